@@ -1,0 +1,189 @@
+// The records that the headers, the compiler plugin and the runtime exchange.
+// Changing a layout here means raising `abi_version`.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace kiln {
+
+/// The type of every index, extent and stride.
+using Index = std::int64_t;
+
+/// The largest rank of a range, a view or an array.
+inline constexpr int max_rank = 8;
+
+}  // namespace kiln
+
+namespace kiln::detail {
+
+inline constexpr std::uint32_t abi_version = 1;
+
+/// The first word of every `KernelDescriptor`. The plugin finds kernels by it.
+inline constexpr std::uint64_t descriptor_magic = 0x4b494c4e'4b524e4c;
+
+/// No kernel runs with more items in a group than this.
+inline constexpr int max_group_items = 1024;
+
+/// What an image was lowered for. A set of targets is the sum of their values.
+enum class Target : std::uint32_t {
+  cpu = 1,
+  cuda = 2,
+  metal = 4,
+  hip = 8,
+  opencl = 16,
+  spirv = 32,
+  check = 64,
+};
+
+constexpr std::uint32_t bit(Target target) { return static_cast<std::uint32_t>(target); }
+
+/// How a kernel is to be compiled. A set of options is the sum of their values.
+enum class KernelOption : std::uint32_t {
+  bounds_checks = 1,
+  fast_math = 2,
+  strict_math = 4,
+};
+
+constexpr std::uint32_t bit(KernelOption option) { return static_cast<std::uint32_t>(option); }
+
+/// What the plugin saw a kernel use. A set of features is the sum of their values.
+enum class Feature : std::uint32_t {
+  barrier = 1,
+  subgroups = 2,
+  status = 4,  // it may fail or print
+  float64 = 8,
+  atomics64 = 16,
+};
+
+constexpr std::uint32_t bit(Feature feature) { return static_cast<std::uint32_t>(feature); }
+
+/// One kernel, lowered for one target. Written by the plugin.
+struct Image {
+  Target target;
+  /// Nonzero if the code assumes that every stride slot holds 1.
+  std::uint32_t dense;
+  /// The instruction set or chip that the code needs, such as "avx2" or "sm_70".
+  const char* architecture;
+  /// A function for `cpu` and `check`; otherwise `code_bytes` bytes, then a zero.
+  /// Null if the target cannot run this kernel, and then `refusal` says why.
+  const void* code;
+  std::uint64_t code_bytes;
+  const char* refusal;
+  /// Local memory taken by the kernel's `Local` declarations.
+  std::uint32_t local_bytes;
+  /// Memory that each item needs to carry values across barriers, on `cpu`.
+  std::uint32_t item_bytes;
+};
+
+/// A string that device code refers to by its `text_id`.
+struct Text {
+  std::uint64_t id;
+  const char* text;
+};
+
+/// 64-bit FNV-1a, never 0, so that 0 can mean "no text".
+constexpr std::uint64_t text_id(const char* text, std::size_t length) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (std::size_t i = 0; i < length; ++i) {
+    hash = (hash ^ static_cast<unsigned char>(text[i])) * 0x100000001b3;
+  }
+  return hash == 0 ? 1 : hash;
+}
+
+/// All that the plugin made of one kernel.
+struct CompiledKernel {
+  /// A hash of the kernel's content; unlike an address, it outlives `dlclose`.
+  std::uint64_t hash;
+  /// The entry point's name in every GPU image. It holds the file and line, for profilers.
+  const char* symbol;
+  /// "file:line" of the user's kernel body: the default label.
+  const char* location;
+  const Image* images;
+  /// Offsets into the arguments of the pointers that the kernel follows.
+  const std::uint32_t* pointer_slots;
+  /// Offsets into the arguments of the `Index` strides that dense images assume to be 1.
+  const std::uint32_t* stride_slots;
+  const Text* texts;
+  std::uint32_t image_count;
+  std::uint32_t pointer_slot_count;
+  std::uint32_t stride_slot_count;
+  std::uint32_t text_count;
+  std::uint32_t features;
+};
+
+/// Runs one item of a kernel on the host, calling the runtime's primitives.
+using KernelEntry = void (*)(const void* arguments);
+
+/// A kernel's identity. The headers define one per kernel type, with a constant initializer.
+/// The plugin sets `compiled` and clears `entry`, which the `check` image replaces.
+struct KernelDescriptor {
+  std::uint64_t magic;
+  std::uint32_t version;
+  /// The targets to lower for. An algorithm's CPU body names `cpu` alone; its GPU body, all the others.
+  std::uint32_t targets;
+  std::uint32_t options;
+  std::uint32_t argument_bytes;
+  std::uint32_t argument_alignment;
+  /// The group size along x, y and z if it is fixed at compile time; otherwise zeros.
+  std::uint32_t group_x, group_y, group_z;
+  /// Nonzero if no launch of this kernel has edge groups.
+  std::uint64_t whole_groups;
+  KernelEntry entry;
+  const CompiledKernel* compiled;
+  /// The runtime's cache for this kernel; null at first.
+  void* state;
+};
+
+/// What a GPU image takes after the kernel's own arguments.
+struct LaunchState {
+  /// The device address of the queue's `Status`.
+  std::uint64_t status;
+  /// Added to the hardware's group ids, so that one launch can be issued in pieces.
+  Index first_group[3];
+  /// Stands for the launch's label in a failure.
+  std::uint32_t label;
+};
+
+/// The first failure on a queue since its last wait.
+struct Failure {
+  /// Claimed by compare-and-swap from 0 to 1, and then the rest is written.
+  std::uint32_t claimed;
+  std::uint32_t label;
+  /// The id of "file:line: cause".
+  std::uint64_t text;
+  /// Nonzero if `index` and `extent` describe a failed bounds check.
+  std::uint32_t has_index;
+  /// How many axes of `position` are known.
+  std::uint32_t rank;
+  Index index;
+  Index extent;
+  /// The failing item's global index, or the iteration of a loop.
+  Index position[max_rank];
+};
+
+/// The type of a printed value: four bits of a record's second word, the first value lowest.
+enum class PrintType : std::uint8_t {
+  none,
+  boolean,
+  character,
+  signed_integer,
+  unsigned_integer,
+  float32,  // its bits, in the low half
+  float64,
+  text,  // a text id
+  pointer,
+};
+
+inline constexpr std::uint32_t print_capacity = 1U << 17;
+
+/// What kernels leave for the next wait on their queue.
+struct Status {
+  Failure failure;
+  /// Words reserved in `print`. It passes `print_capacity` on overflow.
+  std::uint32_t print_used;
+  /// Records of the format's text id, the `PrintType`s, and a word for each value. Unused words are 0.
+  std::uint64_t print[print_capacity];
+};
+
+}  // namespace kiln::detail

@@ -1,0 +1,72 @@
+// The contract between the shared part of the compiler and each target's lowering.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <llvm/ADT/StringRef.h>
+#include <llvm/IR/Module.h>
+
+#include "kiln/detail/abi.hpp"
+
+namespace kiln::compiler {
+
+using detail::KernelOption;
+using detail::Target;
+
+/// One variant of one kernel in portable form, which a lowering consumes.
+///
+/// The module has the host's triple and data layout and defines one function, `void symbol(ptr arguments)`,
+/// whose argument is read-only and aliases nothing. Besides ordinary instructions it holds only:
+///  - calls to the `Primitive`s of primitives.hpp, with constant dimensions; barriers and subgroup
+///    operations are `convergent`, and `kiln_stop` is followed by `unreachable`;
+///  - calls to the LLVM intrinsics that passes/validate.cpp lists;
+///  - calls to pure math functions named `kiln_math_` plus their C name (see passes/math.hpp);
+///  - atomics and fences whose scope is "subgroup", "group", "device" or the system;
+///  - private constants, and one external byte array for each `Local` (see `is_local_memory`).
+/// Every pointer is in address space 0. No pass that duplicates or threads control flow has run.
+struct Kernel {
+  std::unique_ptr<llvm::Module> module;
+  std::string symbol;
+  std::uint32_t argument_bytes = 0;
+  std::uint32_t argument_alignment = 1;
+  /// The group size along x, y and z if it is fixed at compile time; otherwise zeros.
+  std::array<std::uint32_t, 3> group_size{};
+  /// Whether no launch has edge groups, so that a fixed `group_size` is the size of every group.
+  bool whole_groups = false;
+  std::uint32_t options = 0;
+  /// Offsets into the arguments of the pointers that the kernel follows.
+  std::vector<std::uint32_t> pointer_slots;
+  /// False for the variant that only launches with strided views run.
+  bool preferred = true;
+
+  llvm::Function& entry() const { return *module->getFunction(symbol); }
+  bool has(KernelOption option) const { return (options & bit(option)) != 0; }
+};
+
+/// What a lowering makes of a kernel: one of `code`, `host_module` and `refusal`.
+struct LoweredImage {
+  std::string architecture;
+  /// The bytes that a GPU driver loads. Their entry point is the kernel's symbol, and takes the kernel's
+  /// arguments and then a `LaunchState`.
+  std::string code;
+  /// Optimized code to link into the program. Its one external definition is the image's function.
+  std::unique_ptr<llvm::Module> host_module;
+  /// Why this target cannot run the kernel; a launch raises it.
+  std::string refusal;
+  std::uint32_t local_bytes = 0;
+  std::uint32_t item_bytes = 0;
+};
+
+struct Lowering {
+  Target target;
+  llvm::StringRef name;
+  /// Of the files that `--kiln-dump` writes `code` to.
+  llvm::StringRef extension;
+  std::vector<LoweredImage> (*lower)(Kernel kernel);
+};
+
+}  // namespace kiln::compiler
