@@ -1,0 +1,18 @@
+# Makes the build tree usable as it stands: through Kiln::kiln, and through bin/kiln-c++.
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
+target_include_directories(kiln PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+
+if(KILN_HAS_PLUGIN)
+  # The empty generator expression keeps multi-configuration generators from appending a folder.
+  set_target_properties(kiln_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/kiln$<0:>")
+  set(KILN_PLUGIN_FILE "${PROJECT_BINARY_DIR}/lib/kiln/kiln-plugin${CMAKE_SHARED_MODULE_SUFFIX}")
+  # Ninja matches an absolute path in a depfile with a custom command's output, but not with a linker's.
+  set(stamp "${PROJECT_BINARY_DIR}/kiln-plugin.stamp")
+  add_custom_command(OUTPUT "${stamp}" COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}" DEPENDS kiln_plugin VERBATIM)
+  add_custom_target(kiln_plugin_stamp DEPENDS "${stamp}")
+  kiln_define_target(LIBRARY kiln AVAILABLE_TARGETS ${KILN_AVAILABLE_TARGETS}
+                     PLUGIN "${KILN_PLUGIN_FILE}" STAMP "${stamp}")
+  add_dependencies(Kiln::kiln kiln_plugin_stamp)
+else()
+  kiln_define_target(LIBRARY kiln AVAILABLE_TARGETS ${KILN_AVAILABLE_TARGETS})
+endif()

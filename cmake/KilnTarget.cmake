@@ -1,0 +1,132 @@
+# Defines Kiln::kiln, for an installed package and for a build tree alike.
+#
+# A target that links Kiln::kiln is steered by these properties. Each defaults to the variable of the same name.
+#   KILN_TARGETS    cpu, cuda, metal, hip, opencl, spirv or all
+#   KILN_OPTIONS    bounds-checks, fast-math, strict-math
+#   KILN_CUDA_ARCH  the oldest NVIDIA architecture to support, such as sm_80
+#   KILN_HIP_ARCH   the AMD chips to compile for, such as gfx90a
+#   KILN_DUMP       a folder for each kernel's IR and target code
+include_guard(GLOBAL)
+cmake_policy(VERSION 3.25)
+
+# Sets `result` to whether the plugin is to be used with the project's C++ compiler.
+function(kiln_check_compiler result)
+  if(DEFINED KILN_USE_PLUGIN AND NOT KILN_USE_PLUGIN)
+    set(${result} OFF PARENT_SCOPE)
+  elseif(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+    message(STATUS "Kiln: the compiler is not clang 22, so kernels run on the CPU alone")
+    set(${result} OFF PARENT_SCOPE)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^22\\.")
+    set(${result} ON PARENT_SCOPE)
+  else()
+    message(FATAL_ERROR "Kiln needs clang 22, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_ID} "
+                        "${CMAKE_CXX_COMPILER_VERSION}: pass -DCMAKE_CXX_COMPILER=clang++-22, or "
+                        "-DKILN_USE_PLUGIN=OFF to run on the CPU alone.")
+  endif()
+endfunction()
+
+# kiln_define_target(LIBRARY target AVAILABLE_TARGETS name... [PLUGIN file STAMP file])
+# Objects are rebuilt when the STAMP file changes.
+function(kiln_define_target)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "LIBRARY;PLUGIN;STAMP" "AVAILABLE_TARGETS")
+  add_library(Kiln::kiln INTERFACE IMPORTED GLOBAL)
+  target_link_libraries(Kiln::kiln INTERFACE ${arg_LIBRARY})
+  target_compile_features(Kiln::kiln INTERFACE cxx_std_20)
+  set_target_properties(Kiln::kiln PROPERTIES KILN_AVAILABLE_TARGETS "${arg_AVAILABLE_TARGETS}")
+  set(flags "$<TARGET_PROPERTY:KILN_DETAIL_FLAGS>")
+  if(arg_PLUGIN)
+    set_target_properties(Kiln::kiln PROPERTIES KILN_PLUGIN "${arg_PLUGIN}")
+    # -fplugin makes the plugin's options known, and makes ccache hash the file.
+    # The remark matches no pass: it has clang track source lines without emitting debug information.
+    list(APPEND flags "-fplugin=${arg_PLUGIN}" "-fpass-plugin=${arg_PLUGIN}" -Rpass=kiln-locations
+         "SHELL:-Xclang \"-fdepfile-entry=${arg_STAMP}\"")
+    # Vectorized CPU loops call glibc's vector math.
+    find_library(KILN_VECTOR_MATH mvec)
+    mark_as_advanced(KILN_VECTOR_MATH)
+    if(KILN_VECTOR_MATH)
+      target_link_libraries(Kiln::kiln INTERFACE mvec)
+    endif()
+  endif()
+  target_compile_options(Kiln::kiln INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+  # Generator expressions can neither add nor report errors, so the properties are read once all are set.
+  cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _kiln_resolve_folder "${CMAKE_SOURCE_DIR}")
+endfunction()
+
+function(_kiln_resolve_folder folder)
+  get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    _kiln_resolve_target(${target} "${folder}")
+  endforeach()
+  get_property(children DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    _kiln_resolve_folder("${child}")
+  endforeach()
+endfunction()
+
+# Turns a target's settings into compiler flags.
+function(_kiln_resolve_target target folder)
+  foreach(name TARGETS OPTIONS CUDA_ARCH HIP_ARCH DUMP)
+    get_property(is_set TARGET ${target} PROPERTY KILN_${name} SET)
+    if(is_set)
+      get_property(${name} TARGET ${target} PROPERTY KILN_${name})
+    else()
+      get_directory_property(${name} DIRECTORY "${folder}" DEFINITION KILN_${name})
+    endif()
+  endforeach()
+  _kiln_sum_targets(targets "${TARGETS}")
+  _kiln_sum_options(options "${OPTIONS}")
+
+  set(flags -DKILN_OPTIONS=${options})
+  get_target_property(plugin Kiln::kiln KILN_PLUGIN)
+  if(plugin)
+    list(APPEND flags -DKILN_TARGETS=${targets})
+    if(CUDA_ARCH)
+      list(APPEND flags "SHELL:-mllvm -kiln-cuda-arch=${CUDA_ARCH}")
+    endif()
+    if(HIP_ARCH)
+      list(JOIN HIP_ARCH "," chips)
+      list(APPEND flags "SHELL:-mllvm -kiln-hip-arch=${chips}")
+    endif()
+    if(DUMP)
+      list(APPEND flags "SHELL:-mllvm \"-kiln-dump=${DUMP}\"")
+    endif()
+  endif()
+  set_property(TARGET ${target} PROPERTY KILN_DETAIL_FLAGS "${flags}")
+endfunction()
+
+function(_kiln_sum_targets result names)
+  get_target_property(available Kiln::kiln KILN_AVAILABLE_TARGETS)
+  if(NOT names AND APPLE)
+    set(names metal)
+  elseif(NOT names)
+    set(names cuda)
+  endif()
+  string(REPLACE "," ";" names "cpu;${names}")
+  list(TRANSFORM names REPLACE "^all$" "${available}")
+  _kiln_sum(sum KILN_TARGETS "${names}" "${available}" "cpu;cuda;metal;hip;opencl;spirv")
+  set(${result} ${sum} PARENT_SCOPE)
+endfunction()
+
+function(_kiln_sum_options result names)
+  string(REPLACE "," ";" names "${names}")
+  if("fast-math" IN_LIST names AND "strict-math" IN_LIST names)
+    message(FATAL_ERROR "KILN_OPTIONS cannot hold both fast-math and strict-math.")
+  endif()
+  set(known bounds-checks fast-math strict-math)
+  _kiln_sum(sum KILN_OPTIONS "${names}" "${known}" "${known}")
+  set(${result} ${sum} PARENT_SCOPE)
+endfunction()
+
+# `bits` lists the names in the order of their values in kiln/detail/abi.hpp.
+function(_kiln_sum result setting names allowed bits)
+  set(sum 0)
+  foreach(name IN LISTS names)
+    if(NOT name IN_LIST allowed)
+      list(JOIN allowed ", " choices)
+      message(FATAL_ERROR "${setting} holds '${name}', which is not one of ${choices}.")
+    endif()
+    list(FIND bits "${name}" position)
+    math(EXPR sum "${sum} | (1 << ${position})")
+  endforeach()
+  set(${result} ${sum} PARENT_SCOPE)
+endfunction()

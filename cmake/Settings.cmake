@@ -1,0 +1,43 @@
+# Settings shared by everything in Kiln's own build.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+add_compile_options(-Wall -Wextra)
+
+# The build tree is laid out like an installed prefix, so kiln-c++ finds its files the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+if(APPLE)
+  set(CMAKE_INSTALL_RPATH "@loader_path/../lib")
+else()
+  set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  find_program(KILN_CCACHE ccache)
+  if(KILN_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_CXX_COMPILER_LAUNCHER "${KILN_CCACHE}")
+  endif()
+endif()
+
+# Without a build type CMake does not optimize at all, and the runtime is on every launch's path.
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  add_compile_options(-O2)
+endif()
+
+# The targets that this tree has a lowering for, each recognized by the name of its sources.
+file(GLOB_RECURSE kiln_compiler_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src/compiler"
+     "${PROJECT_SOURCE_DIR}/src/compiler/*.cpp")
+set(kiln_lowering_of_metal "metal|msl")
+set(kiln_lowering_of_hip "amdgcn")
+set(kiln_lowering_of_opencl "opencl")
+set(kiln_lowering_of_spirv "spirv")
+set(KILN_AVAILABLE_TARGETS cpu cuda)
+foreach(target metal hip opencl spirv)
+  if(kiln_compiler_files MATCHES "${kiln_lowering_of_${target}}")
+    list(APPEND KILN_AVAILABLE_TARGETS ${target})
+  endif()
+endforeach()

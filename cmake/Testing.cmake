@@ -1,0 +1,71 @@
+# What the test folders, the examples and the benchmarks use to register tests.
+find_package(GTest REQUIRED)
+
+set(KILN_TEST_TARGETS all CACHE STRING "The targets that tests are compiled for; fewer compile faster")
+set(KILN_TARGETS "${KILN_TEST_TARGETS}")
+
+# The devices that the tests hold an image for. The spirv target runs on opencl devices.
+string(REPLACE "," ";" KILN_TEST_DEVICES "cpu;check;${KILN_TEST_TARGETS}")
+list(TRANSFORM KILN_TEST_DEVICES REPLACE "^all$" "${KILN_AVAILABLE_TARGETS}")
+list(TRANSFORM KILN_TEST_DEVICES REPLACE "^spirv$" opencl)
+list(REMOVE_DUPLICATES KILN_TEST_DEVICES)
+if(NOT KILN_HAS_PLUGIN)
+  set(KILN_TEST_DEVICES cpu check)
+endif()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "arm64|aarch64")
+  set(KILN_TEST_INSTRUCTION_SETS neon)
+else()
+  set(KILN_TEST_INSTRUCTION_SETS baseline avx2 avx512)
+endif()
+
+# Suites named Large* need much time or memory, and stay out of the usual run.
+set(KILN_QUICK_TESTS --gtest_brief=1 "--gtest_filter=-Large*:*/Large*")
+
+# kiln_add_device_tests(name COMMAND target [argument...] [DEVICES device...] [EACH_INSTRUCTION_SET])
+# Adds the test `name.device` for each device. It is skipped on a machine without that device.
+function(kiln_add_device_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EACH_INSTRUCTION_SET" "" "COMMAND;DEVICES")
+  if(NOT arg_DEVICES)
+    set(arg_DEVICES ${KILN_TEST_DEVICES})
+  endif()
+  if(arg_EACH_INSTRUCTION_SET AND KILN_HAS_PLUGIN)
+    list(TRANSFORM KILN_TEST_INSTRUCTION_SETS PREPEND cpu. OUTPUT_VARIABLE variants)
+    list(TRANSFORM arg_DEVICES REPLACE "^cpu$" "${variants}")
+  endif()
+  list(POP_FRONT arg_COMMAND program)
+  if(TARGET ${program})
+    set(program "$<TARGET_FILE:${program}>")
+  endif()
+  foreach(device IN LISTS arg_DEVICES)
+    add_test(NAME ${name}.${device} COMMAND on-device ${device} "${program}" ${arg_COMMAND})
+    set_tests_properties(${name}.${device} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
+endfunction()
+
+# kiln_add_gcc_program(name SOURCES file... [INCLUDES folder...] [SYSTEM_INCLUDES folder...] [LIBRARIES target...])
+# Builds bin/name with g++ and no plugin. CMake has one compiler per language, hence the custom commands.
+find_program(KILN_GCC g++ DOC "The g++ that tests the build without the plugin")
+function(kiln_add_gcc_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;INCLUDES;SYSTEM_INCLUDES;LIBRARIES")
+  list(TRANSFORM arg_INCLUDES PREPEND -I)
+  list(TRANSFORM arg_SYSTEM_INCLUDES PREPEND -isystem)
+  set(compile ${CMAKE_CXX_COMPILER_LAUNCHER} "${KILN_GCC}" -std=c++20 -O1 -Wall -Wextra
+              $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror> "-I${PROJECT_SOURCE_DIR}/include"
+              ${arg_INCLUDES} ${arg_SYSTEM_INCLUDES})
+  file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/${name}.dir")
+  set(objects)
+  foreach(source IN LISTS arg_SOURCES)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
+    string(MAKE_C_IDENTIFIER "${relative}" stem)
+    set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.dir/${stem}.o")
+    add_custom_command(OUTPUT "${object}" COMMAND ${compile} -MD -MF "${object}.d" -c "${source}" -o "${object}"
+                       DEPENDS "${source}" DEPFILE "${object}.d" COMMENT "Building ${relative} with g++"
+                       COMMAND_EXPAND_LISTS VERBATIM)
+    list(APPEND objects "${object}")
+  endforeach()
+  add_executable(${name} ${objects})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(${name} PRIVATE kiln ${arg_LIBRARIES})
+endfunction()
