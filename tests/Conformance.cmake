@@ -5,7 +5,7 @@ list(REMOVE_ITEM harness ${conformance_tests})
 
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_library(KILN_MPFR mpfr REQUIRED)
-set(libraries GTest::gtest_main Eigen3::Eigen "${KILN_MPFR}")
+set(libraries GTest::gtest_main GTest::gmock Eigen3::Eigen "${KILN_MPFR}")
 set(includes "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}/conformance" "${PROJECT_SOURCE_DIR}/examples")
 
 add_library(conformance_settings INTERFACE)
@@ -13,7 +13,7 @@ target_link_libraries(conformance_settings INTERFACE Kiln::kiln ${libraries})
 target_include_directories(conformance_settings INTERFACE ${includes})
 
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
-add_library(conformance_harness STATIC "${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp" ${harness})
+add_library(conformance_harness OBJECT "${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp" ${harness})
 target_link_libraries(conformance_harness PUBLIC conformance_settings)
 target_precompile_headers(conformance_harness PRIVATE <gtest/gtest.h> <algorithm> <cmath> <complex> <random>)
 
