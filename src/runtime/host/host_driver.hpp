@@ -1,0 +1,37 @@
+// What the back ends that run on the host share: memory, and a queue that does its work at once.
+#pragma once
+
+#include "runtime/backend.hpp"
+
+namespace kiln::runtime {
+
+/// Leaves `launch` to the back end.
+class HostQueue : public QueueDriver {
+ public:
+  void write(Place to, const void* from, std::size_t bytes) override;
+  void read(void* to, Place from, std::size_t bytes) override;
+  void copy(Place to, Place from, std::size_t bytes) override;
+  void fill(Place to, std::size_t bytes, std::uint32_t pattern, std::size_t width) override;
+  std::unique_ptr<EventDriver> record(bool timed) override;
+  void synchronize() override {}
+  bool done() override { return true; }
+
+ protected:
+  /// All copies come here.
+  virtual void copy_memory(void* to, const void* from, std::size_t bytes);
+};
+
+/// Leaves `make_queue` to the back end. The traits start as those of a synchronous device with exact groups,
+/// every kind of memory, and the machine's memory size.
+class HostDevice : public DeviceDriver {
+ public:
+  HostDevice();
+
+  /// Keeps nothing: a launch brings its own image.
+  std::unique_ptr<KernelDriver> load(const KernelDescriptor& descriptor, const Image* image) override;
+  std::optional<Memory> allocate(std::size_t bytes, MemoryKind kind) override;
+  void free(const Memory& memory) noexcept override;
+  Memory adopt(void* address, std::size_t bytes) override;
+};
+
+}  // namespace kiln::runtime
