@@ -6,7 +6,6 @@
 #   KILN_CUDA_ARCH  the oldest NVIDIA architecture to support, such as sm_80
 #   KILN_HIP_ARCH   the AMD chips to compile for, such as gfx90a
 #   KILN_DUMP       a folder for each kernel's IR and target code
-include_guard(GLOBAL)
 cmake_policy(VERSION 3.25)
 
 # Sets `result` to whether the plugin is to be used with the project's C++ compiler.
@@ -22,6 +21,14 @@ function(kiln_check_compiler result)
     message(FATAL_ERROR "Kiln needs clang 22, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_ID} "
                         "${CMAKE_CXX_COMPILER_VERSION}: pass -DCMAKE_CXX_COMPILER=clang++-22, or "
                         "-DKILN_USE_PLUGIN=OFF to run on the CPU alone.")
+  endif()
+endfunction()
+
+function(kiln_default_targets result)
+  if(APPLE)
+    set(${result} cpu,metal PARENT_SCOPE)
+  else()
+    set(${result} cpu,cuda PARENT_SCOPE)
   endif()
 endfunction()
 
@@ -96,10 +103,8 @@ endfunction()
 
 function(_kiln_sum_targets result names)
   get_target_property(available Kiln::kiln KILN_AVAILABLE_TARGETS)
-  if(NOT names AND APPLE)
-    set(names metal)
-  elseif(NOT names)
-    set(names cuda)
+  if(NOT names)
+    kiln_default_targets(names)
   endif()
   string(REPLACE "," ";" names "cpu;${names}")
   list(TRANSFORM names REPLACE "^all$" "${available}")

@@ -1,4 +1,15 @@
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/kiln-info.cpp")
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/kiln-info.cpp" AND NOT TARGET kiln-info)
   add_executable(kiln-info kiln-info.cpp)
   target_link_libraries(kiln-info PRIVATE kiln)
+endif()
+
+if(KILN_HAS_PLUGIN)
+  list(JOIN KILN_AVAILABLE_TARGETS "," KILN_TARGET_LIST)
+  configure_file(kiln-c++.in kiln-c++.configured @ONLY)
+  # Copied anew with each new plugin, because a compiler cache knows a compiler by its time stamp.
+  add_custom_command(OUTPUT "${KILN_COMPILER}"
+                     COMMAND "${CMAKE_COMMAND}" -E copy kiln-c++.configured "${KILN_COMPILER}"
+                     DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/kiln-c++.configured" kiln_plugin VERBATIM)
+  add_custom_target(kiln-c++ ALL DEPENDS "${KILN_COMPILER}")
+  add_dependencies(kiln-c++ kiln)
 endif()

@@ -1,0 +1,64 @@
+# A thin front for the CMake presets. Each goal first installs the packages it lacks; SETUP=no prevents that.
+PRESET ?= default
+PREFIX ?= /usr/local
+SETUP ?= yes
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+BUILD := build/$(PRESET)
+
+setup = $(if $(filter no,$(SETUP)),,@scripts/install-packages $(1))
+configure = cmake --preset $(PRESET) --log-level=WARNING -DKILN_BUILD_TESTS=$(1) $(CMAKE_FLAGS)
+build = cmake --build --preset $(PRESET) --parallel $(JOBS) --target
+
+.NOTPARALLEL:
+.PHONY: help demo test install deb bench bundle lint clean installable
+
+help:
+	@echo 'make demo                 run a fluid simulation on the best device present'
+	@echo 'make test                 run all tests on every device present'
+	@echo 'make install PREFIX=dir   install Kiln (default $(PREFIX))'
+	@echo 'make deb                  build a Debian package in $(BUILD)'
+	@echo 'make bench [ARGS=...]     run the benchmarks; ARGS go to kiln-bench'
+	@echo 'make bundle               put tests and benchmarks in build/bundle, for a machine with only a driver'
+	@echo 'make lint                 check format and style'
+	@echo 'make clean                remove build/'
+
+demo:
+	$(call setup,build)
+	$(call configure,OFF)
+	$(build) example_cavity
+	$(BUILD)/bin/examples/cavity $(ARGS)
+
+test:
+	$(call setup,build test)
+	$(call configure,ON)
+	$(build) all
+	ctest --preset $(PRESET) --parallel $(JOBS) $(ARGS)
+
+installable:
+	$(call setup,build)
+	$(call configure,OFF)
+	$(build) kiln_installable
+
+install: installable
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+deb: installable
+	$(call setup,package)
+	cd $(BUILD) && cpack
+
+bench: installable
+	$(BUILD)/bin/kiln-bench $(ARGS)
+
+bundle:
+	$(call setup,build test)
+	$(call configure,ON)
+	$(build) kiln_bundled
+	scripts/make-bundle $(BUILD) build/bundle
+
+lint:
+	$(call setup,build test lint)
+	$(call configure,ON)
+	scripts/lint $(BUILD)
+
+clean:
+	rm -rf build
