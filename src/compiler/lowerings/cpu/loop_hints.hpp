@@ -1,0 +1,30 @@
+// What the lowering tells LLVM's loop passes.
+#pragma once
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Function.h>
+#include <llvm/IR/Instructions.h>
+
+namespace kiln::compiler::cpu {
+
+/// Turns each `kiln_independent_iterations` into a tag on its loop. A loop that is `innermost` in the final
+/// code is kept whole for the vectorizer, however short; one inside an item loop is better unrolled.
+void tag_independent_loops(llvm::Function& function, bool innermost);
+
+/// Keeps the loop over groups as it is: copies of it would cost compile time and gain nothing.
+void tag_group_loop(llvm::BranchInst& latch);
+void tag_item_loop(llvm::BranchInst& latch, bool is_innermost);
+/// True only of the innermost loop over items.
+bool is_item_loop(const llvm::Loop& loop);
+
+/// Declares the memory accesses of the loops tagged since the last call free of conflicts between iterations.
+/// Atomics and writes to allocas, which iterations share, are left out, and so is a loop while it has any.
+void mark_parallel_accesses(llvm::Function& function);
+
+/// Removes the hints of loops that barriers will take apart.
+void forget_loops_with_barriers(llvm::Function& function);
+
+/// Chooses the width of the tagged loops, and lets them be unrolled from here on.
+void prepare_to_vectorize(llvm::Function& function);
+
+}  // namespace kiln::compiler::cpu

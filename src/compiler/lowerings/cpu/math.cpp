@@ -1,0 +1,84 @@
+// The vector forms are glibc's libmvec, which `-lm` links wherever a program needs it.
+#include "compiler/lowerings/cpu/math.hpp"
+
+#include <string>
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/VFABIDemangler.h>
+
+namespace kiln::compiler::cpu {
+namespace {
+
+using namespace llvm;
+
+constexpr StringRef math_prefix = "kiln_math_";
+/// Every glibc since 2.22 has these.
+constexpr StringRef vector_functions[] = {"exp",  "expf", "log",  "logf", "sin",
+                                          "sinf", "cos",  "cosf", "pow",  "powf"};
+
+/// The letters by which the x86-64 vector function ABI tells the register widths apart.
+constexpr std::pair<char, unsigned> vector_abis[] = {{'b', 128}, {'d', 256}, {'e', 512}};
+
+/// Declares a vector form of `scalar`, and returns the entry that describes it to the vectorizer.
+std::string declare_vector_form(Function& scalar, StringRef c_name, char abi, unsigned bits) {
+  const unsigned lanes = bits / scalar.getReturnType()->getScalarSizeInBits();
+  const std::string prefix =
+      std::string("_ZGV") + abi + "N" + std::to_string(lanes) + std::string(scalar.arg_size(), 'v') + "_";
+  const std::string name = prefix + c_name.str();
+  Type* vector = FixedVectorType::get(scalar.getReturnType(), lanes);
+  auto* type = FunctionType::get(vector, SmallVector<Type*, 2>(scalar.arg_size(), vector), false);
+  Function::Create(type, GlobalValue::ExternalLinkage, name, scalar.getParent())
+      ->addFnAttrs(AttrBuilder(scalar.getContext(), scalar.getAttributes().getFnAttrs()));
+  return prefix + scalar.getName().str() + "(" + name + ")";
+}
+
+/// `lgamma` also writes a global, which threads would race for; `lgamma_r` writes where it is told.
+void bind_lgamma(Function& function, StringRef c_name) {
+  Type* type = function.getReturnType();
+  const FunctionCallee reentrant = function.getParent()->getOrInsertFunction(
+      c_name.str() + "_r", type, type, PointerType::getUnqual(function.getContext()));
+  for (User* user : make_early_inc_range(function.users())) {
+    auto* call = cast<CallInst>(user);
+    IRBuilder<> builder(&call->getFunction()->getEntryBlock().front());
+    Value* sign = builder.CreateAlloca(builder.getInt32Ty());
+    builder.SetInsertPoint(call);
+    call->replaceAllUsesWith(builder.CreateCall(reentrant, {call->getArgOperand(0), sign}));
+    call->eraseFromParent();
+  }
+}
+
+}  // namespace
+
+void offer_vector_math(Module& module, const InstructionSet& set) {
+  const Triple& triple = module.getTargetTriple();
+  if (triple.getArch() != Triple::x86_64 || !triple.isOSLinux() || !triple.isGNUEnvironment()) return;
+  for (const StringRef c_name : vector_functions) {
+    Function* scalar = module.getFunction((math_prefix + c_name).str());
+    if (scalar == nullptr) continue;
+    // The lanes that a condition turns off are computed too.
+    scalar->addFnAttr(Attribute::Speculatable);
+    SmallVector<std::string> forms;
+    for (const auto& [abi, bits] : vector_abis) {
+      if (bits <= set.vector_bits) forms.push_back(declare_vector_form(*scalar, c_name, abi, bits));
+    }
+    for (User* user : scalar->users()) VFABI::setVectorVariantNames(cast<CallInst>(user), forms);
+  }
+}
+
+void bind_math(Module& module) {
+  for (Function& function : module) {
+    StringRef c_name = function.getName();
+    if (!c_name.consume_front(math_prefix)) continue;
+    if (c_name.starts_with("lgamma")) {
+      bind_lgamma(function, c_name);
+      continue;
+    }
+    for (User* user : function.users()) cast<CallInst>(user)->removeFnAttr(VFABI::MappingsAttrName);
+    // The program shares this declaration, and for it these functions do set errno.
+    function.setAttributes({});
+    function.setDoesNotThrow();
+    function.setName(c_name.str());
+  }
+}
+
+}  // namespace kiln::compiler::cpu

@@ -1,0 +1,36 @@
+// Estimates how values and addresses move from one item to the next. The answers steer choices between
+// forms that are all correct, so they ignore overflow.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/IR/Function.h>
+
+#include "compiler/lowerings/cpu/uniformity.hpp"
+
+namespace kiln::compiler::cpu {
+
+class Strides {
+ public:
+  Strides(const Uniformity& uniformity, unsigned dimension)
+      : uniformity_(uniformity), dimension_(dimension) {}
+
+  /// How much `value` grows when the item's id along the dimension grows by one, if that is a constant.
+  std::optional<std::int64_t> of(const llvm::Value& value);
+
+ private:
+  std::optional<std::int64_t> compute(const llvm::Instruction& instruction);
+  std::optional<std::int64_t> of_address(const llvm::Instruction& address);
+  std::optional<std::int64_t> of_phi(const llvm::Instruction& phi);
+
+  const Uniformity& uniformity_;
+  unsigned dimension_;
+  llvm::DenseMap<const llvm::Value*, std::optional<std::int64_t>> known_;
+};
+
+/// The group size along x that the shapes of the kernel's `Local` arrays suggest, or 0.
+std::uint32_t guess_group_width(llvm::Function& function);
+
+}  // namespace kiln::compiler::cpu
