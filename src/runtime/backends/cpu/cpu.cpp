@@ -1,0 +1,184 @@
+// The `cpu` back end: every operation has finished when it returns, and large ones use all threads.
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstring>
+#include <string>
+
+#include "kiln/detail/cpu_abi.hpp"
+#include "kiln/detail/primitives.hpp"
+#include "runtime/backends/cpu/arena.hpp"
+#include "runtime/backends/cpu/instruction_set.hpp"
+#include "runtime/backends/cpu/pool.hpp"
+#include "runtime/host/group_runner.hpp"
+#include "runtime/host/host_driver.hpp"
+
+namespace kiln::runtime {
+namespace {
+
+using namespace cpu;
+
+constexpr std::size_t local_memory_bytes = std::size_t{256} << 10;
+constexpr int suggested_group_items = 256;
+/// Copies and fills are shared out in blocks of this size, if there are several.
+constexpr std::size_t block_bytes = std::size_t{256} << 10;
+
+/// Remembers whether a kernel's small launches are over before a worker could be of help.
+class CpuKernel final : public KernelDriver {
+ public:
+  /// A group of one item brings its own loop, so its size says nothing about its work.
+  static bool is_small(const Geometry& geometry, std::uint64_t groups) {
+    const std::uint64_t items = geometry.group_size[0] * geometry.group_size[1] * geometry.group_size[2];
+    return items > 1 && groups > 1 && groups <= 8192 / items;
+  }
+
+  template <class Body>
+  void run_small(std::uint64_t groups, const Body& body) {
+    const float estimate = group_nanoseconds_.load(std::memory_order_relaxed);
+    const auto timed = [&](std::uint64_t first, std::uint64_t last) {
+      if (first != 0) return body(first, last);
+      const auto start = std::chrono::steady_clock::now();
+      body(first, last);
+      const std::chrono::duration<float, std::nano> spent = std::chrono::steady_clock::now() - start;
+      // One slow launch outweighs several quick ones, since running a long launch alone is the worse mistake.
+      group_nanoseconds_.store(std::max(spent.count() / last, estimate * 0.75F), std::memory_order_relaxed);
+    };
+    if (estimate * groups < inline_nanoseconds) {
+      timed(0, groups);
+    } else {
+      share_out(groups, timed);
+    }
+  }
+
+ private:
+  static constexpr float inline_nanoseconds = 2000;
+  std::atomic<float> group_nanoseconds_ = inline_nanoseconds;
+};
+
+template <class Body>
+void for_each_span(const Launch& launch, const Body& body) {
+  const Index* counts = launch.geometry.groups;
+  const auto groups = static_cast<std::uint64_t>(counts[0] * counts[1] * counts[2]);
+  if (CpuKernel::is_small(launch.geometry, groups)) {
+    static_cast<CpuKernel*>(launch.kernel)->run_small(groups, body);
+  } else {
+    share_out(groups, body);
+  }
+}
+
+detail::CpuLaunch describe(const Launch& launch) {
+  detail::CpuLaunch description{};
+  std::ranges::copy(launch.geometry.groups, description.groups);
+  std::ranges::copy(launch.state.first_group, description.first_group);
+  std::ranges::copy(launch.geometry.group_size, description.group_size);
+  std::ranges::copy(launch.geometry.last_group_size, description.last_group_size);
+  description.status = static_cast<Status*>(launch.status->address);
+  description.label = launch.state.label;
+  return description;
+}
+
+void report_parted_items(const detail::CpuLaunch& launch) {
+  detail::Failure& failure = launch.status->failure;
+  if (failure.claimed != 0) return;
+  failure = {};
+  failure.claimed = 1;
+  failure.label = launch.label;
+  failure.text = detail::kiln_text("only some items of a group reached a barrier");
+}
+
+void run_image(const Launch& launch) {
+  const auto image = reinterpret_cast<detail::CpuImage>(const_cast<void*>(launch.image->code));
+  const detail::CpuLaunch description = describe(launch);
+  const std::size_t dynamic_start = (detail::cpu_arena_bytes(*launch.image) + 63) / 64 * 64;
+  const std::size_t arena_bytes = dynamic_start + launch.geometry.dynamic_local_bytes;
+  std::atomic<bool> exhausted = false;
+  std::atomic<bool> parted = false;
+  for_each_span(launch, [&](Index first, Index last) {
+    std::byte* arena = thread_arena(arena_bytes);
+    if (arena == nullptr) {
+      exhausted = true;
+    } else if (!image(launch.arguments, &description, first, last, arena, arena + dynamic_start)) {
+      parted = true;
+    }
+  });
+  if (exhausted) {
+    throw Error("launch: out of memory for the " + std::to_string(arena_bytes) +
+                " bytes that a group needs on cpu");
+  }
+  if (parted) report_parted_items(description);
+}
+
+/// Calls `body(offset, bytes)` for the pieces of a block of memory.
+template <class Body>
+void for_each_piece(std::size_t bytes, const Body& body) {
+  const std::size_t blocks = std::max<std::size_t>(bytes / block_bytes, 1);
+  share_out(blocks, [&](std::size_t first, std::size_t last) {
+    body(first * block_bytes, (last == blocks ? bytes : last * block_bytes) - first * block_bytes);
+  });
+}
+
+class CpuQueue final : public HostQueue {
+ public:
+  void launch(const Launch& launch) override {
+    if (launch.image != nullptr) return run_image(launch);
+    const RunnerOptions options = {.local_bytes = local_memory_bytes};
+    for_each_span(launch, [&](Index first, Index last) { run_groups(launch, first, last, options); });
+  }
+
+  void fill(Place to, std::size_t bytes, std::uint32_t pattern, std::size_t width) override {
+    for_each_piece(bytes, [&](std::size_t offset, std::size_t length) {
+      HostQueue::fill({to.memory, to.offset + offset}, length, pattern, width);
+    });
+  }
+
+ protected:
+  void copy_memory(void* to, const void* from, std::size_t bytes) override {
+    for_each_piece(bytes, [&](std::size_t offset, std::size_t length) {
+      std::memcpy(static_cast<std::byte*>(to) + offset, static_cast<const std::byte*>(from) + offset, length);
+    });
+  }
+};
+
+class CpuDevice final : public HostDevice {
+ public:
+  CpuDevice() : instruction_sets_(usable_instruction_sets()) {
+    const int threads = thread_count();
+    traits.description = "Host processor (" + std::string(instruction_sets_.back()) + ", " +
+                         std::to_string(threads) + (threads == 1 ? " thread)" : " threads)");
+    traits.capabilities.subgroup_width = 1;
+    traits.capabilities.device_fences = true;
+    traits.capabilities.prefers_loops = true;
+    traits.limits.compute_units = threads;
+    traits.limits.local_bytes = local_memory_bytes;
+  }
+
+  int rank(const Image& image) const override {
+    if (image.code == nullptr) return 1;
+    const auto found = std::ranges::find(instruction_sets_, std::string_view(image.architecture));
+    return found == instruction_sets_.end() ? 0 : 1 + static_cast<int>(found - instruction_sets_.begin());
+  }
+
+  std::unique_ptr<KernelDriver> load(const KernelDescriptor& /*descriptor*/, const Image* image) override {
+    auto kernel = std::make_unique<CpuKernel>();
+    kernel->info.suggested_group_items = suggested_group_items;
+    if (image != nullptr) kernel->info.private_bytes = image->item_bytes;
+    return kernel;
+  }
+
+  std::unique_ptr<QueueDriver> make_queue(Priority /*priority*/) override {
+    return std::make_unique<CpuQueue>();
+  }
+
+ private:
+  std::span<const std::string_view> instruction_sets_;
+};
+
+}  // namespace
+
+DeviceDrivers open_cpu() {
+  DeviceDrivers devices;
+  devices.push_back(std::make_unique<CpuDevice>());
+  return devices;
+}
+
+}  // namespace kiln::runtime
