@@ -30,6 +30,9 @@ using detail::LaunchState;
 using detail::Status;
 using detail::Target;
 
+/// What is left for a kernel's arguments of the 4 KiB that GPU drivers take, after a `LaunchState`.
+inline constexpr std::size_t portable_argument_bytes = 4096 - 64;
+
 /// One allocation of a driver.
 struct Memory {
   /// What views hold. Ranges of one device do not overlap; without real addresses, a back end invents them.
@@ -75,6 +78,8 @@ struct Launch {
   LaunchState state;
   /// The allocation that `state.status` is the start of.
   const Memory* status;
+  /// For profilers; never null.
+  const char* label;
 };
 
 class EventDriver {
@@ -200,6 +205,8 @@ struct Backend {
   /// Called at most once, when the back end is first needed. Throws an `Error` that says why there is no
   /// device. Their order gives the devices their indices.
   DeviceDrivers (*open)();
+  /// Further targets that some of its devices run, as a sum.
+  std::uint32_t other_targets = 0;
 };
 
 /// All back ends, the preferred first.

@@ -10,14 +10,11 @@
 #include "kiln/detail/abi.hpp"
 #include "kiln/detail/mode.hpp"
 #include "kiln/runtime/error.hpp"
+#include "kiln/runtime/handle.hpp"
 
 #pragma GCC visibility push(default)
 
 namespace kiln {
-
-namespace detail {
-class DeviceState;
-}
 
 class Queue;
 

@@ -10,10 +10,6 @@
 
 namespace kiln {
 
-namespace detail {
-class GraphState;
-}
-
 /// Recorded launches, copies and fills, with their arguments. It keeps their arrays alive. Copies share it.
 class Graph {
  public:

@@ -5,6 +5,13 @@
 
 namespace kiln::detail {
 
+// Defined inside the library.
+class DeviceState;
+class EventState;
+class GraphState;
+class QueueState;
+class Scratch;
+
 /// The base of an object that `Handle`s share. It starts with one reference.
 class [[gnu::visibility("default")]] Counted {
  public:

@@ -52,6 +52,10 @@ const KernelInfo& kernel_info(Device device, KernelDescriptor& kernel, const voi
 /// That variant's target code, or a line that says why it has no text.
 std::string kernel_code(Device device, KernelDescriptor& kernel, const void* arguments);
 
+/// Shows one record, laid out as in `Status::print`, at once. For printing outside a kernel, where
+/// `kiln_status` is null.
+void print_record(const std::uint64_t* record);
+
 }  // namespace detail
 }  // namespace kiln
 

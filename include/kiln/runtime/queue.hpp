@@ -10,11 +10,6 @@
 
 namespace kiln {
 
-namespace detail {
-class EventState;
-class QueueState;
-}  // namespace detail
-
 /// Which queue's work a device starts first. A hint: some devices ignore it.
 enum class Priority : std::uint8_t { low, normal, high };
 

@@ -10,8 +10,6 @@
 
 namespace kiln::detail {
 
-class Scratch;
-
 /// Sole use of a queue's scratch memory, held while an algorithm queues its launches; the work may outlast
 /// it. In steady state nothing here calls the driver's allocator. Leases nest on one thread. Addresses are
 /// for kernels, and aligned to `buffer_alignment`.

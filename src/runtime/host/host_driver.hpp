@@ -1,6 +1,8 @@
 // What the back ends that run on the host share: memory, and a queue that does its work at once.
 #pragma once
 
+#include <atomic>
+
 #include "runtime/backend.hpp"
 
 namespace kiln::runtime {
@@ -32,6 +34,10 @@ class HostDevice : public DeviceDriver {
   std::optional<Memory> allocate(std::size_t bytes, MemoryKind kind) override;
   void free(const Memory& memory) noexcept override;
   Memory adopt(void* address, std::size_t bytes) override;
+
+ private:
+  std::atomic<std::size_t> allocated_bytes_ = 0;
+  std::atomic<std::size_t> next_shift_ = 0;
 };
 
 }  // namespace kiln::runtime

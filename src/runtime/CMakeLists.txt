@@ -1,0 +1,24 @@
+# libkiln: devices, queues, memory and launches. It links no driver; back ends load theirs when needed.
+find_package(Threads REQUIRED)
+# Only the context switch is used, and linking it statically spares users a dependency.
+find_path(KILN_BOOST_INCLUDE_DIR boost/context/detail/fcontext.hpp REQUIRED)
+find_library(KILN_BOOST_CONTEXT NAMES libboost_context.a libboost_context-mt.a boost_context REQUIRED)
+
+# The layers above keep what is not a template in this library too.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ../kernel/*.cpp ../patterns/*.cpp ../arrays/*.cpp)
+add_library(kiln SHARED ${sources})
+set_target_properties(kiln PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_compile_features(kiln PUBLIC cxx_std_20)
+target_include_directories(kiln PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                                PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_include_directories(kiln SYSTEM PRIVATE "${KILN_BOOST_INCLUDE_DIR}")
+target_link_libraries(kiln PRIVATE Threads::Threads "${KILN_BOOST_CONTEXT}" ${CMAKE_DL_LIBS})
+if(NOT APPLE)
+  # Worker threads and exit handlers outlive any library that loaded this one.
+  target_link_options(kiln PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
+endif()
+
+file(GLOB dependencies CONFIGURE_DEPENDS backends/*/dependencies.cmake)
+foreach(file IN LISTS dependencies)
+  include("${file}")
+endforeach()

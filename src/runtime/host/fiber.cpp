@@ -1,0 +1,111 @@
+// Fibers on Boost.Context's bare switch, which unlike its classes can abandon a stack without unwinding it.
+#include "runtime/host/fiber.hpp"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include <boost/context/detail/fcontext.hpp>
+
+#include "runtime/support.hpp"
+
+namespace kiln::runtime {
+namespace {
+
+namespace context = boost::context::detail;
+
+/// Address space only: an item pays for the pages that it touches.
+constexpr std::size_t mapping_bytes = std::size_t{1} << 20;
+/// Each guard page costs two of the 65,530 mappings that Linux gives a process by default.
+constexpr std::size_t max_guarded_stacks = 16384;
+
+constinit std::atomic<std::size_t> stacks_made = 0;
+
+template <class Function>
+Function* find(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+}
+
+/// Looked up at run time, because the program may be built with a sanitizer although this library is not.
+struct Sanitizers {
+  using Start = void(void** fake_stack, const void* bottom, std::size_t bytes);
+  using Finish = void(void* fake_stack, const void** old_bottom, std::size_t* old_bytes);
+
+  Start* start_switch = find<Start>("__sanitizer_start_switch_fiber");
+  Finish* finish_switch = find<Finish>("__sanitizer_finish_switch_fiber");
+  void (*unpoison)(void*, std::size_t) = find<void(void*, std::size_t)>("__asan_unpoison_memory_region");
+  void* (*current_thread)() = find<void*()>("__tsan_get_current_fiber");
+  void* (*create_thread)(unsigned) = find<void*(unsigned)>("__tsan_create_fiber");
+  void (*destroy_thread)(void*) = find<void(void*)>("__tsan_destroy_fiber");
+  void (*switch_thread)(void*, unsigned) = find<void(void*, unsigned)>("__tsan_switch_to_fiber");
+};
+
+const Sanitizers sanitizers;
+
+}  // namespace
+
+struct Fiber::Launcher {
+  static void start(context::transfer_t from) {
+    Fiber& fiber = *static_cast<Fiber*>(from.data);
+    fiber.caller_ = from.fctx;
+    if (sanitizers.finish_switch != nullptr) {
+      sanitizers.finish_switch(nullptr, &fiber.caller_stack_, &fiber.caller_stack_bytes_);
+    }
+    fiber.body_(fiber, fiber.context_);
+  }
+};
+
+Fiber::Fiber(Body body, void* context) : body_(body), context_(context) {
+  void* mapping =
+      mmap(nullptr, mapping_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
+  if (mapping == MAP_FAILED) fail("out of memory for an item's stack of ", Bytes{mapping_bytes});
+#ifdef MADV_NOHUGEPAGE
+  madvise(mapping, mapping_bytes, MADV_NOHUGEPAGE);
+#endif
+  const std::size_t number = stacks_made++;
+  if (number < max_guarded_stacks) mprotect(mapping, static_cast<std::size_t>(getpagesize()), PROT_NONE);
+  stack_ = static_cast<std::byte*>(mapping);
+  // Stacks that all began at the same offset would share a few cache sets.
+  stack_bytes_ = mapping_bytes - number % 128 * 320;
+  restart();
+}
+
+Fiber::~Fiber() {
+  if (own_thread_ != nullptr) sanitizers.destroy_thread(own_thread_);
+  munmap(stack_, mapping_bytes);
+}
+
+void Fiber::restart() {
+  if (sanitizers.unpoison != nullptr) sanitizers.unpoison(stack_, stack_bytes_);
+  if (own_thread_ != nullptr) sanitizers.destroy_thread(own_thread_);
+  if (sanitizers.create_thread != nullptr) own_thread_ = sanitizers.create_thread(0);
+  own_ = context::make_fcontext(stack_ + stack_bytes_, stack_bytes_, Launcher::start);
+}
+
+void Fiber::resume() {
+  void* fake_stack = nullptr;
+  void* const target = own_;
+  if (sanitizers.start_switch != nullptr) sanitizers.start_switch(&fake_stack, stack_, stack_bytes_);
+  if (own_thread_ != nullptr) {
+    caller_thread_ = sanitizers.current_thread();
+    sanitizers.switch_thread(own_thread_, 0);
+  }
+  own_ = context::jump_fcontext(target, this).fctx;
+  if (sanitizers.finish_switch != nullptr) sanitizers.finish_switch(fake_stack, nullptr, nullptr);
+}
+
+void Fiber::suspend() {
+  void* fake_stack = nullptr;
+  void* const target = caller_;
+  if (sanitizers.start_switch != nullptr)
+    sanitizers.start_switch(&fake_stack, caller_stack_, caller_stack_bytes_);
+  if (own_thread_ != nullptr) sanitizers.switch_thread(caller_thread_, 0);
+  caller_ = context::jump_fcontext(target, nullptr).fctx;
+  if (sanitizers.finish_switch != nullptr) {
+    sanitizers.finish_switch(fake_stack, &caller_stack_, &caller_stack_bytes_);
+  }
+}
+
+}  // namespace kiln::runtime

@@ -1,0 +1,108 @@
+// The group that a thread is running, as the kernel primitives see it.
+#pragma once
+
+#include <array>
+#include <csetjmp>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/host/fiber.hpp"
+#include "runtime/host/group_runner.hpp"
+#include "runtime/host/local_arena.hpp"
+
+namespace kiln::runtime {
+
+/// What an item can wait at.
+enum class Meeting : std::uint8_t { barrier, subgroup_barrier, shuffle, ballot };
+
+struct ItemState {
+  std::uint32_t linear = 0;
+  std::array<std::uint32_t, 3> id{};
+  /// How many axes of `position` the kernel has noted.
+  std::uint32_t rank = 0;
+  std::array<Index, max_rank> position{};
+  LocalArena::Held locals;
+
+  // While it waits.
+  Fiber* fiber = nullptr;
+  std::optional<Meeting> meeting;
+  std::uint64_t site = 0;
+  std::uint32_t value = 0;
+  std::uint32_t source_lane = 0;
+  std::uint64_t result = 0;
+};
+
+/// Runs the items of one group after another. A fiber runs items until one of them waits, so a kernel that
+/// never waits costs two switches a group.
+class Group {
+ public:
+  /// The group that this thread is running, or null.
+  static Group* current() { return running; }
+
+  void run(const Launch& launch, Index first, Index last, const RunnerOptions& options);
+
+  const Launch& launch() const { return *launch_; }
+  Index id(int dimension) const { return id_[dimension] + launch_->state.first_group[dimension]; }
+  std::uint32_t size(int dimension) const { return size_[dimension]; }
+  std::uint32_t subgroup_width() const { return options_.subgroup_width; }
+  ItemState& item() const { return *item_; }
+  LocalArena& arena() { return arena_; }
+
+  /// Holds the running item until the group has arrived. Barriers with different nonzero sites differ.
+  void barrier(std::uint64_t site);
+  /// Holds the running item until its subgroup has arrived, and returns its share of the outcome.
+  std::uint64_t meet_subgroup(Meeting meeting, std::uint32_t value, std::uint32_t source_lane);
+
+  /// Writes the status block's failure, unless it has one, and returns it if so.
+  detail::Failure* record_failure(std::string_view text);
+  /// Abandons the group and the rest of the run, without unwinding.
+  [[noreturn]] void stop();
+
+ private:
+  static void fiber_body(Fiber& fiber, void* group);
+
+  void run_all(Index first, Index last);
+  void start_group();
+  void schedule();
+  void run_items();
+  void wait(Meeting meeting, std::uint64_t site);
+  void wake(std::uint32_t first, std::uint32_t last);
+  void report_deadlock();
+  void discard_fibers();
+  std::string describe(const ItemState& item) const;
+
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Group* running = nullptr;
+
+  const Launch* launch_ = nullptr;
+  detail::KernelEntry entry_ = nullptr;
+  RunnerOptions options_;
+  bool may_wait_ = false;
+  bool stopped_ = false;
+  std::jmp_buf exit_{};
+
+  std::array<Index, 3> id_{};
+  std::array<std::uint32_t, 3> size_{};
+  std::uint32_t count_ = 0;
+  std::vector<ItemState> items_;
+  /// The linear ids of the items, in the order that they start and wake.
+  std::vector<std::uint32_t> order_;
+  std::uint32_t started_ = 0;
+  ItemState* item_ = nullptr;
+  LocalArena arena_;
+
+  std::vector<std::unique_ptr<Fiber>> fibers_;
+  std::vector<Fiber*> idle_fibers_;
+  /// Null while items run on the thread's own stack.
+  Fiber* fiber_ = nullptr;
+  /// A stack: the next item to resume is at the back.
+  std::vector<ItemState*> ready_;
+  std::uint32_t waiting_ = 0;
+  std::uint32_t at_barrier_ = 0;
+  std::vector<std::uint32_t> at_subgroup_;
+};
+
+}  // namespace kiln::runtime

@@ -1,0 +1,127 @@
+// The kernel primitives as the host runs them. Outside a kernel, the caller is a group of one item.
+#include "kiln/detail/primitives.hpp"
+
+#include <algorithm>
+
+#include "runtime/host/group.hpp"
+#include "runtime/support.hpp"
+#include "runtime/texts.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using runtime::concat;
+using runtime::Group;
+using runtime::Meeting;
+
+std::uint64_t meet(Meeting meeting, std::uint32_t value, std::uint32_t lane) {
+  Group* group = Group::current();
+  return group != nullptr ? group->meet_subgroup(meeting, value, lane) : value;
+}
+
+}  // namespace
+
+extern "C" {
+
+std::uint32_t kiln_local_id(int dimension) noexcept {
+  const Group* group = Group::current();
+  return group != nullptr ? group->item().id[dimension] : 0;
+}
+
+std::uint32_t kiln_local_size(int dimension) noexcept {
+  const Group* group = Group::current();
+  return group != nullptr ? group->size(dimension) : 1;
+}
+
+Index kiln_group_id(int dimension) noexcept {
+  const Group* group = Group::current();
+  return group != nullptr ? group->id(dimension) : 0;
+}
+
+/// `kiln_barrier`, with the `text_id` of its place in the source, so that `check` can tell barriers apart.
+[[gnu::visibility("default")]] void kiln_barrier_at(std::uint64_t site) {
+  if (Group* group = Group::current()) group->barrier(site);
+}
+
+void kiln_barrier() { kiln_barrier_at(0); }
+
+std::uint32_t kiln_subgroup_width() noexcept {
+  const Group* group = Group::current();
+  return group != nullptr ? group->subgroup_width() : 1;
+}
+
+void kiln_subgroup_barrier() { meet(Meeting::subgroup_barrier, 0, 0); }
+
+std::uint32_t kiln_subgroup_shuffle(std::uint32_t value, std::uint32_t lane) {
+  return static_cast<std::uint32_t>(meet(Meeting::shuffle, value, lane));
+}
+
+std::uint64_t kiln_subgroup_ballot(bool predicate) { return meet(Meeting::ballot, predicate ? 1 : 0, 0); }
+
+void* kiln_local_acquire(std::size_t bytes, std::size_t alignment, std::uint64_t site) {
+  Group* group = Group::current();
+  if (group == nullptr) runtime::fail("Local: local memory exists only inside a kernel");
+  try {
+    return group->arena().acquire(group->item().locals, bytes, alignment, site);
+  } catch (const Error& error) {
+    group->record_failure(error.what());
+  }
+  group->stop();
+}
+
+void kiln_local_release(void* storage) noexcept {
+  if (Group* group = Group::current()) std::erase(group->item().locals, storage);
+}
+
+void* kiln_dynamic_local() noexcept {
+  Group* group = Group::current();
+  return group != nullptr ? group->arena().dynamic() : nullptr;
+}
+
+Status* kiln_status() noexcept {
+  const Group* group = Group::current();
+  return group != nullptr ? static_cast<Status*>(group->launch().status->host) : nullptr;
+}
+
+std::uint32_t kiln_label() noexcept {
+  const Group* group = Group::current();
+  return group != nullptr ? group->launch().state.label : 0;
+}
+
+std::uint64_t kiln_text(const char* literal) { return runtime::add_text(literal); }
+
+void kiln_set_position(int axis, Index position) noexcept {
+  if (const Group* group = Group::current()) {
+    group->item().position[axis] = position;
+    group->item().rank = std::max<std::uint32_t>(group->item().rank, axis + 1);
+  }
+}
+
+void kiln_fail(const char* literal, const char* file, std::uint32_t line) {
+  const auto text = [&] { return file != nullptr ? concat(file, ":", line, ": ", literal) : literal; };
+  Group* group = Group::current();
+  if (group == nullptr) throw Error(text());
+  group->record_failure(text());
+  group->stop();
+}
+
+void kiln_fail_index(Index index, Index extent) {
+  constexpr const char* cause = "index out of bounds";
+  Group* group = Group::current();
+  if (group == nullptr) runtime::fail(cause, " (index ", index, ", extent ", extent, ")");
+  if (Failure* failure = group->record_failure(cause)) {
+    failure->has_index = 1;
+    failure->index = index;
+    failure->extent = extent;
+  }
+  group->stop();
+}
+
+void kiln_stop() {
+  Group* group = Group::current();
+  if (group == nullptr) runtime::fail("a kernel's code failed outside a launch");
+  group->stop();
+}
+
+}  // extern "C"
+}  // namespace kiln::detail

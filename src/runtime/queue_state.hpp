@@ -1,0 +1,46 @@
+// What the `Queue` and `Event` handles point to.
+#pragma once
+
+#include <memory>
+
+#include "runtime/scratch_pool.hpp"
+#include "runtime/timeline.hpp"
+
+namespace kiln::detail {
+
+class QueueState final : public Counted {
+ public:
+  QueueState(DeviceState& device, Priority priority)
+      : timeline(runtime::Timeline::open(device, priority)), priority(priority) {}
+
+  const std::shared_ptr<runtime::Timeline> timeline;
+  const Priority priority;
+  runtime::ScratchPool scratch;
+
+ private:
+  ~QueueState() override { timeline->close(); }
+};
+
+class EventState final : public Counted {
+ public:
+  std::shared_ptr<runtime::Timeline> timeline;
+  /// The last operation before the event.
+  runtime::Ticket ticket = 0;
+  std::unique_ptr<runtime::EventDriver> driver;
+
+ private:
+  void dispose() noexcept override {
+    if (!runtime::Timeline::exiting()) delete this;
+  }
+};
+
+}  // namespace kiln::detail
+
+namespace kiln::runtime {
+
+inline Timeline& timeline_of(const Queue& queue) { return *queue.state().timeline; }
+
+/// Holds back later work on `later` until what is now on `earlier` is done.
+void order_after(const Queue& later, const Queue& earlier);
+
+}  // namespace kiln::runtime

@@ -1,0 +1,42 @@
+// The memory behind a queue's scratch leases.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <vector>
+
+#include "kiln/runtime/buffer.hpp"
+
+namespace kiln::detail {
+
+/// What one lease holds. It is kept for the next lease at the same depth of nesting.
+class Scratch {
+ public:
+  std::vector<Buffer> regions;
+  Buffer counters;
+  /// A flag, and the result at `buffer_alignment`.
+  Buffer result;
+
+  // Of the current lease.
+  std::size_t regions_used = 0;
+  bool counters_used = false;
+  bool flag_used = false;
+  /// Whether a kernel may still write a result that nobody has waited for.
+  bool result_pending = false;
+  std::uint64_t failures_at_start = 0;
+  int exceptions_at_start = 0;
+};
+
+}  // namespace kiln::detail
+
+namespace kiln::runtime {
+
+struct ScratchPool {
+  std::recursive_mutex mutex;
+  std::deque<detail::Scratch> levels;
+  std::size_t depth = 0;
+};
+
+}  // namespace kiln::runtime

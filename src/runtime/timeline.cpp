@@ -1,0 +1,302 @@
+// Tracks the progress of queues, and empties their status blocks at waits.
+#include "runtime/timeline.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <set>
+
+#include "runtime/device_state.hpp"
+#include "runtime/host/group_runner.hpp"
+#include "runtime/queue_state.hpp"
+#include "runtime/status.hpp"
+#include "runtime/support.hpp"
+
+namespace kiln::runtime {
+namespace {
+
+using detail::DeviceState;
+using detail::print_capacity;
+
+constexpr std::size_t status_header_bytes = offsetof(Status, print);
+
+struct OpenTimelines {
+  std::mutex mutex;
+  std::vector<std::shared_ptr<Timeline>> list;
+  std::set<const Backend*> backends;
+  const pid_t process = getpid();
+};
+
+constinit std::atomic<bool> process_exiting = false;
+constinit std::atomic<int> next_id = 0;
+
+template <class Visit>
+void for_each_timeline(const DeviceState* device, const Visit& visit) {
+  auto& open = immortal<OpenTimelines>();
+  const std::scoped_lock lock(open.mutex);
+  for (const auto& timeline : open.list) {
+    if (device == nullptr || &timeline->device() == device) visit(timeline);
+  }
+}
+
+void finish_at_exit() {
+  // A forked child has neither the driver's threads nor its parent's work.
+  const bool can_wait = getpid() == immortal<OpenTimelines>().process && !inside_kernel();
+  if (process_exiting.exchange(true) || !can_wait) return;
+  for (const auto& timeline : Timeline::all(nullptr)) {
+    try {
+      timeline->finish();
+    } catch (const Error& error) {
+      warn(concat("the program ended without waiting for work that failed: ", error.what()));
+    }
+  }
+}
+
+void show_printed(const Status& status) {
+  show_records({status.print, std::min(status.print_used, print_capacity)});
+  if (status.print_used > print_capacity) {
+    warn(concat("print: the buffer overflowed and some output was lost; it holds ",
+                Bytes{sizeof status.print}, " between two waits"));
+  }
+}
+
+}  // namespace
+
+Timeline::Timeline(DeviceState& device, Priority priority)
+    : device_(device),
+      id_(next_id++),
+      synchronous_(device.traits().synchronous),
+      driver_(device.driver->make_queue(priority)) {
+  const bool pinned = device.traits().capabilities.pinned_memory;
+  status_ =
+      device.allocator.allocate_uncached(sizeof(Status), pinned ? MemoryKind::pinned : MemoryKind::device);
+}
+
+Timeline::~Timeline() { device_.driver->free(status_); }
+
+std::shared_ptr<Timeline> Timeline::open(DeviceState& device, Priority priority) {
+  auto timeline = std::make_shared<Timeline>(device, priority);
+  const Memory& status = timeline->status_;
+  if (status.host != nullptr) {
+    std::memset(status.host, 0, sizeof(Status));
+  } else {
+    timeline->submit([&](QueueDriver& driver) { driver.fill({&status, 0}, sizeof(Status), 0, 1); });
+  }
+  auto& open = immortal<OpenTimelines>();
+  const std::scoped_lock lock(open.mutex);
+  open.list.push_back(timeline);
+  // Handlers run in reverse, so this one comes before any that the driver has just registered.
+  if (open.backends.insert(&device.backend).second) std::atexit(finish_at_exit);
+  return timeline;
+}
+
+void Timeline::close() noexcept {
+  if (exiting()) return;
+  try {
+    finish();
+  } catch (const Error& error) {
+    timeline_of(device_.default_queue()).defer(error);
+  }
+  auto& open = immortal<OpenTimelines>();
+  const std::scoped_lock lock(open.mutex);
+  std::erase_if(open.list, [&](const auto& timeline) { return timeline.get() == this; });
+}
+
+void Timeline::defer(const Error& error) {
+  const std::scoped_lock lock(mutex_);
+  if (!has_deferred_failure_.exchange(true)) deferred_failure_ = error.what();
+}
+
+std::vector<std::shared_ptr<Timeline>> Timeline::all(const DeviceState* device) {
+  std::vector<std::shared_ptr<Timeline>> found;
+  for_each_timeline(device, [&](const auto& timeline) { found.push_back(timeline); });
+  return found;
+}
+
+std::size_t count_timelines(const DeviceState& device) {
+  std::size_t count = 0;
+  for_each_timeline(&device, [&](const auto&) { ++count; });
+  return count;
+}
+
+bool Timeline::exiting() { return process_exiting; }
+
+void Timeline::mark_passed(Ticket ticket) {
+  Ticket seen = completed_;
+  while (seen < ticket && !completed_.compare_exchange_weak(seen, ticket)) {
+  }
+}
+
+bool Timeline::poll(Ticket ticket) {
+  if (passed(ticket)) return true;
+  const std::scoped_lock lock(mutex_);
+  if (marker_ && marker_->done()) {
+    mark_passed(marker_ticket_);
+    marker_.reset();
+  }
+  if (!marker_ && !passed(ticket) && !done()) {
+    marker_ = driver_->record(false);
+    marker_ticket_ = submitted();
+  }
+  return passed(ticket);
+}
+
+bool Timeline::done() {
+  const Ticket ticket = submitted();
+  if (!passed(ticket) && driver_->done()) mark_passed(ticket);
+  return passed(ticket);
+}
+
+void Timeline::drain() {
+  const Ticket ticket = submitted();
+  // Work that another library put on the native queue has no ticket, so the driver is always asked.
+  driver_->synchronize();
+  mark_passed(ticket);
+}
+
+void Timeline::follow(const std::shared_ptr<Timeline>& source) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(sources_, [&](const auto& known) { return known.expired() || known.lock() == source; });
+  sources_.push_back(source);
+  has_sources_ = true;
+}
+
+bool Timeline::status_written() const {
+  const auto* status = static_cast<const Status*>(status_.host);
+  if (status == nullptr) return status_expected_;
+  return __atomic_load_n(&status->failure.claimed, __ATOMIC_RELAXED) != 0 ||
+         __atomic_load_n(&status->print_used, __ATOMIC_RELAXED) != 0;
+}
+
+bool Timeline::has_report() const { return status_written() || has_deferred_failure_ || has_sources_; }
+
+void Timeline::report() {
+  if (!has_report()) return;
+  // A failure upstream is the likelier cause, so it is the one to throw.
+  const std::string upstream = take_failures_upstream();
+  const std::string own = take_failure();
+  if (!upstream.empty() || !own.empty()) throw Error(upstream.empty() ? own : upstream);
+}
+
+std::string Timeline::take_failures_upstream() {
+  if (!has_sources_) return {};
+  std::vector<std::weak_ptr<Timeline>> sources;
+  {
+    // The list stays while work that waits for a source is unfinished.
+    const std::scoped_lock lock(mutex_);
+    sources = sources_;
+    if (passed(submitted())) sources_.clear();
+    has_sources_ = !sources_.empty();
+  }
+  std::string first;
+  for (const auto& weak : sources) {
+    const auto source = weak.lock();
+    std::string failure = (source ? *source : timeline_of(device_.default_queue())).take_failure();
+    if (first.empty()) first = std::move(failure);
+  }
+  return first;
+}
+
+std::string Timeline::take_failure() {
+  if (!status_written() && !has_deferred_failure_) return {};
+  const std::scoped_lock lock(mutex_);
+  // Another thread may have queued more since the caller waited, and no kernel may run beside what follows.
+  drain();
+  std::string failure = take_status();
+  if (!failure.empty()) {
+    ++failures_;
+    zero_counters();
+  }
+  return has_deferred_failure_.exchange(false) ? std::move(deferred_failure_) : std::move(failure);
+}
+
+std::string Timeline::take_status() {
+  const auto used_bytes = [](const Status& status) {
+    return status_header_bytes + sizeof(std::uint64_t) * std::min(status.print_used, print_capacity);
+  };
+  std::unique_ptr<Status> copy;
+  auto* status = static_cast<Status*>(status_.host);
+  if (status == nullptr) {
+    copy = std::make_unique_for_overwrite<Status>();
+    status = copy.get();
+    const auto fetch = [&](std::size_t bytes) {
+      driver_->read(status, {&status_, 0}, bytes);
+      driver_->synchronize();
+    };
+    fetch(status_header_bytes);
+    if (status->print_used != 0) fetch(used_bytes(*status));
+  }
+  status_expected_ = false;
+  const bool failed = status->failure.claimed != 0;
+  if (!failed && status->print_used == 0) return {};
+
+  show_printed(*status);
+  std::string failure = failed ? describe_failure(status->failure, device_.name) : "";
+  if (copy) {
+    const Submission submission{*this};
+    driver_->fill({&status_, 0}, used_bytes(*status), 0, 1);
+  } else {
+    // Other threads watch the two words that are stored atomically.
+    std::memset(status->print, 0, used_bytes(*status) - status_header_bytes);
+    std::memset(&status->failure.label, 0, sizeof(detail::Failure) - offsetof(detail::Failure, label));
+    __atomic_store_n(&status->failure.claimed, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&status->print_used, 0, __ATOMIC_RELAXED);
+  }
+  return failure;
+}
+
+void Timeline::guard_counters(const detail::Buffer& counters) {
+  submit([&](QueueDriver& driver) {
+    driver.fill(place_of(counters, 0), counters.bytes(), 0, 1);
+    counters_.push_back(counters);
+  });
+}
+
+void Timeline::reset_counters() {
+  const std::scoped_lock lock(mutex_);
+  zero_counters();
+}
+
+void Timeline::zero_counters() {
+  const Submission submission{*this};
+  for (const detail::Buffer& counters : counters_)
+    driver_->fill(place_of(counters, 0), counters.bytes(), 0, 1);
+}
+
+Fence Fence::now(const DeviceState* device) {
+  Fence fence;
+  for_each_timeline(device, [&](const auto& timeline) {
+    const Ticket ticket = timeline->submitted();
+    if (!timeline->passed(ticket)) fence.points_.push_back({timeline, ticket});
+  });
+  return fence;
+}
+
+bool Fence::poll() const {
+  return std::ranges::all_of(points_, [](const Point& point) {
+    const auto timeline = point.timeline.lock();
+    return !timeline || timeline->poll(point.ticket);
+  });
+}
+
+void Fence::wait() const {
+  for (const Point& point : points_) {
+    const auto timeline = point.timeline.lock();
+    if (timeline && !timeline->passed(point.ticket)) timeline->drain();
+  }
+}
+
+void Fence::wait_quietly() const noexcept {
+  for (const Point& point : points_) {
+    const auto timeline = point.timeline.lock();
+    try {
+      if (timeline && !timeline->passed(point.ticket)) timeline->drain();
+    } catch (const Error& error) {
+      timeline->defer(error);
+    }
+  }
+}
+
+}  // namespace kiln::runtime
