@@ -1,9 +1,51 @@
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+find_program(KILN_BITCODE_COMPILER clang++ HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
+find_path(KILN_LIBCLC_DIR nvptx64--.bc HINTS ${LLVM_INSTALL_PREFIX}/share/clc /usr/lib/clc /usr/share/clc)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/library/[^/]*$")
 add_library(kiln_plugin MODULE ${sources})
 set_target_properties(kiln_plugin PROPERTIES OUTPUT_NAME kiln-plugin PREFIX "" CXX_VISIBILITY_PRESET hidden)
 target_include_directories(kiln_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(kiln_plugin SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-# The time of a compile is spent in LLVM, not here.
-target_compile_options(kiln_plugin PRIVATE -O1 -g0 -fno-exceptions)
+target_include_directories(kiln_plugin SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(kiln_plugin PRIVATE KILN_VERSION="${PROJECT_VERSION}" KILN_LIBCLC_DIR="${KILN_LIBCLC_DIR}")
+# A kernel's compile time is spent in LLVM, and the plugin's own in LLVM's headers.
+target_compile_options(kiln_plugin PRIVATE -O1 -g0 -fno-exceptions -DNDEBUG
+                       $<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang\ -fno-pch-timestamp>)
+target_precompile_headers(kiln_plugin PRIVATE
+  <llvm/Analysis/AliasAnalysis.h> <llvm/Analysis/LoopInfo.h> <llvm/Analysis/ScalarEvolution.h>
+  <llvm/Analysis/ValueTracking.h> <llvm/IR/IRBuilder.h> <llvm/IR/InstIterator.h> <llvm/IR/IntrinsicInst.h>
+  <llvm/IR/Module.h> <llvm/Passes/PassBuilder.h> <llvm/Target/TargetMachine.h>
+  <llvm/Transforms/Utils/Cloning.h> <llvm/Transforms/Utils/Local.h>)
+if(APPLE)
+  # LLVM's symbols come from the clang that loads the plugin.
+  target_link_options(kiln_plugin PRIVATE -undefined dynamic_lookup)
+endif()
+
+# Compiles `source` to bitcode for `architecture`, and writes it to <stem>_<architecture>.inc as an array of
+# that name. Further arguments go to clang.
+function(kiln_embed_bitcode source architecture)
+  cmake_path(GET source STEM stem)
+  set(name ${stem}_${architecture})
+  add_custom_command(OUTPUT ${name}.inc
+    COMMAND ${KILN_BITCODE_COMPILER} --target=${architecture}-linux-gnu -std=c++20 -O2 -ffreestanding -nostdlibinc
+            -fno-exceptions -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -ffp-contract=off -Wall -Wextra ${ARGN}
+            -emit-llvm -MD -MF ${name}.d -MT ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.bc
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${name}.bc -DNAME=${name} -DOUTPUT=${name}.inc
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_bytes.cmake
+    DEPENDS ${source} embed_bytes.cmake
+    DEPFILE ${name}.d
+    VERBATIM)
+  target_sources(kiln_plugin PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
+endfunction()
+
+kiln_embed_bitcode(library/c_library.cpp x86_64)
+kiln_embed_bitcode(library/c_library.cpp aarch64)
+# Scalars in, scalars out: this one does not depend on a calling convention.
+kiln_embed_bitcode(library/gpu_math.cpp x86_64)
+
+file(GLOB extras CONFIGURE_DEPENDS lowerings/*/build.cmake)
+foreach(extra IN LISTS extras)
+  include(${extra})
+endforeach()

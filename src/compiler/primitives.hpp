@@ -59,10 +59,13 @@ void replace_calls(llvm::Module& module, Primitive primitive,
 /// Replaces each call with a constant.
 void fold_calls(llvm::Module& module, Primitive primitive, std::uint64_t value);
 
+/// Removes each call. One that wraps a value leaves that value behind.
 void erase_calls(llvm::Module& module, Primitive primitive);
 
 /// The dimension, 0 to 2, of a call to `local_id`, `local_size` or `group_id`.
 unsigned dimension_of(const llvm::CallInst& call);
+
+inline constexpr llvm::StringLiteral local_memory_name = "kiln.local";
 
 /// Whether `global` stands for the storage of a `Local`.
 bool is_local_memory(const llvm::GlobalVariable& global);

@@ -1,0 +1,132 @@
+#include "compiler/embed.hpp"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/IRBuilder.h>
+
+#include "compiler/clone.hpp"
+
+namespace kiln::compiler {
+namespace {
+
+using namespace llvm;
+
+/// Builds private constants that the linker keeps or drops together with one descriptor.
+class Records {
+ public:
+  explicit Records(GlobalVariable& descriptor) : descriptor_(descriptor), builder_(descriptor.getContext()) {}
+
+  Constant* u32(std::uint64_t value) { return builder_.getInt32(value); }
+  Constant* u64(std::uint64_t value) { return builder_.getInt64(value); }
+  Constant* null() { return Constant::getNullValue(builder_.getPtrTy()); }
+  static Constant* record(ArrayRef<Constant*> fields) { return ConstantStruct::getAnon(fields); }
+
+  /// Outside the comdat, because the optimizer merges equal strings across comdats.
+  Constant* string(StringRef text) {
+    return builder_.CreateGlobalString(text, "kiln.text", 0, descriptor_.getParent());
+  }
+
+  GlobalVariable* place(Constant* value) {
+    auto* global = new GlobalVariable(*descriptor_.getParent(), value->getType(), true,
+                                      GlobalValue::PrivateLinkage, value, "kiln.record");
+    global->setAlignment(Align(8));
+    global->setComdat(descriptor_.getComdat());
+    return global;
+  }
+
+  Constant* bytes(StringRef code) { return place(ConstantDataArray::getString(builder_.getContext(), code)); }
+
+  Constant* array(ArrayRef<Constant*> elements) {
+    if (elements.empty()) {
+      return null();
+    }
+    return place(ConstantArray::get(ArrayType::get(elements.front()->getType(), elements.size()), elements));
+  }
+
+  Constant* offsets(ArrayRef<std::uint32_t> values) {
+    if (values.empty()) {
+      return null();
+    }
+    GlobalVariable* global = place(ConstantDataArray::get(builder_.getContext(), values));
+    global->setComdat(nullptr);
+    return global;
+  }
+
+ private:
+  GlobalVariable& descriptor_;
+  IRBuilder<> builder_;
+};
+
+Function& external_definition(Module& module) {
+  return *find_if(module, [](const Function& function) {
+    return !function.isDeclaration() && !function.hasLocalLinkage();
+  });
+}
+
+}  // namespace
+
+void Embedder::embed(const Descriptor& descriptor, CompiledKernel kernel) {
+  Records records(*descriptor.global);
+  SmallVector<Constant*> images;
+  for (auto& [target, dense, image] : kernel.images) {
+    const bool refused = !image.refusal.empty();
+    Constant* code = records.null();
+    if (!refused) {
+      code = image.host_module ? declare_host_code(*descriptor.global, std::move(image.host_module))
+                               : records.bytes(image.code);
+    }
+    images.push_back(Records::record(
+        {records.u32(bit(target)), records.u32(dense ? 1 : 0), records.string(image.architecture), code,
+         records.u64(image.code.size()), refused ? records.string(image.refusal) : records.null(),
+         records.u32(image.local_bytes), records.u32(image.item_bytes)}));
+  }
+  SmallVector<Constant*> texts;
+  for (const auto& [id, text] : kernel.texts) {
+    texts.push_back(Records::record({records.u64(id), records.string(text)}));
+  }
+  complete(descriptor, *records.place(Records::record({
+                           records.u64(kernel.hash),
+                           records.string(kernel.symbol),
+                           records.string(kernel.location),
+                           records.array(images),
+                           records.offsets(kernel.pointer_slots),
+                           records.offsets(kernel.stride_slots),
+                           records.array(texts),
+                           records.u32(images.size()),
+                           records.u32(kernel.pointer_slots.size()),
+                           records.u32(kernel.stride_slots.size()),
+                           records.u32(texts.size()),
+                           records.u32(kernel.features),
+                       })));
+}
+
+Constant* Embedder::declare_host_code(GlobalVariable& descriptor, std::unique_ptr<Module> module) {
+  const Function& definition = external_definition(*module);
+  Function* placeholder =
+      Function::Create(definition.getFunctionType(), GlobalValue::ExternalLinkage,
+                       definition.getName() + "." + Twine(host_code_.size()), descriptor.getParent());
+  host_code_.push_back({.placeholder = placeholder->getName().str(),
+                        .comdat = descriptor.hasComdat() ? descriptor.getComdat()->getName().str() : "",
+                        .module = std::move(module)});
+  return placeholder;
+}
+
+bool Embedder::link_host_code(Module& host) {
+  const bool has_code = !host_code_.empty();
+  for (const HostCode& code : host_code_) {
+    Function* placeholder = host.getFunction(code.placeholder);
+    if (placeholder == nullptr || placeholder->use_empty()) {
+      continue;
+    }
+    Function& function = Cloner(host).clone(external_definition(*code.module));
+    if (!code.comdat.empty()) {
+      function.setComdat(host.getOrInsertComdat(code.comdat));
+    }
+    function.takeName(placeholder);
+    placeholder->replaceAllUsesWith(&function);
+    placeholder->eraseFromParent();
+  }
+  host_code_.clear();
+  return has_code;
+}
+
+}  // namespace kiln::compiler

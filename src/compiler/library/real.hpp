@@ -1,0 +1,36 @@
+// <cmath> for float and double under one name each, without the host's headers.
+#pragma once
+
+namespace {
+
+#define OVERLOAD_1(name)                                                         \
+  [[maybe_unused]] inline float name(float x) { return __builtin_##name##f(x); } \
+  [[maybe_unused]] inline double name(double x) { return __builtin_##name(x); }
+#define OVERLOAD_2(name)                                                                     \
+  [[maybe_unused]] inline float name(float x, float y) { return __builtin_##name##f(x, y); } \
+  [[maybe_unused]] inline double name(double x, double y) { return __builtin_##name(x, y); }
+
+// clang-format off
+OVERLOAD_1(asinh) OVERLOAD_1(cos) OVERLOAD_1(cosh) OVERLOAD_1(exp) OVERLOAD_1(fabs) OVERLOAD_1(log)
+OVERLOAD_1(log1p) OVERLOAD_1(rint) OVERLOAD_1(round) OVERLOAD_1(sin) OVERLOAD_1(sinh) OVERLOAD_1(sqrt)
+OVERLOAD_1(trunc)
+OVERLOAD_2(atan2) OVERLOAD_2(copysign) OVERLOAD_2(fmax) OVERLOAD_2(fmin) OVERLOAD_2(fmod) OVERLOAD_2(hypot)
+OVERLOAD_2(remainder)
+
+template <class T> constexpr T infinity = __builtin_inff();
+template <class T> bool is_inf(T x) { return __builtin_isinf(x); }
+template <class T> bool is_nan(T x) { return __builtin_isnan(x); }
+// clang-format on
+
+[[maybe_unused]] inline float scale(float x, int exponent) { return __builtin_ldexpf(x, exponent); }
+[[maybe_unused]] inline double scale(double x, int exponent) { return __builtin_ldexp(x, exponent); }
+
+/// The exponent that `frexp` gives: 0 for a zero, an infinity or a NaN.
+[[maybe_unused]] inline int exponent_of(float x) {
+  return x != 0 && __builtin_isfinite(x) ? __builtin_ilogbf(x) + 1 : 0;
+}
+[[maybe_unused]] inline int exponent_of(double x) {
+  return x != 0 && __builtin_isfinite(x) ? __builtin_ilogb(x) + 1 : 0;
+}
+
+}  // namespace

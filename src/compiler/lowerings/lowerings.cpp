@@ -1,0 +1,16 @@
+#include "compiler/lowerings/lowerings.hpp"
+
+#include "compiler/lowerings/check/check.hpp"
+#include "compiler/lowerings/ptx/ptx.hpp"
+
+namespace kiln::compiler {
+
+llvm::ArrayRef<Lowering> lowerings() {
+  static const std::vector<Lowering> table = {
+      {Target::check, "check", "ll", lower_for_check},
+      {Target::cuda, "cuda", "ptx", lower_for_cuda},
+  };
+  return table;
+}
+
+}  // namespace kiln::compiler

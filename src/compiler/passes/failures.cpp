@@ -1,0 +1,224 @@
+#include "compiler/passes/failures.hpp"
+
+#include <cstddef>
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+#include "compiler/passes/exceptions.hpp"
+#include "compiler/primitives.hpp"
+#include "compiler/source_location.hpp"
+#include "kiln/detail/abi.hpp"
+
+namespace kiln::compiler {
+namespace {
+
+using namespace llvm;
+using detail::Failure;
+
+bool is_literal(const Value& value, int depth) {
+  constexpr int max_depth = 8;
+  StringRef text;
+  if (isa<Constant>(value)) {
+    return getConstantStringInfo(&value, text);
+  }
+  if (depth == max_depth || !isa<SelectInst, PHINode>(value)) {
+    return false;
+  }
+  return all_of(drop_begin(cast<User>(value).operand_values(), isa<SelectInst>(value) ? 1 : 0),
+                [&](const Value* choice) { return is_literal(*choice, depth + 1); });
+}
+
+class FailureExpander {
+ public:
+  FailureExpander(Function& kernel, Texts& texts)
+      : kernel_(kernel), module_(*kernel.getParent()), texts_(texts), builder_(kernel.getContext()) {}
+
+  void expand_index_checks() {
+    for (CallInst* check : calls_to(module_, Primitive::check_index)) {
+      builder_.SetInsertPoint(check);
+      Value* outside = builder_.CreateICmpUGE(check->getArgOperand(0), check->getArgOperand(1));
+      builder_.SetInsertPoint(
+          SplitBlockAndInsertIfThen(outside, check, /*Unreachable=*/true,
+                                    MDBuilder(kernel_.getContext()).createUnlikelyBranchWeights()));
+      builder_
+          .CreateCall(&declare(module_, Primitive::fail_index),
+                      {check->getArgOperand(0), check->getArgOperand(1)})
+          ->setDebugLoc(check->getDebugLoc());
+    }
+  }
+
+  void expand_failures() {
+    SmallVector<CallInst*> failures = calls_to(module_, Primitive::fail);
+    failures.append(calls_to(module_, Primitive::fail_index));
+    if (failures.empty()) {
+      return;
+    }
+    create_report();
+    for (CallInst* failure : failures) {
+      branch_to_report(*failure);
+    }
+    removeUnreachableBlocks(kernel_);
+  }
+
+  Value* id_of(Value* literal, const Twine& prefix = "") {
+    if (auto* select = dyn_cast<SelectInst>(literal)) {
+      Value* if_true = id_of(select->getTrueValue(), prefix);
+      Value* if_false = id_of(select->getFalseValue(), prefix);
+      return SelectInst::Create(select->getCondition(), if_true, if_false, "", select->getIterator());
+    }
+    if (auto* phi = dyn_cast<PHINode>(literal)) {
+      PHINode* ids =
+          PHINode::Create(builder_.getInt64Ty(), phi->getNumIncomingValues(), "", phi->getIterator());
+      for (BasicBlock* block : phi->blocks()) {
+        const int known = ids->getBasicBlockIndex(block);
+        ids->addIncoming(
+            known >= 0 ? ids->getIncomingValue(known) : id_of(phi->getIncomingValueForBlock(block), prefix),
+            block);
+      }
+      return ids;
+    }
+    StringRef text;
+    getConstantStringInfo(literal, text);
+    return id_of((prefix + text).str());
+  }
+
+ private:
+  Value* id_of(const std::string& text) {
+    const std::uint64_t id = detail::text_id(text.data(), text.size());
+    texts_[id] = text;
+    return builder_.getInt64(id);
+  }
+
+  /// "file:line: ", from the user's innermost frame or else from the call's own arguments.
+  static std::string place_of(const CallInst& failure) {
+    if (const DILocation* frame = user_frame(failure.getDebugLoc().get())) {
+      return describe(*frame) + ": ";
+    }
+    StringRef file;
+    const auto* line = failure.arg_size() == 3 ? dyn_cast<ConstantInt>(failure.getArgOperand(2)) : nullptr;
+    if (line != nullptr && getConstantStringInfo(failure.getArgOperand(1), file) && !is_library_file(file)) {
+      return (file + ":" + Twine(line->getZExtValue()) + ": ").str();
+    }
+    return "";
+  }
+
+  Value* text_of(CallInst& failure, bool has_index) {
+    const std::string place = place_of(failure);
+    if (failure.hasFnAttr(cause_attribute)) {
+      return id_of(place + failure.getFnAttr(cause_attribute).getValueAsString().str());
+    }
+    if (has_index) {
+      return id_of(place + "index out of bounds");
+    }
+    Value* message = failure.getArgOperand(0);
+    return compiler::is_literal(*message) ? id_of(message, place) : id_of(place + "a requirement failed");
+  }
+
+  /// Keeps the position in private memory, which becomes registers and so costs nothing until a failure.
+  unsigned track_position() {
+    builder_.SetInsertPointPastAllocas(&kernel_);
+    position_ = builder_.CreateAlloca(ArrayType::get(builder_.getInt64Ty(), max_rank));
+    builder_.CreateMemSet(position_, builder_.getInt8(0), sizeof(Failure::position), Align(8));
+    unsigned rank = 0;
+    replace_calls(module_, Primitive::set_position, [&](IRBuilder<>& builder, CallInst& call) {
+      if (const auto* axis = dyn_cast<ConstantInt>(call.getArgOperand(0));
+          axis && axis->getZExtValue() < max_rank) {
+        rank = std::max<unsigned>(rank, axis->getZExtValue() + 1);
+        builder.CreateStore(call.getArgOperand(1), position_along(builder, axis->getZExtValue()));
+      }
+      return nullptr;
+    });
+    return rank;
+  }
+
+  Value* position_along(IRBuilder<>& builder, std::uint64_t axis) const {
+    return builder.CreateConstInBoundsGEP1_64(builder.getInt64Ty(), position_, axis);
+  }
+
+  /// One block writes the report for all failures, so that each adds only a branch to the kernel.
+  void create_report() {
+    const unsigned rank = track_position();
+    LLVMContext& context = kernel_.getContext();
+    report_ = BasicBlock::Create(context, "failed", &kernel_);
+    BasicBlock* write = BasicBlock::Create(context, "first_failure", &kernel_);
+    BasicBlock* stop = BasicBlock::Create(context, "stop", &kernel_);
+
+    builder_.SetInsertPoint(report_);
+    builder_.SetCurrentDebugLocation({});
+    text_ = builder_.CreatePHI(builder_.getInt64Ty(), 0);
+    has_index_ = builder_.CreatePHI(builder_.getInt32Ty(), 0);
+    index_ = builder_.CreatePHI(builder_.getInt64Ty(), 0);
+    extent_ = builder_.CreatePHI(builder_.getInt64Ty(), 0);
+    Value* status = builder_.CreateCall(&declare(module_, Primitive::status));
+    const auto field = [&](std::size_t offset) {
+      return builder_.CreateConstInBoundsGEP1_64(builder_.getInt8Ty(), status,
+                                                 offsetof(detail::Status, failure) + offset);
+    };
+    Value* claim = builder_.CreateAtomicCmpXchg(
+        field(offsetof(Failure, claimed)), builder_.getInt32(0), builder_.getInt32(1), Align(4),
+        AtomicOrdering::Monotonic, AtomicOrdering::Monotonic, context.getOrInsertSyncScopeID("device"));
+    builder_.CreateCondBr(builder_.CreateExtractValue(claim, 1), write, stop);
+
+    builder_.SetInsertPoint(write);
+    const auto store = [&](Value* value, std::size_t offset) { builder_.CreateStore(value, field(offset)); };
+    store(builder_.CreateCall(&declare(module_, Primitive::label)), offsetof(Failure, label));
+    store(text_, offsetof(Failure, text));
+    store(has_index_, offsetof(Failure, has_index));
+    store(builder_.getInt32(rank), offsetof(Failure, rank));
+    store(index_, offsetof(Failure, index));
+    store(extent_, offsetof(Failure, extent));
+    for (unsigned axis = 0; axis < rank; ++axis) {
+      store(builder_.CreateLoad(builder_.getInt64Ty(), position_along(builder_, axis)),
+            offsetof(Failure, position) + (axis * sizeof(Index)));
+    }
+    builder_.CreateBr(stop);
+
+    builder_.SetInsertPoint(stop);
+    builder_.CreateCall(&declare(module_, Primitive::stop));
+    builder_.CreateUnreachable();
+  }
+
+  void branch_to_report(CallInst& failure) {
+    const bool has_index = primitive_called(failure) == Primitive::fail_index;
+    BasicBlock* block = failure.getParent();
+    text_->addIncoming(text_of(failure, has_index), block);
+    has_index_->addIncoming(builder_.getInt32(has_index ? 1 : 0), block);
+    index_->addIncoming(has_index ? failure.getArgOperand(0) : builder_.getInt64(0), block);
+    extent_->addIncoming(has_index ? failure.getArgOperand(1) : builder_.getInt64(0), block);
+    block->splitBasicBlock(&failure);
+    block->getTerminator()->setSuccessor(0, report_);
+  }
+
+  Function& kernel_;
+  Module& module_;
+  Texts& texts_;
+  IRBuilder<> builder_;
+  AllocaInst* position_ = nullptr;
+  BasicBlock* report_ = nullptr;
+  PHINode* text_ = nullptr;
+  PHINode* has_index_ = nullptr;
+  PHINode* index_ = nullptr;
+  PHINode* extent_ = nullptr;
+};
+
+}  // namespace
+
+bool is_literal(const Value& value) { return is_literal(value, 0); }
+
+void expand_failures(Function& kernel, bool bounds_checks, Texts& texts) {
+  Module& module = *kernel.getParent();
+  FailureExpander expander(kernel, texts);
+  if (bounds_checks) {
+    expander.expand_index_checks();
+  }
+  erase_calls(module, Primitive::check_index);
+  expander.expand_failures();
+  erase_calls(module, Primitive::set_position);
+  replace_calls(module, Primitive::text,
+                [&](IRBuilder<>&, CallInst& call) { return expander.id_of(call.getArgOperand(0)); });
+}
+
+}  // namespace kiln::compiler

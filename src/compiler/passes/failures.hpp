@@ -1,0 +1,22 @@
+// Requires a validated kernel. Guarantees that each failure is plain code that fills in the queue's
+// `detail::Failure` and calls `kiln_stop`, and that strings are replaced by their text ids.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include <llvm/IR/Function.h>
+
+namespace kiln::compiler {
+
+/// The strings that a kernel refers to, by text id.
+using Texts = std::map<std::uint64_t, std::string>;
+
+/// Whether `value` is a string literal, or a choice among some.
+bool is_literal(const llvm::Value& value);
+
+/// `kiln_check_index` becomes a test if `bounds_checks` is set, and nothing otherwise.
+void expand_failures(llvm::Function& kernel, bool bounds_checks, Texts& texts);
+
+}  // namespace kiln::compiler

@@ -1,0 +1,66 @@
+#include "compiler/passes/features.hpp"
+
+#include <llvm/IR/InstIterator.h>
+
+#include "compiler/primitives.hpp"
+#include "kiln/detail/abi.hpp"
+
+namespace kiln::compiler {
+namespace {
+
+using namespace llvm;
+using detail::Feature;
+using detail::KernelOption;
+
+std::uint32_t features_of(Primitive primitive) {
+  switch (primitive) {
+    case Primitive::barrier:
+      return bit(Feature::barrier);
+    case Primitive::subgroup_width:
+    case Primitive::subgroup_barrier:
+    case Primitive::subgroup_shuffle:
+    case Primitive::subgroup_ballot:
+      return bit(Feature::subgroups);
+    case Primitive::status:
+      return bit(Feature::status);
+    default:
+      return 0;
+  }
+}
+
+bool is_double(const Value* value) { return value->getType()->getScalarType()->isDoubleTy(); }
+
+bool is_wide_atomic(const Instruction& instruction) {
+  return instruction.isAtomic() && !isa<FenceInst>(instruction) &&
+         instruction.getDataLayout().getTypeSizeInBits(instruction.getAccessType()) == 64;
+}
+
+}  // namespace
+
+std::uint32_t take_requests(Module& module, std::uint32_t options) {
+  std::uint32_t requested = 0;
+  replace_calls(module, Primitive::request, [&](IRBuilder<>&, CallInst& call) {
+    requested |= cast<ConstantInt>(call.getArgOperand(0))->getZExtValue();
+    return nullptr;
+  });
+  constexpr std::uint32_t math_modes = bit(KernelOption::fast_math) | bit(KernelOption::strict_math);
+  return requested | ((requested & math_modes) != 0 ? options & ~math_modes : options);
+}
+
+std::uint32_t find_features(const Function& kernel) {
+  std::uint32_t features = 0;
+  for (const Instruction& instruction : instructions(kernel)) {
+    if (const std::optional<Primitive> primitive = primitive_called(instruction)) {
+      features |= features_of(*primitive);
+    }
+    if (is_double(&instruction) || any_of(instruction.operand_values(), is_double)) {
+      features |= bit(Feature::float64);
+    }
+    if (is_wide_atomic(instruction)) {
+      features |= bit(Feature::atomics64);
+    }
+  }
+  return features;
+}
+
+}  // namespace kiln::compiler

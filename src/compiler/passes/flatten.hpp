@@ -1,0 +1,12 @@
+// Requires stripped functions. Guarantees that each entry calls no function that has a body, unless that
+// function is recursive or variadic. Callees are simplified before they are inlined, so deep template code
+// stays small, and no control flow is touched while a call could still hide a barrier.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+namespace kiln::compiler {
+
+void flatten(llvm::Module& module, llvm::ArrayRef<llvm::Function*> entries);
+
+}  // namespace kiln::compiler

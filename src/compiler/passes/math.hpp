@@ -1,0 +1,28 @@
+// Guarantees that <cmath> is pure, whatever the host's flags. Exactly rounded operations become LLVM
+// intrinsics: sqrt, fabs, floor, ceil, trunc, rint, round, roundeven, copysign, fma, minnum and maxnum.
+// These become calls to `kiln_math_NAME` for double and `kiln_math_NAMEf` for float:
+//   T(T)       acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp2 exp10 expm1 lgamma
+//              log log10 log1p log2 logb sin sinh tan tanh tgamma
+//   T(T, T)    atan2 fmod hypot nextafter pow remainder
+//   T(T, int)  ldexp
+//   int(T)     ilogb
+// library/ builds the rest of <cmath> and <complex> from those.
+#pragma once
+
+#include <cstdint>
+
+#include <llvm/IR/Module.h>
+
+namespace kiln::compiler {
+
+inline constexpr llvm::StringLiteral math_prefix = "kiln_math_";
+
+/// Whether `function` has the name and the type of a C function that `purify_math` replaces.
+bool is_c_math(const llvm::Function& function);
+
+void purify_math(llvm::Module& module);
+
+/// Sets what floating-point instructions may do, from a kernel's `KernelOption`s.
+void apply_math_mode(llvm::Function& kernel, std::uint32_t options);
+
+}  // namespace kiln::compiler

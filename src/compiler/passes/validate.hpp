@@ -1,0 +1,29 @@
+// Requires a simplified kernel, so that dead library code cannot fail it. Finds all that no device can run.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include <llvm/IR/Function.h>
+
+namespace kiln::compiler {
+
+struct Problem {
+  const llvm::Instruction* instruction;
+  std::string reason;
+};
+
+std::vector<Problem> validate(const llvm::Function& kernel);
+
+/// Reports problems as compile errors with their call chains. An algorithm compiles a user's function into
+/// several kernels, so each problem is reported only the first time.
+class Reporter {
+ public:
+  void report(const Problem& problem);
+
+ private:
+  std::set<std::string> reported_;
+};
+
+}  // namespace kiln::compiler

@@ -1,0 +1,227 @@
+#include "compiler/pipeline.hpp"
+
+#include <optional>
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/TimeProfiler.h>
+#include <llvm/Support/xxhash.h>
+
+#include "compiler/bitcode.hpp"
+#include "compiler/clone.hpp"
+#include "compiler/dump.hpp"
+#include "compiler/lowerings/check/check.hpp"
+#include "compiler/lowerings/lowerings.hpp"
+#include "compiler/optimize.hpp"
+#include "compiler/passes/alias_hints.hpp"
+#include "compiler/passes/atomic_scopes.hpp"
+#include "compiler/passes/exceptions.hpp"
+#include "compiler/passes/extract.hpp"
+#include "compiler/passes/features.hpp"
+#include "compiler/passes/flatten.hpp"
+#include "compiler/passes/host_simd.hpp"
+#include "compiler/passes/local_memory.hpp"
+#include "compiler/passes/math.hpp"
+#include "compiler/passes/simplify.hpp"
+#include "compiler/passes/slots.hpp"
+#include "compiler/passes/strip_host.hpp"
+#include "compiler/passes/validate.hpp"
+#include "compiler/source_location.hpp"
+
+namespace kiln::compiler {
+namespace {
+
+using namespace llvm;
+
+/// Names a kernel after its file and line. A symbol keeps only letters and digits, whatever the file is
+/// called.
+void name_kernel(CompiledKernel& compiled, const Function& entry) {
+  const DISubprogram* body = kernel_body(entry);
+  const std::string file = body != nullptr ? file_of(*body) : entry.getParent()->getSourceFileName();
+  const std::string line = body != nullptr ? std::to_string(body->getLine()) : "0";
+  compiled.location = file + ":" + line;
+  compiled.symbol = "kiln_";
+  for (const char letter : sys::path::filename(file).take_front(64)) {
+    compiled.symbol += isAlnum(letter) ? letter : '_';
+  }
+  compiled.symbol += "_" + line;
+}
+
+Kernel isolate_kernel(Function& flattened, const Descriptor& descriptor, const std::string& symbol) {
+  Kernel kernel{.module = isolate(flattened, symbol),
+                .symbol = symbol,
+                .argument_bytes = descriptor.argument_bytes,
+                .argument_alignment = descriptor.argument_alignment,
+                .group_size = descriptor.group_size,
+                .whole_groups = descriptor.whole_groups,
+                .options = descriptor.options,
+                .pointer_slots = {}};
+  AttrBuilder attributes(flattened.getContext());
+  attributes.addAttribute(Attribute::NoAlias).addAttribute(Attribute::ReadOnly);
+  attributes.addDereferenceableAttr(kernel.argument_bytes).addAlignmentAttr(kernel.argument_alignment);
+  kernel.entry().addParamAttrs(0, attributes);
+  return kernel;
+}
+
+Kernel copy_of(const Kernel& kernel) {
+  return {.module = isolate(kernel.entry(), kernel.symbol),
+          .symbol = kernel.symbol,
+          .argument_bytes = kernel.argument_bytes,
+          .argument_alignment = kernel.argument_alignment,
+          .group_size = kernel.group_size,
+          .whole_groups = kernel.whole_groups,
+          .options = kernel.options,
+          .pointer_slots = kernel.pointer_slots,
+          .preferred = kernel.preferred};
+}
+
+std::uint64_t content_hash(const Kernel& kernel, const Descriptor& descriptor,
+                           const CompiledKernel& compiled) {
+  std::string content;
+  raw_string_ostream stream(content);
+  kernel.module->print(stream, nullptr);
+  stream << descriptor.global->getName() << compiled.location << kernel.options << descriptor.targets;
+  for (const auto& [id, text] : compiled.texts) {
+    stream << id;
+  }
+  for (const Image& image : compiled.images) {
+    stream << image.lowered.code;
+  }
+  return xxh3_64bits(content);
+}
+
+class KernelCompiler {
+ public:
+  KernelCompiler(const Descriptor& descriptor, Function& flattened, std::string file_stem,
+                 CompiledKernel named)
+      : descriptor_(descriptor),
+        file_stem_(std::move(file_stem)),
+        compiled_(std::move(named)),
+        kernel_(isolate_kernel(flattened, descriptor, compiled_.symbol)) {}
+
+  std::optional<CompiledKernel> compile(Reporter& reporter) && {
+    Function& entry = kernel_.entry();
+    assign_local_memory(*kernel_.module);
+    kernel_.options = take_requests(*kernel_.module, kernel_.options);
+    apply_math_mode(entry, kernel_.options);
+    const ArrayLengths arrays = indexed_arrays(entry);
+    simplify(entry);
+
+    const std::vector<Problem> problems = validate(entry);
+    for (const Problem& problem : problems) {
+      reporter.report(problem);
+    }
+    if (!problems.empty()) {
+      return std::nullopt;
+    }
+
+    assign_atomic_scopes(entry);
+    apply_alias_hints(entry);
+    compiled_.pointer_slots = kernel_.pointer_slots = find_pointer_slots(entry, arrays);
+    compiled_.stride_slots = take_stride_slots(entry);
+    lower_for_check();
+    lower_for_other_targets();
+    compiled_.hash = content_hash(kernel_, descriptor_, compiled_);
+    return std::move(compiled_);
+  }
+
+ private:
+  /// `check` tests every index and keeps the debug information, so it forks before the others.
+  void lower_for_check() {
+    if ((descriptor_.targets & bit(Target::check)) != 0) {
+      Kernel checked = copy_of(kernel_);
+      expand_failures(checked.entry(), true, compiled_.texts);
+      // The host's entry is about to go; if another kernel shares it, that one takes its debug information.
+      if (descriptor_.entry->getNumUses() > 1) {
+        StripDebugInfo(*checked.module);
+      }
+      inherit_host_attributes(checked.entry(), *descriptor_.entry);
+      lower(checked, bit(Target::check), false);
+    }
+  }
+
+  void lower_for_other_targets() {
+    const std::uint32_t targets = descriptor_.targets & ~bit(Target::check);
+    expand_failures(kernel_.entry(), kernel_.has(KernelOption::bounds_checks), compiled_.texts);
+    StripDebugInfo(*kernel_.module);
+    clean_up(*kernel_.module);
+    compiled_.features = find_features(kernel_.entry());
+    if (targets != 0 && !compiled_.stride_slots.empty()) {
+      Kernel dense = copy_of(kernel_);
+      assume_unit_strides(dense.entry(), compiled_.stride_slots);
+      clean_up(*dense.module);
+      dump(file_stem_ + ".dense.ll", *dense.module);
+      lower(dense, targets, true);
+      kernel_.preferred = false;
+    }
+    dump(file_stem_ + ".ll", *kernel_.module);
+    lower(kernel_, targets, false);
+  }
+
+  void lower(const Kernel& kernel, std::uint32_t targets, bool dense) {
+    for (const Lowering& lowering : lowerings()) {
+      if ((targets & bit(lowering.target)) == 0) {
+        continue;
+      }
+      const TimeTraceScope trace("KilnLower", lowering.name);
+      for (LoweredImage& image : lowering.lower(copy_of(kernel))) {
+        const std::string file = file_stem_ + (dense ? ".dense" : "") +
+                                 (image.architecture.empty() ? "" : "." + image.architecture) + "." +
+                                 lowering.extension.str();
+        if (image.host_module && lowering.target != Target::check) {
+          dump(file, *image.host_module);
+        } else if (!image.code.empty()) {
+          dump(file, image.code, kernel.module->getContext());
+        }
+        compiled_.images.push_back({.target = lowering.target, .dense = dense, .lowered = std::move(image)});
+      }
+    }
+  }
+
+  const Descriptor& descriptor_;
+  std::string file_stem_;
+  CompiledKernel compiled_;
+  Kernel kernel_;
+};
+
+Extracted extract_and_flatten(Module& host, ArrayRef<Descriptor> descriptors) {
+  const TimeTraceScope trace("KilnFlatten");
+  Extracted extracted =
+      extract(host, map_to_vector(descriptors, [](const Descriptor& found) { return found.entry; }));
+  strip_host(*extracted.module);
+  exceptions_to_failures(*extracted.module);
+  purify_math(*extracted.module);
+  flatten(*extracted.module, extracted.entries);
+  return extracted;
+}
+
+}  // namespace
+
+bool compile_kernels(Module& host, Embedder& embedder) {
+  const std::vector<Descriptor> descriptors = find_descriptors(host);
+  if (descriptors.empty()) {
+    return false;
+  }
+  const Extracted extracted = extract_and_flatten(host, descriptors);
+  Reporter reporter;
+  for (const auto& [descriptor, flattened] : zip(descriptors, extracted.entries)) {
+    CompiledKernel named;
+    name_kernel(named, *descriptor.entry);
+    const TimeTraceScope trace("KilnKernel", named.location);
+    // Kernels from one line differ in their descriptors' names.
+    const std::uint64_t id = xxh3_64bits(host.getSourceFileName() + descriptor.global->getName().str());
+    std::string file_stem = named.symbol + "_" + utohexstr(id >> 40, true, 6);
+    translate_host_simd(*flattened);
+    KernelCompiler compiler(descriptor, *flattened, std::move(file_stem), std::move(named));
+    if (std::optional<CompiledKernel> compiled = std::move(compiler).compile(reporter)) {
+      embedder.embed(descriptor, std::move(*compiled));
+    }
+  }
+  release_libraries();
+  return true;
+}
+
+}  // namespace kiln::compiler

@@ -1,0 +1,54 @@
+#include "compiler/source_location.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/InstrTypes.h>
+
+namespace kiln::compiler {
+
+using namespace llvm;
+
+std::string file_of(const DILocalScope& scope) {
+  // Clang moves what an absolute path shares with the working directory into the directory field.
+  const DICompileUnit* unit = scope.getSubprogram()->getUnit();
+  const bool is_whole = scope.getDirectory().empty() || scope.getFilename().starts_with("/") ||
+                        (unit != nullptr && scope.getDirectory() == unit->getDirectory());
+  return is_whole ? scope.getFilename().str() : (scope.getDirectory() + "/" + scope.getFilename()).str();
+}
+
+bool is_library_file(StringRef file) {
+  return file.contains("include/kiln/") || file.contains("usr/include/") || file.contains("include/c++/") ||
+         file.contains("lib/clang/") || file.contains("compiler/library/");
+}
+
+const DILocation* user_frame(const DILocation* location) {
+  while (location != nullptr &&
+         (location->getLine() == 0 || is_library_file(file_of(*location->getScope())))) {
+    location = location->getInlinedAt();
+  }
+  return location;
+}
+
+std::string describe(const DILocation& location) {
+  return file_of(*location.getScope()) + ":" + std::to_string(location.getLine());
+}
+
+const DISubprogram* kernel_body(const Function& entry) {
+  SetVector<const Function*> reached;
+  reached.insert(&entry);
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    const DISubprogram* subprogram = reached[next]->getSubprogram();
+    if (subprogram != nullptr && !is_library_file(file_of(*subprogram))) {
+      return subprogram;
+    }
+    for (const Instruction& instruction : instructions(*reached[next])) {
+      const auto* call = dyn_cast<CallBase>(&instruction);
+      if (call != nullptr && call->getCalledFunction() != nullptr) {
+        reached.insert(call->getCalledFunction());
+      }
+    }
+  }
+  return reached[reached.size() > 1 ? 1 : 0]->getSubprogram();
+}
+
+}  // namespace kiln::compiler

@@ -1,0 +1,27 @@
+// Finds the user's own line behind an instruction that was inlined out of library code.
+#pragma once
+
+#include <string>
+
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Function.h>
+
+namespace kiln::compiler {
+
+/// The scope's file, as the compiler was given it.
+std::string file_of(const llvm::DILocalScope& scope);
+
+/// Whether `file` is one of Kiln's headers or a system header.
+bool is_library_file(llvm::StringRef file);
+
+/// The innermost frame of `location` that is not in a library file, or null.
+const llvm::DILocation* user_frame(const llvm::DILocation* location);
+
+/// "file:line".
+std::string describe(const llvm::DILocation& location);
+
+/// The first function outside the libraries that a kernel's entry reaches, or failing that the library's own
+/// kernel body. Null without line information.
+const llvm::DISubprogram* kernel_body(const llvm::Function& entry);
+
+}  // namespace kiln::compiler
