@@ -1,0 +1,112 @@
+// What a kernel knows about the item that it is running.
+#pragma once
+
+#include <cstdint>
+
+#include "kiln/detail/primitives.hpp"
+#include "kiln/kernel/shape.hpp"
+#include "kiln/kernel/subgroup.hpp"
+#include "kiln/kernel/unroll.hpp"
+
+namespace kiln {
+namespace detail {
+
+/// An item's place along one axis of a launch.
+struct Place {
+  Index local;
+  Index group;
+  Index group_size;
+  Index group_count;
+  /// How many items come before the group.
+  Index skipped;
+  Index extent;
+  Index begin;
+  Index step;
+};
+
+}  // namespace detail
+
+/// A kernel's first parameter. Linear indices are row-major and start at 0.
+template <int Rank>
+class Item {
+ public:
+  static constexpr int rank = Rank;
+
+  explicit Item(const std::array<detail::Place, Rank>& places) : places_(places) {}
+
+  /// The index in the launch's range, with its bounds and step applied.
+  Index global(int axis) const { return group_origin(axis) + local(axis) * places_[axis].step; }
+  /// The index within the group.
+  Index local(int axis) const { return places_[axis].local; }
+  /// The index of the group.
+  Index group(int axis) const { return places_[axis].group; }
+  /// The global index of the group's first item.
+  Index group_origin(int axis) const {
+    return places_[axis].begin + places_[axis].skipped * places_[axis].step;
+  }
+  /// The size of this group, which is smaller at the edge of a `Range`.
+  Index group_size(int axis) const { return places_[axis].group_size; }
+  Index group_count(int axis) const { return places_[axis].group_count; }
+  /// How many items the launch has along an axis.
+  Index extent(int axis) const { return places_[axis].extent; }
+
+  Position<Rank> global() const {
+    return each_axis([&](int axis) { return global(axis); });
+  }
+  Position<Rank> local() const {
+    return each_axis([&](int axis) { return local(axis); });
+  }
+  Position<Rank> group() const {
+    return each_axis([&](int axis) { return group(axis); });
+  }
+
+  Index global_linear() const {
+    return row_major(0, [](Index at, const detail::Place& p) { return at * p.extent + p.skipped + p.local; });
+  }
+  Index local_linear() const {
+    return row_major(0, [](Index at, const detail::Place& p) { return at * p.group_size + p.local; });
+  }
+  Index group_linear() const {
+    return row_major(0, [](Index at, const detail::Place& p) { return at * p.group_count + p.group; });
+  }
+
+  /// Items in this group.
+  Index group_size() const {
+    return row_major(1, [](Index count, const detail::Place& p) { return count * p.group_size; });
+  }
+  /// Groups in the launch.
+  Index group_count() const {
+    return row_major(1, [](Index count, const detail::Place& p) { return count * p.group_count; });
+  }
+  /// Items in the launch.
+  Index size() const {
+    return row_major(1, [](Index count, const detail::Place& p) { return count * p.extent; });
+  }
+
+  /// Waits for every item of the group, and orders their accesses to local and global memory.
+  void barrier() const { detail::kiln_barrier(); }
+
+  Subgroup subgroup() const { return Subgroup(seat_of(*this)); }
+
+ private:
+  friend detail::Seat seat_of(const Item& item) {
+    return {static_cast<std::uint32_t>(item.local_linear()), static_cast<std::uint32_t>(item.group_size())};
+  }
+
+  template <class F>
+  Position<Rank> each_axis(F f) const {
+    Position<Rank> position;
+    unroll<Rank>([&](int axis) { position[axis] = f(axis); });
+    return position;
+  }
+
+  template <class F>
+  Index row_major(Index value, F step) const {
+    unroll<Rank>([&](int axis) { value = step(value, places_[axis]); });
+    return value;
+  }
+
+  std::array<detail::Place, Rank> places_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,90 @@
+// The operators that reductions, scans and collectives take, and the conversion that cannot overflow.
+#pragma once
+
+#include <concepts>
+#include <limits>
+#include <type_traits>
+
+#include "kiln/kernel/half.hpp"
+
+namespace kiln {
+namespace detail {
+
+template <class T>
+constexpr bool is_nan(const T& value) {
+  if constexpr (Floating<T>) {
+    return value != value;  // NOLINT(misc-redundant-expression)
+  } else {
+    return false;
+  }
+}
+
+/// The lesser or the greater of two values: a NaN if there is one, and the first of equals.
+template <bool greater>
+struct Extremum {
+  template <class A, class B>
+  constexpr std::common_type_t<A, B> operator()(const A& a, const B& b) const {
+    const std::common_type_t<A, B> first = a;
+    const std::common_type_t<A, B> second = b;
+    return (greater ? first < second : second < first) || is_nan(second) ? second : first;
+  }
+};
+
+struct Plus {
+  constexpr auto operator()(const auto& a, const auto& b) const -> decltype(a + b) { return a + b; }
+};
+struct Multiplies {
+  constexpr auto operator()(const auto& a, const auto& b) const -> decltype(a * b) { return a * b; }
+};
+struct BitAnd {
+  constexpr auto operator()(const auto& a, const auto& b) const -> decltype(a & b) { return a & b; }
+};
+struct BitOr {
+  constexpr auto operator()(const auto& a, const auto& b) const -> decltype(a | b) { return a | b; }
+};
+struct BitXor {
+  constexpr auto operator()(const auto& a, const auto& b) const -> decltype(a ^ b) { return a ^ b; }
+};
+struct LogicalAnd {
+  constexpr bool operator()(bool a, bool b) const { return a && b; }
+};
+struct LogicalOr {
+  constexpr bool operator()(bool a, bool b) const { return a || b; }
+};
+
+/// `op(a, b)` as a `T`, whatever promotion or expression template the operator returns.
+template <class T, class Op>
+T combine(const Op& op, const T& a, const T& b) {
+  return static_cast<T>(op(a, b));
+}
+
+}  // namespace detail
+
+inline constexpr detail::Plus plus;
+inline constexpr detail::Multiplies multiplies;
+/// Gives a NaN if either operand is one, and the first of equal operands.
+inline constexpr detail::Extremum<false> minimum;
+/// Gives a NaN if either operand is one, and the first of equal operands.
+inline constexpr detail::Extremum<true> maximum;
+inline constexpr detail::BitAnd bit_and;
+inline constexpr detail::BitOr bit_or;
+inline constexpr detail::BitXor bit_xor;
+inline constexpr detail::LogicalAnd logical_and;
+inline constexpr detail::LogicalOr logical_or;
+
+/// Rounds toward zero, clamps to the range of `I`, and takes NaN to 0. A plain cast of a value that
+/// is out of range gives different results on different devices.
+template <std::integral I, detail::Floating F>
+  requires(!std::same_as<I, bool>)
+constexpr I saturating_cast(F value) {
+  using Limits = std::numeric_limits<I>;
+  using Wide = std::common_type_t<F, float>;
+  constexpr Wide past_max = static_cast<Wide>(Limits::max() / 2 + 1) * 2;  // a power of two, so exact
+  const Wide wide = value;
+  if (detail::is_nan(wide)) return 0;
+  if (wide >= past_max) return Limits::max();
+  if (wide <= static_cast<Wide>(Limits::min())) return Limits::min();
+  return static_cast<I>(wide);
+}
+
+}  // namespace kiln

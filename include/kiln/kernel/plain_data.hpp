@@ -1,0 +1,49 @@
+// What "plain data" means, and how such values are held and copied as bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace kiln {
+
+/// A type that may be copied to a device as bytes: an argument, a capture, an element or an accumulator.
+template <class T>
+concept PlainData = std::is_trivially_destructible_v<T> && !std::is_polymorphic_v<T>;
+
+namespace detail {
+
+/// Room for `count` values that no constructor has touched.
+template <class T, std::size_t count>
+union Slots {
+  Slots() {}
+  T values[count];
+};
+
+template <class T>
+T from_bytes(const void* bytes) {
+  Slots<T, 1> slot;
+  __builtin_memcpy(static_cast<void*>(slot.values), bytes, sizeof(T));
+  return slot.values[0];
+}
+
+template <std::size_t bytes>
+using Word =
+    std::conditional_t<bytes == 1, std::uint8_t,
+                       std::conditional_t<bytes == 2, std::uint16_t,
+                                          std::conditional_t<bytes == 4, std::uint32_t, std::uint64_t>>>;
+
+/// The bits of a value of 1, 2, 4 or 8 bytes.
+template <class T>
+Word<sizeof(T)> bits_of(const T& value) {
+  static_assert(sizeof(Word<sizeof(T)>) == sizeof(T));
+  return from_bytes<Word<sizeof(T)>>(&value);
+}
+
+template <class T>
+T from_bits(Word<sizeof(T)> bits) {
+  return from_bytes<T>(&bits);
+}
+
+}  // namespace detail
+}  // namespace kiln

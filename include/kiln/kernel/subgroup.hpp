@@ -1,0 +1,141 @@
+// The items of a group that run in lockstep, and what they can exchange without local memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "kiln/detail/primitives.hpp"
+#include "kiln/kernel/operators.hpp"
+#include "kiln/kernel/plain_data.hpp"
+
+namespace kiln {
+namespace detail {
+
+/// An item's place among those of its group, in linear order.
+struct Seat {
+  std::uint32_t index;
+  std::uint32_t count;
+};
+
+}  // namespace detail
+
+/// One item's handle on its subgroup. Subgroups tile a group in linear order, so the last may be short.
+/// Every lane of a subgroup must make the same calls to the operations below the queries.
+class Subgroup {
+ public:
+  explicit Subgroup(detail::Seat seat) : width_(detail::kiln_subgroup_width()), seat_(seat) {}
+
+  /// Lanes in a whole subgroup: a power of two from 1 to 64.
+  int width() const { return static_cast<int>(width_); }
+  /// Lanes in this subgroup.
+  int size() const {
+    if (width_ == 1) return 1;
+    const std::uint32_t remaining = seat_.count - (seat_.index & ~(width_ - 1));
+    return static_cast<int>(remaining < width_ ? remaining : width_);
+  }
+  int lane() const { return static_cast<int>(seat_.index & (width_ - 1)); }
+  /// Which subgroup of its group this is.
+  int index() const { return static_cast<int>(seat_.index / width_); }
+  /// Subgroups in the group.
+  int count() const { return static_cast<int>((seat_.count + width_ - 1) / width_); }
+
+  /// Waits for the other lanes, and orders their accesses to local and global memory.
+  void barrier() const { detail::kiln_subgroup_barrier(); }
+
+  /// The `value` of lane `source`, or the caller's own if there is no such lane.
+  template <class T>
+  T shuffle(const T& value, int source) const {
+    const bool exists = static_cast<unsigned>(source) < static_cast<unsigned>(size());
+    return read_lane(value, exists ? source : lane());
+  }
+  template <class T>
+  T shuffle_up(const T& value, int distance) const {
+    return shuffle(value, lane() - distance);
+  }
+  template <class T>
+  T shuffle_down(const T& value, int distance) const {
+    return shuffle(value, lane() + distance);
+  }
+  template <class T>
+  T shuffle_xor(const T& value, int mask) const {
+    return shuffle(value, lane() ^ mask);
+  }
+  /// The `value` of one lane, which all lanes name.
+  template <class T>
+  T broadcast(const T& value, int source = 0) const {
+    return shuffle(value, source);
+  }
+
+  /// A bit for each lane whose `predicate` holds, with lane 0 lowest.
+  std::uint64_t ballot(bool predicate) const { return detail::kiln_subgroup_ballot(predicate); }
+  bool any(bool predicate) const { return ballot(predicate) != 0; }
+  bool all(bool predicate) const { return !any(!predicate); }
+
+  /// A bit for each lane whose `value` has the same lowest `bits` bits as the caller's. Each bit costs a
+  /// ballot.
+  template <class T>
+  std::uint64_t match(T value, int bits = 8 * sizeof(T)) const {
+    static_assert(std::is_scalar_v<T> || detail::is_float16<T>, "kiln: match compares numbers");
+    const std::uint64_t word = detail::bits_of(value);
+    std::uint64_t peers = ballot(true);
+    for (int bit = 0; bit < bits; ++bit) {
+      const bool set = (word >> bit & 1) != 0;
+      const std::uint64_t lanes = ballot(set);
+      peers &= set ? lanes : ~lanes;
+    }
+    return peers;
+  }
+
+  /// The values of all lanes combined in order, for every lane.
+  template <class T, class Op = detail::Plus>
+  T reduce(T value, Op op = {}) const {
+    for (int distance = 1; distance < width(); distance *= 2) {
+      const T later = read_lane(value, lane() + distance);
+      if (lane() + distance < size()) value = detail::combine(op, value, later);
+    }
+    return read_lane(value, 0);
+  }
+
+  /// The values of the lanes up to and including the caller, combined in order.
+  template <class T, class Op = detail::Plus>
+  T inclusive_scan(T value, Op op = {}) const {
+    for (int distance = 1; distance < width(); distance *= 2) {
+      const T earlier = read_lane(value, lane() - distance);
+      if (lane() >= distance) value = detail::combine(op, earlier, value);
+    }
+    return value;
+  }
+
+  /// `init` and the values of the lanes before the caller, combined in order.
+  template <class T, class Op = detail::Plus>
+  T exclusive_scan(const T& value, const std::type_identity_t<T>& init, Op op = {}) const {
+    const T earlier = read_lane(inclusive_scan(value, op), lane() - 1);
+    return lane() == 0 ? init : detail::combine(op, init, earlier);
+  }
+
+ private:
+  /// Unspecified bytes if there is no such lane.
+  template <class T>
+  T read_lane(const T& value, int source) const {
+    static_assert(PlainData<T>,
+                  "kiln: lanes exchange plain data: trivially destructible and not polymorphic");
+    if (width_ == 1) return value;
+    std::uint32_t words[(sizeof(T) + 3) / 4] = {};
+    __builtin_memcpy(words, static_cast<const void*>(&value), sizeof(T));
+    shuffle_words(words, static_cast<std::uint32_t>(source), std::make_index_sequence<(sizeof(T) + 3) / 4>{});
+    return detail::from_bytes<T>(words);
+  }
+
+  // Constant subscripts keep the words in registers.
+  template <std::size_t... k>
+  static void shuffle_words(std::uint32_t* words, std::uint32_t source, std::index_sequence<k...>) {
+    ((words[k] = detail::kiln_subgroup_shuffle(words[k], source)), ...);
+  }
+
+  std::uint32_t width_;
+  detail::Seat seat_;
+};
+
+}  // namespace kiln
