@@ -1,0 +1,13 @@
+// All of Kiln.
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "kiln/arrays/array.hpp"
+#include "kiln/arrays/creation.hpp"
+#include "kiln/arrays/transfer.hpp"
+#include "kiln/kernel/kernel.hpp"
+#include "kiln/patterns/parallel_for.hpp"
+#include "kiln/patterns/parallel_reduce.hpp"
+#include "kiln/patterns/reducer.hpp"
+#include "kiln/runtime/runtime.hpp"
+// IWYU pragma: end_exports

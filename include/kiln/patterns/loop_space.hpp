@@ -1,0 +1,234 @@
+// The two ways in which a loop's iterations are dealt out: chunks for a CPU's cores, and tiles for groups.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "kiln/detail/descriptor.hpp"
+#include "kiln/kernel/divisor.hpp"
+#include "kiln/kernel/layout.hpp"
+#include "kiln/kernel/range.hpp"
+#include "kiln/kernel/unroll.hpp"
+
+namespace kiln::detail {
+
+/// An algorithm's CPU body runs groups of one item.
+inline constexpr KernelTraits cpu_body{
+    .targets = bit(Target::cpu), .group_x = 1, .group_y = 1, .group_z = 1, .whole_groups = true};
+inline constexpr KernelTraits gpu_body{.targets = ~bit(Target::cpu), .whole_groups = true};
+
+inline bool wants_cpu_body(const Queue& queue) { return target_of(queue.device()) == Target::cpu; }
+
+/// Whether a loop's range type can have steps other than 1.
+template <class R>
+inline constexpr bool may_step = !ShapeLike<R>;
+
+/// Iterations `gap` apart along one axis, from `first`.
+template <int Rank, int axis>
+struct Run {
+  Position<Rank> first;
+  Index gap;
+  Index count;
+
+  Position<Rank> operator[](Index k) const {
+    Position<Rank> position = first;
+    position[axis] += k * gap;
+    return position;
+  }
+};
+
+/// Consecutive iterations in row-major order, for each group.
+struct ChunkPlan {
+  Index total = 0;
+  Index size = 0;
+};
+
+/// Walks one chunk, row by row.
+template <int Rank, bool stepped>
+class ChunkCursor {
+ public:
+  ChunkCursor(const std::array<RangeAxis, Rank>& axes, const ChunkPlan& plan, Index chunk)
+      : axes_(axes), remaining_(lesser(plan.size, plan.total - chunk * plan.size)) {
+    Index rest = chunk * plan.size;
+    unroll<Rank - 1>([&](int back) {
+      at_[last - back] = rest % axes_[last - back].extent;
+      rest /= axes_[last - back].extent;
+    });
+    at_[0] = rest;
+  }
+
+  Index remaining() const { return remaining_; }
+
+  /// The next iterations: at most `most`, and all in one row.
+  Run<Rank, Rank - 1> take(Index most) {
+    Run<Rank, last> run{{}, step(last), lesser(most, remaining_)};
+    if constexpr (Rank > 1) run.count = lesser(run.count, axes_[last].extent - at_[last]);
+    unroll<Rank>([&](int axis) { run.first[axis] = axes_[axis].begin + at_[axis] * step(axis); });
+    remaining_ -= run.count;
+    at_[last] += run.count;
+    unroll<Rank - 1>([&](int back) {
+      const bool carry = at_[last - back] == axes_[last - back].extent;
+      at_[last - back] = carry ? 0 : at_[last - back];
+      at_[last - back - 1] += carry ? 1 : 0;
+    });
+    return run;
+  }
+
+ private:
+  static constexpr int last = Rank - 1;
+
+  Index step(int axis) const {
+    if constexpr (!stepped) return 1;
+    return axis == last ? kiln_last_stride(axes_[axis].step) : axes_[axis].step;
+  }
+
+  const std::array<RangeAxis, Rank>& axes_;
+  Index remaining_;
+  Position<Rank> at_;
+};
+
+/// Calls `f(k)` for `k` below `count`, in a loop whose iterations may be vectorized or overlapped.
+template <class F>
+void for_each_independent(Index count, const F& f) {
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC ivdep
+#endif
+  for (Index k = 0; k < count; ++k) {
+    kiln_independent_iterations();
+    f(k);
+  }
+}
+
+/// Splits a tile's number and an item's index along an axis other than the first.
+struct TileDivisors {
+  Divisor tiles;
+  SmallDivisor items;
+};
+
+struct TilePlan {
+  Index tiles = 0;
+  /// Iterations for each item: 1, or the depth that the kernel is compiled for.
+  Index depth = 1;
+};
+
+/// Boxes of iterations that one flat group runs, so that no device's limits on y and z matter.
+template <int Rank, bool stepped>
+struct Tiling {
+  std::array<RangeAxis, Rank> axes;
+  std::array<TileDivisors, Rank - 1> divisors{};
+  TilePlan plan{};
+
+  /// One item's share of a tile, which is empty past the edge. In one dimension it is a group's size apart,
+  /// so that accesses coalesce. In more it is consecutive along the first axis, so that stencils reuse loads.
+  template <Index full_depth>
+  Run<Rank, 0> share(Index tile, std::uint32_t item) const {
+    Run<Rank, 0> run;
+    bool inside = true;
+    unroll<Rank - 1>([&](int back) {
+      const int axis = Rank - 1 - back;
+      const TileDivisors& by = divisors[axis - 1];
+      const Index index = by.tiles.take(tile) * by.items.value() + by.items.take(item);
+      inside &= index < axes[axis].extent;
+      run.first[axis] = axes[axis].begin + index * step(axis);
+    });
+    const Index size = axes[0].group_size;
+    const Index spacing = Rank == 1 ? size : 1;
+    const Index index = Rank == 1 ? tile * size * plan.depth + item : (tile * size + item) * plan.depth;
+    const Index remaining = inside ? axes[0].extent - index : 0;
+    run.first[0] = axes[0].begin + index * step(0);
+    run.gap = spacing * step(0);
+    run.count = full_depth;
+    if (plan.depth != full_depth || remaining <= (full_depth - 1) * spacing) {
+      run.count = 0;
+      unroll<full_depth>([&](Index k) { run.count += k < plan.depth && k * spacing < remaining ? 1 : 0; });
+    }
+    return run;
+  }
+
+ private:
+  Index step(int axis) const {
+    if constexpr (!stepped) return 1;
+    return axis == 0 || axis == Rank - 1 ? kiln_last_stride(axes[axis].step) : axes[axis].step;
+  }
+};
+
+/// Calls `f(k)` for `k` below `count`, in a loop that is not worth unrolling.
+template <class F>
+void for_each_rolled(Index count, const F& f) {
+#pragma GCC unroll 1
+  for (Index k = 0; k < count; ++k) f(k);
+}
+
+inline Seat flat_seat() { return {kiln_local_id(0), kiln_local_size(0)}; }
+
+inline Geometry flat_geometry(Index groups, Index items) {
+  return {.groups = {groups, 1, 1}, .group_size = {static_cast<std::uint32_t>(items), 1, 1}};
+}
+
+/// Runs one iteration. `noted` says whether a failure should be able to name it.
+template <bool noted, int Rank, class F, class... A>
+decltype(auto) iterate(const Position<Rank>& position, const F& body, const A&... arguments) {
+  return [&]<std::size_t... axes>(std::index_sequence<axes...>) -> decltype(auto) {
+    if constexpr (noted) (kiln_set_position(axes, position[axes]), ...);
+    return body(Index{position[axes]}..., arguments...);
+  }(std::make_index_sequence<Rank>{});
+}
+
+template <class F, class Axes, class... A>
+struct LoopCall;
+
+template <class F, std::size_t... axes, class... A>
+struct LoopCall<F, std::index_sequence<axes...>, A...>
+    : std::invoke_result<const F&, decltype(Index{axes})..., Arrived<A>...> {};
+
+/// What a loop body returns.
+template <int Rank, class F, class... A>
+using LoopResult = typename LoopCall<F, std::make_index_sequence<Rank>, A...>::type;
+
+template <class F, int Rank, class... A>
+concept LoopBody = requires { typename LoopResult<Rank, F, A...>; };
+
+template <int Rank, class F, class... A>
+constexpr bool check_loop_body() {
+  if constexpr (!check_callable<F>()) {
+    return false;
+  } else {
+    static_assert(
+        LoopBody<F, Rank, A...>,
+        "kiln: a loop body is not mutable, and takes an Index for each axis and then each argument, "
+        "by value or const reference. An Array<T, Rank> arrives as a View<T, Rank>");
+    return LoopBody<F, Rank, A...>;
+  }
+}
+
+inline namespace KILN_DETAIL_MODE {
+
+/// Without the plugin nothing says that a loop's stores spare its closure, unless it reads from a copy.
+template <class T>
+using Hoisted = std::conditional_t<!has_plugin && sizeof(T) <= 1024, const T, const T&>;
+
+}  // namespace KILN_DETAIL_MODE
+
+/// What a kernel that runs tiles can do.
+struct TileOptions {
+  Index full_depth;
+  /// How many groups each compute unit should have before items take several iterations.
+  Index groups_per_unit = 4;
+  Index max_items = max_group_items;
+};
+
+#pragma GCC visibility push(default)
+
+/// Chunks for a loop whose result does not depend on them.
+ChunkPlan plan_chunks(const Submission& submission, std::span<const RangeAxis> axes);
+
+/// Completes a `Tiling`, and returns the items in a group; 0 if the range is empty.
+Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::span<TileDivisors> divisors,
+                 TilePlan& plan, const TileOptions& options);
+
+#pragma GCC visibility pop
+
+}  // namespace kiln::detail

@@ -1,0 +1,67 @@
+// Sizing the chunks and the tiles of loops.
+#include "kiln/patterns/loop_space.hpp"
+
+#include <algorithm>
+
+namespace kiln::detail {
+namespace {
+
+/// Fewer simple iterations than this take less time than waking another core.
+constexpr Index smallest_chunk = 4096;
+/// Several for each core, so that one slow core does not hold up the rest.
+constexpr Index chunks_per_core = 4;
+/// Chunks meet at multiples of this, so that they share no cache line and their loops have no tails.
+constexpr Index chunk_alignment = 64;
+
+constexpr Index preferred_tile_items = 256;
+/// In three dimensions or more a tile spans several rows, so that a stencil finds its neighbours in cache.
+constexpr Index widest_row_of_box = 64;
+
+void choose_tile(std::span<RangeAxis> axes, Index budget) {
+  Index most[max_rank];
+  std::ranges::fill(most, budget);
+  const std::size_t last = axes.size() - 1;
+  if (axes.size() >= 3 && axes[last - 1].extent >= budget / widest_row_of_box) most[last] = widest_row_of_box;
+  choose_group_sizes(axes, budget, most);
+}
+
+}  // namespace
+
+ChunkPlan plan_chunks(const Submission& submission, std::span<const RangeAxis> axes) {
+  const Index total = count_items(submission.operation(), axes);
+  if (axes[0].group_size != 0)
+    return {total, count_group_items(submission.operation(), axes, max_group_items)};
+  const Index cores = submission.queue().device().limits().compute_units;
+  const Index chunks = cores == 1 ? 1 : std::clamp<Index>(total / smallest_chunk, 1, cores * chunks_per_core);
+  return {total, divide_up(total, chunks * chunk_alignment) * chunk_alignment};
+}
+
+Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::span<TileDivisors> divisors,
+                 TilePlan& plan, const TileOptions& options) {
+  const char* operation = launch.submission.operation();
+  const Index total = count_items(operation, axes);
+  if (total == 0) return 0;
+  const KernelInfo& info = launch.info();
+  const Limits& limits = launch.submission.queue().device().limits();
+  const Index limit = std::min<Index>({info.max_group_items, limits.group_size[0], options.max_items});
+  const Index budget = std::min(preferred_tile_items, limit);
+
+  const bool deep = total >= limits.compute_units * options.groups_per_unit * budget * options.full_depth &&
+                    axes[0].extent >= options.full_depth;
+  plan.depth = deep ? options.full_depth : 1;
+
+  // Along the first axis, a tile is counted in items.
+  const Index first_extent = std::exchange(axes[0].extent, divide_up(axes[0].extent, plan.depth));
+  if (axes[0].group_size == 0) choose_tile(axes, budget);
+  const Index items = count_group_items(operation, axes, limit);
+  plan.tiles = 1;
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    const Index tiles = divide_up(axes[axis].extent, axes[axis].group_size);
+    if (axis > 0) divisors[axis - 1] = {Divisor(tiles), SmallDivisor(axes[axis].group_size)};
+    plan.tiles *= tiles;
+  }
+  axes[0].extent = first_extent;
+  return items;
+}
+
+}  // namespace kiln::detail
