@@ -6,10 +6,14 @@ namespace kiln::runtime {
 // Each is defined in its own folder.
 DeviceDrivers open_cpu();
 DeviceDrivers open_check();
+DeviceDrivers open_cuda();
+DeviceDrivers open_hip();
 
 std::span<const Backend> backend_table() {
   // In order of preference: cuda, hip, metal, opencl, cpu, check.
   static constexpr Backend table[] = {
+      {"cuda", Target::cuda, open_cuda},
+      {"hip", Target::hip, open_hip},
       {"cpu", Target::cpu, open_cpu},
       {"check", Target::check, open_check},
   };

@@ -1,0 +1,82 @@
+// Loads an image, learns its limits, and starts it.
+#include "runtime/backends/streams/kernel.hpp"
+
+#include <algorithm>
+
+#include "runtime/support.hpp"
+
+namespace kiln::runtime::streams {
+namespace {
+
+constexpr std::size_t dynamic_local_alignment = 64;
+
+}  // namespace
+
+std::unique_ptr<KernelDriver> StreamDevice::load(const KernelDescriptor& descriptor, const Image* image) {
+  const Current current(*this);
+  return std::make_unique<StreamKernel>(*this, descriptor, *image);
+}
+
+StreamKernel::StreamKernel(StreamDevice& device, const KernelDescriptor& descriptor, const Image& image)
+    : device_(device),
+      code_(static_cast<const char*>(image.code), image.code_bytes),
+      module_(device, device.api.unload_module) {
+  const Vendor& vendor = device.vendor;
+  std::string log;
+  if (const Result result = vendor.load_module(module_.out(), code_, log); result != success) {
+    vendor.raise(result,
+                 concat("load the code for ", image.architecture, log.empty() ? "" : concat(" (", log, ")")));
+  }
+  vendor.check(device.api.module_function(&function_, module_.get(), descriptor.compiled->symbol),
+               "find the kernel");
+
+  info.max_group_items = std::min(attribute(function_max_items), device.traits.limits.group_items);
+  info.registers = attribute(function_registers);
+  info.private_bytes = attribute(function_private_bytes);
+  info.local_bytes = attribute(function_local_bytes);
+  const std::size_t limit = device.traits.limits.local_bytes;
+  info.max_dynamic_local_bytes = limit - std::min(limit, round_up(info.local_bytes, dynamic_local_alignment));
+  allowed_local_bytes_ = attribute(function_max_dynamic_local_bytes);
+  suggest_group(descriptor);
+}
+
+int StreamKernel::attribute(FunctionAttribute which) const {
+  int value = 0;
+  device_.vendor.check(device_.api.function_attribute(&value, which, function_), "describe the kernel");
+  return value;
+}
+
+/// Takes the size that keeps the most items on a compute unit, and the earliest of equals.
+void StreamKernel::suggest_group(const KernelDescriptor& descriptor) {
+  const auto fixed = static_cast<int>(descriptor.group_x * descriptor.group_y * descriptor.group_z);
+  int most_items = -1;
+  for (const int candidate : {256, 128, 512}) {
+    const int items = std::min(fixed != 0 ? fixed : candidate, info.max_group_items);
+    int groups = 0;
+    device_.vendor.check(device_.api.resident_groups(&groups, function_, items, 0), "work out occupancy");
+    if (groups * items <= most_items) continue;
+    most_items = groups * items;
+    info.suggested_group_items = items;
+    info.groups_per_compute_unit = std::max(groups, 1);
+  }
+}
+
+void StreamKernel::launch(const Launch& launch, Stream stream) {
+  const Vendor& vendor = device_.vendor;
+  const auto& [groups, size, last_size, local_bytes] = launch.geometry;
+  if (local_bytes > allowed_local_bytes_.load(std::memory_order_acquire)) {
+    vendor.check(vendor.allow_local_bytes(function_, static_cast<int>(info.max_dynamic_local_bytes)),
+                 "give the kernel more local memory");
+    allowed_local_bytes_ = info.max_dynamic_local_bytes;
+  }
+  void* parameters[] = {const_cast<void*>(launch.arguments), const_cast<LaunchState*>(&launch.state)};
+  if (vendor.push_range != nullptr) vendor.push_range(launch.label);
+  const Result result =
+      device_.api.launch(function_, static_cast<unsigned>(groups[0]), static_cast<unsigned>(groups[1]),
+                         static_cast<unsigned>(groups[2]), size[0], size[1], size[2],
+                         static_cast<unsigned>(local_bytes), stream, parameters, nullptr);
+  if (vendor.pop_range != nullptr) vendor.pop_range();
+  vendor.check(result, "start the kernel");
+}
+
+}  // namespace kiln::runtime::streams

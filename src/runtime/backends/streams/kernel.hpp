@@ -1,0 +1,31 @@
+// A kernel loaded into a stream-based driver.
+#pragma once
+
+#include <atomic>
+#include <string>
+
+#include "runtime/backends/streams/device.hpp"
+
+namespace kiln::runtime::streams {
+
+/// Its device is current in every call.
+class StreamKernel final : public KernelDriver {
+ public:
+  StreamKernel(StreamDevice& device, const KernelDescriptor& descriptor, const Image& image);
+
+  void launch(const Launch& launch, Stream stream);
+
+ private:
+  int attribute(FunctionAttribute which) const;
+  void suggest_group(const KernelDescriptor& descriptor);
+
+  StreamDevice& device_;
+  /// A driver may read the image long after loading it.
+  std::string code_;
+  Owned<Module> module_;
+  Function function_ = nullptr;
+  /// The dynamic local memory that a launch can have without asking.
+  std::atomic<std::size_t> allowed_local_bytes_ = 0;
+};
+
+}  // namespace kiln::runtime::streams

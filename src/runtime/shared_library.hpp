@@ -1,0 +1,28 @@
+// A driver library, loaded at run time so that programs start without it.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+
+namespace kiln::runtime {
+
+/// Never unloaded: drivers start threads and register exit handlers.
+class SharedLibrary {
+ public:
+  /// Takes whichever of `names` the process already has, else the first that loads. Throws if none does.
+  SharedLibrary(std::initializer_list<const char*> names);
+
+  /// Throws if the library is too old to have the symbol.
+  template <class Function>
+  void bind(Function*& function, const char* symbol) const {
+    function = reinterpret_cast<Function*>(find(symbol));
+  }
+
+ private:
+  void* find(const char* symbol) const;
+
+  void* handle_ = nullptr;
+  std::string name_;
+};
+
+}  // namespace kiln::runtime
