@@ -1,12 +1,14 @@
 #include "compiler/lowerings/lowerings.hpp"
 
 #include "compiler/lowerings/check/check.hpp"
+#include "compiler/lowerings/cpu/cpu.hpp"
 #include "compiler/lowerings/ptx/ptx.hpp"
 
 namespace kiln::compiler {
 
 llvm::ArrayRef<Lowering> lowerings() {
   static const std::vector<Lowering> table = {
+      {Target::cpu, "cpu", "ll", lower_for_cpu},
       {Target::check, "check", "ll", lower_for_check},
       {Target::cuda, "cuda", "ptx", lower_for_cuda},
   };

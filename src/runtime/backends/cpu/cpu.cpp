@@ -3,15 +3,15 @@
 #include <atomic>
 #include <chrono>
 #include <cstring>
-#include <string>
 
 #include "kiln/detail/cpu_abi.hpp"
-#include "kiln/detail/primitives.hpp"
 #include "runtime/backends/cpu/arena.hpp"
 #include "runtime/backends/cpu/instruction_set.hpp"
 #include "runtime/backends/cpu/pool.hpp"
 #include "runtime/host/group_runner.hpp"
 #include "runtime/host/host_driver.hpp"
+#include "runtime/support.hpp"
+#include "runtime/texts.hpp"
 
 namespace kiln::runtime {
 namespace {
@@ -83,13 +83,13 @@ void report_parted_items(const detail::CpuLaunch& launch) {
   failure = {};
   failure.claimed = 1;
   failure.label = launch.label;
-  failure.text = detail::kiln_text("only some items of a group reached a barrier");
+  failure.text = add_text("only some items of a group reached a barrier");
 }
 
 void run_image(const Launch& launch) {
   const auto image = reinterpret_cast<detail::CpuImage>(const_cast<void*>(launch.image->code));
   const detail::CpuLaunch description = describe(launch);
-  const std::size_t dynamic_start = (detail::cpu_arena_bytes(*launch.image) + 63) / 64 * 64;
+  const std::size_t dynamic_start = round_up(detail::cpu_arena_bytes(*launch.image), 64);
   const std::size_t arena_bytes = dynamic_start + launch.geometry.dynamic_local_bytes;
   std::atomic<bool> exhausted = false;
   std::atomic<bool> parted = false;
@@ -101,10 +101,7 @@ void run_image(const Launch& launch) {
       parted = true;
     }
   });
-  if (exhausted) {
-    throw Error("launch: out of memory for the " + std::to_string(arena_bytes) +
-                " bytes that a group needs on cpu");
-  }
+  if (exhausted) fail("launch: out of memory for the ", Bytes{arena_bytes}, " that a group needs on cpu");
   if (parted) report_parted_items(description);
 }
 
@@ -142,13 +139,11 @@ class CpuQueue final : public HostQueue {
 class CpuDevice final : public HostDevice {
  public:
   CpuDevice() : instruction_sets_(usable_instruction_sets()) {
-    const int threads = thread_count();
-    traits.description = "Host processor (" + std::string(instruction_sets_.back()) + ", " +
-                         std::to_string(threads) + (threads == 1 ? " thread)" : " threads)");
+    traits.description = concat("Host processor, ", instruction_sets_.back());
     traits.capabilities.subgroup_width = 1;
     traits.capabilities.device_fences = true;
     traits.capabilities.prefers_loops = true;
-    traits.limits.compute_units = threads;
+    traits.limits.compute_units = thread_count();
     traits.limits.local_bytes = local_memory_bytes;
   }
 

@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <string>
 
-#include "kiln/runtime/error.hpp"
+#include "runtime/support.hpp"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -90,14 +89,16 @@ std::string join(std::span<const std::string_view> names) {
 
 std::span<const std::string_view> usable_instruction_sets() {
   const auto supported = std::span(known_sets).first(supported_set_count());
-  const char* forced = std::getenv("KILN_CPU_ISA");
-  if (forced == nullptr || *forced == '\0') return supported;
+  const std::string_view forced = setting("KILN_CPU_ISA");
+  if (forced.empty()) return supported;
 
-  const std::size_t position = std::ranges::find(known_sets, std::string_view(forced)) - known_sets;
-  const std::string setting = "KILN_CPU_ISA is \"" + std::string(forced) + "\", ";
-  if (position == std::size(known_sets)) throw Error(setting + "which is not one of " + join(known_sets));
-  if (position >= supported.size())
-    throw Error(setting + "but this machine supports only " + join(supported));
+  const std::size_t position = std::ranges::find(known_sets, forced) - known_sets;
+  if (position == std::size(known_sets)) {
+    fail("KILN_CPU_ISA is ", Quoted{forced}, ", which is not one of ", join(known_sets));
+  }
+  if (position >= supported.size()) {
+    fail("KILN_CPU_ISA is ", Quoted{forced}, ", but this machine supports only ", join(supported));
+  }
   return supported.first(position + 1);
 }
 

@@ -9,19 +9,16 @@
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
-#include <cstdlib>
 #include <memory>
 #include <mutex>
-#include <string>
 #include <string_view>
 #include <thread>
 #include <vector>
 
-#include "kiln/runtime/error.hpp"
+#include "runtime/support.hpp"
 
 namespace kiln::runtime::cpu {
 namespace {
@@ -43,16 +40,13 @@ int processor_count() {
 }
 
 int read_thread_count() {
-  const char* setting = std::getenv("KILN_CPU_THREADS");
-  if (setting == nullptr || *setting == '\0') return processor_count();
-  const std::string_view text = setting;
-  int count = 0;
-  const char* end = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
-  if (end != text.data() + text.size() || count < 1 || count > max_threads) {
-    throw Error("KILN_CPU_THREADS is \"" + std::string(text) + "\", which is not a whole number from 1 to " +
-                std::to_string(max_threads));
+  const std::string_view text = setting("KILN_CPU_THREADS");
+  if (text.empty()) return processor_count();
+  const std::uint64_t count = parse_number(text).value_or(0);
+  if (count < 1 || count > max_threads) {
+    fail("KILN_CPU_THREADS is ", Quoted{text}, ", which is not a whole number from 1 to ", max_threads);
   }
-  return count;
+  return static_cast<int>(count);
 }
 
 void relax() {
