@@ -31,7 +31,7 @@ constexpr StringRef item_passes =
     "instcombine<no-verify-fixpoint>,simplifycfg,mergereturn)";
 /// Between making the item loops and narrowing them.
 constexpr StringRef hoisting_passes =
-    "function(simplifycfg,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg,"
+    "function(verify,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg,"
     "loop-simplify,lcssa)";
 constexpr StringRef scalar_passes =
     "function(sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg,reassociate,"

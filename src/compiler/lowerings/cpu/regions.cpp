@@ -29,6 +29,8 @@ namespace {
 using namespace llvm;
 
 struct Region {
+  /// The original block that ends in the region's barrier.
+  BasicBlock* reached_from = nullptr;
   BasicBlock* before = nullptr;
   BasicBlock* head = nullptr;
   BasicBlock* tail = nullptr;
@@ -99,7 +101,10 @@ class GroupBuilder {
       if (primitive_called(instruction) == Primitive::barrier) instruction.eraseFromParent();
     }
 
-    for (Region& region : regions_) region.before = new_block("before");
+    for (const auto [region, entry] : zip(regions_, entries_)) {
+      region.reached_from = entry->getSinglePredecessor();
+      region.before = new_block("before");
+    }
     for (unsigned index = 0; index < regions_.size(); ++index) build_region(index, uniformity);
     prologue_.getTerminator()->setSuccessor(0, regions_.front().before);
     EliminateUnreachableBlocks(function_, nullptr, /*KeepOneInputPHIs=*/true);
@@ -166,7 +171,7 @@ class GroupBuilder {
     PHINode* taken = builder.CreatePHI(builder.getInt32Ty(), region.exits.size(), "exit");
     builder.CreateBr(region.after);
     for (const unsigned exit : region.exits) {
-      BasicBlock* last = copies.lookup(entries_[exit]->getSinglePredecessor());
+      BasicBlock* last = copies.lookup(regions_[exit].reached_from);
       Instruction* branch = last->getTerminator();
       save_values(region, exit, blocks, *branch);
       branch->setSuccessor(0, region.tail);
@@ -265,7 +270,9 @@ class GroupBuilder {
 
   /// Drops the saves of values that are still as they were restored.
   static void drop_idle_saves(Region& region) {
-    for (BasicBlock* block : region.body) FoldSingleEntryPHINodes(block);
+    for (BasicBlock* block : region.body) {
+      if (block->getSinglePredecessor() != nullptr) FoldSingleEntryPHINodes(block);
+    }
     for (StoreInst* save : region.saves) {
       const auto* restore = dyn_cast<LoadInst>(save->getValueOperand());
       if (restore != nullptr && restore->getPointerOperand() == save->getPointerOperand())
