@@ -1,0 +1,29 @@
+# Each source here is a program, bin/examples/NAME, which fails if its result is wrong.
+# This folder also builds by itself, against an installed Kiln.
+cmake_minimum_required(VERSION 3.25)
+if(NOT TARGET Kiln::kiln)
+  project(KilnExamples LANGUAGES CXX)
+  find_package(Kiln REQUIRED)
+  string(APPEND CMAKE_CXX_FLAGS " -O2")
+endif()
+
+# Arguments that make a long example quick enough to be a test.
+set(test_arguments_of_cavity 32 100)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} "${source}")
+  target_link_libraries(example_${name} PRIVATE Kiln::kiln)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}
+                        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/examples")
+  if(KILN_BUILD_TESTS)
+    kiln_add_device_tests(example.${name} COMMAND example_${name} ${test_arguments_of_${name}})
+  endif()
+endforeach()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(folder IN LISTS folders)
+  cmake_path(GET folder PARENT_PATH folder)
+  add_subdirectory("${folder}")
+endforeach()
