@@ -2,13 +2,6 @@ file(GLOB harness CONFIGURE_DEPENDS harness/*.cpp)
 add_library(bench_harness STATIC ${harness})
 target_include_directories(bench_harness PUBLIC . "${PROJECT_SOURCE_DIR}/examples")
 
-# The benchmarks run on every kind of device.
-if(NOT DEFINED KILN_TEST_TARGETS)
-  set(KILN_TARGETS all)
-else()
-  set(KILN_TARGETS "${KILN_TEST_TARGETS}")
-endif()
-
 file(GLOB rows CONFIGURE_DEPENDS rows/*.cpp)
 add_executable(kiln-bench main.cpp)
 target_link_libraries(kiln-bench PRIVATE bench_harness Kiln::kiln)
@@ -23,8 +16,15 @@ foreach(source IN LISTS rows)
   target_link_libraries(bench_${name} PRIVATE bench_${name}_object)
 endforeach()
 
-# The peers are built where they run, by scripts/run-benchmarks. This target lets the tests and linters see them.
 if(KILN_BUILD_TESTS)
+  # Each row checks its result, so the small size is a test too. It takes too long for every run.
+  if(KILN_LARGE_TESTS)
+    kiln_add_device_tests(bench COMMAND kiln-bench --size small DEVICES cpu)
+  else()
+    kiln_add_device_tests(bench COMMAND kiln-bench --size small --filter kernel/ DEVICES cpu)
+  endif()
+
+  # The peers are built where they run, by against-peers. This target lets the tests and linters see them.
   find_package(OpenMP COMPONENTS CXX)
   if(OpenMP_FOUND)
     file(GLOB loops CONFIGURE_DEPENDS peers/openmp/*.cpp)

@@ -1,12 +1,28 @@
 // kiln-bench: runs the rows of rows/ on the current device.
-#include <kiln/runtime/runtime.hpp>
+#include <kiln/kiln.hpp>
+#include <string_view>
 
 #include "harness/row.hpp"
 
+namespace {
+
+// What the latency rows time, in a process of its own.
+bool run_as_child(bool launch) {
+  const kiln::Array<int> x = kiln::empty<int>({1});
+  if (!launch) return true;
+  kiln::parallel_for(1, [](kiln::Index i, auto x) { x(i) = 7; }, x);
+  return kiln::to_host(x)[0] == 7;
+}
+
+std::string describe_device() {
+  const kiln::Device device = kiln::current_device();
+  return device.name() + " (" + device.description() + ")";
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
-  const auto describe = [] {
-    const kiln::Device device = kiln::current_device();
-    return device.name() + " (" + device.description() + ")";
-  };
-  return bench::run_rows({"kiln", describe, [] { kiln::synchronize(); }}, argc, argv);
+  const std::string_view first = argc == 2 ? argv[1] : "";
+  if (first.starts_with("--child=")) return run_as_child(first == "--child=launch") ? 0 : 1;
+  return bench::run_rows({"kiln", describe_device, [] { kiln::synchronize(); }}, argc, argv);
 }

@@ -19,10 +19,14 @@ inline std::uint64_t random_bits(std::uint64_t seed, Index i) {
   return bits ^ bits >> 31;
 }
 
-/// Uniform in [0, 1).
+/// Uniform in [0, 1). A check can call it instead of keeping a copy of the input.
+inline float random_float(std::uint64_t seed, Index i) {
+  return static_cast<float>(random_bits(seed, i) >> 40) * 0x1p-24F;
+}
+
 inline std::vector<float> random_floats(Index count, std::uint64_t seed = 0) {
   std::vector<float> values(count);
-  for (Index i = 0; i < count; ++i) values[i] = static_cast<float>(random_bits(seed, i) >> 40) * 0x1p-24F;
+  for (Index i = 0; i < count; ++i) values[i] = random_float(seed, i);
   return values;
 }
 

@@ -19,12 +19,13 @@ struct Entry {
 struct Options {
   bool csv = false;
   bool list = false;
+  bool device = false;
   bool help = false;
   std::optional<Size> size;
   std::string filter;
 };
 
-constexpr const char* usage = R"(Usage: %s [--csv] [--size small|large] [--filter TEXT] [--list]
+constexpr const char* usage = R"(Usage: %s [--csv] [--size small|large] [--filter TEXT] [--list] [--device]
 
 Checks each row's result, then reports the median time of a call and the wait for it.
 
@@ -32,6 +33,7 @@ Checks each row's result, then reports the median time of a call and the wait fo
   --size SIZE    run one size instead of both
   --filter TEXT  run the rows whose name holds TEXT
   --list         name the rows without running them
+  --device       name the device that they would run on
 )";
 
 std::string started_as;
@@ -63,6 +65,8 @@ Options parse_options(int argc, char** argv) {
       options.csv = true;
     } else if (argument == "--list") {
       options.list = true;
+    } else if (argument == "--device") {
+      options.device = true;
     } else if (argument == "--help") {
       options.help = true;
     } else if (name == "--size") {
@@ -82,7 +86,7 @@ std::vector<Entry> select_rows(const Options& options) {
     return row.size != options.size.value_or(row.size) || row.name.find(options.filter) == std::string::npos;
   });
   if (rows.empty()) throw std::invalid_argument("no row matches '" + options.filter + "'; see --list");
-  std::stable_sort(rows.begin(), rows.end(), [](const Entry& a, const Entry& b) {
+  std::sort(rows.begin(), rows.end(), [](const Entry& a, const Entry& b) {
     return std::tie(a.size, a.name) < std::tie(b.size, b.name);
   });
   return rows;
@@ -123,6 +127,10 @@ bool run_row(const Program& program, const Entry& row, bool csv) {
 bool run(const Program& program, const Options& options) {
   if (options.help) {
     std::printf(usage, started_as.c_str());
+    return true;
+  }
+  if (options.device) {
+    std::puts(program.describe().c_str());
     return true;
   }
   const std::vector<Entry> rows = select_rows(options);
