@@ -1,6 +1,3 @@
-add_executable(on-device tools/on_device.cpp)
-target_link_libraries(on-device PRIVATE kiln)
-
 file(GLOB_RECURSE conformance_tests CONFIGURE_DEPENDS conformance/*_test.cpp)
 if(conformance_tests)
   include(Conformance.cmake)

@@ -1,0 +1,143 @@
+#!/usr/bin/env bash
+# scenarios.sh BUILD-FOLDER SCENARIO [ARGUMENT...]: builds a program against an installed Kiln, as a user would.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+# shellcheck source=tests/tools/expect.sh
+source "$here/../tools/expect.sh"
+source_folder=${here%/*/*}
+program=$here/program
+build=$1
+prefix="$build/tests/install/moved prefix"
+compiler=$prefix/bin/kiln-c++
+strict=(-Wall -Wextra -Werror)
+clang=${KILN_CXX:?}
+unset KILN_DEVICE LD_LIBRARY_PATH
+enter_scratch_folder
+
+# runs PROGRAM TARGETS: on the best device present, and on both host devices.
+runs() {
+  local device
+  succeeds "$1"
+  says "Right with targets $2."
+  for device in cpu check; do succeeds env KILN_DEVICE=$device "$1"; done
+}
+
+configure() {
+  cmake -S "$here/consumer" -B consumer -G Ninja "-DCMAKE_PREFIX_PATH=$prefix" -DCMAKE_BUILD_TYPE=Release "$@"
+}
+
+# The other scenarios use the prefix after it has moved.
+scenario_install() {
+  rm -rf "$prefix"
+  succeeds cmake --install "$build" --prefix "$PWD/first"
+  mv first "$prefix"
+  succeeds "$prefix/bin/kiln-info"
+  says check
+  fails grep -rIlF -e "$source_folder" -e "$build" "$prefix/bin" "$prefix/lib"
+}
+
+scenario_flags() {
+  succeeds_silently "$compiler" "${strict[@]}" "$@" "$program"/{main,kernels}.cpp -o program
+  runs ./program 3
+}
+
+scenario_defaults() {
+  scenario_flags --kiln-dump="dump folder"
+  succeeds grep -rl --include='*.ptx' '\.entry' "dump folder"
+  succeeds grep -rl --include='*.ll' define "dump folder"
+  succeeds ldd program
+  does_not_say LLVM
+  does_not_say libcuda
+}
+
+scenario_several_units() {
+  succeeds_silently "$compiler" "${strict[@]}" -c "$program"/{kernels,other_kernels}.cpp
+  succeeds_silently "$compiler" "${strict[@]}" -DSEVERAL_UNITS "$program/main.cpp" {,other_}kernels.o -o program
+  runs ./program 3
+  succeeds_silently g++ -DSEVERAL_UNITS "$program/main.cpp" {,other_}kernels.o \
+    "-L$prefix/lib" "-Wl,-rpath,$prefix/lib" -lkiln -o gcc_program
+  runs ./gcc_program 3
+}
+
+scenario_shared_libraries() {
+  local factor device
+  for factor in 2 3; do
+    succeeds_silently "$compiler" -shared -fPIC -DFACTOR=$factor "$program/other_kernels.cpp" -o $factor.so
+  done
+  succeeds g++ "$program/load.cpp" -o load
+  for device in "" cpu check; do
+    succeeds env ${device:+KILN_DEVICE=$device} ./load ./2.so ./3.so ./2.so
+    says "9999900000;14999850000;9999900000;"
+  done
+}
+
+scenario_pkg_config() {
+  local flags
+  export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+  # Without -r, read undoes the backslashes with which pkg-config protects spaces.
+  # shellcheck disable=SC2162
+  read -a flags < <(pkg-config --cflags --libs "$2")
+  succeeds_silently "$1" "$program"/{main,kernels}.cpp "${flags[@]}" -o program
+  runs ./program "$3"
+}
+
+scenario_cmake() {
+  cp -R "$prefix" "own prefix"
+  prefix="$PWD/own prefix"
+  export CCACHE_DIR=$PWD/cache
+  succeeds configure "-DCMAKE_CXX_COMPILER=$clang" -DKILN_TARGETS=cpu -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+  succeeds ninja -C consumer
+  runs consumer/program 1
+
+  # A changed plugin must reach the objects, past ninja and ccache.
+  echo >>"$prefix"/lib/kiln/kiln-plugin.so
+  succeeds env CCACHE_STATSLOG="$PWD/statistics" ninja -C consumer
+  says kernels.cpp.o
+  succeeds grep cache_miss statistics
+
+  succeeds configure -DKERNEL_TARGETS=cuda
+  succeeds ninja -C consumer -t commands kernels
+  says -DKILN_TARGETS=3
+  fails configure -DKERNEL_TARGETS=vulkan
+  says "KILN_TARGETS holds 'vulkan'"
+}
+
+scenario_cmake_with_gcc() {
+  succeeds configure -DCMAKE_CXX_COMPILER=g++
+  says "kernels run on the CPU alone"
+  succeeds ninja -C consumer
+  runs consumer/program 0
+}
+
+scenario_cmake_with_old_clang() {
+  echo 'set(CMAKE_CXX_COMPILER_VERSION 14.0.6)' >pretend.cmake
+  fails configure "-DCMAKE_CXX_COMPILER=$clang" "-DCMAKE_PROJECT_INCLUDE=$PWD/pretend.cmake"
+  says "Kiln needs clang 22"
+}
+
+# Building all of Kiln again is left to the next scenario, which is slow.
+scenario_subdirectory() {
+  succeeds configure "-DCMAKE_CXX_COMPILER=$clang" "-DKILN_SOURCE=$source_folder"
+  succeeds ninja -C consumer -t commands
+  says "-fpass-plugin=$PWD/consumer/kiln/lib/kiln/kiln-plugin"
+  does_not_say gtest
+}
+
+scenario_fetch_content() {
+  succeeds configure "-DCMAKE_CXX_COMPILER=$clang" "-DKILN_GIT=file://$source_folder" \
+    "-DKILN_COMMIT=$(git -C "$source_folder" rev-parse HEAD)"
+  succeeds ninja -C consumer -j 2
+  runs consumer/program 3
+}
+
+scenario_debian_package() {
+  succeeds cpack --config "$build/CPackConfig.cmake" -B package
+  succeeds dpkg-deb --field package/*.deb Depends
+  says clang-22
+  dpkg-deb --extract package/*.deb root
+  succeeds_silently root/usr/bin/kiln-c++ root/usr/share/doc/kiln/examples/cavity.cpp -o cavity
+  succeeds ./cavity 32 100
+  says "cell updates a second"
+}
+
+"scenario_$2" "${@:3}"

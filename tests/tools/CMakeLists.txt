@@ -1,0 +1,12 @@
+add_executable(on-device on_device.cpp)
+target_link_libraries(on-device PRIVATE kiln)
+
+if(KILN_HAS_PLUGIN)
+  add_test(NAME tools.compiler_options COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/compiler_options.sh" "${KILN_COMPILER}")
+endif()
+
+if(KILN_BUILD_BENCHMARKS)
+  add_executable(harness_test harness_test.cpp)
+  target_link_libraries(harness_test PRIVATE bench_harness GTest::gmock_main)
+  add_test(NAME tools.bench_harness COMMAND harness_test --gtest_brief=1)
+endif()
