@@ -1,0 +1,22 @@
+# Every C++ block of the README and the manual is compiled.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS snippets.py ${pages})
+execute_process(COMMAND "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/snippets.py" "${CMAKE_CURRENT_BINARY_DIR}" ${pages}
+                OUTPUT_VARIABLE programs COMMAND_ERROR_IS_FATAL ANY)
+
+set(KILN_TARGETS cpu)
+# A snippet shows how to get a value, and need not go on to use it.
+add_compile_options(-Wno-unused -Wno-unused-parameter)
+link_libraries(Kiln::kiln $<TARGET_NAME_IF_EXISTS:Kiln::mpi> $<TARGET_NAME_IF_EXISTS:Eigen3::Eigen>)
+
+add_library(docs OBJECT "${CMAKE_CURRENT_BINARY_DIR}/fragments.cpp")
+foreach(program IN LISTS programs)
+  add_executable(docs_${program} "${CMAKE_CURRENT_BINARY_DIR}/${program}.cpp")
+  add_dependencies(docs docs_${program})
+  if(program MATCHES "^readme")
+    kiln_add_device_tests(docs.${program} COMMAND docs_${program} DEVICES cpu)
+  endif()
+endforeach()
+
+add_test(NAME docs.links COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/links.py" ${pages})
