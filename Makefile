@@ -10,7 +10,7 @@ configure = cmake --preset $(PRESET) --log-level=WARNING -DKILN_BUILD_TESTS=$(1)
 build = cmake --build --preset $(PRESET) --parallel $(JOBS) --target
 
 .NOTPARALLEL:
-.PHONY: help demo test install deb bench bundle lint clean installable
+.PHONY: help demo test install deb bench peers bundle lint clean installable
 
 help:
 	@echo 'make demo                 run a fluid simulation on the best device present'
@@ -18,6 +18,7 @@ help:
 	@echo 'make install PREFIX=dir   install Kiln (default $(PREFIX))'
 	@echo 'make deb                  build a Debian package in $(BUILD)'
 	@echo 'make bench [ARGS=...]     run the benchmarks; ARGS go to kiln-bench'
+	@echo 'make peers [ARGS=...]     the same beside hand-written CUDA or OpenMP, with the ratios'
 	@echo 'make bundle               put tests and benchmarks in build/bundle, for a machine with only a driver'
 	@echo 'make lint                 check format and style'
 	@echo 'make clean                remove build/'
@@ -29,7 +30,7 @@ demo:
 	$(BUILD)/bin/examples/cavity $(ARGS)
 
 test:
-	$(call setup,build test)
+	$(call setup,build test package peers)
 	$(call configure,ON)
 	$(build) all
 	ctest --preset $(PRESET) --parallel $(JOBS) $(ARGS)
@@ -49,6 +50,10 @@ deb: installable
 bench: installable
 	$(BUILD)/bin/kiln-bench $(ARGS)
 
+peers: installable
+	$(call setup,peers)
+	KILN_BENCH=$(BUILD)/bin/kiln-bench bench/against-peers $(ARGS)
+
 bundle:
 	$(call setup,build test)
 	$(call configure,ON)
@@ -56,8 +61,9 @@ bundle:
 	scripts/make-bundle $(BUILD) build/bundle
 
 lint:
-	$(call setup,build test lint)
+	$(call setup,build test package peers lint)
 	$(call configure,ON)
+	$(build) all
 	scripts/lint $(BUILD)
 
 clean:

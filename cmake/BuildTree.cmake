@@ -1,6 +1,5 @@
 # Makes the build tree usable as it stands: through Kiln::kiln, and through bin/kiln-c++.
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
-target_include_directories(kiln PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 
 if(KILN_HAS_PLUGIN)
   # The empty generator expression keeps multi-configuration generators from appending a folder.

@@ -28,16 +28,13 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   add_compile_options(-O2)
 endif()
 
-# The targets that this tree has a lowering for, each recognized by the name of its sources.
-file(GLOB_RECURSE kiln_compiler_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src/compiler"
-     "${PROJECT_SOURCE_DIR}/src/compiler/*.cpp")
-set(kiln_lowering_of_metal "metal|msl")
-set(kiln_lowering_of_hip "amdgcn")
-set(kiln_lowering_of_opencl "opencl")
-set(kiln_lowering_of_spirv "spirv")
-set(KILN_AVAILABLE_TARGETS cpu cuda)
-foreach(target metal hip opencl spirv)
-  if(kiln_compiler_files MATCHES "${kiln_lowering_of_${target}}")
+# The targets that users can ask for: those in the plugin's table of lowerings.
+set(kiln_lowerings "${PROJECT_SOURCE_DIR}/src/compiler/lowerings/lowerings.cpp")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${kiln_lowerings}")
+file(READ "${kiln_lowerings}" kiln_lowerings)
+set(KILN_AVAILABLE_TARGETS cpu)
+foreach(target cuda metal hip opencl spirv)
+  if(kiln_lowerings MATCHES "Target::${target}")
     list(APPEND KILN_AVAILABLE_TARGETS ${target})
   endif()
 endforeach()

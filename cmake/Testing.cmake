@@ -1,8 +1,9 @@
 # What the test folders, the examples and the benchmarks use to register tests.
 find_package(GTest REQUIRED)
 
-set(KILN_TEST_TARGETS all CACHE STRING "The targets that tests are compiled for; fewer compile faster")
-set(KILN_TARGETS "${KILN_TEST_TARGETS}")
+if(KILN_HAS_PLUGIN)
+  add_compile_options("--warning-suppression-mappings=${CMAKE_CURRENT_LIST_DIR}/quiet-warnings.txt")
+endif()
 
 # The devices that the tests hold an image for. The spirv target runs on opencl devices.
 string(REPLACE "," ";" KILN_TEST_DEVICES "cpu;check;${KILN_TEST_TARGETS}")
@@ -19,8 +20,16 @@ else()
   set(KILN_TEST_INSTRUCTION_SETS baseline avx2 avx512)
 endif()
 
-# Suites named Large* need much time or memory, and stay out of the usual run.
-set(KILN_QUICK_TESTS --gtest_brief=1 "--gtest_filter=-Large*:*/Large*")
+option(KILN_LARGE_TESTS "Also run the tests that need much time or memory, such as the suites named Large*" OFF)
+set(KILN_QUICK_TESTS --gtest_brief=1)
+if(NOT KILN_LARGE_TESTS)
+  list(APPEND KILN_QUICK_TESTS "--gtest_filter=-Large*:*/Large*")
+endif()
+
+# What scripts/make-bundle takes: every test that can run on a GPU. Each is a line of the manifest.
+add_custom_target(kiln_bundled)
+file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/device-tests.txt"
+     CONTENT "$<JOIN:$<GENEX_EVAL:$<TARGET_PROPERTY:kiln_bundled,MANIFEST>>,\n>\n")
 
 # kiln_add_device_tests(name COMMAND target [argument...] [DEVICES device...] [EACH_INSTRUCTION_SET])
 # Adds the test `name.device` for each device. It is skipped on a machine without that device.
@@ -35,6 +44,13 @@ function(kiln_add_device_tests name)
   endif()
   list(POP_FRONT arg_COMMAND program)
   if(TARGET ${program})
+    if(arg_DEVICES MATCHES "cuda|metal|hip|opencl")
+      list(JOIN arg_DEVICES "," devices)
+      list(JOIN arg_COMMAND " " arguments)
+      set_property(TARGET kiln_bundled APPEND PROPERTY MANIFEST
+                   "${name} ${devices} $<PATH:RELATIVE_PATH,$<TARGET_FILE:${program}>,${PROJECT_BINARY_DIR}> ${arguments}")
+      add_dependencies(kiln_bundled ${program})
+    endif()
     set(program "$<TARGET_FILE:${program}>")
   endif()
   foreach(device IN LISTS arg_DEVICES)

@@ -1,7 +1,5 @@
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/kiln-info.cpp" AND NOT TARGET kiln-info)
-  add_executable(kiln-info kiln-info.cpp)
-  target_link_libraries(kiln-info PRIVATE kiln)
-endif()
+add_executable(kiln-info kiln-info.cpp)
+target_link_libraries(kiln-info PRIVATE kiln)
 
 if(KILN_HAS_PLUGIN)
   list(JOIN KILN_AVAILABLE_TARGETS "," KILN_TARGET_LIST)
