@@ -10,7 +10,7 @@ using namespace bench::groups;
 using bench::Index;
 
 void reduce(bench::Trial& trial) {
-  constexpr Index size = Reduce::group;
+  static constexpr Index size = Reduce::group;
   const Reduce problem;
   std::vector<float> sums(Reduce::count / size);
   const auto call = [input = problem.input.data(), output = sums.data()] {
@@ -30,8 +30,8 @@ void reduce(bench::Trial& trial) {
 
 /// Computes the tile of `c` that the pointers start at.
 void multiply_tiles(const float* a, const float* b, float* c) {
-  constexpr Index tile = Matmul::tile;
-  constexpr Index side = Matmul::side;
+  static constexpr Index tile = Matmul::tile;
+  static constexpr Index side = Matmul::side;
   alignas(64) float a_tile[tile][tile];
   alignas(64) float b_tile[tile][tile];
   alignas(64) float sums[tile][tile] = {};
@@ -56,7 +56,7 @@ void multiply_tiles(const float* a, const float* b, float* c) {
 }
 
 void matmul(bench::Trial& trial) {
-  constexpr Index side = Matmul::side;
+  static constexpr Index side = Matmul::side;
   const Matmul problem;
   std::vector<float> product(side * side);
   const auto call = [a = problem.a.data(), b = problem.b.data(), c = product.data()] {
@@ -71,8 +71,8 @@ void matmul(bench::Trial& trial) {
 }
 
 void transpose(bench::Trial& trial) {
-  constexpr Index tile = Transpose::tile;
-  constexpr Index side = Transpose::side;
+  static constexpr Index tile = Transpose::tile;
+  static constexpr Index side = Transpose::side;
   const Transpose problem;
   std::vector<float> turned(side * side);
   const auto call = [input = problem.input.data(), output = turned.data()] {
@@ -99,7 +99,7 @@ void transpose(bench::Trial& trial) {
 }
 
 void histogram(bench::Trial& trial) {
-  constexpr Index keys_per_group = Histogram::group * Histogram::keys_per_item;
+  static constexpr Index keys_per_group = Histogram::group * Histogram::keys_per_item;
   const Histogram problem;
   std::vector<int> totals(Histogram::bins);
   const auto call = [keys = problem.keys.data(), counts = totals.data()] {
