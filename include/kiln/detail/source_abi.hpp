@@ -15,10 +15,10 @@
 //                      threadgroup uchar* dynamic_local [[threadgroup(0)]])
 //
 // OpenCL C, 1.2 or later. The back end defines KILN_SUBGROUP_WIDTH, and KILN_INLINE_PTX if the driver takes
-// it. The width is 1 without that.
+// it; the width is 1 without that. It defines KILN_SCOPED_FENCES if there is `atomic_work_item_fence`.
 //
 //   kernel void symbol(Block block, local ulong8* dynamic_block)                   // `passes_by_value`
-//   kernel void symbol(global const uchar* arguments, local ulong8* dynamic_block) // otherwise
+//   kernel void symbol(global uchar* arguments, local ulong8* dynamic_block)       // otherwise
 //
 // The last parameter is there only if the kernel uses local memory sized at launch.
 #pragma once

@@ -3,14 +3,15 @@
 #include "compiler/lowerings/check/check.hpp"
 #include "compiler/lowerings/cpu/cpu.hpp"
 #include "compiler/lowerings/ptx/ptx.hpp"
+#include "compiler/lowerings/source/source.hpp"
 
 namespace kiln::compiler {
 
 llvm::ArrayRef<Lowering> lowerings() {
   static const std::vector<Lowering> table = {
-      {Target::cpu, "cpu", "ll", lower_for_cpu},
-      {Target::check, "check", "ll", lower_for_check},
-      {Target::cuda, "cuda", "ptx", lower_for_cuda},
+      {Target::cpu, "cpu", "ll", lower_for_cpu},          {Target::check, "check", "ll", lower_for_check},
+      {Target::cuda, "cuda", "ptx", lower_for_cuda},      {Target::metal, "metal", "metal", lower_for_metal},
+      {Target::opencl, "opencl", "cl", lower_for_opencl},
   };
   return table;
 }

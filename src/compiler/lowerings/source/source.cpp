@@ -1,0 +1,183 @@
+// The way from a portable kernel to source text: optimize, legalize, print.
+#include "compiler/lowerings/source/source.hpp"
+
+#include <cstddef>
+
+#include <llvm/Support/CommandLine.h>
+
+#include "compiler/clone.hpp"
+#include "compiler/lowerings/gpu/batch.hpp"
+#include "compiler/lowerings/source/legalize/legalize.hpp"
+#include "compiler/lowerings/source/printer.hpp"
+#include "compiler/optimize.hpp"
+#include "compiler/primitives.hpp"
+#include "kiln/detail/source_abi.hpp"
+
+namespace kiln::compiler {
+namespace {
+
+using namespace llvm;
+using namespace source;
+using detail::LaunchState;
+namespace source_abi = detail::source_abi;
+
+cl::opt<bool> no_soft_double("kiln-no-soft-double", cl::desc("Never do double in software"));
+cl::opt<bool> opencl_as_metal("kiln-opencl-as-metal", cl::desc("Emulate in OpenCL all that Metal lacks"));
+
+constexpr StringLiteral simple_control_flow =
+    "function(lower-switch,unreachableblockelim,fix-irreducible,loop-simplify)";
+
+GlobalVariable* declare_bytes(Module& module, StringRef name, std::uint64_t bytes, Align alignment) {
+  auto* array = new GlobalVariable(module, ArrayType::get(Type::getInt8Ty(module.getContext()), bytes), false,
+                                   GlobalValue::ExternalLinkage, nullptr, name);
+  array->setAlignment(alignment);
+  return array;
+}
+
+/// Implements the primitives that no dialect needs to know. The others keep their names, which the library
+/// defines.
+void lower_primitives(const Kernel& kernel) {
+  Module& module = *kernel.module;
+  GlobalVariable* block =
+      declare_bytes(module, arguments_name, source_abi::block_bytes(kernel.argument_bytes), Align(8));
+  block->setConstant(true);
+  kernel.entry().getArg(0)->replaceAllUsesWith(block);
+  const auto load_state = [&](IRBuilder<>& builder, const CallInst& call, std::uint64_t offset) {
+    offset += source_abi::launch_state_offset(kernel.argument_bytes);
+    return builder.CreateLoad(call.getType(), builder.CreatePtrAdd(block, builder.getInt64(offset)));
+  };
+  replace_calls(module, Primitive::status, [&](IRBuilder<>& builder, CallInst& call) {
+    return load_state(builder, call, offsetof(LaunchState, status));
+  });
+  replace_calls(module, Primitive::label, [&](IRBuilder<>& builder, CallInst& call) {
+    return load_state(builder, call, offsetof(LaunchState, label));
+  });
+  replace_calls(module, Primitive::group_id, [&](IRBuilder<>& builder, CallInst& call) {
+    Value* first =
+        load_state(builder, call, offsetof(LaunchState, first_group) + dimension_of(call) * sizeof(Index));
+    return builder.CreateAdd(
+        first, call_library(builder, "kiln_hardware_group_id", call.getType(), call.getArgOperand(0)));
+  });
+  GlobalVariable* dynamic_local = declare_bytes(module, dynamic_local_name, 0, Align(16));
+  replace_calls(module, Primitive::dynamic_local, [&](IRBuilder<>&, CallInst&) { return dynamic_local; });
+}
+
+// The driver has an optimizer of its own. This does what needs the alias facts and hints that source loses.
+void optimize(const Kernel& kernel) {
+  Module& module = *kernel.module;
+  fold_calls(module, Primitive::exact_groups, 0);
+  if (kernel.whole_groups && kernel.group_size[0] != 0) {
+    replace_calls(module, Primitive::local_size, [&](IRBuilder<>& builder, CallInst& call) {
+      return builder.getInt32(kernel.group_size[dimension_of(call)]);
+    });
+  }
+  Optimizer optimizer(module);
+  batch_independent_iterations(kernel.entry(), optimizer);
+  lower_primitives(kernel);
+  optimizer.run(module,
+                "function(instsimplify,simplifycfg,loop-mssa(licm,loop-rotate,licm),loop(loop-unroll-full),"
+                "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce)");
+  sink_batched_stores(kernel.entry(), optimizer);
+  optimizer.run(module, simple_control_flow);
+  lower_stops(kernel.entry());
+}
+
+auto definitions(Module& module) {
+  return make_filter_range(module, [](const Function& function) { return !function.isDeclaration(); });
+}
+
+void expand_operations(Module& module, Optimizer& optimizer) {
+  for (Function& function : definitions(module)) expand_vector_operations(function);
+  optimizer.run(module, "function(scalarizer<load-store>)");
+  for (Function& function : definitions(module)) {
+    expand_memory_intrinsics(function);
+    expand_intrinsics(function);
+    split_aggregates(function);
+  }
+  optimizer.run(module, "function(adce)");
+}
+
+AddressSpace space_of_variable(const GlobalVariable& variable) {
+  if (variable.getName() == arguments_name) return AddressSpace::arguments;
+  return variable.hasInitializer() ? AddressSpace::constant : AddressSpace::local;
+}
+
+Error legalize(Module& module, const Dialect& dialect) {
+  Optimizer optimizer(module);
+  // The bodies that one round links may call for more.
+  for (std::size_t known = 0; known != static_cast<std::size_t>(range_size(definitions(module)));) {
+    known = range_size(definitions(module));
+    expand_operations(module, optimizer);
+    if (Error error = resolve_math(module, dialect)) return error;
+  }
+  infer_address_spaces(module, space_of_variable);
+  for (Function& function : definitions(module)) {
+    if (Error error = lower_atomics(function, dialect)) return error;
+    // Updates such as a float minimum have brought intrinsics back.
+    expand_intrinsics(function);
+    split_aggregates(function);
+    split_accesses(function);
+    split_wide_integers(function);
+    soften_floats(function, dialect.soft_double);
+  }
+  if (Error error = resolve_math(module, dialect)) return error;
+  optimizer.run(module, "function(early-cse,adce,load-store-vectorizer)");
+  for (Function& function : definitions(module)) limit_vector_accesses(function);
+  optimizer.run(module, "function(instsimplify)");
+  optimizer.run(module, simple_control_flow);
+  for (Function& function : definitions(module)) flatten_addresses(function);
+  optimizer.run(module, "function(dce)");
+  return Error::success();
+}
+
+LoweredImage emit(const Kernel& kernel, const Dialect& dialect, std::string_view architecture) {
+  Error error = legalize(*kernel.module, dialect);
+  Expected<LoweredImage> printed = error ? std::move(error) : print_kernel(kernel, dialect);
+  LoweredImage image;
+  if (printed) {
+    image = std::move(*printed);
+  } else {
+    image.refusal = toString(printed.takeError());
+  }
+  image.architecture = architecture;
+  return image;
+}
+
+void forbid_soft_double(const Kernel& kernel) {
+  if (no_soft_double && computes_with_double(kernel.entry())) {
+    kernel.module->getContext().emitError(
+        "kiln: the kernel " + kernel.symbol +
+        " computes with double, which Metal does in software and -kiln-no-soft-double forbids; use float");
+  }
+}
+
+}  // namespace
+
+std::vector<LoweredImage> lower_for_metal(Kernel kernel) {
+  optimize(kernel);
+  forbid_soft_double(kernel);
+  std::vector<LoweredImage> images;
+  LoweredImage& image = images.emplace_back(emit(kernel, metal_dialect(), source_abi::msl_3_0));
+  if (StringRef(image.code).contains("atomic_thread_fence")) image.architecture = source_abi::msl_3_2;
+  return images;
+}
+
+std::vector<LoweredImage> lower_for_opencl(Kernel kernel) {
+  optimize(kernel);
+  std::vector<LoweredImage> images;
+  if (opencl_as_metal) {
+    forbid_soft_double(kernel);
+    images.push_back(emit(kernel, opencl_dialect(kernel, Emulation::like_metal), source_abi::opencl));
+    return images;
+  }
+  if (computes_with_double(kernel.entry())) {
+    std::unique_ptr<Module> copy = isolate(kernel.entry(), kernel.symbol);
+    images.push_back(emit(kernel, opencl_dialect(kernel, Emulation::nothing), source_abi::opencl_fp64));
+    if (no_soft_double) return images;
+    kernel.module = std::move(copy);
+  }
+  images.push_back(emit(kernel, opencl_dialect(kernel, Emulation::float64), source_abi::opencl));
+  return images;
+}
+
+}  // namespace kiln::compiler
