@@ -8,13 +8,13 @@ DeviceDrivers open_cpu();
 DeviceDrivers open_check();
 DeviceDrivers open_cuda();
 DeviceDrivers open_hip();
+DeviceDrivers open_opencl();
 
 std::span<const Backend> backend_table() {
   // In order of preference: cuda, hip, metal, opencl, cpu, check.
   static constexpr Backend table[] = {
-      {"cuda", Target::cuda, open_cuda},
-      {"hip", Target::hip, open_hip},
-      {"cpu", Target::cpu, open_cpu},
+      {"cuda", Target::cuda, open_cuda},       {"hip", Target::hip, open_hip},
+      {"opencl", Target::opencl, open_opencl}, {"cpu", Target::cpu, open_cpu},
       {"check", Target::check, open_check},
   };
   return table;

@@ -1,0 +1,56 @@
+#include "runtime/backends/opencl/api.hpp"
+
+#include "runtime/shared_library.hpp"
+#include "runtime/support.hpp"
+
+namespace kiln::runtime::opencl {
+namespace {
+
+Api load() {
+  const SharedLibrary loader({"libOpenCL.so.1", "libOpenCL.so"});
+  Api functions{};
+#define KILN_OPENCL_BIND(function) loader.bind(functions.function, #function);
+  KILN_OPENCL_FUNCTIONS(KILN_OPENCL_BIND)
+#undef KILN_OPENCL_BIND
+  return functions;
+}
+
+std::string_view meaning_of(cl_int result) {
+  switch (result) {
+    case CL_DEVICE_NOT_AVAILABLE:
+      return "the device is not available";
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+      return "the device is out of memory";
+    case CL_OUT_OF_RESOURCES:
+      return "the device is out of resources, or a kernel made an invalid access";
+    case CL_OUT_OF_HOST_MEMORY:
+      return "the host is out of memory";
+    case CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST:
+    case CL_INVALID_COMMAND_QUEUE:
+      return "earlier work failed, perhaps by an invalid access";
+    case CL_INVALID_WORK_GROUP_SIZE:
+    case CL_INVALID_WORK_ITEM_SIZE:
+      return "the driver refused the group size";
+    default:
+      return "the driver reported a failure";
+  }
+}
+
+}  // namespace
+
+const Api& api() {
+  static const Api functions = load();
+  return functions;
+}
+
+void check(cl_int result, std::string_view action) {
+  if (result != CL_SUCCESS)
+    fail("OpenCL could not ", action, ": ", meaning_of(result), " (error ", result, ")");
+}
+
+bool has_extension(cl_device_id device, std::string_view name) {
+  return concat(" ", device_info<std::string>(device, CL_DEVICE_EXTENSIONS), " ")
+             .find(concat(" ", name, " ")) != std::string::npos;
+}
+
+}  // namespace kiln::runtime::opencl

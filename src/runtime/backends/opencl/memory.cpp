@@ -1,0 +1,251 @@
+#include "runtime/backends/opencl/memory.hpp"
+
+#include <mutex>
+#include <shared_mutex>
+#include <vector>
+
+#include "runtime/backends/opencl/program.hpp"
+#include "runtime/support.hpp"
+
+namespace kiln::runtime::opencl {
+namespace {
+
+/// Memory that the driver knows by its address.
+class AddressedMemory : public MemoryModel {
+ public:
+  cl_int write(cl_command_queue queue, Place to, const void* from, std::size_t bytes) final {
+    return move(queue, to.address(), from, bytes);
+  }
+  cl_int read(cl_command_queue queue, void* to, Place from, std::size_t bytes) final {
+    return move(queue, to, from.address(), bytes);
+  }
+  cl_int copy(cl_command_queue queue, Place to, Place from, std::size_t bytes) final {
+    return move(queue, to.address(), from.address(), bytes);
+  }
+
+ protected:
+  virtual cl_int move(cl_command_queue queue, void* to, const void* from, std::size_t bytes) = 0;
+
+  /// Drivers need not align to more than 128 bytes, so `obtain` is asked for some to spare.
+  template <class Obtain>
+  static std::optional<Memory> aligned(std::size_t bytes, MemoryKind kind, Obtain obtain) {
+    std::size_t room = bytes + detail::buffer_alignment;
+    void* const start = obtain(room);
+    if (start == nullptr) return std::nullopt;
+    void* address = start;
+    std::align(detail::buffer_alignment, bytes, address, room);
+    return Memory{.address = address,
+                  .host = kind == MemoryKind::device ? nullptr : address,
+                  .handle = start,
+                  .bytes = bytes,
+                  .kind = kind};
+  }
+};
+
+/// OpenCL 2.0's shared virtual memory.
+class SharedVirtualMemory final : public AddressedMemory {
+ public:
+  explicit SharedVirtualMemory(bool fine_grained) : fine_grained_(fine_grained) {}
+
+  bool shares_with_host() const override { return fine_grained_; }
+
+  std::optional<Memory> allocate(cl_context context, std::size_t bytes, MemoryKind kind) override {
+    const cl_svm_mem_flags flags =
+        CL_MEM_READ_WRITE | (kind == MemoryKind::device ? 0 : CL_MEM_SVM_FINE_GRAIN_BUFFER);
+    const std::optional<Memory> memory =
+        aligned(bytes, kind, [&](std::size_t room) { return api().clSVMAlloc(context, flags, room, 0); });
+    if (memory) {
+      const std::scoped_lock lock(mutex_);
+      live_.push_back(memory->handle);
+      ++version_;
+    }
+    return memory;
+  }
+
+  void free(cl_context context, const Memory& memory) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    std::erase(live_, memory.handle);
+    ++version_;
+    api().clSVMFree(context, memory.handle);
+  }
+
+  cl_int fill(cl_command_queue queue, Place to, std::size_t bytes, std::uint32_t pattern,
+              std::size_t width) override {
+    return api().clEnqueueSVMMemFill(queue, to.address(), &pattern, width, bytes, 0, nullptr, nullptr);
+  }
+
+  void with_all_resident(cl_kernel kernel, std::uint64_t& version,
+                         const std::function<void()>& enqueue) override {
+    const std::shared_lock lock(mutex_);
+    if (version != version_ && !live_.empty()) {
+      check(api().clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, live_.size() * sizeof(void*),
+                                      static_cast<const void*>(live_.data())),
+            "make memory resident");
+      version = version_;
+    }
+    enqueue();
+  }
+
+ private:
+  cl_int move(cl_command_queue queue, void* to, const void* from, std::size_t bytes) override {
+    return api().clEnqueueSVMMemcpy(queue, CL_FALSE, to, from, bytes, 0, nullptr, nullptr);
+  }
+
+  bool fine_grained_;
+  std::shared_mutex mutex_;
+  std::vector<void*> live_;
+  std::uint64_t version_ = 0;
+};
+
+/// cl_intel_unified_shared_memory, which keeps everything resident on request.
+class UnifiedSharedMemory final : public AddressedMemory {
+ public:
+  explicit UnifiedSharedMemory(cl_device_id device) : device_(device) {
+    bind(allocate_device_, "clDeviceMemAllocINTEL");
+    bind(allocate_shared_, "clSharedMemAllocINTEL");
+    bind(allocate_host_, "clHostMemAllocINTEL");
+    bind(free_, "clMemFreeINTEL");
+    bind(move_, "clEnqueueMemcpyINTEL");
+    bind(fill_, "clEnqueueMemFillINTEL");
+  }
+
+  bool shares_with_host() const override {
+    return device_info<cl_bitfield>(device_, CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL) != 0 &&
+           device_info<cl_bitfield>(device_, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL) != 0;
+  }
+
+  std::optional<Memory> allocate(cl_context context, std::size_t bytes, MemoryKind kind) override {
+    return aligned(bytes, kind, [&](std::size_t room) {
+      if (kind == MemoryKind::pinned) return allocate_host_(context, nullptr, room, 0, nullptr);
+      return (kind == MemoryKind::device ? allocate_device_ : allocate_shared_)(context, device_, nullptr,
+                                                                                room, 0, nullptr);
+    });
+  }
+
+  void free(cl_context context, const Memory& memory) noexcept override { free_(context, memory.handle); }
+
+  cl_int fill(cl_command_queue queue, Place to, std::size_t bytes, std::uint32_t pattern,
+              std::size_t width) override {
+    return fill_(queue, to.address(), &pattern, width, bytes, 0, nullptr, nullptr);
+  }
+
+  void with_all_resident(cl_kernel kernel, std::uint64_t& version,
+                         const std::function<void()>& enqueue) override {
+    if (version == 0) {
+      const cl_bool yes = CL_TRUE;
+      for (const cl_kernel_exec_info kind : {CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+                                             CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
+                                             CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL}) {
+        check(api().clSetKernelExecInfo(kernel, kind, sizeof yes, &yes), "make memory resident");
+      }
+      version = 1;
+    }
+    enqueue();
+  }
+
+ private:
+  template <class Function>
+  void bind(Function*& function, const char* name) {
+    function = reinterpret_cast<Function*>(api().clGetExtensionFunctionAddressForPlatform(
+        device_info<cl_platform_id>(device_, CL_DEVICE_PLATFORM), name));
+    if (function == nullptr) fail("the OpenCL driver has no ", name);
+  }
+
+  cl_int move(cl_command_queue queue, void* to, const void* from, std::size_t bytes) override {
+    return move_(queue, CL_FALSE, to, from, bytes, 0, nullptr, nullptr);
+  }
+
+  cl_device_id device_;
+  decltype(&clDeviceMemAllocINTEL) allocate_device_ = nullptr;
+  decltype(&clSharedMemAllocINTEL) allocate_shared_ = nullptr;
+  decltype(&clHostMemAllocINTEL) allocate_host_ = nullptr;
+  decltype(&clMemFreeINTEL) free_ = nullptr;
+  decltype(&clEnqueueMemcpyINTEL) move_ = nullptr;
+  decltype(&clEnqueueMemFillINTEL) fill_ = nullptr;
+};
+
+/// Plain buffers, each of which a kernel is asked the address of. Only a simulator promises not to move them.
+class FixedBuffers final : public MemoryModel {
+ public:
+  explicit FixedBuffers(cl_device_id device) : device_(device) {}
+
+  bool shares_with_host() const override { return false; }
+
+  std::optional<Memory> allocate(cl_context context, std::size_t bytes, MemoryKind kind) override {
+    Owned<cl_mem> buffer(
+        api().clCreateBuffer(context, CL_MEM_READ_WRITE, round_up(bytes, sizeof(void*)), nullptr, nullptr));
+    if (!buffer) return std::nullopt;
+    void* const address = address_of(context, buffer.get());
+    return Memory{.address = address, .handle = buffer.release(), .bytes = bytes, .kind = kind};
+  }
+
+  void free(cl_context /*context*/, const Memory& memory) noexcept override {
+    Release()(buffer_of({&memory}));
+  }
+
+  cl_int write(cl_command_queue queue, Place to, const void* from, std::size_t bytes) override {
+    return api().clEnqueueWriteBuffer(queue, buffer_of(to), CL_FALSE, to.offset, bytes, from, 0, nullptr,
+                                      nullptr);
+  }
+  cl_int read(cl_command_queue queue, void* to, Place from, std::size_t bytes) override {
+    return api().clEnqueueReadBuffer(queue, buffer_of(from), CL_FALSE, from.offset, bytes, to, 0, nullptr,
+                                     nullptr);
+  }
+  cl_int copy(cl_command_queue queue, Place to, Place from, std::size_t bytes) override {
+    return api().clEnqueueCopyBuffer(queue, buffer_of(from), buffer_of(to), from.offset, to.offset, bytes, 0,
+                                     nullptr, nullptr);
+  }
+  cl_int fill(cl_command_queue queue, Place to, std::size_t bytes, std::uint32_t pattern,
+              std::size_t width) override {
+    return api().clEnqueueFillBuffer(queue, buffer_of(to), &pattern, width, to.offset, bytes, 0, nullptr,
+                                     nullptr);
+  }
+
+  void with_all_resident(cl_kernel /*kernel*/, std::uint64_t& /*version*/,
+                         const std::function<void()>& enqueue) override {
+    enqueue();
+  }
+
+ private:
+  static cl_mem buffer_of(Place place) { return static_cast<cl_mem>(place.memory->handle); }
+
+  void* address_of(cl_context context, cl_mem buffer) {
+    constexpr std::string_view action = "find the address of a buffer";
+    const std::scoped_lock lock(mutex_);
+    if (!probe_) {
+      queue_.reset(create(action, api().clCreateCommandQueue, context, device_, 0));
+      probe_ = build_kernel(context, device_, "kernel void probe(global ulong* p) { *p = (ulong)p; }",
+                            "probe", "");
+    }
+    const std::size_t one = 1;
+    void* address = nullptr;
+    check(api().clSetKernelArg(probe_.get(), 0, sizeof(cl_mem), static_cast<const void*>(&buffer)), action);
+    check(
+        api().clEnqueueNDRangeKernel(queue_.get(), probe_.get(), 1, nullptr, &one, &one, 0, nullptr, nullptr),
+        action);
+    check(api().clEnqueueReadBuffer(queue_.get(), buffer, CL_TRUE, 0, sizeof address,
+                                    static_cast<void*>(&address), 0, nullptr, nullptr),
+          action);
+    return address;
+  }
+
+  cl_device_id device_;
+  std::mutex mutex_;
+  Owned<cl_command_queue> queue_;
+  Owned<cl_kernel> probe_;
+};
+
+}  // namespace
+
+std::unique_ptr<MemoryModel> memory_model_for(cl_device_id device) {
+  if (device_info<std::string>(device, CL_DEVICE_NAME).starts_with("Oclgrind")) {
+    return std::make_unique<FixedBuffers>(device);
+  }
+  if (has_extension(device, "cl_intel_unified_shared_memory"))
+    return std::make_unique<UnifiedSharedMemory>(device);
+  const auto sharing = device_info<cl_device_svm_capabilities>(device, CL_DEVICE_SVM_CAPABILITIES);
+  if ((sharing & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER) == 0) return nullptr;
+  return std::make_unique<SharedVirtualMemory>((sharing & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0);
+}
+
+}  // namespace kiln::runtime::opencl

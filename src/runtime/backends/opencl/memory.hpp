@@ -1,0 +1,39 @@
+// The ways in which OpenCL drivers offer memory that has an address.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "runtime/backend.hpp"
+#include "runtime/backends/opencl/api.hpp"
+
+namespace kiln::runtime::opencl {
+
+/// Its functions do what those of the same names in backend.hpp do.
+class MemoryModel {
+ public:
+  virtual ~MemoryModel() = default;
+
+  /// Whether there is unified and pinned memory.
+  virtual bool shares_with_host() const = 0;
+  virtual std::optional<Memory> allocate(cl_context context, std::size_t bytes, MemoryKind kind) = 0;
+  virtual void free(cl_context context, const Memory& memory) noexcept = 0;
+
+  virtual cl_int write(cl_command_queue queue, Place to, const void* from, std::size_t bytes) = 0;
+  virtual cl_int read(cl_command_queue queue, void* to, Place from, std::size_t bytes) = 0;
+  virtual cl_int copy(cl_command_queue queue, Place to, Place from, std::size_t bytes) = 0;
+  virtual cl_int fill(cl_command_queue queue, Place to, std::size_t bytes, std::uint32_t pattern,
+                      std::size_t width) = 0;
+
+  /// Calls `enqueue` while `kernel` may reach every allocation, as it can through views stored in memory.
+  /// `version` starts at 0 and belongs to the kernel.
+  virtual void with_all_resident(cl_kernel kernel, std::uint64_t& version,
+                                 const std::function<void()>& enqueue) = 0;
+};
+
+/// The best that the device offers; null if it has only buffers that may move.
+std::unique_ptr<MemoryModel> memory_model_for(cl_device_id device);
+
+}  // namespace kiln::runtime::opencl

@@ -1,0 +1,120 @@
+#include "runtime/backends/opencl/program.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+
+#include "kiln/detail/source_abi.hpp"
+#include "runtime/support.hpp"
+
+namespace kiln::runtime::opencl {
+namespace {
+
+namespace source_abi = detail::source_abi;
+
+constexpr std::size_t dynamic_local_alignment = 64;
+
+std::string keep(std::string_view source) {
+  const std::string_view folder = setting("TMPDIR");
+  std::string path = concat(folder.empty() ? "/tmp" : folder, "/kiln-XXXXXX.cl");
+  const int file = mkstemps(path.data(), 3);
+  if (file < 0) return "";
+  close(file);
+  std::ofstream(path) << source;
+  return concat("; the source is in ", path);
+}
+
+}  // namespace
+
+Owned<cl_kernel> build_kernel(cl_context context, cl_device_id device, std::string_view source,
+                              const char* symbol, const std::string& options) {
+  const char* text = source.data();
+  const std::size_t length = source.size();
+  const Owned<cl_program> program(
+      create("load a kernel", api().clCreateProgramWithSource, context, 1, &text, &length));
+  const cl_int result = api().clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr);
+  if (result != CL_SUCCESS) {
+    fail("the OpenCL driver could not compile the kernel (error ", result, ")", keep(source), "\n",
+         query<std::string>(api().clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG));
+  }
+  return Owned<cl_kernel>(create("load a kernel", api().clCreateKernel, program.get(), symbol));
+}
+
+Kernel::Kernel(Compiler compiler, const KernelDescriptor& descriptor, const Image& image)
+    : compiler_(std::move(compiler)),
+      symbol_(descriptor.compiled->symbol),
+      source_(static_cast<const char*>(image.code), image.code_bytes),
+      usual_{build_kernel(compiler_.context, compiler_.device, source_, symbol_.c_str(), compiler_.options)},
+      usual_group_limit_(ask<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE)),
+      takes_dynamic_local_(query<cl_uint>(api().clGetKernelInfo, usual_.handle.get(), CL_KERNEL_NUM_ARGS) ==
+                           2),
+      block_(source_abi::block_bytes(descriptor.argument_bytes)) {
+  if (compiler_.large_group_options.empty()) {
+    info.max_group_items =
+        static_cast<int>(std::min<std::size_t>(usual_group_limit_, detail::max_group_items));
+    source_ = std::string();
+  }
+  if (device_info<cl_device_type>(compiler_.device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_GPU) {
+    // OpenCL does not tell. This many groups of the usual size fill the compute units of today's GPUs.
+    info.groups_per_compute_unit = 8;
+  }
+  info.private_bytes = ask<cl_ulong>(CL_KERNEL_PRIVATE_MEM_SIZE);
+  if (takes_dynamic_local_)
+    info.local_bytes = round_up(ask<cl_ulong>(CL_KERNEL_LOCAL_MEM_SIZE), dynamic_local_alignment);
+}
+
+Kernel::Build& Kernel::build_for(std::size_t group_items) {
+  if (group_items <= usual_group_limit_) return usual_;
+  if (!for_large_groups_.handle) {
+    for_large_groups_.handle = build_kernel(compiler_.context, compiler_.device, source_, symbol_.c_str(),
+                                            compiler_.options + compiler_.large_group_options);
+    source_ = std::string();
+  }
+  return for_large_groups_;
+}
+
+// Returns the buffer that holds a large block, which must live until the kernel is queued.
+Owned<cl_mem> Kernel::set_arguments(cl_kernel kernel, const Launch& launch) {
+  constexpr std::string_view action = "pass a kernel's arguments";
+  const std::uint32_t bytes = launch.descriptor->argument_bytes;
+  std::memcpy(block_.data(), launch.arguments, bytes);
+  std::memcpy(block_.data() + source_abi::launch_state_offset(bytes), &launch.state, sizeof launch.state);
+  if (takes_dynamic_local_) {
+    check(api().clSetKernelArg(
+              kernel, 1, std::max<std::size_t>(round_up(launch.geometry.dynamic_local_bytes, 4), 4), nullptr),
+          action);
+  }
+  if (source_abi::passes_by_value(bytes)) {
+    check(api().clSetKernelArg(kernel, 0, block_.size(), block_.data()), action);
+    return nullptr;
+  }
+  cl_mem buffer = create(action, api().clCreateBuffer, compiler_.context,
+                         CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, block_.size(), block_.data());
+  Owned<cl_mem> owner(buffer);
+  check(api().clSetKernelArg(kernel, 0, sizeof(cl_mem), static_cast<const void*>(&buffer)), action);
+  return owner;
+}
+
+void Kernel::enqueue(cl_command_queue queue, MemoryModel& memory, const Launch& launch) {
+  std::array<std::size_t, 3> group{};
+  std::array<std::size_t, 3> items{};
+  for (int dimension = 0; dimension < 3; ++dimension) {
+    group[dimension] = launch.geometry.group_size[dimension];
+    items[dimension] = group[dimension] * launch.geometry.groups[dimension];
+  }
+  const std::scoped_lock lock(mutex_);
+  Build& build = build_for(group[0] * group[1] * group[2]);
+  const Owned<cl_mem> block = set_arguments(build.handle.get(), launch);
+  const auto start = [&] {
+    check(api().clEnqueueNDRangeKernel(queue, build.handle.get(), 3, nullptr, items.data(), group.data(), 0,
+                                       nullptr, nullptr),
+          "start a kernel");
+  };
+  memory.with_all_resident(build.handle.get(), build.residency, std::ref(start));
+}
+
+}  // namespace kiln::runtime::opencl

@@ -1,0 +1,60 @@
+// Compiles kernels with the driver, and starts them.
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "runtime/backend.hpp"
+#include "runtime/backends/opencl/api.hpp"
+#include "runtime/backends/opencl/memory.hpp"
+
+namespace kiln::runtime::opencl {
+
+/// Throws with the compiler's log, and the name of a file in which the source is kept.
+Owned<cl_kernel> build_kernel(cl_context context, cl_device_id device, std::string_view source,
+                              const char* symbol, const std::string& options);
+
+/// How one device's kernels are compiled.
+struct Compiler {
+  cl_context context;
+  cl_device_id device;
+  std::string options;
+  /// Further options that let any kernel run in the largest groups; empty if the driver has none.
+  std::string large_group_options;
+};
+
+class Kernel final : public KernelDriver {
+ public:
+  Kernel(Compiler compiler, const KernelDescriptor& descriptor, const Image& image);
+
+  void enqueue(cl_command_queue queue, MemoryModel& memory, const Launch& launch);
+
+ private:
+  struct Build {
+    Owned<cl_kernel> handle;
+    std::uint64_t residency = 0;
+  };
+
+  template <class Answer>
+  Answer ask(cl_kernel_work_group_info question) const {
+    return query<Answer>(api().clGetKernelWorkGroupInfo, usual_.handle.get(), compiler_.device, question);
+  }
+
+  Build& build_for(std::size_t group_items);
+  Owned<cl_mem> set_arguments(cl_kernel kernel, const Launch& launch);
+
+  Compiler compiler_;
+  std::string symbol_;
+  /// Kept only while `for_large_groups_` may yet be built.
+  std::string source_;
+  Build usual_;
+  Build for_large_groups_;
+  std::size_t usual_group_limit_;
+  bool takes_dynamic_local_;
+  /// A kernel object holds its arguments, so one launch at a time may set them.
+  std::mutex mutex_;
+  std::vector<std::byte> block_;
+};
+
+}  // namespace kiln::runtime::opencl
