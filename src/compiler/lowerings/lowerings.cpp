@@ -1,5 +1,6 @@
 #include "compiler/lowerings/lowerings.hpp"
 
+#include "compiler/lowerings/amdgcn/amdgcn.hpp"
 #include "compiler/lowerings/check/check.hpp"
 #include "compiler/lowerings/cpu/cpu.hpp"
 #include "compiler/lowerings/ptx/ptx.hpp"
@@ -12,6 +13,10 @@ llvm::ArrayRef<Lowering> lowerings() {
       {Target::cpu, "cpu", "ll", lower_for_cpu},          {Target::check, "check", "ll", lower_for_check},
       {Target::cuda, "cuda", "ptx", lower_for_cuda},      {Target::metal, "metal", "metal", lower_for_metal},
       {Target::opencl, "opencl", "cl", lower_for_opencl},
+      {Target::cpu, "cpu", "ll", lower_for_cpu},
+      {Target::check, "check", "ll", lower_for_check},
+      {Target::cuda, "cuda", "ptx", lower_for_cuda},
+      {Target::hip, "hip", "hsaco", lower_for_hip},
   };
   return table;
 }
