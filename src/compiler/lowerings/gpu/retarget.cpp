@@ -47,6 +47,41 @@ void keep_host_layout(Instruction& instruction, const DataLayout& host, const Da
   }
 }
 
+/// The same bytes, with all padding spelled out.
+Constant* packed(Constant& value, const DataLayout& host) {
+  Type* type = value.getType();
+  if (!type->isAggregateType()) {
+    return &value;
+  }
+  SmallVector<Constant*> parts;
+  std::uint64_t end = 0;
+  const auto pad_to = [&](std::uint64_t offset) {
+    parts.push_back(
+        Constant::getNullValue(ArrayType::get(Type::getInt8Ty(type->getContext()), offset - end)));
+  };
+  auto* record = dyn_cast<StructType>(type);
+  const std::uint64_t count = record != nullptr ? record->getNumElements() : type->getArrayNumElements();
+  for (unsigned i = 0; i < count; ++i) {
+    Constant& member = *value.getAggregateElement(i);
+    const std::uint64_t bytes = host.getTypeAllocSize(member.getType());
+    const std::uint64_t offset =
+        record != nullptr ? host.getStructLayout(record)->getElementOffset(i) : i * bytes;
+    pad_to(offset);
+    parts.push_back(packed(member, host));
+    end = offset + bytes;
+  }
+  pad_to(host.getTypeAllocSize(type));
+  return ConstantStruct::getAnon(parts, true);
+}
+
+void keep_host_layout(GlobalVariable& constant, const DataLayout& host, const DataLayout& device) {
+  if (!constant.hasInitializer() || has_same_layout(constant.getValueType(), host, device)) {
+    return;
+  }
+  constant.setAlignment(host.getPreferredAlign(&constant));
+  constant.replaceInitializer(packed(*constant.getInitializer(), host));
+}
+
 Constant* define_local(Module& module, std::uint64_t bytes, Align alignment, unsigned address_space) {
   auto* type = ArrayType::get(Type::getInt8Ty(module.getContext()), bytes);
   // An external array of no length is how both vendors spell memory that is sized at launch.
@@ -67,6 +102,9 @@ void retarget(Module& module, const TargetMachine& machine) {
     for (Instruction& instruction : make_early_inc_range(instructions(function))) {
       keep_host_layout(instruction, module.getDataLayout(), device);
     }
+  }
+  for (GlobalVariable& variable : module.globals()) {
+    keep_host_layout(variable, module.getDataLayout(), device);
   }
   module.setTargetTriple(machine.getTargetTriple());
   module.setDataLayout(device);
