@@ -12,11 +12,7 @@ llvm::ArrayRef<Lowering> lowerings() {
   static const std::vector<Lowering> table = {
       {Target::cpu, "cpu", "ll", lower_for_cpu},          {Target::check, "check", "ll", lower_for_check},
       {Target::cuda, "cuda", "ptx", lower_for_cuda},      {Target::metal, "metal", "metal", lower_for_metal},
-      {Target::opencl, "opencl", "cl", lower_for_opencl},
-      {Target::cpu, "cpu", "ll", lower_for_cpu},
-      {Target::check, "check", "ll", lower_for_check},
-      {Target::cuda, "cuda", "ptx", lower_for_cuda},
-      {Target::hip, "hip", "hsaco", lower_for_hip},
+      {Target::opencl, "opencl", "cl", lower_for_opencl}, {Target::hip, "hip", "hsaco", lower_for_hip},
   };
   return table;
 }
