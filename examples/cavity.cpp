@@ -16,19 +16,16 @@ constexpr float viscosity = 0.025F;
 
 // Colour shows the speed. The lines, which the fluid follows, are contours of the flow below each point.
 std::string draw(const std::vector<fluid::State>& states, Index cells) {
-  std::vector<picture::Color> pixels(states.size());
-  for (Index x = 0; x < cells; ++x) {
-    float flow = 0;
-    for (Index y = 0; y < cells; ++y) {
-      const fluid::State state = states[y * cells + x];
-      if (!std::isfinite(state.u)) throw std::runtime_error("the flow has diverged");
-      flow += state.u / (lid_speed * cells);
-      const float line = std::pow(std::sin(80 * std::cbrt(flow)), 8.F);
-      const float speed = std::hypot(state.u, state.v) / lid_speed;
-      pixels[(cells - 1 - y) * cells + x] = picture::color(std::sqrt(speed), 0.3F * line);
-    }
+  std::vector<float> speed(states.size()), flow(states.size());
+  for (Index i = 0; i < cells * cells; ++i) {
+    if (!std::isfinite(states[i].u)) throw std::runtime_error("the flow has diverged");
+    speed[i] = std::hypot(states[i].u, states[i].v) / lid_speed;
+    flow[i] = (i < cells ? 0 : flow[i - cells]) + states[i].u / (lid_speed * cells);
   }
-  return picture::save("cavity", static_cast<int>(cells), pixels);
+  return picture::paint("cavity", 768, [&](float y, float x) {
+    const float line = std::pow(std::sin(60 * std::cbrt(picture::sample(flow, cells, y, x))), 20.F);
+    return picture::color(std::sqrt(picture::sample(speed, cells, y, x)), 0.3F * line);
+  });
 }
 
 Index parse_count(const char* text) {

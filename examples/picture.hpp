@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <fstream>
 #include <stdexcept>
@@ -47,6 +48,27 @@ inline std::string save(const std::string& stem, int width, const std::vector<Co
 #endif
   if (!written) throw std::runtime_error("cannot write " + name);
   return name;
+}
+
+/// Saves a square of `side` pixels. `color_at(y, x)` takes coordinates from 0 to 1, with y pointing up.
+std::string paint(const std::string& stem, int side, auto color_at) {
+  std::vector<Color> pixels;
+  for (int row = side - 1; row >= 0; --row) {
+    for (int column = 0; column < side; ++column)
+      pixels.push_back(color_at((row + 0.5F) / side, (column + 0.5F) / side));
+  }
+  return save(stem, side, pixels);
+}
+
+/// Interpolates a square field of `cells` by `cells` values, at coordinates from 0 to 1.
+inline float sample(const std::vector<float>& field, std::int64_t cells, float y, float x) {
+  const auto between = [&](float at, auto value) {
+    const float place = at * (cells - 1);
+    const auto low = static_cast<std::int64_t>(place);
+    return std::lerp(value(low), value(std::min(low + 1, cells - 1)), place - low);
+  };
+  return between(
+      y, [&](auto row) { return between(x, [&](auto column) { return field[row * cells + column]; }); });
 }
 
 }  // namespace picture
