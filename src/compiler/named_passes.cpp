@@ -33,6 +33,17 @@ std::uint32_t options_of(const Function& kernel) {
   return kernel.getFnAttributeAsParsedInteger("kiln-options");
 }
 
+/// Extraction would have left the primitives without their bodies.
+void strip_unextracted(Module& module) {
+  for (Function& function : module) {
+    if (primitive_of(function)) {
+      function.deleteBody();
+      function.setComdat(nullptr);
+    }
+  }
+  strip_host(module);
+}
+
 void print_slots(Function& kernel) {
   const auto print = [](StringRef name, ArrayRef<std::uint32_t> slots) {
     outs() << "; " << name << " slots: [";
@@ -106,7 +117,7 @@ StringMap<Step> steps() {
   };
   StringMap<Step> steps = {
       {"extract", [](Function& kernel) { outs() << *extract(*kernel.getParent(), {&kernel}).module; }},
-      {"strip-host", on_module(strip_host)},
+      {"strip-host", on_module(strip_unextracted)},
       {"exceptions", on_module(exceptions_to_failures)},
       {"math", on_module(purify_math)},
       {"flatten", [](Function& kernel) { flatten(*kernel.getParent(), {&kernel}); }},

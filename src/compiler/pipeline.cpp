@@ -134,6 +134,7 @@ class KernelCompiler {
     if ((descriptor_.targets & bit(Target::check)) != 0) {
       Kernel checked = copy_of(kernel_);
       expand_failures(checked.entry(), true, compiled_.texts);
+      name_barriers(*checked.module, compiled_.texts);
       // The host's entry is about to go; if another kernel shares it, that one takes its debug information.
       if (descriptor_.entry->getNumUses() > 1) {
         StripDebugInfo(*checked.module);

@@ -22,9 +22,11 @@ extern "C" {
 /// must send the spare items home first; the runtime does that only when they cannot hold up the others.
 inline bool kiln_exact_groups() noexcept { return true; }
 
-// Cooperation. A failure elsewhere in the group may unwind an item that waits in one of these.
+// Cooperation.
 
 [[gnu::visibility("default")]] void kiln_barrier();
+/// What the plugin calls instead on `check`. `site` is a text id that differs for each inlined barrier.
+[[gnu::visibility("default")]] void kiln_barrier_at(std::uint64_t site);
 /// Lanes in a whole subgroup: a power of two up to 64. Subgroups tile the group's items in linear order.
 [[gnu::visibility("default")]] std::uint32_t kiln_subgroup_width() noexcept;
 [[gnu::visibility("default")]] void kiln_subgroup_barrier();
@@ -34,8 +36,8 @@ inline bool kiln_exact_groups() noexcept { return true; }
 
 // Local memory.
 
-/// Storage for one `Local`, with constant `bytes` and `alignment`. The plugin gives each inlined call its own.
-/// The runtime tells declarations apart by `site`, and by how many from that site the item still holds.
+/// Storage for one `Local`, with constant `bytes` and `alignment`. The plugin gives each inlined call its
+/// own. The runtime tells declarations apart by `site`, and by how many from that site the item still holds.
 [[gnu::visibility("default")]] void* kiln_local_acquire(std::size_t bytes, std::size_t alignment,
                                                         std::uint64_t site);
 [[gnu::visibility("default")]] void kiln_local_release(void* storage) noexcept;

@@ -2,9 +2,10 @@
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+
+#include "compiler/passes/host_assembly.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -57,32 +58,6 @@ class Translator {
     return neon_binary(operation, operand(0), operand(1));
   }
 
-  /// Assembly that only comments, prefetches or hides values from the optimizer: each output is its input.
-  bool remove_inert_assembly(const InlineAsm& assembly) {
-    const StringRef text = StringRef(assembly.getAsmString()).trim();
-    const bool is_comment = (text.starts_with("#") || text.starts_with("//")) && !text.contains('\n');
-    if (!text.empty() && !is_comment && !(text.starts_with("prfm ") && !text.contains('\n'))) {
-      return false;
-    }
-    const InlineAsm::ConstraintInfoVector constraints = assembly.ParseConstraints();
-    SmallVector<Value*> argument_of(constraints.size());
-    unsigned next_argument = 0;
-    for (auto [constraint, argument] : zip(constraints, argument_of)) {
-      argument = constraint.hasArg() ? operand(next_argument++) : nullptr;
-    }
-    SmallVector<Value*> outputs;
-    for (const InlineAsm::ConstraintInfo& constraint : constraints) {
-      if (constraint.Type == InlineAsm::isOutput && !constraint.isIndirect) {
-        const int input = matching_input(constraint);
-        if (input < 0) {
-          return false;
-        }
-        outputs.push_back(argument_of[input]);
-      }
-    }
-    return forward(outputs);
-  }
-
  private:
   Value* operand(unsigned index) const { return call_.getArgOperand(index); }
   Type* type() const { return call_.getType(); }
@@ -90,31 +65,6 @@ class Translator {
   Value* lane(Value* vector, std::uint64_t index) { return builder_.CreateExtractElement(vector, index); }
   Value* unary(Intrinsic::ID id, Value* x) { return builder_.CreateUnaryIntrinsic(id, x); }
   Value* reciprocal(Value* x) { return builder_.CreateFDiv(ConstantFP::get(x->getType(), 1), x); }
-
-  static int matching_input(const InlineAsm::ConstraintInfo& output) {
-    for (const InlineAsm::SubConstraintInfo& alternative : output.multipleAlternatives) {
-      if (alternative.MatchingInput >= 0) {
-        return alternative.MatchingInput;
-      }
-    }
-    return output.MatchingInput;
-  }
-
-  bool forward(ArrayRef<Value*> outputs) {
-    if (outputs.empty()) {
-      return true;
-    }
-    const auto* record = dyn_cast<StructType>(type());
-    Value* result = PoisonValue::get(type());
-    for (const auto [index, output] : enumerate(outputs)) {
-      if (output->getType() != (record != nullptr ? record->getElementType(index) : type())) {
-        return false;
-      }
-      result = record != nullptr ? builder_.CreateInsertValue(result, output, index) : output;
-    }
-    call_.replaceAllUsesWith(result);
-    return true;
-  }
 
   /// The even and the odd lanes of both operands, taken `block` lanes of each at a time.
   std::pair<Value*, Value*> neighbours(unsigned block) {
@@ -277,10 +227,10 @@ class Translator {
 };
 
 bool translate(CallInst& call) {
-  Translator translator(call);
-  if (const auto* assembly = dyn_cast<InlineAsm>(call.getCalledOperand())) {
-    return translator.remove_inert_assembly(*assembly);
+  if (call.isInlineAsm()) {
+    return translate_assembly(call);
   }
+  Translator translator(call);
   StringRef name = call.getCalledOperand()->getName();
   Value* result = nullptr;
   if (name.consume_front("llvm.x86.")) {

@@ -21,6 +21,9 @@ using namespace llvm;
 
 using Reason = std::optional<std::string>;
 
+constexpr std::string_view wide_atomic =
+    "uses an atomic operation on a value that is wider than 64 bits or is not aligned to its size";
+
 std::string quoted(const Value& value) { return "'" + demangle(value.getName()) + "'"; }
 
 bool is_portable(Intrinsic::ID intrinsic) {
@@ -60,7 +63,7 @@ Reason check_bodiless_call(const Function& callee) {
     return "uses dynamic_cast; devices have no run-time type information";
   }
   if (name.starts_with("__atomic_")) {
-    return "uses an atomic operation on a value that is wider than 64 bits or is not aligned to its size";
+    return std::string(wide_atomic);
   }
   return "calls " + quoted(callee) + ", which has no body in this translation unit; define it in a header";
 }
@@ -148,6 +151,10 @@ Reason check_instruction(const Instruction& instruction) {
   if (is_long_double(&instruction) || any_of(instruction.operand_values(), is_long_double)) {
     return "uses long double, which devices lack; use double";
   }
+  if (instruction.isAtomic() && !isa<FenceInst>(instruction) &&
+      instruction.getDataLayout().getTypeSizeInBits(instruction.getAccessType()) > 64) {
+    return std::string(wide_atomic);
+  }
   if (const auto* alloca = dyn_cast<AllocaInst>(&instruction); alloca && !alloca->isStaticAlloca()) {
     return "has an array whose size is known only at run time; use std::array or kiln::local_memory";
   }
@@ -167,6 +174,12 @@ Reason check_instruction(const Instruction& instruction) {
   return std::nullopt;
 }
 
+/// Without template arguments, which can fill a screen.
+StringRef name_of(const DILocation& frame) {
+  const StringRef name = frame.getScope()->getSubprogram()->getName();
+  return name.starts_with("operator<") ? name : name.split('<').first;
+}
+
 /// The frames from the fault out to the kernel's body, without the frames of Kiln's own that call the body.
 std::string call_chain(const DILocation* location) {
   SmallVector<const DILocation*> frames;
@@ -180,9 +193,9 @@ std::string call_chain(const DILocation* location) {
   }
   std::string chain;
   for (const DILocation* frame : frames) {
-    chain += (Twine(chain.empty() ? "\n  in " : "\n  called from ") +
-              frame->getScope()->getSubprogram()->getName() + " at " + describe(*frame))
-                 .str();
+    chain +=
+        (Twine(chain.empty() ? "\n  in " : "\n  called from ") + name_of(*frame) + " at " + describe(*frame))
+            .str();
   }
   return chain;
 }
@@ -193,6 +206,9 @@ std::vector<Problem> validate(const Function& kernel) {
   std::vector<Problem> problems;
   // A recursive function is not inlined, and may hold more problems.
   for (const Function& function : *kernel.getParent()) {
+    if (function.isVarArg()) {
+      continue;
+    }
     for (const Instruction& instruction : instructions(function)) {
       const auto* call = dyn_cast<CallBase>(&instruction);
       if (call != nullptr && call->getCalledFunction() == &function) {

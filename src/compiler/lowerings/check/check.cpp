@@ -6,6 +6,7 @@
 #include "compiler/passes/local_memory.hpp"
 #include "compiler/passes/math.hpp"
 #include "compiler/primitives.hpp"
+#include "compiler/source_location.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -67,6 +68,20 @@ std::vector<LoweredImage> lower_for_check(Kernel kernel) {
   entry.addFnAttr(Attribute::NoInline);
   images[0].host_module = std::move(kernel.module);
   return images;
+}
+
+void name_barriers(Module& module, Texts& texts) {
+  unsigned count = 0;
+  replace_calls(module, Primitive::barrier, [&](IRBuilder<>& builder, CallInst& call) {
+    const DILocation* frame = user_frame(call.getDebugLoc().get());
+    const std::string place = frame != nullptr ? describe(*frame) : "a line of Kiln's own";
+    const std::string unique = place + "#" + std::to_string(count++);
+    const std::uint64_t id = detail::text_id(unique.data(), unique.size());
+    texts[id] = place;
+    return builder.CreateCall(
+        module.getOrInsertFunction("kiln_barrier_at", builder.getVoidTy(), builder.getInt64Ty()),
+        {builder.getInt64(id)});
+  });
 }
 
 void inherit_host_attributes(Function& kernel, const Function& host_entry) {

@@ -1,0 +1,28 @@
+// RUN: not %x86-cxx -DKILN_TARGETS=3 -c %s -o %t.o 2>&1 | FileCheck %s
+#include "bare.hpp"
+
+struct Base {
+  virtual int value() const { return 1; }
+};
+struct Derived : Base {};
+
+// clang-format off
+struct Closure {
+  volatile double* x;
+  Base* base;
+  __int128* wide;
+  void operator()() const {
+    // CHECK-DAG: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses long double, which devices lack; use double
+    x[0] = static_cast<double>(x[0] * 1.1L);
+    // CHECK-DAG: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel has a static local variable that is initialized at run time
+    static const double first = x[1];
+    // CHECK-DAG: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses dynamic_cast; devices have no run-time type information
+    x[2] = dynamic_cast<Derived*>(base) != nullptr ? first : 0;
+    // CHECK-DAG: error: kiln: a kernel uses the vtable for Base; devices have no virtual functions
+    reinterpret_cast<const void**>(base)[1] = *reinterpret_cast<void* const*>(&static_cast<const Base&>(Base()));
+    // CHECK-DAG: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses an atomic operation on a value that is wider than 64 bits
+    __atomic_fetch_add(wide, 1, __ATOMIC_RELAXED);
+  }
+};
+// clang-format on
+auto* used = use_kernel<Closure>();

@@ -1,0 +1,85 @@
+// Every problem is reported in one run, once, at any optimization level.
+// RUN: not %kiln-cxx -DKILN_TARGETS=3 -ferror-limit=0 -O0 -c %s -o %t.o 2> %t.O0
+// RUN: not %kiln-cxx -DKILN_TARGETS=3 -ferror-limit=0 -O2 -g -c %s -o %t.o 2> %t.O2
+// RUN: FileCheck %s --implicit-check-not=error: < %t.O0
+// RUN: FileCheck %s --implicit-check-not=error: < %t.O2
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+
+#include "bare.hpp"
+
+int elsewhere(int);
+int counter = 0;
+thread_local int per_thread = 0;
+extern const int defined_elsewhere;
+const int computed_at_start = elsewhere(1);
+
+struct Shape {
+  virtual int sides() const = 0;
+  virtual ~Shape() = default;
+};
+
+int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+
+int first_of(int count, ...) {
+  va_list list;
+  va_start(list, count);
+  const int first = va_arg(list, int);
+  va_end(list);
+  return first;
+}
+
+// clang-format off
+// CHECK: unsupported.cpp:[[#@LINE+4]]:{{[0-9]+}}: error: kiln: a kernel calls 'elsewhere(int)', which has no body in this translation unit; define it in a header
+// CHECK-NEXT: in inner at {{.*}}unsupported.cpp:[[#@LINE+3]]
+// CHECK-NEXT: called from outer at {{.*}}unsupported.cpp:[[#@LINE+3]]
+// CHECK-NEXT: called from operator() at {{.*}}unsupported.cpp:[[#@LINE+9]]
+int inner(int x) { return elsewhere(x); }
+int outer(int x) { return inner(x) + 1; }
+
+struct Everything {
+  volatile int* x;
+  int (*function)(int);
+  const Shape* shape;
+  void operator()() const {
+    x[0] = outer(x[0]);
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses the heap, through 'malloc'; use std::array, kiln::Local or a view of an Array
+    x[1] = *static_cast<volatile int*>(std::malloc(4));
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses the heap, through 'operator new(unsigned long)'
+    x[2] = *new volatile int;
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel calls 'fibonacci(int)', which is recursive; write it as a loop
+    x[3] = fibonacci(x[3]);
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel makes an indirect call, through a function pointer or a virtual function; pass a lambda instead
+    x[4] = function(4);
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel makes an indirect call
+    x[5] = shape->sides();
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses the global variable 'counter', which can change or is initialized at run time; make it constexpr or pass it as an argument
+    x[6] = counter;
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses the global variable 'computed_at_start'
+    x[7] = computed_at_start;
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses the thread_local variable 'per_thread'; pass it as an argument
+    x[8] = per_thread;
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses the constant 'defined_elsewhere', which has no value in this translation unit; make it constexpr
+    x[9] = defined_elsewhere;
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses inline assembly: "nop"
+    asm volatile("nop");
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel prints through 'printf'; use kiln::print
+    std::printf("%d", x[10]);
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel calls 'first_of(int, ...)', which is variadic; use a parameter pack
+    x[11] = first_of(1, x[11]);
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses 'llvm.readcyclecounter', an operation that only the host's processor has
+    x[12] = static_cast<int>(__builtin_readcyclecounter());
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel has an array whose size is known only at run time
+    x[13] = *static_cast<volatile int*>(__builtin_alloca(x[13]));
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel prints a string that is not a literal
+    x[14] = static_cast<int>(kiln_text(reinterpret_cast<const char*>(shape)));
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel takes the address of the function 'elsewhere(int)'; pass a lambda instead
+    x[15] = static_cast<int>(reinterpret_cast<Index>(&elsewhere));
+  }
+};
+// clang-format on
+
+// Algorithms compile one body into several kernels.
+auto* used = use_kernel<Everything>();
+auto* used_again = use_kernel<Everything, KernelTraits{.whole_groups = true}>();

@@ -1,0 +1,70 @@
+// The functions of <complex> in kernels agree with the host's, which are computed in long double.
+#include <array>
+#include <complex>
+#include <limits>
+#include <random>
+
+#include "harness.hpp"
+
+namespace conformance {
+namespace {
+
+KILN_DEVICE_SUITE(ComplexMath);
+
+template <class T>
+std::array<std::complex<T>, 20> results_of(std::complex<T> z, std::complex<T> w) {
+  return {z * w,        z / w,        std::abs(z),    std::arg(z),   std::exp(z),
+          std::log(z),  std::sqrt(z), std::pow(z, w), std::sin(z),   std::cos(z),
+          std::tan(z),  std::sinh(z), std::cosh(z),   std::tanh(z),  std::asin(z),
+          std::acos(z), std::atan(z), std::asinh(z),  std::acosh(z), std::atanh(z)};
+}
+
+template <class T>
+void expect_agreement() {
+  std::mt19937 generator(1);
+  std::uniform_real_distribution<T> part(-3, 3);
+  // The first ones lie on branch cuts, where the sign of a zero chooses the side.
+  std::vector<std::complex<T>> values = {{-2, 0}, {-2, -T(0)}, {2, 0}, {2, -T(0)},
+                                         {0, 2},  {-T(0), 2},  {0, -2}};
+  while (values.size() < 200) values.push_back({part(generator), part(generator)});
+
+  const auto results = kiln::empty<std::array<std::complex<T>, 20>>(std::ssize(values) - 1);
+  kiln::parallel_for(
+      results.size(), [](Index i, auto results, auto z) { results(i) = results_of(z(i), z(i + 1)); }, results,
+      kiln::to_device(values));
+  const auto found = kiln::to_host(results);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const auto expected = results_of<long double>(values[i], values[i + 1]);
+    for (std::size_t k = 0; k < expected.size(); ++k) {
+      // pow multiplies the error of its logarithm by the size of its exponent.
+      const long double tolerance =
+          (k == 7 ? 64 : 16) * std::numeric_limits<T>::epsilon() * std::abs(expected[k]);
+      ASSERT_LE(std::abs(std::complex<long double>(found[i][k]) - expected[k]), tolerance)
+          << "result " << k << " of " << values[i] << " is " << found[i][k] << ", not " << expected[k];
+    }
+  }
+}
+
+TEST_P(ComplexMath, FloatAgreesWithTheHost) { expect_agreement<float>(); }
+TEST_P(ComplexMath, DoubleAgreesWithTheHost) { expect_agreement<double>(); }
+
+TEST_P(ComplexMath, ArithmeticSurvivesExtremes) {
+  using Complex = std::complex<float>;
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const auto z =
+      kiln::to_device(std::vector<Complex>{{0x1p100F, 0x1p100F}, {infinity, infinity}, {1, 0}, {}});
+  const auto results = kiln::empty<Complex>(4);
+  kiln::parallel_for(
+      1,
+      [](Index, auto results, auto z) {
+        results(0) = z(0) / z(0);
+        results(1) = z(1) * z(2);
+        results(2) = z(2) / z(1);
+        results(3) = (z(2) / z(3)).real();
+      },
+      results, z);
+  EXPECT_TRUE(holds(results, {{1, 0}, {infinity, infinity}, {0, 0}, {infinity, 0}}));
+}
+
+}  // namespace
+}  // namespace conformance
