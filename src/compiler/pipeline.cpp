@@ -43,7 +43,8 @@ void name_kernel(CompiledKernel& compiled, const Function& entry) {
   const std::string file = body != nullptr ? file_of(*body) : entry.getParent()->getSourceFileName();
   const std::string line = body != nullptr ? std::to_string(body->getLine()) : "0";
   compiled.location = file + ":" + line;
-  compiled.symbol = "kiln_";
+  // Not "kiln_", or a file called math_x.cpp would name a math function.
+  compiled.symbol = "kernel_";
   for (const char letter : sys::path::filename(file).take_front(64)) {
     compiled.symbol += isAlnum(letter) ? letter : '_';
   }

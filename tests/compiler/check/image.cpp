@@ -3,7 +3,7 @@
 #include "bare.hpp"
 
 // CHECK: c"{{.*}}bare.hpp:{{[0-9]+}}: index out of bounds\00"
-// CHECK-LABEL: define internal void @kiln_image_cpp
+// CHECK-LABEL: define internal void @kernel_image_cpp
 // CHECK: call ptr @kiln_local_acquire(i64 256, i64 4, i64 0)
 // CHECK: call void @kiln_barrier_at(i64 [[FIRST:[-0-9]+]])
 // CHECK-NOT: @kiln_barrier_at(i64 [[FIRST]])

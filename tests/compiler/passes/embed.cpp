@@ -7,9 +7,9 @@
 #include "bare.hpp"
 
 // CHECK: descriptor{{.*}} = linkonce_odr hidden global {{.*}} ptr null, ptr @kiln.record{{[.0-9]*}}, ptr null }
-// CHECK-DAG: c"{{.*}}.visible .entry kiln_embed_cpp_[[#@LINE+6]]
+// CHECK-DAG: c"{{.*}}.visible .entry kernel_embed_cpp_[[#@LINE+6]]
 // CHECK-DAG: c"{{.*}}embed.cpp:[[#@LINE+5]]\00"
-// ELF-DAG: define internal void @kiln_embed_cpp{{.*}} comdat($_ZN4kiln{{.*}}descriptor
+// ELF-DAG: define internal void @kernel_embed_cpp{{.*}} comdat($_ZN4kiln{{.*}}descriptor
 // CHECK-NOT: define {{.*}}kernel_entry
 struct Fill {
   Vector<float> out;
