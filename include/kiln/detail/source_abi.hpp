@@ -4,8 +4,7 @@
 // arguments, zeros up to `launch_state_offset`, and a `LaunchState`. Pointers in it are device addresses.
 // Launches are of whole groups with no offset, and x is the fastest dimension.
 //
-// MSL. The back end defines KILN_SUBGROUP_WIDTH as the pipelines' `threadExecutionWidth`, and asks for safe
-// math and precise functions. The text adapts to __METAL_VERSION__, from `Image::architecture` up.
+// MSL. The back end asks for safe math and precise functions. The text adapts to __METAL_VERSION__.
 //
 //   kernel void symbol(constant uchar* arguments [[buffer(0)]],
 //                      uint3 local_id [[thread_position_in_threadgroup]],
@@ -14,8 +13,8 @@
 //                      uint lane [[thread_index_in_simdgroup]],
 //                      threadgroup uchar* dynamic_local [[threadgroup(0)]])
 //
-// OpenCL C, 1.2 or later. The back end defines KILN_SUBGROUP_WIDTH, and KILN_INLINE_PTX if the driver takes
-// it; the width is 1 without that. It defines KILN_SCOPED_FENCES if there is `atomic_work_item_fence`.
+// OpenCL C, 1.2 or later. The back end defines KILN_INLINE_PTX if the driver takes it, and KILN_SCOPED_FENCES
+// if there is `atomic_work_item_fence`.
 //
 //   kernel void symbol(Block block, local ulong8* dynamic_block)                   // `passes_by_value`
 //   kernel void symbol(global uchar* arguments, local ulong8* dynamic_block)       // otherwise
@@ -46,15 +45,25 @@ constexpr bool takes_dynamic_local(std::string_view msl) {
   return msl.find("[[threadgroup(0)]]") != std::string_view::npos;
 }
 
+/// The `threadExecutionWidth` that MSL kernels with subgroups are compiled for.
+inline constexpr int metal_subgroup_width = 32;
+
+/// MSL has no fences before 3.2. There, an item that reaches one records a failure with this text.
+inline constexpr std::string_view no_fence_text =
+    "fences and ordered atomics need Metal 3.2, which came with macOS 15; use relaxed atomics and barriers";
+
 // The values of `Image::architecture`.
 
 /// Compiles as any MSL from 3.0.
 inline constexpr std::string_view msl_3_0 = "msl3.0";
 /// Has fences or ordered atomics, which MSL lacks before 3.2. On an older system the launch is refused.
 inline constexpr std::string_view msl_3_2 = "msl3.2";
-/// Runs on any OpenCL device.
+/// Runs on any OpenCL device, with subgroups of one lane.
 inline constexpr std::string_view opencl = "opencl";
 /// Needs cl_khr_fp64. An `opencl` image that does `double` in software usually follows it.
 inline constexpr std::string_view opencl_fp64 = "opencl-fp64";
+/// For a kernel with subgroups, on a driver that takes inline PTX. Needs cl_khr_fp64.
+inline constexpr std::string_view opencl_ptx = "opencl-ptx";
+inline constexpr int ptx_subgroup_width = 32;
 
 }  // namespace kiln::detail::source_abi

@@ -204,7 +204,11 @@ std::string Expressions::comparison(CmpInst::Predicate predicate, const CmpInst&
   if (predicate == CmpInst::FCMP_TRUE || predicate == CmpInst::FCMP_FALSE)
     return predicate == CmpInst::FCMP_TRUE ? "true" : "false";
   if (predicate == CmpInst::FCMP_ONE) return "(" + a + " < " + b + ") | (" + a + " > " + b + ")";
-  if (predicate == CmpInst::FCMP_ORD) return "(" + a + " == " + a + ") & (" + b + " == " + b + ")";
+  if (predicate == CmpInst::FCMP_ORD) {
+    const auto* other = dyn_cast<ConstantFP>(test.getOperand(1));
+    return other != nullptr && !other->isNaN() ? a + " == " + a
+                                               : "(" + a + " == " + a + ") & (" + b + " == " + b + ")";
+  }
   if (CmpInst::isUnordered(predicate) && predicate != CmpInst::FCMP_UNE) {
     return "!(" + comparison(CmpInst::getInversePredicate(predicate), test) + ")";
   }
@@ -215,6 +219,15 @@ std::string Expressions::negation(const Value& condition) {
   const auto* test = dyn_cast<CmpInst>(&condition);
   if (test != nullptr && !is_named(condition)) return comparison(test->getInversePredicate(), *test);
   return "!" + operand(condition);
+}
+
+std::string Expressions::choice(const SelectInst& select) {
+  const std::string condition = operand(*select.getCondition());
+  const std::string if_true = operand(*select.getTrueValue());
+  const std::string if_false = operand(*select.getFalseValue());
+  if (if_true == "true") return condition + " || " + if_false;
+  if (if_false == "false") return condition + " && " + if_true;
+  return condition + " ? " + if_true + " : " + if_false;
 }
 
 std::string Expressions::conversion(const CastInst& cast) {
@@ -302,7 +315,7 @@ std::string Expressions::compute(const Instruction& instruction) {
     if (const auto* called = dyn_cast<CallInst>(&instruction)) return call(*called);
     if (isa<GetElementPtrInst>(instruction))
       return argument(0) + " + " + signed_operand(*instruction.getOperand(1));
-    if (isa<SelectInst>(instruction)) return argument(0) + " ? " + argument(1) + " : " + argument(2);
+    if (const auto* select = dyn_cast<SelectInst>(&instruction)) return choice(*select);
     if (isa<UnaryOperator>(instruction)) return "-" + argument(0);
     if (isa<FreezeInst>(instruction)) return argument(0);
   }

@@ -45,6 +45,7 @@ class Expressions {
   std::string arithmetic(const llvm::BinaryOperator& operation);
   std::string signed_arithmetic(const llvm::BinaryOperator& operation);
   std::string comparison(llvm::CmpInst::Predicate predicate, const llvm::CmpInst& test);
+  std::string choice(const llvm::SelectInst& select);
   std::string conversion(const llvm::CastInst& cast);
   std::string place(const llvm::Instruction& access);
   std::string stored(const llvm::Value& value);

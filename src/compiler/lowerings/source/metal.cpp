@@ -3,11 +3,13 @@
 #include <llvm/Support/FormatVariadic.h>
 
 #include "compiler/lowerings/source/dialect.hpp"
+#include "kiln/detail/source_abi.hpp"
 
 namespace kiln::compiler::source {
 namespace {
 
 using namespace llvm;
+namespace source_abi = detail::source_abi;
 
 constexpr StringLiteral primitives = R"(
 #define kiln_local_id(dimension) local_id[dimension]
@@ -18,20 +20,12 @@ constexpr StringLiteral primitives = R"(
 
 #define kiln_barrier() threadgroup_barrier(mem_flags::mem_device | mem_flags::mem_threadgroup)
 
-#define kiln_subgroup_width() ((uint)KILN_SUBGROUP_WIDTH)
-
 #define kiln_subgroup_barrier() simdgroup_barrier(mem_flags::mem_device | mem_flags::mem_threadgroup)
 
-#define kiln_subgroup_shuffle(value, from) simd_shuffle(value, (ushort)((from) & (KILN_SUBGROUP_WIDTH - 1)))
-
-#define kiln_subgroup_ballot(predicate) kiln_ballot(predicate, lane)
+#define kiln_subgroup_shuffle(value, from) simd_shuffle(value, (ushort)((from) & 31u))
 
 // Inside a branch, simd_ballot has counted lanes that did not take it.
-static ulong kiln_ballot(bool predicate, uint lane) {
-  ulong bit = (ulong)predicate << lane;
-  ulong high = KILN_SUBGROUP_WIDTH > 32 ? simd_or((uint)(bit >> 32)) : 0u;
-  return (high << 32) | simd_or((uint)bit);
-}
+#define kiln_subgroup_ballot(predicate) ((ulong)simd_or((uint)(predicate) << lane))
 
 #define kiln_leave_subgroup()
 
@@ -57,14 +51,29 @@ static float kiln_atomic_fadd_global_32(device uchar* address, float value) {
 )";
 
 constexpr StringLiteral fence = R"(
-static void kiln_$NAME_$REACH() {
 #if __METAL_VERSION__ >= 410
-  atomic_thread_fence(mem_flags::mem_device | mem_flags::mem_threadgroup, memory_order_$ORDER, thread_scope_$SCOPE);
+#define kiln_$NAME_$REACH() atomic_thread_fence($FLAGS, memory_order_$ORDER, thread_scope_$SCOPE)
+#elif __METAL_VERSION__ >= 320
+#define kiln_$NAME_$REACH() atomic_thread_fence($FLAGS, memory_order_seq_cst, thread_scope_$SCOPE)
 #else
-  atomic_thread_fence(mem_flags::mem_device | mem_flags::mem_threadgroup, memory_order_seq_cst, thread_scope_$SCOPE);
+#define kiln_$NAME_$REACH() kiln_fail_at_fence(LAUNCH_STATE)
 #endif
-}
 )";
+
+// A kernel may hold fences on a path that it does not take on such a system, so they cannot be refused
+// sooner.
+constexpr StringLiteral missing_fence = R"(
+#if __METAL_VERSION__ < 320
+static void kiln_fail_at_fence(constant uchar* state) {
+  device uchar* failure = (device uchar*)*(constant ulong*)state;
+  if (kiln_atomic_compare_exchange_global_32(failure, 0u, 1u) == 0u) {
+    *(device uint*)(failure + $FAILURE_LABEL) = *(constant uint*)(state + $LAUNCH_LABEL);
+    *(device ulong*)(failure + $FAILURE_TEXT) = $TEXTul;
+  }
+}
+#endif
+)";
+static_assert(offsetof(detail::LaunchState, status) == 0 && offsetof(detail::Status, failure.claimed) == 0);
 
 // Volatile, because from 4.1 a plain atomic load may be hoisted out of a loop.
 constexpr StringLiteral word_atomics = R"(
@@ -103,16 +112,31 @@ void add_atomics(Library& library, StringRef where, StringRef space) {
   }
 }
 
+void add_fences(Library& library) {
+  const StringRef flags = "mem_flags::mem_device | mem_flags::mem_threadgroup";
+  for (const auto& [name, order] : fence_orders) {
+    for (const StringRef reach : {"device", "group"}) {
+      library.add(fence, {{"$NAME", name},
+                          {"$ORDER", order},
+                          {"$FLAGS", flags},
+                          {"$REACH", reach},
+                          {"$SCOPE", reach == "group" ? "threadgroup" : reach}});
+    }
+  }
+  library.add(missing_fence, {{"$FAILURE_LABEL", utostr(offsetof(detail::Failure, label))},
+                              {"$FAILURE_TEXT", utostr(offsetof(detail::Failure, text))},
+                              {"$LAUNCH_LABEL", utostr(offsetof(detail::LaunchState, label))},
+                              {"$TEXT", utostr(detail::text_id(source_abi::no_fence_text.data(),
+                                                               source_abi::no_fence_text.size()))}});
+}
+
 Library make_library() {
   Library library;
   library.add(soft_float_source());
   library.add(primitives);
   add_atomics(library, "global", "device");
   add_atomics(library, "local", "threadgroup");
-  for (const auto& [name, order] : fence_orders) {
-    library.add(fence, {{"$NAME", name}, {"$ORDER", order}, {"$REACH", "device"}, {"$SCOPE", "device"}});
-    library.add(fence, {{"$NAME", name}, {"$ORDER", order}, {"$REACH", "group"}, {"$SCOPE", "threadgroup"}});
-  }
+  add_fences(library);
   library.add_math(exact_math, false);
   library.add_math(common_math, false, "precise::");
   for (const StringRef name : split(quick_math, ' '))
@@ -124,7 +148,9 @@ std::string open_kernel(const Kernel& kernel, bool dynamic_local) {
   const auto [x, y, z] = kernel.group_size;
   const std::string bound =
       x == 0 ? "" : formatv("[[max_total_threads_per_threadgroup({0})]]\n", x * y * z).str();
-  return bound + "kernel void " + kernel.symbol + R"((
+  const std::string state = utostr(source_abi::launch_state_offset(kernel.argument_bytes));
+  return "#define LAUNCH_STATE (arguments + " + state + ")\n\n" + bound + "kernel void " + kernel.symbol +
+         R"((
     constant uchar* arguments [[buffer(0)]],
     uint3 local_id [[thread_position_in_threadgroup]],
     uint3 local_size [[threads_per_threadgroup]],

@@ -11,6 +11,7 @@ namespace {
 using namespace llvm;
 namespace source_abi = detail::source_abi;
 
+// Only the image for NVIDIA's driver, which has no subgroup extension, still has subgroup operations.
 constexpr StringLiteral primitives = R"cl(
 #define kiln_local_id(dimension) ((uint)get_local_id(dimension))
 
@@ -20,26 +21,16 @@ constexpr StringLiteral primitives = R"cl(
 
 #define kiln_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-#define kiln_subgroup_width() ((uint)KILN_SUBGROUP_WIDTH)
-
-static void kiln_subgroup_barrier(void) {
-#ifdef KILN_INLINE_PTX
-  asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
-#endif
-}
+static void kiln_subgroup_barrier(void) { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 
 static uint kiln_subgroup_shuffle(uint value, uint from) {
-#ifdef KILN_INLINE_PTX
   asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, 0xffffffff;" : "+r"(value) : "r"(from));
-#endif
   return value;
 }
 
 static ulong kiln_subgroup_ballot(bool predicate) {
   uint votes = predicate;
-#ifdef KILN_INLINE_PTX
-  asm volatile("{ .reg .pred vote; setp.ne.u32 vote, %0, 0; vote.sync.ballot.b32 %0, vote, 0xffffffff; }" : "+r"(votes));
-#endif
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; }" : "+r"(votes));
   return votes;
 }
 

@@ -62,24 +62,15 @@ void lower_primitives(const Kernel& kernel) {
   replace_calls(module, Primitive::dynamic_local, [&](IRBuilder<>&, CallInst&) { return dynamic_local; });
 }
 
-// The driver has an optimizer of its own. This does what needs the alias facts and hints that source loses.
-void optimize(const Kernel& kernel) {
-  Module& module = *kernel.module;
-  fold_calls(module, Primitive::exact_groups, 0);
-  if (kernel.whole_groups && kernel.group_size[0] != 0) {
-    replace_calls(module, Primitive::local_size, [&](IRBuilder<>& builder, CallInst& call) {
-      return builder.getInt32(kernel.group_size[dimension_of(call)]);
+void fold_subgroups(Module& module, unsigned width) {
+  fold_calls(module, Primitive::subgroup_width, width);
+  if (width == 1) {
+    erase_calls(module, Primitive::subgroup_barrier);
+    erase_calls(module, Primitive::subgroup_shuffle);
+    replace_calls(module, Primitive::subgroup_ballot, [](IRBuilder<>& builder, CallInst& call) {
+      return builder.CreateZExt(call.getArgOperand(0), call.getType());
     });
   }
-  Optimizer optimizer(module);
-  batch_independent_iterations(kernel.entry(), optimizer);
-  lower_primitives(kernel);
-  optimizer.run(module,
-                "function(instsimplify,simplifycfg,loop-mssa(licm,loop-rotate,licm),loop(loop-unroll-full),"
-                "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce)");
-  sink_batched_stores(kernel.entry(), optimizer);
-  optimizer.run(module, simple_control_flow);
-  lower_stops(kernel.entry());
 }
 
 auto definitions(Module& module) {
@@ -102,7 +93,63 @@ AddressSpace space_of_variable(const GlobalVariable& variable) {
   return variable.hasInitializer() ? AddressSpace::constant : AddressSpace::local;
 }
 
-Error legalize(Module& module, const Dialect& dialect) {
+LoweredImage emit(const Kernel& kernel, const Dialect& dialect, std::string_view architecture) {
+  Error error = legalize(*kernel.module, dialect);
+  Expected<LoweredImage> printed = error ? std::move(error) : print_kernel(kernel, dialect);
+  LoweredImage image;
+  if (printed) {
+    image = std::move(*printed);
+  } else {
+    image.refusal = toString(printed.takeError());
+  }
+  image.architecture = architecture;
+  return image;
+}
+
+void forbid_soft_double(const Kernel& kernel) {
+  if (no_soft_double && computes_with_double(kernel.entry())) {
+    kernel.module->getContext().emitError(
+        "kiln: the kernel " + kernel.symbol +
+        " computes with double, which Metal does in software and -kiln-no-soft-double forbids; use float");
+  }
+}
+
+bool has_subgroups(Module& module) {
+  constexpr std::array operations = {Primitive::subgroup_width, Primitive::subgroup_barrier,
+                                     Primitive::subgroup_shuffle, Primitive::subgroup_ballot};
+  return any_of(operations, [&](Primitive operation) { return !calls_to(module, operation).empty(); });
+}
+
+/// Runs `lower` on the kernel, and then puts back its module as it was.
+void on_copy(Kernel& kernel, function_ref<void()> lower) {
+  std::unique_ptr<Module> copy = isolate(kernel.entry(), kernel.symbol);
+  lower();
+  kernel.module = std::move(copy);
+}
+
+}  // namespace
+
+void source::optimize(const Kernel& kernel, unsigned subgroup_width) {
+  Module& module = *kernel.module;
+  fold_subgroups(module, subgroup_width);
+  fold_calls(module, Primitive::exact_groups, 0);
+  if (kernel.whole_groups && kernel.group_size[0] != 0) {
+    replace_calls(module, Primitive::local_size, [&](IRBuilder<>& builder, CallInst& call) {
+      return builder.getInt32(kernel.group_size[dimension_of(call)]);
+    });
+  }
+  Optimizer optimizer(module);
+  batch_independent_iterations(kernel.entry(), optimizer);
+  lower_primitives(kernel);
+  optimizer.run(module,
+                "function(instsimplify,simplifycfg,loop-mssa(licm,loop-rotate,licm),loop(loop-unroll-full),"
+                "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce)");
+  sink_batched_stores(kernel.entry(), optimizer);
+  optimizer.run(module, simple_control_flow);
+  lower_stops(kernel.entry());
+}
+
+Error source::legalize(Module& module, const Dialect& dialect) {
   Optimizer optimizer(module);
   // The bodies that one round links may call for more.
   for (std::size_t known = 0; known != static_cast<std::size_t>(range_size(definitions(module)));) {
@@ -130,53 +177,36 @@ Error legalize(Module& module, const Dialect& dialect) {
   return Error::success();
 }
 
-LoweredImage emit(const Kernel& kernel, const Dialect& dialect, std::string_view architecture) {
-  Error error = legalize(*kernel.module, dialect);
-  Expected<LoweredImage> printed = error ? std::move(error) : print_kernel(kernel, dialect);
-  LoweredImage image;
-  if (printed) {
-    image = std::move(*printed);
-  } else {
-    image.refusal = toString(printed.takeError());
-  }
-  image.architecture = architecture;
-  return image;
-}
-
-void forbid_soft_double(const Kernel& kernel) {
-  if (no_soft_double && computes_with_double(kernel.entry())) {
-    kernel.module->getContext().emitError(
-        "kiln: the kernel " + kernel.symbol +
-        " computes with double, which Metal does in software and -kiln-no-soft-double forbids; use float");
-  }
-}
-
-}  // namespace
+bool source::soft_double_allowed() { return !no_soft_double; }
 
 std::vector<LoweredImage> lower_for_metal(Kernel kernel) {
-  optimize(kernel);
+  optimize(kernel, source_abi::metal_subgroup_width);
   forbid_soft_double(kernel);
   std::vector<LoweredImage> images;
-  LoweredImage& image = images.emplace_back(emit(kernel, metal_dialect(), source_abi::msl_3_0));
-  if (StringRef(image.code).contains("atomic_thread_fence")) image.architecture = source_abi::msl_3_2;
+  images.push_back(emit(kernel, metal_dialect(), source_abi::msl_3_0));
   return images;
 }
 
 std::vector<LoweredImage> lower_for_opencl(Kernel kernel) {
-  optimize(kernel);
   std::vector<LoweredImage> images;
+  const auto add = [&](std::string_view architecture, Emulation emulation) {
+    images.push_back(emit(kernel, opencl_dialect(kernel, opencl_as_metal ? Emulation::like_metal : emulation),
+                          architecture));
+  };
+  if (has_subgroups(*kernel.module)) {
+    on_copy(kernel, [&] {
+      optimize(kernel, source_abi::ptx_subgroup_width);
+      add(source_abi::opencl_ptx, Emulation::nothing);
+    });
+  }
+  optimize(kernel, 1);
   if (opencl_as_metal) {
     forbid_soft_double(kernel);
-    images.push_back(emit(kernel, opencl_dialect(kernel, Emulation::like_metal), source_abi::opencl));
-    return images;
-  }
-  if (computes_with_double(kernel.entry())) {
-    std::unique_ptr<Module> copy = isolate(kernel.entry(), kernel.symbol);
-    images.push_back(emit(kernel, opencl_dialect(kernel, Emulation::nothing), source_abi::opencl_fp64));
+  } else if (computes_with_double(kernel.entry())) {
+    on_copy(kernel, [&] { add(source_abi::opencl_fp64, Emulation::nothing); });
     if (no_soft_double) return images;
-    kernel.module = std::move(copy);
   }
-  images.push_back(emit(kernel, opencl_dialect(kernel, Emulation::float64), source_abi::opencl));
+  add(source_abi::opencl, Emulation::float64);
   return images;
 }
 

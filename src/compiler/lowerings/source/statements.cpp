@@ -33,6 +33,13 @@ const Position* common_start(const Position* a, const Position* b) {
   return a->statement < b->statement ? a : b;
 }
 
+bool is_assigned_by(const Statement& statement, const Instruction& instruction) {
+  const auto* phi = dyn_cast<PHINode>(&instruction);
+  if (phi == nullptr) return statement.kind == Kind::code && statement.block == instruction.getParent();
+  return statement.kind == Kind::edge && statement.target == phi->getParent() &&
+         !isa<UndefValue>(phi->getIncomingValueForBlock(statement.block));
+}
+
 class StatementPrinter {
  public:
   StatementPrinter(Function& function, const Dialect& dialect, Expressions& expressions)
@@ -40,10 +47,7 @@ class StatementPrinter {
     survey(structure_.statements, nullptr);
     for (const auto& [variable, start] : starts_) {
       const auto* instruction = dyn_cast<Instruction>(variable);
-      const bool at_definition = instruction != nullptr && !isa<PHINode>(instruction) &&
-                                 start->statement->kind == Kind::code &&
-                                 start->statement->block == instruction->getParent();
-      if (at_definition) {
+      if (instruction != nullptr && is_assigned_by(*start->statement, *instruction)) {
         declared_at_definition_.insert(variable);
       } else {
         declared_before_[start->statement].push_back(variable);
@@ -151,17 +155,20 @@ class StatementPrinter {
     return {};
   }
 
+  std::string assignment_to(const Instruction& variable) {
+    const bool declares = declared_at_definition_.erase(&variable);
+    return (declares ? expressions_.type(*variable.getType()) + " " : "") + expressions_.value(variable) +
+           " = ";
+  }
+
   std::string print_code(const BasicBlock& block, const std::string& indent) {
     std::string text;
     for (const Instruction& instruction :
          make_range(block.getFirstNonPHIIt(), block.getTerminator()->getIterator())) {
       const bool has_variable = starts_.contains(&instruction);
       if (!has_variable && !instruction.mayHaveSideEffects()) continue;
-      text += indent;
-      if (declared_at_definition_.contains(&instruction))
-        text += expressions_.type(*instruction.getType()) + " ";
-      if (has_variable) text += expressions_.value(instruction) + " = ";
-      text += expressions_.compute(instruction) + ";\n";
+      text += indent + (has_variable ? assignment_to(instruction) : "") + expressions_.compute(instruction) +
+              ";\n";
     }
     return text;
   }
@@ -180,7 +187,7 @@ class StatementPrinter {
         saves += indent + expressions_.type(*phi.getType()) + " " + saved + " = " +
                  std::exchange(value, saved) + ";\n";
       }
-      copies += indent + expressions_.value(phi) + " = " + value + ";\n";
+      copies += indent + assignment_to(phi) + value + ";\n";
     }
     return saves + copies +
            (structure_.flagged.contains(&to) ? indent + expressions_.value(to) + " = true;\n" : "");

@@ -12,7 +12,8 @@ namespace kiln::runtime {
 namespace opencl {
 namespace {
 
-constexpr int warp_lanes = 32;
+namespace source_abi = detail::source_abi;
+
 constexpr std::size_t max_argument_bytes = 32 * 1024;
 
 class Device final : public DeviceDriver {
@@ -29,7 +30,8 @@ class Device final : public DeviceDriver {
   }
 
   int rank(const Image& image) const override {
-    if (image.architecture != detail::source_abi::opencl_fp64) return 1;
+    if (image.architecture == source_abi::opencl_ptx) return traits.capabilities.subgroups() ? 3 : 0;
+    if (image.architecture != source_abi::opencl_fp64) return 1;
     return traits.capabilities.float64 == Support::native ? 2 : 0;
   }
 
@@ -80,7 +82,7 @@ class Device final : public DeviceDriver {
   }
 
   std::string compiler_options() const {
-    std::string options = concat("-w -DKILN_SUBGROUP_WIDTH=", traits.capabilities.subgroup_width);
+    std::string options = "-w";
     if (inline_ptx_) options += " -DKILN_INLINE_PTX";
     if (const std::string_view language = language_with_fences(); !language.empty()) {
       options += concat(" -DKILN_SCOPED_FENCES -cl-std=", language);
@@ -96,7 +98,7 @@ class Device final : public DeviceDriver {
     can.float64 = has_double ? Support::native : Support::emulated;
     can.atomics8 = can.atomics16 = Support::emulated;
     can.atomics64 = has_extension(id_, "cl_khr_int64_extended_atomics") ? Support::native : Support::none;
-    can.subgroup_width = inline_ptx_ ? warp_lanes : 1;
+    can.subgroup_width = inline_ptx_ && has_double ? source_abi::ptx_subgroup_width : 1;
     can.unified_memory = can.pinned_memory = memory_->shares_with_host();
     can.subnormals = has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_DENORM);
     can.forward_progress = inline_ptx_;

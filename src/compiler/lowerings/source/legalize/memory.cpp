@@ -120,16 +120,25 @@ Type* words_for(Type* type) {
   return FixedVectorType::get(Type::getInt32Ty(type->getContext()), type->getPrimitiveSizeInBits() / 32);
 }
 
-// Apple's compiler has lost one-byte accesses through two chained offsets.
+/// The base of `address` plus `bytes`. It is inserted by hand, because the builder would fold it to a
+/// constant.
+Value* add_bytes(IRBuilder<>& builder, GetElementPtrInst& address, Value* bytes) {
+  return builder.Insert(GetElementPtrInst::Create(builder.getInt8Ty(), address.getPointerOperand(), bytes,
+                                                  address.getNoWrapFlags()));
+}
+
+// Apple's compiler has lost one-byte accesses through two chained offsets. And C lets no pointer stray
+// outside an array, which a compiler that sees the array may exploit.
 void merge_offsets(Instruction& access) {
+  const bool is_byte = getLoadStoreType(&access)->isIntegerTy(8);
   const unsigned operand = isa<StoreInst>(access) ? 1 : 0;
   IRBuilder<> builder(&access);
   while (auto* outer = dyn_cast<GetElementPtrInst>(access.getOperand(operand))) {
     auto* inner = dyn_cast<GetElementPtrInst>(outer->getPointerOperand());
-    if (inner == nullptr) return;
+    if (inner == nullptr || (!is_byte && (inner->isInBounds() || space_of(*inner) == AddressSpace::global)))
+      return;
     Value* offset = builder.CreateAdd(inner->getOperand(1), outer->getOperand(1));
-    access.setOperand(operand, builder.Insert(GetElementPtrInst::Create(builder.getInt8Ty(),
-                                                                        inner->getPointerOperand(), offset)));
+    access.setOperand(operand, add_bytes(builder, *inner, offset));
   }
 }
 
@@ -182,11 +191,10 @@ void flatten_addresses(Function& function) {
   for (GetElementPtrInst* address : instructions_of<GetElementPtrInst>(function)) {
     IRBuilder<> builder(address);
     Value* offset = emitGEPOffset(&builder, function.getDataLayout(), address, /*NoAssumptions=*/true);
-    replace(*address, builder.Insert(GetElementPtrInst::Create(builder.getInt8Ty(),
-                                                               address->getPointerOperand(), offset)));
+    replace(*address, add_bytes(builder, *address, offset));
   }
   for (Instruction* access : instructions_of(function)) {
-    if (isa<LoadInst, StoreInst>(access) && getLoadStoreType(access)->isIntegerTy(8)) merge_offsets(*access);
+    if (isa<LoadInst, StoreInst>(access)) merge_offsets(*access);
   }
 }
 
