@@ -11,6 +11,8 @@ namespace {
 
 }  // namespace
 
-llvm::StringRef soft_float_source() { return llvm::toStringRef(soft_float_text).split("\n\n").second; }
+llvm::StringRef soft_float_source() {
+  return llvm::toStringRef(llvm::ArrayRef(soft_float_text)).split("\n\n").second;
+}
 
 }  // namespace kiln::compiler::source
