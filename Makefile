@@ -41,7 +41,7 @@ installable:
 	$(build) kiln_installable
 
 install: installable
-	cmake --install $(BUILD) --prefix "$(PREFIX)"
+	cmake --install $(BUILD) --prefix "$(subst ~/,$(HOME)/,$(PREFIX))"
 
 deb: installable
 	$(call setup,package)

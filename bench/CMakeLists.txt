@@ -3,8 +3,10 @@ add_library(bench_harness STATIC ${harness})
 target_include_directories(bench_harness PUBLIC . "${PROJECT_SOURCE_DIR}/examples")
 
 file(GLOB rows CONFIGURE_DEPENDS rows/*.cpp)
-add_executable(kiln-bench main.cpp)
-target_link_libraries(kiln-bench PRIVATE bench_harness Kiln::kiln)
+add_library(bench_main OBJECT main.cpp)
+target_link_libraries(bench_main PUBLIC bench_harness Kiln::kiln)
+add_executable(kiln-bench)
+target_link_libraries(kiln-bench PRIVATE bench_main)
 
 # rows/groups.cpp is also the program bench_groups, which is built on request.
 foreach(source IN LISTS rows)
@@ -12,8 +14,8 @@ foreach(source IN LISTS rows)
   add_library(bench_${name}_object OBJECT "${source}")
   target_link_libraries(bench_${name}_object PUBLIC bench_harness Kiln::kiln)
   target_link_libraries(kiln-bench PRIVATE bench_${name}_object)
-  add_executable(bench_${name} EXCLUDE_FROM_ALL main.cpp)
-  target_link_libraries(bench_${name} PRIVATE bench_${name}_object)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL)
+  target_link_libraries(bench_${name} PRIVATE bench_main bench_${name}_object)
 endforeach()
 
 if(KILN_BUILD_TESTS)

@@ -59,29 +59,41 @@ function(kiln_add_device_tests name)
   endforeach()
 endfunction()
 
-# kiln_add_gcc_program(name SOURCES file... [INCLUDES folder...] [SYSTEM_INCLUDES folder...] [LIBRARIES target...])
+# kiln_add_gcc_program(name SOURCES file... [INCLUDES folder...] [SYSTEM_INCLUDES folder...]
+#                      [PRECOMPILE <header>...] [LIBRARIES target...])
 # Builds bin/name with g++ and no plugin. CMake has one compiler per language, hence the custom commands.
 find_program(KILN_GCC g++ DOC "The g++ that tests the build without the plugin")
 function(kiln_add_gcc_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;INCLUDES;SYSTEM_INCLUDES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;INCLUDES;SYSTEM_INCLUDES;PRECOMPILE;LIBRARIES")
   list(TRANSFORM arg_INCLUDES PREPEND -I)
   list(TRANSFORM arg_SYSTEM_INCLUDES PREPEND -isystem)
-  set(compile ${CMAKE_CXX_COMPILER_LAUNCHER} "${KILN_GCC}" -std=c++20 -O1 -Wall -Wextra
-              $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror> "-I${PROJECT_SOURCE_DIR}/include"
-              ${arg_INCLUDES} ${arg_SYSTEM_INCLUDES})
-  file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/${name}.dir")
+  set(compile "${KILN_GCC}" -std=c++20 -O1 -Wall -Wextra $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror>
+              "-I${PROJECT_SOURCE_DIR}/include" ${arg_INCLUDES} ${arg_SYSTEM_INCLUDES})
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.dir")
+
+  set(header "${folder}/precompiled.hpp")
+  list(TRANSFORM arg_PRECOMPILE PREPEND "#include ")
+  list(JOIN arg_PRECOMPILE "\n" includes)
+  file(CONFIGURE OUTPUT "${header}" CONTENT "${includes}\n")
+  _kiln_compile_with("${compile}" "${header}" "${header}.gch")
+
   set(objects)
   foreach(source IN LISTS arg_SOURCES)
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
     string(MAKE_C_IDENTIFIER "${relative}" stem)
-    set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.dir/${stem}.o")
-    add_custom_command(OUTPUT "${object}" COMMAND ${compile} -MD -MF "${object}.d" -c "${source}" -o "${object}"
-                       DEPENDS "${source}" DEPFILE "${object}.d" COMMENT "Building ${relative} with g++"
-                       COMMAND_EXPAND_LISTS VERBATIM)
-    list(APPEND objects "${object}")
+    _kiln_compile_with("${compile};-include;${header}" "${source}" "${folder}/${stem}.o" "${header}.gch")
+    list(APPEND objects "${folder}/${stem}.o")
   endforeach()
   add_executable(${name} ${objects})
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_link_libraries(${name} PRIVATE kiln ${arg_LIBRARIES})
+endfunction()
+
+# Further arguments are files that must be made first.
+function(_kiln_compile_with command source output)
+  cmake_path(GET source FILENAME file)
+  add_custom_command(OUTPUT "${output}" COMMAND ${command} -MD -MF "${output}.d" -c "${source}" -o "${output}"
+                     DEPENDS "${source}" ${ARGN} DEPFILE "${output}.d" COMMENT "Building ${file} with g++"
+                     COMMAND_EXPAND_LISTS VERBATIM)
 endfunction()

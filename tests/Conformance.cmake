@@ -8,14 +8,19 @@ find_library(KILN_MPFR mpfr REQUIRED)
 set(libraries GTest::gtest_main GTest::gmock Eigen3::Eigen "${KILN_MPFR}")
 set(includes "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}/conformance" "${PROJECT_SOURCE_DIR}/examples")
 
+# Kiln's own headers stay out, since a test file may choose the options that they are compiled with.
+set(precompiled <gtest/gtest.h> <algorithm> <cmath> <complex> <random>)
+
 add_library(conformance_settings INTERFACE)
+# ccache may hand back a precompiled header that was made from equal files with other time stamps.
+target_compile_options(conformance_settings INTERFACE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 target_link_libraries(conformance_settings INTERFACE Kiln::kiln ${libraries})
 target_include_directories(conformance_settings INTERFACE ${includes})
 
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
 add_library(conformance_harness OBJECT "${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp" ${harness})
 target_link_libraries(conformance_harness PUBLIC conformance_settings)
-target_precompile_headers(conformance_harness PRIVATE <gtest/gtest.h> <algorithm> <cmath> <complex> <random>)
+target_precompile_headers(conformance_harness PRIVATE ${precompiled})
 
 add_executable(kiln-conformance)
 target_link_libraries(kiln-conformance PRIVATE conformance_harness)
@@ -41,6 +46,6 @@ kiln_add_device_tests(conformance COMMAND kiln-conformance ${KILN_QUICK_TESTS} E
 
 if(KILN_HAS_PLUGIN AND KILN_GCC AND NOT APPLE)
   kiln_add_gcc_program(kiln-conformance-gcc SOURCES ${harness} ${conformance_tests} INCLUDES ${includes}
-                       SYSTEM_INCLUDES ${EIGEN3_INCLUDE_DIRS} LIBRARIES ${libraries})
+                       SYSTEM_INCLUDES ${EIGEN3_INCLUDE_DIRS} PRECOMPILE ${precompiled} LIBRARIES ${libraries})
   kiln_add_device_tests(conformance.gcc COMMAND kiln-conformance-gcc ${KILN_QUICK_TESTS} DEVICES cpu check)
 endif()

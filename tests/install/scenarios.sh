@@ -126,7 +126,7 @@ scenario_subdirectory() {
 scenario_fetch_content() {
   succeeds configure "-DCMAKE_CXX_COMPILER=$clang" "-DKILN_GIT=file://$source_folder" \
     "-DKILN_COMMIT=$(git -C "$source_folder" rev-parse HEAD)"
-  succeeds ninja -C consumer -j 2
+  succeeds cmake --build consumer
   runs consumer/program 3
 }
 
