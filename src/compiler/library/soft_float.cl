@@ -123,6 +123,7 @@ __attribute__((noinline)) static ulong kiln_f64_sqrt(ulong a) {
 
 typedef struct { ulong low, high; } kiln_u128;
 
+// kiln_shift_wide is kiln_shift_sticky for two words.
 static kiln_u128 kiln_shift_wide(kiln_u128 x, int count) {
   if (count >= 64) {
     x.low = kiln_shift_sticky(x.high, count - 64) | (ulong)(x.low != 0);

@@ -143,7 +143,8 @@ void source::optimize(const Kernel& kernel, unsigned subgroup_width) {
   lower_primitives(kernel);
   optimizer.run(module,
                 "function(instsimplify,simplifycfg,loop-mssa(licm,loop-rotate,licm),loop(loop-unroll-full),"
-                "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce)");
+                "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)");
+  clean_up(module);
   sink_batched_stores(kernel.entry(), optimizer);
   optimizer.run(module, simple_control_flow);
   lower_stops(kernel.entry());
