@@ -5,6 +5,7 @@
 #include "compiler/lowerings/cpu/cpu.hpp"
 #include "compiler/lowerings/ptx/ptx.hpp"
 #include "compiler/lowerings/source/source.hpp"
+#include "compiler/lowerings/spirv/spirv.hpp"
 
 namespace kiln::compiler {
 
@@ -13,6 +14,7 @@ llvm::ArrayRef<Lowering> lowerings() {
       {Target::cpu, "cpu", "ll", lower_for_cpu},          {Target::check, "check", "ll", lower_for_check},
       {Target::cuda, "cuda", "ptx", lower_for_cuda},      {Target::metal, "metal", "metal", lower_for_metal},
       {Target::opencl, "opencl", "cl", lower_for_opencl}, {Target::hip, "hip", "hsaco", lower_for_hip},
+      {Target::spirv, "spirv", "spv", lower_for_spirv},
   };
   return table;
 }

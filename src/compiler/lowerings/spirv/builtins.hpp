@@ -1,0 +1,22 @@
+// What the legalizer's library calls are in SPIR-V.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+namespace kiln::compiler::spirv {
+
+/// Stands for the kernel's `spirv_abi::group_shape` parameter.
+inline constexpr llvm::StringLiteral group_shape_name = "kiln_group_shape";
+
+struct LibraryCall {
+  llvm::StringRef name;
+  llvm::Type* result;
+  llvm::ArrayRef<llvm::Value*> arguments;
+  /// Whether fast math applies.
+  bool approximate;
+};
+
+/// Null if SPIR-V has no such operation.
+llvm::Value* call_builtin(llvm::IRBuilderBase& builder, const LibraryCall& call);
+
+}  // namespace kiln::compiler::spirv

@@ -1,0 +1,94 @@
+// SPIR-V has the limits of OpenCL C, so the way to it starts with that language's legalizer.
+#include "compiler/lowerings/spirv/spirv.hpp"
+
+#include <array>
+
+#include "compiler/clone.hpp"
+#include "compiler/lowerings/source/legalize/legalize.hpp"
+#include "compiler/lowerings/source/source.hpp"
+#include "compiler/lowerings/spirv/builtins.hpp"
+#include "compiler/lowerings/spirv/generate.hpp"
+#include "compiler/lowerings/spirv/module.hpp"
+#include "compiler/lowerings/spirv/soft_float.hpp"
+#include "compiler/optimize.hpp"
+#include "compiler/primitives.hpp"
+#include "kiln/detail/spirv_abi.hpp"
+
+namespace kiln::compiler {
+namespace {
+
+using namespace llvm;
+using source::Emulation;
+namespace spirv_abi = detail::spirv_abi;
+
+bool lanes_cooperate(Module& module) {
+  constexpr std::array primitives = {Primitive::subgroup_barrier, Primitive::subgroup_shuffle,
+                                     Primitive::subgroup_ballot};
+  return any_of(primitives, [&](Primitive primitive) { return !calls_to(module, primitive).empty(); });
+}
+
+bool has_several_dimensions(const Kernel& kernel) {
+  const auto [x, y, z] = kernel.group_size;
+  return y * z != 1 && any_of(calls_to(*kernel.module, Primitive::local_id),
+                              [](const CallInst* call) { return dimension_of(*call) != 0; });
+}
+
+/// Works out each item's place in its group from its place in one row of items.
+void flatten_groups(const Kernel& kernel) {
+  const auto size = [&](IRBuilder<>& builder, unsigned dimension) -> Value* {
+    if (kernel.whole_groups && kernel.group_size[0] != 0) return builder.getInt32(kernel.group_size[dimension]);
+    Value* shape = source::call_library(builder, spirv::group_shape_name, builder.getInt32Ty(), {});
+    Value* field = builder.CreateLShr(shape, std::uint64_t{dimension} * spirv_abi::shape_bits);
+    return builder.CreateAdd(builder.CreateAnd(field, (1U << spirv_abi::shape_bits) - 1), builder.getInt32(1));
+  };
+  replace_calls(*kernel.module, Primitive::local_size,
+                [&](IRBuilder<>& builder, CallInst& call) { return size(builder, dimension_of(call)); });
+  replace_calls(*kernel.module, Primitive::local_id, [&](IRBuilder<>& builder, CallInst& call) {
+    const unsigned dimension = dimension_of(call);
+    Value* id = builder.CreateCall(call.getCalledFunction(), builder.getInt32(0));
+    for (unsigned faster = 0; faster < dimension; ++faster) id = builder.CreateUDiv(id, size(builder, faster));
+    return dimension == 2 ? id : builder.CreateURem(id, size(builder, dimension));
+  });
+}
+
+Error build(const Kernel& kernel, const spirv::Options& options, LoweredImage& image) {
+  const Emulation emulation = options.soft_double ? Emulation::float64 : Emulation::nothing;
+  if (Error error = source::legalize(*kernel.module, source::opencl_dialect(kernel, emulation))) return error;
+  spirv::link_soft_float(*kernel.module);
+  Expected<spirv::Translation> translation = spirv::translate(kernel, options);
+  if (!translation) return translation.takeError();
+  image.local_bytes = translation->local_bytes;
+  return spirv::generate(*translation->module).moveInto(image.code);
+}
+
+LoweredImage emit(const Kernel& kernel, const spirv::Options& options) {
+  LoweredImage image;
+  image.architecture = options.soft_double ? spirv_abi::spirv : spirv_abi::spirv_fp64;
+  if (Error error = build(kernel, options, image)) image.refusal = toString(std::move(error));
+  return image;
+}
+
+}  // namespace
+
+std::vector<LoweredImage> lower_for_spirv(Kernel kernel) {
+  fold_calls(*kernel.module, Primitive::subgroup_width, spirv_abi::subgroup_width);
+  // The branches for other subgroup widths go, and their local memory with them.
+  run_passes(*kernel.module, "function(instsimplify,simplifycfg),globaldce");
+  spirv::Options options{.subgroups = lanes_cooperate(*kernel.module)};
+  options.flat_groups = options.subgroups && has_several_dimensions(kernel);
+  if (options.flat_groups) flatten_groups(kernel);
+  source::prepare(kernel);
+
+  std::vector<LoweredImage> images;
+  if (source::computes_with_double(kernel.entry())) {
+    std::unique_ptr<Module> copy = isolate(kernel.entry(), kernel.symbol);
+    images.push_back(emit(kernel, options));
+    if (!source::allows_soft_double()) return images;
+    kernel.module = std::move(copy);
+  }
+  options.soft_double = true;
+  images.push_back(emit(kernel, options));
+  return images;
+}
+
+}  // namespace kiln::compiler
