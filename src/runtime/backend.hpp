@@ -209,6 +209,9 @@ struct Backend {
   std::uint32_t other_targets = 0;
 };
 
+/// The targets that the program and the libraries loaded so far were built for, as a sum.
+std::uint32_t built_targets();
+
 /// All back ends, the preferred first.
 std::span<const Backend> backend_table();
 

@@ -177,6 +177,8 @@ DeviceScope::~DeviceScope() { thread_device = previous_; }
 
 Target detail::target_of(Device device) noexcept { return device.state().backend.target; }
 
+std::uint32_t runtime::built_targets() { return program_targets; }
+
 bool detail::register_targets(std::uint32_t targets) noexcept {
   program_targets |= targets;
   return true;

@@ -1,4 +1,5 @@
-// How a back end calls a kernel whose image is SPIR-V: as source_abi.hpp says for OpenCL C, with one addition.
+// How a back end calls a kernel whose image is SPIR-V: as source_abi.hpp says for OpenCL C, with one
+// addition.
 //
 // OpenCL lets a driver cut a group of several dimensions into subgroups as it likes. So a kernel that would
 // notice has a third parameter, its `group_shape`, and is started with all of a group's items along x.

@@ -14,9 +14,9 @@ static uint kiln_float_to_bits(float value) { return __builtin_bit_cast(uint, va
 #include "soft_float.cl"
 
 #define EXPORT_1(name, A) \
-  extern "C" auto linked_kiln_##name(A a) { return kiln_##name(a); }
+  extern "C" decltype(kiln_##name(A{})) linked_kiln_##name(A a) { return kiln_##name(a); }
 #define EXPORT_2(name, B) \
-  extern "C" auto linked_kiln_##name(ulong a, B b) { return kiln_##name(a, b); }
+  extern "C" decltype(kiln_##name(0UL, B{})) linked_kiln_##name(ulong a, B b) { return kiln_##name(a, b); }
 
 // clang-format off
 EXPORT_2(f64_add, ulong) EXPORT_2(f64_sub, ulong) EXPORT_2(f64_mul, ulong) EXPORT_2(f64_div, ulong)

@@ -13,8 +13,10 @@ DeviceDrivers open_opencl();
 std::span<const Backend> backend_table() {
   // In order of preference: cuda, hip, metal, opencl, cpu, check.
   static constexpr Backend table[] = {
-      {"cuda", Target::cuda, open_cuda},       {"hip", Target::hip, open_hip},
-      {"opencl", Target::opencl, open_opencl}, {"cpu", Target::cpu, open_cpu},
+      {"cuda", Target::cuda, open_cuda},
+      {"hip", Target::hip, open_hip},
+      {"opencl", Target::opencl, open_opencl, bit(Target::spirv)},
+      {"cpu", Target::cpu, open_cpu},
       {"check", Target::check, open_check},
   };
   return table;

@@ -32,16 +32,4 @@ bool soft_double_allowed();
 
 }  // namespace source
 
-namespace source {
-
-/// Reads the arguments from one block, optimizes, and turns failures into returns.
-void prepare(const Kernel& kernel);
-
-/// Runs the passes of legalize/ on a prepared kernel.
-llvm::Error legalize(llvm::Module& module, const Dialect& dialect);
-
-/// False if the user has asked for `double` to be refused where the hardware lacks it.
-bool allows_soft_double();
-
-}  // namespace source
 }  // namespace kiln::compiler

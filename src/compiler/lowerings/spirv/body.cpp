@@ -17,12 +17,14 @@ using namespace llvm;
 /// Each `visit` gives the copy of an instruction, or null if it has none.
 class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
  public:
-  BodyTranslator(Function& copy, Mapping& mapping) : copy_(copy), mapping_(mapping), builder_(copy.getContext()) {}
+  BodyTranslator(Function& copy, Mapping& mapping)
+      : copy_(copy), mapping_(mapping), builder_(copy.getContext()) {}
 
   Error translate(Function& function) {
     // SPIR-V wants each block after those that dominate it.
     const ReversePostOrderTraversal<Function*> order(&function);
-    for (BasicBlock* block : order) mapping_.values[block] = BasicBlock::Create(copy_.getContext(), "", &copy_);
+    for (BasicBlock* block : order)
+      mapping_.values[block] = BasicBlock::Create(copy_.getContext(), "", &copy_);
     for (BasicBlock* block : order) {
       builder_.SetInsertPoint(block_for(block));
       for (Instruction& instruction : *block) {
@@ -39,12 +41,14 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
 
   Value* visitBranchInst(BranchInst& branch) {
     BasicBlock* first = block_for(branch.getSuccessor(0));
-    if (branch.isUnconditional() || branch.getSuccessor(0) == branch.getSuccessor(1)) return builder_.CreateBr(first);
+    if (branch.isUnconditional() || branch.getSuccessor(0) == branch.getSuccessor(1))
+      return builder_.CreateBr(first);
     return builder_.CreateCondBr(value(branch.getCondition()), first, block_for(branch.getSuccessor(1)));
   }
 
   Value* visitReturnInst(ReturnInst& end) {
-    return end.getReturnValue() != nullptr ? builder_.CreateRet(value(end.getReturnValue())) : builder_.CreateRetVoid();
+    return end.getReturnValue() != nullptr ? builder_.CreateRet(value(end.getReturnValue()))
+                                           : builder_.CreateRetVoid();
   }
 
   Value* visitUnreachableInst(UnreachableInst& /*end*/) { return builder_.CreateUnreachable(); }
@@ -61,8 +65,8 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
   Value* visitSelectInst(SelectInst& select) {
     Value* if_true = plain(select.getTrueValue());
     Value* if_false = plain(select.getFalseValue());
-    return builder_.CreateBitOrPointerCast(builder_.CreateSelect(value(select.getCondition()), if_true, if_false),
-                                           type(select));
+    return builder_.CreateBitOrPointerCast(
+        builder_.CreateSelect(value(select.getCondition()), if_true, if_false), type(select));
   }
 
   Value* visitFreezeInst(FreezeInst& freeze) { return value(freeze.getOperand(0)); }
@@ -83,7 +87,8 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
   }
 
   Value* visitLoadInst(LoadInst& load) {
-    return builder_.CreateAlignedLoad(type(load), value(load.getPointerOperand()), load.getAlign(), load.isVolatile());
+    return builder_.CreateAlignedLoad(type(load), value(load.getPointerOperand()), load.getAlign(),
+                                      load.isVolatile());
   }
 
   Value* visitStoreInst(StoreInst& store) {
@@ -96,7 +101,8 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
   }
 
   Value* visitInsertElementInst(InsertElementInst& lane) {
-    return builder_.CreateInsertElement(value(lane.getOperand(0)), value(lane.getOperand(1)), value(lane.getOperand(2)));
+    return builder_.CreateInsertElement(value(lane.getOperand(0)), value(lane.getOperand(1)),
+                                        value(lane.getOperand(2)));
   }
 
   Value* visitUnaryOperator(UnaryOperator& negation) {
@@ -133,7 +139,8 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
       case Instruction::BitCast:
         return builder_.CreateBitCast(value(x), type(cast));
       case Instruction::IntToPtr:
-        return builder_.CreateIntToPtr(builder_.CreateZExt(integer(x, false), builder_.getInt64Ty()), type(cast));
+        return builder_.CreateIntToPtr(builder_.CreateZExt(integer(x, false), builder_.getInt64Ty()),
+                                       type(cast));
       case Instruction::Trunc:
       case Instruction::ZExt:
       case Instruction::PtrToInt:
@@ -144,10 +151,13 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
       }
       case Instruction::SIToFP:
       case Instruction::UIToFP:
-        return is_real(cast) ? builder_.CreateCast(opcode, integer(x, opcode == Instruction::SIToFP), type(cast)) : nullptr;
+        return is_real(cast)
+                   ? builder_.CreateCast(opcode, integer(x, opcode == Instruction::SIToFP), type(cast))
+                   : nullptr;
       case Instruction::FPToSI:
       case Instruction::FPToUI:
-        return is_real(*x) ? wrap(builder_.CreateCast(opcode, value(x), arithmetic_type(cast)), cast) : nullptr;
+        return is_real(*x) ? wrap(builder_.CreateCast(opcode, value(x), arithmetic_type(cast)), cast)
+                           : nullptr;
       default:
         return is_real(*x) && is_real(cast) ? builder_.CreateCast(opcode, value(x), type(cast)) : nullptr;
     }
@@ -162,7 +172,8 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
     }
     const StringRef name = source::callee_name(call);
     if (name == group_shape_name) return mapping_.group_shape;
-    return call_builtin(builder_, {name, type(call), arguments, isa<FPMathOperator>(call) && call.hasApproxFunc()});
+    return call_builtin(builder_,
+                        {name, type(call), arguments, isa<FPMathOperator>(call) && call.hasApproxFunc()});
   }
 
  private:
@@ -177,12 +188,15 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
     const auto is_known_operand = [&](const Value* operand) {
       return isa<BasicBlock>(operand) || (type(*operand) != nullptr && !isa<ConstantExpr>(operand));
     };
-    return !instruction.isAtomic() && type(instruction) != nullptr && all_of(instruction.operand_values(), is_known_operand);
+    return !instruction.isAtomic() && type(instruction) != nullptr &&
+           all_of(instruction.operand_values(), is_known_operand);
   }
 
   Type* type(const Value& original) const { return mapping_.translate(original.getType()); }
   bool is_real(const Value& original) const { return type(original)->isFloatingPointTy(); }
-  BasicBlock* block_for(BasicBlock* block) const { return cast_or_null<BasicBlock>(mapping_.values.lookup(block)); }
+  BasicBlock* block_for(BasicBlock* block) const {
+    return cast_or_null<BasicBlock>(mapping_.values.lookup(block));
+  }
 
   /// SPIR-V does not compute with its booleans.
   Type* arithmetic_type(const Value& original) {
@@ -200,12 +214,14 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
       return is_real(*real) ? real : ConstantInt::get(translated, real->getValue().bitcastToAPInt());
     }
     const auto* number = dyn_cast<ConstantInt>(&original);
-    return number != nullptr ? ConstantInt::get(translated, number->getZExtValue()) : Constant::getNullValue(translated);
+    return number != nullptr ? ConstantInt::get(translated, number->getZExtValue())
+                             : Constant::getNullValue(translated);
   }
 
   Value* value(Value* original) {
     if (Value* copy = mapping_.values.lookup(original)) return copy;
-    if (original->getType()->isPointerTy()) return builder_.CreateIntToPtr(builder_.getInt64(0), type(*original));
+    if (original->getType()->isPointerTy())
+      return builder_.CreateIntToPtr(builder_.getInt64(0), type(*original));
     return constant(*cast<Constant>(original));
   }
 
@@ -252,7 +268,8 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
 Type* Mapping::translate(Type* type) const {
   LLVMContext& context = type->getContext();
   if (type->isPointerTy()) {
-    const bool in_arguments = type->getPointerAddressSpace() == static_cast<unsigned>(AddressSpace::arguments);
+    const bool in_arguments =
+        type->getPointerAddressSpace() == static_cast<unsigned>(AddressSpace::arguments);
     return in_arguments ? PointerType::get(context, static_cast<unsigned>(argument_space)) : type;
   }
   if (auto* vector = dyn_cast<FixedVectorType>(type)) {
@@ -260,9 +277,11 @@ Type* Mapping::translate(Type* type) const {
     const unsigned lanes = vector->getNumElements();
     return element != nullptr && lanes >= 2 && lanes <= 4 ? FixedVectorType::get(element, lanes) : nullptr;
   }
-  if (type->isVoidTy() || type->isIntegerTy(1) || type->isFloatTy() || (type->isDoubleTy() && !soft_double)) return type;
+  if (type->isVoidTy() || type->isIntegerTy(1) || type->isFloatTy() || (type->isDoubleTy() && !soft_double))
+    return type;
   const std::uint64_t width = type->getPrimitiveSizeInBits();
-  return width != 0 && width <= 64 ? Type::getIntNTy(context, std::max<std::uint64_t>(bit_ceil(width), 8)) : nullptr;
+  return width != 0 && width <= 64 ? Type::getIntNTy(context, std::max<std::uint64_t>(bit_ceil(width), 8))
+                                   : nullptr;
 }
 
 ArrayType* storage_type(LLVMContext& context, std::uint64_t bytes) {

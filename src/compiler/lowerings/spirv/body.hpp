@@ -13,6 +13,8 @@ namespace kiln::compiler::spirv {
 
 /// What the types and values of the legalized module become.
 struct Mapping {
+  using Values = llvm::DenseMap<const llvm::Value*, llvm::Value*>;
+
   /// Integers widen to 8, 16, 32 or 64 bits, with zeros above, and floats that the device lacks become their
   /// bits. Null for a type that has no place in a legalized kernel.
   llvm::Type* translate(llvm::Type* type) const;
@@ -21,7 +23,7 @@ struct Mapping {
   /// Where the argument block really is.
   AddressSpace argument_space;
   llvm::Value* group_shape = nullptr;
-  llvm::DenseMap<const llvm::Value*, llvm::Value*> values = {};
+  Values values = Values();
 };
 
 /// Whole words, which narrow atomics rely on.

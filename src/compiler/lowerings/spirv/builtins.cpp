@@ -18,15 +18,22 @@ using namespace llvm;
 
 // The numbers are those of the SPIR-V specification.
 enum class Scope : std::uint8_t { device = 1, group = 2, subgroup = 3 };
-enum class Order : std::uint8_t { relaxed = 0, acquire = 2, release = 4, acquire_release = 8, sequential = 16 };
+enum class Order : std::uint8_t {
+  relaxed = 0,
+  acquire = 2,
+  release = 4,
+  acquire_release = 8,
+  sequential = 16
+};
 constexpr unsigned local_and_global_memory = 0x300;
 
-constexpr StringLiteral other_math = "cbrt erf erfc expm1 hypot lgamma log1p logb nextafter remainder tgamma";
-
-Value* constant(IRBuilderBase& builder, Scope scope) { return builder.getInt32(static_cast<unsigned>(scope)); }
+Value* constant(IRBuilderBase& builder, Scope scope) {
+  return builder.getInt32(static_cast<unsigned>(scope));
+}
 
 Value* constant(IRBuilderBase& builder, Order order) {
-  return builder.getInt32(order == Order::relaxed ? 0 : static_cast<unsigned>(order) | local_and_global_memory);
+  return builder.getInt32(order == Order::relaxed ? 0
+                                                  : static_cast<unsigned>(order) | local_and_global_memory);
 }
 
 std::string mangled(const Type& type, const Type* pointee) {
@@ -42,7 +49,8 @@ Value* emit(IRBuilderBase& builder, const Twine& instruction, Type* result, Arra
   std::string name = "_Z" + utostr(plain.size()) + plain;
   const Type* pointee = result->isVoidTy() ? operands.back()->getType() : result;
   for (const Value* operand : operands) name += mangled(*operand->getType(), pointee);
-  auto* type = FunctionType::get(result, map_to_vector(operands, [](Value* x) { return x->getType(); }), false);
+  auto* type =
+      FunctionType::get(result, map_to_vector(operands, [](Value* x) { return x->getType(); }), false);
   FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(name, type);
   cast<Function>(callee.getCallee())->setCallingConv(CallingConv::SPIR_FUNC);
   CallInst* call = builder.CreateCall(callee, operands);
@@ -64,15 +72,16 @@ Value* cooperation(IRBuilderBase& builder, StringRef name, const LibraryCall& ca
   Value* subgroup = constant(builder, Scope::subgroup);
   if (name == "barrier" || name == "subgroup_barrier") {
     Value* scope = name == "barrier" ? constant(builder, Scope::group) : subgroup;
-    return emit(builder, "__spirv_ControlBarrier", call.result, {scope, scope, constant(builder, Order::sequential)});
+    return emit(builder, "__spirv_ControlBarrier", call.result,
+                {scope, scope, constant(builder, Order::sequential)});
   }
   if (name == "subgroup_shuffle") {
     Value* lane = builder.CreateAnd(call.arguments[1], detail::spirv_abi::subgroup_width - 1);
     return emit(builder, "__spirv_GroupNonUniformShuffle", call.result, {subgroup, call.arguments[0], lane});
   }
   if (name == "subgroup_ballot") {
-    Value* words = emit(builder, "__spirv_GroupNonUniformBallot", FixedVectorType::get(builder.getInt32Ty(), 4),
-                        {subgroup, call.arguments[0]});
+    Value* words = emit(builder, "__spirv_GroupNonUniformBallot",
+                        FixedVectorType::get(builder.getInt32Ty(), 4), {subgroup, call.arguments[0]});
     return builder.CreateZExt(builder.CreateExtractElement(words, builder.getInt32(0)), call.result);
   }
   // Lanes run in lockstep, so a shuffle does not wait for one that has left.
@@ -120,18 +129,14 @@ Value* atomic(IRBuilderBase& builder, StringRef name, const LibraryCall& call) {
   return emit(builder, "__spirv_Atomic" + operation, call.result, operands);
 }
 
-bool is_among(StringRef name, StringRef names) { return is_contained(split(names, ' '), name); }
-
 Value* math(IRBuilderBase& builder, StringRef name, const LibraryCall& call) {
   if (name == "multiply_high") return emit(builder, "__spirv_ocl_u_mul_hi", call.result, call.arguments);
-  if (name == "popcount" || name == "clz") return emit(builder, "__spirv_ocl_" + name, call.result, call.arguments);
+  if (name == "popcount" || name == "clz")
+    return emit(builder, "__spirv_ocl_" + name, call.result, call.arguments);
   if (call.arguments.empty() || !call.arguments.front()->getType()->isFloatingPointTy()) return nullptr;
   const bool on_float = call.arguments.front()->getType()->isFloatTy();
   if (on_float) name.consume_back("f");
-  if (!is_among(name, source::exact_math) && !is_among(name, source::common_math) && !is_among(name, other_math)) {
-    return nullptr;
-  }
-  const bool quick = on_float && call.approximate && is_among(name, source::quick_math);
+  const bool quick = on_float && call.approximate && is_contained(split(source::quick_math, ' '), name);
   return emit(builder, (quick ? "__spirv_ocl_native_" : "__spirv_ocl_") + name, call.result, call.arguments);
 }
 

@@ -36,8 +36,8 @@ void report_failures_to(int& pipe, LLVMContext& context) {
     std::signal(crash, [](int) { _exit(1); });
   }
   remove_fatal_error_handler();
-  install_fatal_error_handler([](void* to, const char* reason, bool) { finish(*static_cast<int*>(to), reason, 1); },
-                              &pipe);
+  install_fatal_error_handler(
+      [](void* to, const char* reason, bool) { finish(*static_cast<int*>(to), reason, 1); }, &pipe);
   context.setDiagnosticHandler(std::make_unique<DiagnosticHandler>());
   context.setDiagnosticHandlerCallBack([](const DiagnosticInfo* diagnostic, void*) {
     if (diagnostic->getSeverity() == DS_Error) reportFatalUsageError("it reported an error");
@@ -67,7 +67,8 @@ TargetMachine* make_machine() {
 
 Expected<std::string> generate(Module& module) {
   static TargetMachine* const machine = make_machine();
-  if (machine == nullptr) return createStringError("it was compiled by a clang without LLVM's SPIR-V back end");
+  if (machine == nullptr)
+    return createStringError("it was compiled by a clang without LLVM's SPIR-V back end");
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
 
@@ -87,7 +88,8 @@ Expected<std::string> generate(Module& module) {
   if (child > 0) sys::RetryAfterSignal(-1, waitpid, child, &status, 0);
   if (error) return error;
   if (status == 0) return std::string(output);
-  return createStringError("LLVM's SPIR-V back end failed on it" + (output.empty() ? "" : ": " + std::string(output)));
+  return createStringError("LLVM's SPIR-V back end failed on it" +
+                           (output.empty() ? "" : ": " + std::string(output)));
 }
 
 }  // namespace kiln::compiler::spirv

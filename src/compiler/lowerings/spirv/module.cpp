@@ -43,7 +43,7 @@ class ModuleTranslator {
         by_value_(source_abi::passes_by_value(kernel.argument_bytes)),
         module_(std::make_unique<Module>("kiln", context_)),
         mapping_{.soft_double = options.soft_double,
-                .argument_space = by_value_ ? AddressSpace::item : AddressSpace::global} {}
+                 .argument_space = by_value_ ? AddressSpace::item : AddressSpace::global} {}
 
   Expected<Translation> run() && {
     Module& original = *kernel_.module;
@@ -57,15 +57,20 @@ class ModuleTranslator {
     }
     for (Function& function : original) {
       auto* copy = cast_or_null<Function>(mapping_.values.lookup(&function));
-      if (Error error = copy != nullptr ? translate_body(function, *copy, mapping_) : Error::success()) return error;
+      if (Error error = copy != nullptr ? translate_body(function, *copy, mapping_) : Error::success())
+        return error;
     }
     module_->getOrInsertNamedMetadata("opencl.ocl.version")->addOperand(integers(context_, {2, 0}));
-    if (!kernel_.has(KernelOption::strict_math)) module_->getOrInsertNamedMetadata("opencl.enable.FP_CONTRACT");
-    return Translation{std::move(module_), static_cast<std::uint32_t>(std::min<std::uint64_t>(local_bytes_, UINT32_MAX))};
+    if (!kernel_.has(KernelOption::strict_math))
+      module_->getOrInsertNamedMetadata("opencl.enable.FP_CONTRACT");
+    return Translation{std::move(module_),
+                       static_cast<std::uint32_t>(std::min<std::uint64_t>(local_bytes_, UINT32_MAX))};
   }
 
  private:
-  PointerType* pointer_to(AddressSpace space) const { return PointerType::get(context_, static_cast<unsigned>(space)); }
+  PointerType* pointer_to(AddressSpace space) const {
+    return PointerType::get(context_, static_cast<unsigned>(space));
+  }
 
   void declare_helper(Function& function) {
     const auto types = map_to_vector(function.getFunctionType()->subtypes(),
@@ -91,10 +96,12 @@ class ModuleTranslator {
                                         GlobalValue::ExternalLinkage, kernel_.symbol, *module_);
     entry.setCallingConv(CallingConv::SPIR_KERNEL);
     if (by_value_) {
-      Type* words = ArrayType::get(Type::getInt64Ty(context_), source_abi::block_bytes(kernel_.argument_bytes) / 8);
+      Type* words =
+          ArrayType::get(Type::getInt64Ty(context_), source_abi::block_bytes(kernel_.argument_bytes) / 8);
       entry.addParamAttrs(0, AttrBuilder(context_).addByValAttr(StructType::get(words)).addAlignmentAttr(8));
     }
-    if (parameters.size() > 1) entry.addParamAttr(1, Attribute::getWithAlignment(context_, dynamic_local_alignment));
+    if (parameters.size() > 1)
+      entry.addParamAttr(1, Attribute::getWithAlignment(context_, dynamic_local_alignment));
     if (options_.flat_groups) mapping_.group_shape = entry.getArg(2);
     require_sizes(entry);
     mapping_.values[&kernel_.entry()] = &entry;
@@ -106,8 +113,8 @@ class ModuleTranslator {
       entry.setMetadata("intel_reqd_sub_group_size", integers(context_, detail::spirv_abi::subgroup_width));
     }
     if (const auto [x, y, z] = kernel_.group_size; x != 0 && kernel_.whole_groups) {
-      entry.setMetadata("reqd_work_group_size",
-                        options_.flat_groups ? integers(context_, {x * y * z, 1, 1}) : integers(context_, {x, y, z}));
+      entry.setMetadata("reqd_work_group_size", options_.flat_groups ? integers(context_, {x * y * z, 1, 1})
+                                                                     : integers(context_, {x, y, z}));
     }
   }
 
@@ -119,7 +126,8 @@ class ModuleTranslator {
     }
     const bool is_table = variable.hasInitializer();
     if (is_table && variable.getInitializer()->needsRelocation()) {
-      return createStringError("SPIR-V cannot hold a constant table of pointers; store indices in it instead");
+      return createStringError(
+          "SPIR-V cannot hold a constant table of pointers; store indices in it instead");
     }
     const DataLayout& layout = variable.getDataLayout();
     const std::uint64_t bytes = layout.getTypeAllocSize(variable.getValueType());

@@ -10,7 +10,6 @@
 #include "compiler/lowerings/spirv/generate.hpp"
 #include "compiler/lowerings/spirv/module.hpp"
 #include "compiler/lowerings/spirv/soft_float.hpp"
-#include "compiler/optimize.hpp"
 #include "compiler/primitives.hpp"
 #include "kiln/detail/spirv_abi.hpp"
 
@@ -36,17 +35,20 @@ bool has_several_dimensions(const Kernel& kernel) {
 /// Works out each item's place in its group from its place in one row of items.
 void flatten_groups(const Kernel& kernel) {
   const auto size = [&](IRBuilder<>& builder, unsigned dimension) -> Value* {
-    if (kernel.whole_groups && kernel.group_size[0] != 0) return builder.getInt32(kernel.group_size[dimension]);
+    if (kernel.whole_groups && kernel.group_size[0] != 0)
+      return builder.getInt32(kernel.group_size[dimension]);
     Value* shape = source::call_library(builder, spirv::group_shape_name, builder.getInt32Ty(), {});
     Value* field = builder.CreateLShr(shape, std::uint64_t{dimension} * spirv_abi::shape_bits);
-    return builder.CreateAdd(builder.CreateAnd(field, (1U << spirv_abi::shape_bits) - 1), builder.getInt32(1));
+    return builder.CreateAdd(builder.CreateAnd(field, (1U << spirv_abi::shape_bits) - 1),
+                             builder.getInt32(1));
   };
   replace_calls(*kernel.module, Primitive::local_size,
                 [&](IRBuilder<>& builder, CallInst& call) { return size(builder, dimension_of(call)); });
   replace_calls(*kernel.module, Primitive::local_id, [&](IRBuilder<>& builder, CallInst& call) {
     const unsigned dimension = dimension_of(call);
     Value* id = builder.CreateCall(call.getCalledFunction(), builder.getInt32(0));
-    for (unsigned faster = 0; faster < dimension; ++faster) id = builder.CreateUDiv(id, size(builder, faster));
+    for (unsigned faster = 0; faster < dimension; ++faster)
+      id = builder.CreateUDiv(id, size(builder, faster));
     return dimension == 2 ? id : builder.CreateURem(id, size(builder, dimension));
   });
 }
@@ -71,19 +73,16 @@ LoweredImage emit(const Kernel& kernel, const spirv::Options& options) {
 }  // namespace
 
 std::vector<LoweredImage> lower_for_spirv(Kernel kernel) {
-  fold_calls(*kernel.module, Primitive::subgroup_width, spirv_abi::subgroup_width);
-  // The branches for other subgroup widths go, and their local memory with them.
-  run_passes(*kernel.module, "function(instsimplify,simplifycfg),globaldce");
   spirv::Options options{.subgroups = lanes_cooperate(*kernel.module)};
   options.flat_groups = options.subgroups && has_several_dimensions(kernel);
   if (options.flat_groups) flatten_groups(kernel);
-  source::prepare(kernel);
+  source::optimize(kernel, spirv_abi::subgroup_width);
 
   std::vector<LoweredImage> images;
   if (source::computes_with_double(kernel.entry())) {
     std::unique_ptr<Module> copy = isolate(kernel.entry(), kernel.symbol);
     images.push_back(emit(kernel, options));
-    if (!source::allows_soft_double()) return images;
+    if (!source::soft_double_allowed()) return images;
     kernel.module = std::move(copy);
   }
   options.soft_double = true;

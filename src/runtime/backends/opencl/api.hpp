@@ -21,7 +21,8 @@ namespace kiln::runtime::opencl {
   X(clGetEventInfo) X(clGetEventProfilingInfo) X(clGetExtensionFunctionAddressForPlatform)                   \
   X(clGetKernelInfo) X(clGetKernelWorkGroupInfo) X(clGetPlatformIDs) X(clGetProgramBuildInfo)                \
   X(clReleaseCommandQueue) X(clReleaseEvent) X(clReleaseKernel) X(clReleaseMemObject) X(clReleaseProgram)    \
-  X(clSVMAlloc) X(clSVMFree) X(clSetKernelArg) X(clSetKernelExecInfo) X(clWaitForEvents)
+  X(clSVMAlloc) X(clSVMFree) X(clSetKernelArg) X(clSetKernelExecInfo) X(clWaitForEvents)                     \
+  X(clCreateProgramWithIL)
 // clang-format on
 
 struct Api {

@@ -4,8 +4,10 @@
 #include <mutex>
 
 #include "kiln/detail/source_abi.hpp"
+#include "kiln/detail/spirv_abi.hpp"
 #include "runtime/backends/opencl/program.hpp"
 #include "runtime/backends/opencl/queue.hpp"
+#include "runtime/backends/opencl/spirv.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {
@@ -13,6 +15,7 @@ namespace opencl {
 namespace {
 
 namespace source_abi = detail::source_abi;
+namespace spirv_abi = detail::spirv_abi;
 
 constexpr std::size_t max_argument_bytes = 32 * 1024;
 
@@ -21,25 +24,38 @@ class Device final : public DeviceDriver {
   Device(cl_device_id id, std::unique_ptr<MemoryModel> memory)
       : id_(id),
         memory_(std::move(memory)),
-        inline_ptx_(info<cl_uint>(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 7) {
+        inline_ptx_(info<cl_uint>(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 7),
+        spirv_(prefers_spirv(id)) {
     traits.description = info<std::string>(CL_DEVICE_NAME);
     traits.is_gpu = (info<cl_device_type>(CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) ==
                     CL_DEVICE_TYPE_GPU;
+    find_targets();
     find_capabilities();
     find_limits();
   }
 
   int rank(const Image& image) const override {
-    if (image.architecture == source_abi::opencl_ptx) return traits.capabilities.subgroups() ? 3 : 0;
+    if (image.architecture == spirv_abi::spirv) return 4;
+    if (image.architecture == spirv_abi::spirv_fp64)
+      return traits.capabilities.float64 == Support::native ? 5 : 0;
+    if (image.architecture == source_abi::opencl_ptx)
+      return inline_ptx_ && traits.capabilities.subgroups() ? 3 : 0;
     if (image.architecture != source_abi::opencl_fp64) return 1;
     return traits.capabilities.float64 == Support::native ? 2 : 0;
   }
 
   std::unique_ptr<KernelDriver> load(const KernelDescriptor& descriptor, const Image* image) override {
+    if (spirv_ && image->target != Target::spirv &&
+        (descriptor.compiled->features & bit(Feature::subgroups)) != 0) {
+      fail(
+          "the kernel uses subgroups, and has no SPIR-V image as the rest of the program does; build it "
+          "with ",
+          traits.build_flag, ", or set KILN_OPENCL_NO_SPIRV=1");
+    }
     // NVIDIA's driver gives 256 as every kernel's limit. Larger groups run if the registers suffice.
     const char* large_groups = inline_ptx_ ? " -cl-nv-maxrregcount=64" : "";
-    return std::make_unique<Kernel>(Compiler{context(), id_, compiler_options(), large_groups}, descriptor,
-                                    *image);
+    return std::make_unique<Kernel>(Compiler{context(), id_, compiler_options(*image), large_groups},
+                                    descriptor, *image);
   }
 
   std::optional<Memory> allocate(std::size_t bytes, MemoryKind kind) override {
@@ -81,15 +97,26 @@ class Device final : public DeviceDriver {
     return info<std::string>(CL_DEVICE_OPENCL_C_VERSION).starts_with("OpenCL C 2.") ? "CL2.0" : "";
   }
 
-  std::string compiler_options() const {
+  std::string compiler_options(const Image& image) const {
     std::string options = "-w";
     if (inline_ptx_) options += " -DKILN_INLINE_PTX";
-    if (const std::string_view language = language_with_fences(); !language.empty()) {
+    if (const std::string_view language = language_with_fences();
+        !language.empty() && image.target != Target::spirv) {
       options += concat(" -DKILN_SCOPED_FENCES -cl-std=", language);
     }
     if (has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT))
       options += " -cl-fp32-correctly-rounded-divide-sqrt";
     return options;
+  }
+
+  void find_targets() {
+    traits.targets = bit(Target::opencl) | (spirv_ ? bit(Target::spirv) : 0);
+    if (spirv_) {
+      traits.build_flag = "--kiln-targets=spirv";
+    } else if (const std::string obstacle = spirv_obstacle(id_); !obstacle.empty()) {
+      traits.build_flag =
+          concat("--kiln-targets=opencl (the spirv target does not serve, as ", obstacle, ")");
+    }
   }
 
   void find_capabilities() {
@@ -99,6 +126,7 @@ class Device final : public DeviceDriver {
     can.atomics8 = can.atomics16 = Support::emulated;
     can.atomics64 = has_extension(id_, "cl_khr_int64_extended_atomics") ? Support::native : Support::none;
     can.subgroup_width = inline_ptx_ && has_double ? source_abi::ptx_subgroup_width : 1;
+    if (spirv_) can.subgroup_width = spirv_abi::subgroup_width;
     can.unified_memory = can.pinned_memory = memory_->shares_with_host();
     can.subnormals = has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_DENORM);
     can.forward_progress = inline_ptx_;
@@ -128,6 +156,7 @@ class Device final : public DeviceDriver {
   cl_device_id id_;
   std::unique_ptr<MemoryModel> memory_;
   bool inline_ptx_;
+  bool spirv_;
   std::once_flag once_;
   cl_context context_ = nullptr;
 };

@@ -9,6 +9,7 @@
 #include <fstream>
 
 #include "kiln/detail/source_abi.hpp"
+#include "kiln/detail/spirv_abi.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::opencl {
@@ -18,10 +19,13 @@ namespace source_abi = detail::source_abi;
 
 constexpr std::size_t dynamic_local_alignment = 64;
 
+bool is_spirv(std::string_view code) { return code.starts_with("\x03\x02\x23\x07"); }
+
 std::string keep(std::string_view source) {
+  const std::string_view extension = is_spirv(source) ? ".spv" : ".cl";
   const std::string_view folder = setting("TMPDIR");
-  std::string path = concat(folder.empty() ? "/tmp" : folder, "/kiln-XXXXXX.cl");
-  const int file = mkstemps(path.data(), 3);
+  std::string path = concat(folder.empty() ? "/tmp" : folder, "/kiln-XXXXXX", extension);
+  const int file = mkstemps(path.data(), static_cast<int>(extension.size()));
   if (file < 0) return "";
   close(file);
   std::ofstream(path) << source;
@@ -35,7 +39,9 @@ Owned<cl_kernel> build_kernel(cl_context context, cl_device_id device, std::stri
   const char* text = source.data();
   const std::size_t length = source.size();
   const Owned<cl_program> program(
-      create("load a kernel", api().clCreateProgramWithSource, context, 1, &text, &length));
+      is_spirv(source)
+          ? create("load a kernel", api().clCreateProgramWithIL, context, text, length)
+          : create("load a kernel", api().clCreateProgramWithSource, context, 1, &text, &length));
   const cl_int result = api().clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr);
   if (result != CL_SUCCESS) {
     fail("the OpenCL driver could not compile the kernel (error ", result, ")", keep(source), "\n",
@@ -50,8 +56,7 @@ Kernel::Kernel(Compiler compiler, const KernelDescriptor& descriptor, const Imag
       source_(static_cast<const char*>(image.code), image.code_bytes),
       usual_{build_kernel(compiler_.context, compiler_.device, source_, symbol_.c_str(), compiler_.options)},
       usual_group_limit_(ask<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE)),
-      takes_dynamic_local_(query<cl_uint>(api().clGetKernelInfo, usual_.handle.get(), CL_KERNEL_NUM_ARGS) ==
-                           2),
+      parameter_count_(query<cl_uint>(api().clGetKernelInfo, usual_.handle.get(), CL_KERNEL_NUM_ARGS)),
       block_(source_abi::block_bytes(descriptor.argument_bytes)) {
   if (compiler_.large_group_options.empty()) {
     info.max_group_items =
@@ -63,7 +68,7 @@ Kernel::Kernel(Compiler compiler, const KernelDescriptor& descriptor, const Imag
     info.groups_per_compute_unit = 8;
   }
   info.private_bytes = ask<cl_ulong>(CL_KERNEL_PRIVATE_MEM_SIZE);
-  if (takes_dynamic_local_)
+  if (takes_dynamic_local())
     info.local_bytes = round_up(ask<cl_ulong>(CL_KERNEL_LOCAL_MEM_SIZE), dynamic_local_alignment);
 }
 
@@ -83,7 +88,12 @@ Owned<cl_mem> Kernel::set_arguments(cl_kernel kernel, const Launch& launch) {
   const std::uint32_t bytes = launch.descriptor->argument_bytes;
   std::memcpy(block_.data(), launch.arguments, bytes);
   std::memcpy(block_.data() + source_abi::launch_state_offset(bytes), &launch.state, sizeof launch.state);
-  if (takes_dynamic_local_) {
+  if (takes_group_shape()) {
+    const auto& size = launch.geometry.group_size;
+    const std::uint32_t shape = detail::spirv_abi::group_shape(size[0], size[1], size[2]);
+    check(api().clSetKernelArg(kernel, 2, sizeof shape, &shape), action);
+  }
+  if (takes_dynamic_local()) {
     check(api().clSetKernelArg(
               kernel, 1, std::max<std::size_t>(round_up(launch.geometry.dynamic_local_bytes, 4), 4), nullptr),
           action);
@@ -102,8 +112,9 @@ Owned<cl_mem> Kernel::set_arguments(cl_kernel kernel, const Launch& launch) {
 void Kernel::enqueue(cl_command_queue queue, MemoryModel& memory, const Launch& launch) {
   std::array<std::size_t, 3> group{};
   std::array<std::size_t, 3> items{};
+  std::ranges::copy(launch.geometry.group_size, group.begin());
+  if (takes_group_shape()) group = {group[0] * group[1] * group[2], 1, 1};
   for (int dimension = 0; dimension < 3; ++dimension) {
-    group[dimension] = launch.geometry.group_size[dimension];
     items[dimension] = group[dimension] * launch.geometry.groups[dimension];
   }
   const std::scoped_lock lock(mutex_);

@@ -11,7 +11,8 @@
 
 namespace kiln::runtime::opencl {
 
-/// Throws with the compiler's log, and the name of a file in which the source is kept.
+/// `source` is OpenCL C or SPIR-V. Throws with the compiler's log, and the name of a file in which the source
+/// is kept.
 Owned<cl_kernel> build_kernel(cl_context context, cl_device_id device, std::string_view source,
                               const char* symbol, const std::string& options);
 
@@ -41,6 +42,9 @@ class Kernel final : public KernelDriver {
     return query<Answer>(api().clGetKernelWorkGroupInfo, usual_.handle.get(), compiler_.device, question);
   }
 
+  bool takes_dynamic_local() const { return parameter_count_ >= 2; }
+  bool takes_group_shape() const { return parameter_count_ == 3; }
+
   Build& build_for(std::size_t group_items);
   Owned<cl_mem> set_arguments(cl_kernel kernel, const Launch& launch);
 
@@ -51,7 +55,7 @@ class Kernel final : public KernelDriver {
   Build usual_;
   Build for_large_groups_;
   std::size_t usual_group_limit_;
-  bool takes_dynamic_local_;
+  cl_uint parameter_count_;
   /// A kernel object holds its arguments, so one launch at a time may set them.
   std::mutex mutex_;
   std::vector<std::byte> block_;
