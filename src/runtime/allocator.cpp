@@ -119,12 +119,11 @@ Allocator::Block* Allocator::reuse(SizeClass size_class) {
 
 Allocator::Block* Allocator::create(std::size_t bytes, SizeClass size_class) {
   const auto [kind, rounded] = size_class;
-  // The cache does not grow past half of the memory: other libraries need some, and a host that
-  // overcommits never reports exhaustion.
-  const std::size_t half = device_.traits().limits.memory_bytes / 2;
+  // The cache keeps at most half of the memory that arrays leave, since other libraries need some too.
+  const std::size_t total = device_.traits().limits.memory_bytes;
   std::optional<Memory> memory;
   if (bytes < max_bytes) {
-    trim(half - std::min(half, statistics().used_bytes + rounded));
+    trim((total - std::min(total, statistics().used_bytes + rounded)) / 2);
     memory = device_.driver->allocate(rounded, kind);
   }
   if (!memory) memory = allocate_uncached(bytes, kind);

@@ -39,6 +39,8 @@ struct Geometry {
   /// The size of the last group along each dimension, from 1 to `group_size`; 0 also means a whole group.
   std::uint32_t last_group_size[3] = {0, 0, 0};
   std::size_t dynamic_local_bytes = 0;
+  /// A hint to the back end: how many iterations of a loop each item runs; 0 if unknown.
+  Index iterations_per_item = 0;
 };
 
 /// Queues a kernel, with a copy of its arguments. A null `label` stands for the kernel's file and line.

@@ -78,7 +78,7 @@ Fiber::~Fiber() {
 }
 
 void Fiber::restart() {
-  if (sanitizers.unpoison != nullptr) sanitizers.unpoison(stack_, stack_bytes_);
+  if (own_ != nullptr && sanitizers.unpoison != nullptr) sanitizers.unpoison(stack_, stack_bytes_);
   if (own_thread_ != nullptr) sanitizers.destroy_thread(own_thread_);
   if (sanitizers.create_thread != nullptr) own_thread_ = sanitizers.create_thread(0);
   own_ = context::make_fcontext(stack_ + stack_bytes_, stack_bytes_, Launcher::start);

@@ -38,8 +38,7 @@ Index kiln_group_id(int dimension) noexcept {
   return group != nullptr ? group->id(dimension) : 0;
 }
 
-/// `kiln_barrier`, with the `text_id` of its place in the source, so that `check` can tell barriers apart.
-[[gnu::visibility("default")]] void kiln_barrier_at(std::uint64_t site) {
+void kiln_barrier_at(std::uint64_t site) {
   if (Group* group = Group::current()) group->barrier(site);
 }
 

@@ -2,9 +2,6 @@
 // asks for tables of slots, and writes its own functions into them.
 #include "runtime/backends/cuda/nvtx.hpp"
 
-#include <array>
-#include <cstdint>
-
 #include "runtime/shared_library.hpp"
 #include "runtime/support.hpp"
 
@@ -12,11 +9,6 @@ namespace kiln::runtime::cuda {
 namespace {
 
 using Slot = void (*)();
-
-/// The length of each module's table, by module number. A table's first entry is unused.
-constexpr std::array<unsigned, 7> table_sizes = {0, 16, 9, 15, 7, 16, 7};
-constexpr int core_module = 1, push_range_slot = 9, pop_range_slot = 11;
-constexpr std::uint32_t callbacks_export = 1, version_export = 3;
 
 struct Module {
   std::array<Slot, 16> slots;

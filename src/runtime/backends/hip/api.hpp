@@ -25,7 +25,7 @@ struct Properties {
   char unused_features[56];
   /// Such as "gfx90a:sramecc+:xnack-".
   char architecture[256];
-  char unused_limits[116];
+  char unused_limits[120];
   int managed_memory;
   /// With room to spare.
   char unused_rest[1024];

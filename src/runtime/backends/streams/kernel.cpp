@@ -63,7 +63,9 @@ void StreamKernel::suggest_group(const KernelDescriptor& descriptor) {
 
 void StreamKernel::launch(const Launch& launch, Stream stream) {
   const Vendor& vendor = device_.vendor;
-  const auto& [groups, size, last_size, local_bytes] = launch.geometry;
+  const Index* groups = launch.geometry.groups;
+  const std::uint32_t* size = launch.geometry.group_size;
+  const std::size_t local_bytes = launch.geometry.dynamic_local_bytes;
   if (local_bytes > allowed_local_bytes_.load(std::memory_order_acquire)) {
     vendor.check(vendor.allow_local_bytes(function_, static_cast<int>(info.max_dynamic_local_bytes)),
                  "give the kernel more local memory");
