@@ -1,0 +1,45 @@
+# The runtime's tests make their kernels by hand, so they need no plugin. On cuda and hip they run against a
+# test double, which the loader finds under the drivers' names.
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  return()
+endif()
+
+set(drivers "${CMAKE_CURRENT_BINARY_DIR}/drivers")
+add_library(driver-double SHARED double/machine.cpp double/exports.cpp)
+target_include_directories(driver-double PUBLIC "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+set_target_properties(driver-double PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${drivers}")
+file(MAKE_DIRECTORY "${drivers}")
+foreach(name libcuda.so.1 libamdhip64.so.7)
+  file(CREATE_LINK libdriver-double.so "${drivers}/${name}" SYMBOLIC)
+endforeach()
+
+add_library(loadable-kernels MODULE loadable_kernels.cpp)
+target_link_libraries(loadable-kernels PRIVATE Kiln::kiln)
+set_target_properties(loadable-kernels PROPERTIES KILN_TARGETS cpu
+                                                  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(runtime-tests ${sources})
+target_link_libraries(runtime-tests PRIVATE kiln driver-double GTest::gtest_main GTest::gmock ${CMAKE_DL_LIBS})
+target_compile_definitions(runtime-tests PRIVATE LOADABLE_KERNELS="$<TARGET_FILE:loadable-kernels>")
+# Their time goes in the library, so optimizing them would only slow the build.
+target_compile_options(runtime-tests PRIVATE -O0)
+add_dependencies(runtime-tests loadable-kernels)
+
+foreach(device cpu check cuda hip)
+  add_test(NAME runtime.${device} COMMAND runtime-tests ${KILN_QUICK_TESTS})
+  set_tests_properties(runtime.${device} PROPERTIES ENVIRONMENT KILN_DEVICE=${device}
+                       ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${drivers}")
+endforeach()
+
+# Where a vendor's headers are installed, the build compares Kiln's declarations with them.
+find_path(KILN_cuda_HEADERS cuda.h PATHS /usr/local/cuda/include)
+find_path(KILN_hip_HEADERS hip/hip_runtime_api.h PATHS /opt/rocm/include)
+foreach(vendor cuda hip)
+  if(KILN_${vendor}_HEADERS)
+    add_library(${vendor}-declarations OBJECT declarations/${vendor}.cpp)
+    target_include_directories(${vendor}-declarations PRIVATE "${PROJECT_SOURCE_DIR}/include"
+                                                              "${PROJECT_SOURCE_DIR}/src")
+    target_include_directories(${vendor}-declarations SYSTEM PRIVATE "${KILN_${vendor}_HEADERS}")
+  endif()
+endforeach()

@@ -1,0 +1,61 @@
+// Controls a test double of the CUDA and HIP drivers, with two devices.
+//
+// It is as lazy as a driver may be: work runs only when something waits for it. An image is the address, as
+// text, of a `KernelEntry`, which runs once for each launch.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "kiln/detail/abi.hpp"
+
+namespace driver_double {
+
+inline constexpr std::size_t memory_bytes = std::size_t{64} << 20;
+inline constexpr int kernel_group_items = 896;
+inline constexpr int kernel_local_bytes = 64;
+
+struct Launch {
+  std::array<unsigned, 3> groups, group_size;
+  unsigned local_bytes;
+  kiln::detail::LaunchState state;
+};
+
+struct Record {
+  /// Calls that the driver's specification forbids, and work on freed memory.
+  std::vector<std::string> violations;
+  /// Filled while `logging` is set.
+  std::vector<Launch> launches;
+  std::vector<std::string> profiler_ranges;
+  bool logging = false;
+
+  long calls = 0;
+  long graph_launches = 0;
+  int last_priority = 0;
+  /// Allocations, page locks, streams, events and graphs; and modules.
+  long live_objects = 0;
+  long live_modules = 0;
+
+  /// The number of a call that is to fail, counted as `calls` is.
+  long failing_call = -1;
+  /// Whether all calls fail, as after a fault in a kernel.
+  bool lost = false;
+  int hip_release = 6;
+};
+
+/// For a test that has no other threads at the moment.
+Record& record();
+
+/// The launch whose kernel this thread is running, or null.
+const Launch* running_launch();
+
+/// The thread's current device, or -1, as the program's own calls to the driver would see and set it.
+int& current_device();
+
+/// Device memory that Kiln knows nothing of.
+void* allocate_foreign(int device, std::size_t bytes);
+void free_foreign(void* address);
+
+}  // namespace driver_double
