@@ -2,8 +2,13 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include "kiln/arrays/arithmetic.hpp"
 #include "kiln/arrays/array.hpp"
+#include "kiln/arrays/assign.hpp"
 #include "kiln/arrays/creation.hpp"
+#include "kiln/arrays/engine/flat.hpp"
+#include "kiln/arrays/math.hpp"
+#include "kiln/arrays/options.hpp"
 #include "kiln/arrays/transfer.hpp"
 #include "kiln/kernel/kernel.hpp"
 #include "kiln/patterns/parallel_for.hpp"

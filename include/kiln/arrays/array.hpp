@@ -7,10 +7,13 @@
 
 #include "kiln/kernel/arguments.hpp"
 #include "kiln/kernel/view.hpp"
-#include "kiln/patterns/parallel_for.hpp"
 #include "kiln/runtime/buffer.hpp"
 
 namespace kiln {
+
+template <class F, class... Parts>
+class Expression;
+
 namespace detail {
 
 #pragma GCC visibility push(default)
@@ -25,6 +28,26 @@ void check_selector(int axis, Index extent, const Slice& slice);
 /// Replaces an extent of -1 in `to`, and finds strides that give the same elements in the same order.
 void reshape_strides(std::span<const Index> from, std::span<const Index> from_strides, std::span<Index> to,
                      std::span<Index> to_strides);
+
+/// The strides that stretch `from` to the shape `to`. Throws if it does not broadcast to that.
+void broadcast_strides(const char* operation, std::span<const Index> from,
+                       std::span<const Index> from_strides, std::span<const Index> to,
+                       std::span<Index> to_strides);
+
+/// Throws unless `axis` is from 0 to `rank` - 1.
+void check_axis(const char* operation, Index axis, int rank);
+
+/// Reorders both lists. Throws unless `order` names each axis once.
+void permute_axes(const char* operation, std::span<const Index> order, std::span<Index> shape,
+                  std::span<Index> strides);
+
+/// Recounts a layout in elements of another size. Throws if the last axis or the address does not allow it.
+void reinterpret_layout(const void* data, std::size_t from_bytes, std::size_t to_bytes, std::size_t alignment,
+                        std::span<Index> shape, std::span<Index> strides);
+
+/// The offset of an element. Throws if it is outside the shape.
+Index checked_offset(const char* operation, std::span<const Index> position, std::span<const Index> shape,
+                     std::span<const Index> strides);
 
 /// Where the host sees the byte at `offset`. Throws if it cannot.
 void* host_address(const Buffer& buffer, std::size_t offset);
@@ -56,6 +79,12 @@ class Array {
                  MemoryKind kind = MemoryKind::device)
       : buffer_(detail::Buffer::allocate(device, detail::count_bytes("Array", shape, sizeof(T)), kind)),
         view_(static_cast<T*>(buffer_.data()), shape) {}
+
+  /// Computes an expression into a new row-major array, on the device of its arrays.
+  template <class Mode = detail::Mode, class F, class... Parts>
+    requires(Expression<F, Parts...>::rank == Rank)
+  Array(const Expression<F, Parts...>& expression)
+      : Array(evaluated(Mode{}, static_cast<T*>(nullptr), expression)) {}
 
   Array(const Array&) = default;
   Array(Array&& other) noexcept : buffer_(std::move(other.buffer_)), view_(std::exchange(other.view_, {})) {}
@@ -121,26 +150,116 @@ class Array {
     return reshape(detail::as_shape(shape));
   }
 
+  /// The same elements with their axes reordered: axis `k` of the result is axis `order[k]` of this.
+  [[nodiscard]] Array permuted(const Shape<Rank>& order) const {
+    Shape<Rank> extents = shape();
+    Shape<Rank> steps = strides();
+    detail::permute_axes("permute", order, extents, steps);
+    return {buffer_, {data(), extents, steps}};
+  }
+
+  /// The same elements with their axes in reverse order.
+  [[nodiscard]] Array transposed() const {
+    Shape<Rank> order;
+    for (int axis = 0; axis < Rank; ++axis) order[axis] = Rank - 1 - axis;
+    return permuted(order);
+  }
+
+  /// The same elements, from the last to the first along one axis.
+  [[nodiscard]] Array reversed(int axis) const {
+    detail::check_axis("reverse", axis, Rank);
+    if (empty()) return *this;
+    Shape<Rank> steps = strides();
+    steps[axis] = -steps[axis];
+    return {buffer_, {data() + (extent(axis) - 1) * stride(axis), shape(), steps}};
+  }
+
+  /// The same elements, with a new axis of extent 1 at the given place.
+  [[nodiscard]] auto unsqueezed(int axis) const {
+    detail::check_axis("unsqueeze", axis, Rank + 1);
+    Shape<Rank + 1> extents;
+    Shape<Rank + 1> steps;
+    extents[axis] = steps[axis] = 1;
+    for (int old = 0; old < Rank; ++old) {
+      extents[old + (old >= axis)] = extent(old);
+      steps[old + (old >= axis)] = stride(old);
+    }
+    return Array<T, Rank + 1>(buffer_, {data(), extents, steps});
+  }
+
+  /// The same elements, repeated along new leading axes and along those of extent 1. It cannot be written to.
+  template <detail::ShapeLike S>
+  [[nodiscard]] Array<T, detail::rank_of<S>> broadcast_to(const S& shape) const {
+    const auto extents = detail::as_shape(shape);
+    Shape<detail::rank_of<S>> steps;
+    detail::count_bytes("broadcast_to", extents, sizeof(T));
+    detail::broadcast_strides("broadcast_to", view_.shape(), strides(), extents, steps);
+    return {buffer_, {data(), extents, steps}};
+  }
+  template <int NewRank>
+  [[nodiscard]] Array<T, NewRank> broadcast_to(const detail::Extent (&shape)[NewRank]) const {
+    return broadcast_to(detail::as_shape(shape));
+  }
+
+  /// The elements `(i, i + offset)` of a matrix, which may be none.
+  [[nodiscard]] Array<T> diagonal(Index offset = 0) const
+    requires(Rank == 2)
+  {
+    if (offset <= -extent(0) || offset >= extent(1)) return {buffer_, {data(), 0}};
+    const Index row = offset < 0 ? -offset : 0;
+    const Index column = offset < 0 ? 0 : offset;
+    return {buffer_,
+            {data() + row * stride(0) + column * stride(1),
+             detail::lesser(extent(0) - row, extent(1) - column), stride(0) + stride(1)}};
+  }
+
+  /// The same bytes as elements of type `U`. If its size differs, so does the extent of the last axis, which
+  /// must then have no gaps.
+  template <class U>
+  [[nodiscard]] Array<U, Rank> reinterpret() const {
+    static_assert(Rank > 0 || sizeof(U) == sizeof(T), "kiln: an array with no axes keeps its element size");
+    Shape<Rank> extents = shape();
+    Shape<Rank> steps = strides();
+    detail::reinterpret_layout(data(), sizeof(T), sizeof(U), alignof(U), extents, steps);
+    return {buffer_, {static_cast<U*>(static_cast<void*>(data())), extents, steps}};
+  }
+
+  /// Waits for the queue, and reads one element.
+  template <std::integral... I>
+  [[nodiscard]] T get(I... indices) const {
+    return get(device().default_queue(), indices...);
+  }
+
+  template <std::integral... I>
+  [[nodiscard]] T get(const Queue& queue, I... indices) const {
+    static_assert(sizeof...(I) == Rank, "kiln: give get one index for each axis");
+    const Index offset = detail::checked_offset("get", Position<Rank>(indices...), shape(), strides());
+    detail::Submission("get", &queue).use(device());
+    unsigned char bytes[sizeof(T)];
+    detail::copy_to_host(queue, bytes, buffer_, byte_offset() + static_cast<std::size_t>(offset) * sizeof(T),
+                         sizeof(T));
+    return detail::from_bytes<T>(bytes);
+  }
+
   /// Sets every element.
   template <class Mode = detail::Mode>
   void fill(const T& value) const {
-    fill<Mode>(device().default_queue(), value);
+    fill_elements(Mode{}, detail::Submission("fill", nullptr), *this, value);
   }
-
   template <class Mode = detail::Mode>
   void fill(const Queue& queue, const T& value) const {
-    if (empty()) return;
-    detail::Submission submission("fill", &queue);
-    const View<T, Rank> target = submission(*this);
-    if constexpr (Rank > 0) {
-      // Drivers fill short patterns faster than a kernel starts.
-      if (sizeof(T) > 4 || !is_contiguous()) {
-        const auto set = [target, value](auto... indices) { target(indices...) = value; };
-        return detail::run_loop({"fill", &queue}, Range(shape()).label("fill"), set);
-      }
-    }
-    detail::fill_bytes(queue, buffer_, byte_offset(), &value, sizeof(T),
-                       static_cast<std::size_t>(target.size()));
+    fill_elements(Mode{}, detail::Submission("fill", &queue), *this, value);
+  }
+
+  /// Writes an array, an expression or a scalar, broadcast to this shape and converted to `T`. If they
+  /// overlap, the source is read first.
+  template <class Mode = detail::Mode, class Source>
+  void assign(const Source& source) const {
+    assign_elements(Mode{}, detail::Submission("assign", nullptr), *this, source);
+  }
+  template <class Mode = detail::Mode, class Source>
+  void assign(const Queue& queue, const Source& source) const {
+    assign_elements(Mode{}, detail::Submission("assign", &queue), *this, source);
   }
 
   /// For Kiln's own use: `view` lies within `buffer`.
@@ -159,5 +278,9 @@ class Array {
   detail::Buffer buffer_;
   View<T, Rank> view_;
 };
+
+template <class F, class... Parts>
+Array(const Expression<F, Parts...>&)
+    -> Array<typename Expression<F, Parts...>::value_type, Expression<F, Parts...>::rank>;
 
 }  // namespace kiln

@@ -7,9 +7,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "kiln/arrays/array.hpp"
+#include "kiln/arrays/assign.hpp"
 #include "kiln/arrays/creation.hpp"
-#include "kiln/kernel/divisor.hpp"
 #include "kiln/patterns/accumulator.hpp"
 
 namespace kiln {
@@ -21,51 +20,6 @@ concept HostMemory = requires(H& host) { std::span(host); };
 
 template <HostMemory H>
 using HostElement = typename decltype(std::span(std::declval<H&>()))::value_type;
-
-/// An array with its element type erased.
-struct RawArray {
-  template <class T, int Rank>
-  RawArray(const Array<T, Rank>& array)
-      : buffer(array.buffer()),
-        offset(array.byte_offset()),
-        shape(array.shape()),
-        strides(array.strides()),
-        element_bytes(sizeof(T)),
-        count(array.size()),
-        contiguous(array.is_contiguous()) {}
-
-  const Buffer& buffer;
-  std::size_t offset;
-  std::span<const Index> shape, strides;
-  std::size_t element_bytes;
-  Index count;
-  bool contiguous;
-};
-
-/// Moves a strided array's elements to or from a dense copy. It knows neither their type nor their rank, so
-/// a program compiles it once; the bus to the host is slower than it is.
-struct Repacking {
-  unsigned char* strided;
-  unsigned char* dense;
-  Index count;
-  Index element_bytes;
-  int rank;
-  bool to_dense;
-  Divisor extents[max_rank];
-  Index byte_strides[max_rank];
-
-  void operator()() const {
-    const Index element = kiln_group_id(0) * kiln_local_size(0) + kiln_local_id(0);
-    if (element >= count) return;
-    Index rest = element;
-    Index offset = 0;
-    for_each_rolled(rank, [&](Index back) { offset += extents[back].take(rest) * byte_strides[back]; });
-    unsigned char* const spread = strided + offset;
-    unsigned char* const packed = dense + element * element_bytes;
-    for_each_rolled(element_bytes,
-                    [&](Index k) { (to_dense ? packed : spread)[k] = (to_dense ? spread : packed)[k]; });
-  }
-};
 
 /// One copy between an array and elsewhere.
 struct Transfer {
@@ -79,20 +33,18 @@ struct Transfer {
 #pragma GCC visibility push(default)
 
 // Each throws unless both sides have as many elements, or the same shape.
-void upload(const Transfer& transfer, const RawArray& to, const void* from, std::size_t count);
-void download(const Transfer& transfer, void* to, std::size_t count, const RawArray& from);
-void copy_across(const Transfer& transfer, const RawArray& to, const RawArray& from);
+void upload(const Transfer& transfer, const Operand& to, const void* from, std::size_t count);
+void download(const Transfer& transfer, void* to, std::size_t count, const Operand& from);
+void copy_across(const Transfer& transfer, const Operand& to, const Operand& from);
 
 #pragma GCC visibility pop
 
 inline namespace KILN_DETAIL_MODE {
 
-/// A template, so that only programs that transfer get the kernel.
 template <class T>
 Transfer transfer_of(const char* operation, const Queue* queue,
                      Completion completion = Completion::finished) {
-  using Closure = std::conditional_t<sizeof(T) != 0, Repacking, T>;
-  return {operation, queue, descriptor<Closure, KernelTraits{.whole_groups = true}>, completion};
+  return {operation, queue, repacking_kernel<T>(), completion};
 }
 
 template <class T, int Rank, HostMemory H>
@@ -194,6 +146,16 @@ std::vector<T> to_host(const Queue& queue, const Array<T, Rank>& array) {
 template <class T, int Rank>
 std::vector<T> to_host(const Array<T, Rank>& array) {
   return kiln::to_host(array.device().default_queue(), array);
+}
+
+/// The same for the elements of an expression.
+template <class F, class... Parts>
+auto to_host(const Queue& queue, const Expression<F, Parts...>& expression) {
+  return kiln::to_host(queue, kiln::copy(queue, expression));
+}
+template <class F, class... Parts>
+auto to_host(const Expression<F, Parts...>& expression) {
+  return kiln::to_host(kiln::copy(expression));
 }
 
 }  // namespace KILN_DETAIL_MODE

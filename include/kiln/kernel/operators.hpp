@@ -28,6 +28,13 @@ struct Extremum {
     const std::common_type_t<A, B> second = b;
     return (greater ? first < second : second < first) || is_nan(second) ? second : first;
   }
+
+  /// The array library defines this for its own types.
+  template <class A, class B>
+    requires requires(const Extremum& op, const A& a, const B& b) { elementwise_extremum(op, a, b); }
+  auto operator()(const A& a, const B& b) const {
+    return elementwise_extremum(*this, a, b);
+  }
 };
 
 struct Plus {

@@ -1,0 +1,90 @@
+// Writing arrays, expressions and scalars to arrays, old and new.
+#pragma once
+
+#include <type_traits>
+
+#include "kiln/arrays/engine/copying.hpp"
+#include "kiln/arrays/engine/repacking.hpp"
+#include "kiln/arrays/expression.hpp"
+
+namespace kiln {
+namespace detail::inline KILN_DETAIL_MODE {
+
+/// Writes to memory that is not empty, and that kernels may write while they read the source.
+template <class T, class E>
+void write_source(const Submission& submission, const Operand& to, const E& source) {
+  if constexpr (is_array<E> && std::is_same_v<typename E::value_type, T>) {
+    detail::copy_elements<Bits<T>>(submission, to, source);
+  } else {
+    static_assert(std::is_constructible_v<T, const typename E::value_type&>,
+                  "kiln: the values do not convert to the type of the destination's elements");
+    Operand operands[FormulaOf<E>::operands + 1];
+    Operand* next = operands;
+    detail::list_operands(source, next);
+    *next = to;
+    detail::write_elements<T>(submission, detail::formula_of(source), operands);
+  }
+}
+
+/// A new row-major array with the elements of `source`.
+template <class T, ArrayLike E>
+Array<T, E::rank> evaluate(Submission&& submission, const E& source) {
+  detail::use(submission, source);
+  Array<T, E::rank> result(source.shape(), submission.queue().device());
+  if (!result.empty()) detail::write_source<T>(submission, result, source);
+  return result;
+}
+
+// The members of `Array` find these through their first argument.
+
+template <class T, class E>
+Array<T, E::rank> evaluated(Mode /*mode*/, T* /*type*/, const E& source) {
+  return detail::evaluate<T>({source.operation(), nullptr}, source);
+}
+
+template <class T, int Rank>
+void fill_elements(Mode /*mode*/, Submission&& submission, const Array<T, Rank>& array, const T& value) {
+  const Operand target[] = {array};
+  use_operands(submission, target);
+  if (array.empty()) return;
+  // Drivers fill short patterns faster than a kernel starts.
+  if (sizeof(T) <= 4 && array.is_contiguous()) {
+    fill_bytes(submission.queue(), array.buffer(), array.byte_offset(), &value, sizeof(T),
+               static_cast<std::size_t>(array.size()));
+  } else {
+    detail::write_elements<Bits<T>>(submission, Constant<Bits<T>>{from_bytes<Bits<T>>(&value)}, target);
+  }
+}
+
+template <class T, int Rank, class E>
+void assign_elements(Mode mode, Submission&& submission, const Array<T, Rank>& array, const E& source) {
+  if constexpr (!ArrayLike<E>) {
+    detail::fill_elements(mode, std::move(submission), array, detail::convert<T>(source));
+  } else {
+    static_assert(E::rank <= Rank, "kiln: the source has more axes than the destination");
+    Shape<Rank> unused;
+    broadcast_strides(submission.operation(), source.shape(), source.shape(), array.shape(), unused);
+    const Output output(submission, array, detail::operands_of(source), Writing::elementwise,
+                        repacking_kernel<T>());
+    if (array.empty()) return;
+    detail::write_source<T>(submission, output.operand(), source);
+    output.commit();
+  }
+}
+
+}  // namespace detail::inline KILN_DETAIL_MODE
+
+inline namespace KILN_DETAIL_MODE {
+
+/// A new row-major array with the elements of an array or an expression.
+template <ArrayLike E>
+[[nodiscard]] Array<typename E::value_type, E::rank> copy(const E& source) {
+  return detail::evaluate<typename E::value_type>({"copy", nullptr}, source);
+}
+template <ArrayLike E>
+[[nodiscard]] Array<typename E::value_type, E::rank> copy(const Queue& queue, const E& source) {
+  return detail::evaluate<typename E::value_type>({"copy", &queue}, source);
+}
+
+}  // namespace KILN_DETAIL_MODE
+}  // namespace kiln

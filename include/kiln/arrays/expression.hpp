@@ -1,0 +1,260 @@
+// Elementwise expressions, which are computed by the operation that uses them, in that operation's kernel.
+#pragma once
+
+#include <array>
+#include <type_traits>
+#include <utility>
+
+#include "kiln/arrays/array.hpp"
+#include "kiln/arrays/engine/formula.hpp"
+
+namespace kiln {
+namespace detail {
+
+/// A single value among the parts of an expression.
+template <class T>
+struct Scalar {
+  static_assert(PlainData<T>,
+                "kiln: an operand is an Array, an expression, or one value that is plain data. Move a "
+                "container with kiln::to_device");
+  using value_type = T;
+  static constexpr int rank = 0;
+
+  static Shape<0> shape() { return {}; }
+  Constant<T> formula() const { return {value}; }
+  void list_operands(Operand*& /*next*/) const {}
+
+  T value;
+};
+
+/// An array with no memory, whose element at a position is that position's offset.
+template <int Rank>
+class Ramp {
+ public:
+  using value_type = Index;
+  static constexpr int rank = Rank;
+
+  /// Counts in row-major order.
+  explicit Ramp(const Shape<Rank>& shape) : Ramp(shape, row_major_strides(shape)) {}
+  Ramp(const Shape<Rank>& shape, const Shape<Rank>& strides) : shape_(shape), strides_(strides) {}
+
+  const Shape<Rank>& shape() const { return shape_; }
+  Index size() const { return shape_.count(); }
+  static Coordinate formula() { return {}; }
+  void list_operands(Operand*& next) const { *next++ = {shape_, strides_}; }
+
+ private:
+  Shape<Rank> shape_, strides_;
+};
+
+template <class E>
+inline constexpr bool is_array = false;
+template <class T, int Rank>
+inline constexpr bool is_array<Array<T, Rank>> = true;
+
+template <class E>
+inline constexpr bool is_lazy = false;
+template <class F, class... Parts>
+inline constexpr bool is_lazy<Expression<F, Parts...>> = true;
+template <int Rank>
+inline constexpr bool is_lazy<Ramp<Rank>> = true;
+
+}  // namespace detail
+
+/// An `Array` or an `Expression`.
+template <class E>
+concept ArrayLike = detail::is_array<E> || detail::is_lazy<E>;
+
+namespace detail {
+
+/// How an expression holds an argument.
+template <class A>
+using Part = std::conditional_t<ArrayLike<A>, A, Scalar<A>>;
+
+/// The type of an argument's elements; a scalar's own.
+template <class A>
+using ValueOf = typename Part<A>::value_type;
+
+template <class E>
+auto formula_of(const E& part) {
+  if constexpr (is_array<E>) {
+    return Load<typename E::value_type>{};
+  } else {
+    return part.formula();
+  }
+}
+
+template <class E>
+using FormulaOf = decltype(detail::formula_of(std::declval<const E&>()));
+
+template <class E>
+void list_operands(const E& part, Operand*& next) {
+  if constexpr (is_array<E>) {
+    *next++ = part;
+  } else {
+    part.list_operands(next);
+  }
+}
+
+/// The operands of each part in turn, in the order in which its formula numbers them.
+template <class... E>
+auto operands_of(const E&... parts) {
+  std::array<Operand, (0 + ... + FormulaOf<E>::operands)> operands;
+  [[maybe_unused]] Operand* next = operands.data();
+  (detail::list_operands(parts, next), ...);
+  return operands;
+}
+
+/// Notes the devices of an array, or of an expression's arrays.
+template <ArrayLike E>
+void use(Submission& submission, const E& source) {
+  use_operands(submission, detail::operands_of(source));
+}
+
+/// Whether writing to `array` may change `source`.
+template <class T, int Rank, ArrayLike E>
+bool overlaps(const Array<T, Rank>& array, const E& source) {
+  return overlaps(Operand(array), std::span<const Operand>(detail::operands_of(source)));
+}
+
+template <int... ranks>
+inline constexpr int highest_rank = [] {
+  int highest = 0;
+  ((highest = ranks > highest ? ranks : highest), ...);
+  return highest;
+}();
+
+/// What a kernel gets for an argument that is an expression.
+template <class Formula, int Rank>
+struct ExpressionView {
+  Reader<Formula> reader;
+  Shape<Rank> extents;
+  std::array<Offsets<Formula::operands>, Rank> strides;
+
+  const Shape<Rank>& shape() const { return extents; }
+  Index extent(int axis) const { return extents[axis]; }
+  Index size() const { return extents.count(); }
+
+  template <class Mode = detail::Mode, std::convertible_to<Index>... I>
+  auto operator()(I... indices) const {
+    static_assert(sizeof...(I) == Rank, "kiln: give an expression one index for each of its axes");
+    const Index position[] = {static_cast<Index>(indices)..., 0};
+    Offsets<Formula::operands> offsets{};
+    unroll<Rank>([&](int axis) {
+      check_index(Mode{}, position[axis], extents[axis]);
+      const auto& step = strides[axis];
+      offsets = offsets.advanced(
+          position[axis], axis == Rank - 1 ? reader.template mostly_unit<Formula::operands>(step) : step);
+    });
+    return reader(offsets);
+  }
+};
+
+}  // namespace detail
+
+/// `F` applied to the elements of arrays, expressions and scalars, broadcast to one shape. It shares its
+/// arrays, so it stays valid for as long as it is kept, and it reads them when it is used.
+template <class F, class... Parts>
+class Expression {
+  static_assert(detail::check_callable<F>());
+  static_assert(std::is_invocable_v<const F&, const typename Parts::value_type&...>,
+                "kiln: the function is not mutable, and takes one element of each operand, by value or const "
+                "reference");
+  using Sequence = std::index_sequence_for<Parts...>;
+
+ public:
+  using value_type =
+      std::remove_cvref_t<std::invoke_result_t<const F&, const typename Parts::value_type&...>>;
+  static constexpr int rank = detail::highest_rank<Parts::rank...>;
+
+  /// For Kiln's own use. Throws if the shapes do not broadcast.
+  Expression(const char* operation, const F& function, const Parts&... parts)
+      : operation_(operation), function_(function), parts_{{parts}...} {
+    int rank_so_far = 0;
+    const auto take_in = [&]<int Rank>(const Shape<Rank>& other) {
+      if constexpr (Rank > 0) detail::broadcast_shapes(operation, shape_, rank_so_far, other);
+      rank_so_far = Rank > rank_so_far ? Rank : rank_so_far;
+    };
+    (take_in(parts.shape()), ...);
+  }
+
+  const Shape<rank>& shape() const { return shape_; }
+  Index extent(int axis) const { return shape_[axis]; }
+  Index size() const { return View<char, rank>(nullptr, shape_).size(); }
+  bool empty() const { return size() == 0; }
+  /// Throws if its arrays are on different devices.
+  Device device() const {
+    detail::Submission submission(operation_, nullptr);
+    detail::use(submission, *this);
+    return submission.queue().device();
+  }
+
+  /// For Kiln's own use.
+  const char* operation() const { return operation_; }
+  auto formula() const {
+    return [&]<std::size_t... k>(std::index_sequence<k...>) {
+      return detail::Call<F, Sequence, detail::FormulaOf<Parts>...>{
+          function_, {{detail::formula_of(detail::stored<k>(parts_))}...}};
+    }(Sequence{});
+  }
+  void list_operands(detail::Operand*& next) const {
+    unroll<sizeof...(Parts)>([&](auto k) { detail::list_operands(detail::stored<k>(parts_), next); });
+  }
+
+ private:
+  friend auto kiln_adapt(const Expression& expression, Adapter& adapt) {
+    const auto operands = detail::operands_of(expression);
+    detail::use_operands(detail::Submission::of(adapt), operands);
+    detail::ExpressionView<detail::FormulaOf<Expression>, rank> view{
+        {expression.formula(), operands}, expression.shape_, {}};
+    for (std::size_t k = 0; k < operands.size(); ++k) {
+      Shape<rank> strides;
+      detail::broadcast_strides("launch", operands[k].shape, operands[k].strides, view.extents, strides);
+      for (int axis = 0; axis < rank; ++axis) view.strides[axis].of[k] = strides[axis];
+    }
+    return view;
+  }
+
+  const char* operation_;
+  F function_;
+  detail::Pack<Sequence, Parts...> parts_;
+  Shape<rank> shape_;
+};
+
+namespace detail {
+
+template <class A>
+decltype(auto) as_part(const A& argument) {
+  if constexpr (ArrayLike<A>) {
+    return argument;
+  } else {
+    return Scalar<A>{argument};
+  }
+}
+
+template <class F, class... A>
+Expression<F, Part<A>...> express(const char* operation, const F& function, const A&... arguments) {
+  return {operation, function, detail::as_part(arguments)...};
+}
+
+template <class T>
+struct Conversion {
+  T operator()(const auto& value) const { return detail::convert<T>(value); }
+};
+
+}  // namespace detail
+
+/// The expression `f(a, b, ...)` of the elements of arrays, expressions and scalars.
+template <class F, class... A>
+  requires(ArrayLike<A> || ...)
+[[nodiscard]] auto map(const F& f, const A&... arguments) {
+  return detail::express("map", f, arguments...);
+}
+
+/// The elements as `T`. Floating-point values become integers as by `saturating_cast`.
+template <class T, ArrayLike E>
+[[nodiscard]] auto astype(const E& source) {
+  return detail::express("astype", detail::Conversion<T>{}, source);
+}
+
+}  // namespace kiln
