@@ -29,9 +29,13 @@ void expect_agreement() {
   while (values.size() < 200) values.push_back({part(generator), part(generator)});
 
   const auto results = kiln::empty<std::array<std::complex<T>, 20>>(std::ssize(values) - 1);
-  kiln::parallel_for(
-      results.size(), [](Index i, auto results, auto z) { results(i) = results_of(z(i), z(i + 1)); }, results,
-      kiln::to_device(values));
+  kiln::launch(
+      results.size(),
+      [](kiln::Item<1> item, auto results, auto z) {
+        const Index i = item.global(0);
+        results(i) = results_of(z(i), z(i + 1));
+      },
+      results, kiln::to_device(values));
   const auto found = kiln::to_host(results);
   for (std::size_t i = 0; i < found.size(); ++i) {
     const auto expected = results_of<long double>(values[i], values[i + 1]);

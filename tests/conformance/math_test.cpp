@@ -180,8 +180,12 @@ template <class T, class Body>
 void expect_within_bound(const Function& function, int count, bool subnormals, Body body) {
   const auto [x, y] = arguments_for<T>(function, count);
   const auto results = kiln::empty<T>(std::ssize(x));
-  kiln::parallel_for(
-      results.size(), [body](Index i, auto results, auto x, auto y) { results(i) = body(x(i), y(i)); },
+  kiln::launch(
+      results.size(),
+      [body](kiln::Item<1> item, auto results, auto x, auto y) {
+        const Index i = item.global(0);
+        results(i) = body(x(i), y(i));
+      },
       results, kiln::to_device(x), kiln::to_device(y));
   const std::vector<T> found = kiln::to_host(results);
   std::size_t worst = 0;
@@ -252,8 +256,12 @@ template <class T>
 void expect_exact_results(bool subnormals) {
   const auto [x, y] = arguments_for<T>({"", Op::fmod, nullptr, 0, 100}, 200);
   const auto results = kiln::empty<std::array<T, 16>>(std::ssize(x));
-  kiln::parallel_for(
-      results.size(), [](Index i, auto results, auto x, auto y) { results(i) = exact_results(x(i), y(i)); },
+  kiln::launch(
+      results.size(),
+      [](kiln::Item<1> item, auto results, auto x, auto y) {
+        const Index i = item.global(0);
+        results(i) = exact_results(x(i), y(i));
+      },
       results, kiln::to_device(x), kiln::to_device(y));
   const auto found = kiln::to_host(results);
   for (std::size_t i = 0; i < x.size(); ++i) {

@@ -22,9 +22,11 @@ bool serves_only_the_host(const CallInst& call) {
     default:
       break;
   }
-  const Function* callee = call.getCalledFunction();
+  // A handler that does not return is left to become a failure.
+  const StringRef name = call.getCalledOperand()->getName();
+  const bool is_handler = name.starts_with("__ubsan_handle_") || name == "__asan_handle_no_return";
   return isa<InstrProfInstBase>(call) || primitive_called(call) == Primitive::local_release ||
-         (callee != nullptr && callee->getName().starts_with("__ubsan_handle_") && !call.doesNotReturn());
+         (is_handler && !call.doesNotReturn());
 }
 
 /// Inlining turns `noalias` into a promise that barriers do not touch the memory, which is false.
