@@ -10,11 +10,12 @@ configure = cmake --preset $(PRESET) --log-level=WARNING -DKILN_BUILD_TESTS=$(1)
 build = cmake --build --preset $(PRESET) --parallel $(JOBS) --target
 
 .NOTPARALLEL:
-.PHONY: help demo test install deb bench peers bundle lint clean installable
+.PHONY: help demo test check-vendors install deb bench peers bundle lint clean installable
 
 help:
 	@echo 'make demo                 run a fluid simulation on the best device present'
 	@echo 'make test                 run all tests on every device present'
+	@echo 'make check-vendors        compile every test and benchmark kernel for AMD and Intel GPUs, and check it'
 	@echo 'make install PREFIX=dir   install Kiln (default $(PREFIX))'
 	@echo 'make deb                  build a Debian package in $(BUILD)'
 	@echo 'make bench [ARGS=...]     run the benchmarks; ARGS go to kiln-bench'
@@ -31,9 +32,15 @@ demo:
 
 test:
 	$(call setup,build test package peers)
+	$(if $(filter no,$(SETUP)),,@scripts/install-opencl-runtime intel)
 	$(call configure,ON)
 	$(build) all
 	ctest --preset $(PRESET) --parallel $(JOBS) $(ARGS)
+
+check-vendors:
+	$(call setup,build test)
+	$(call configure,ON)
+	$(build) check-vendors
 
 installable:
 	$(call setup,build)

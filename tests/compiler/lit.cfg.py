@@ -35,3 +35,5 @@ suite.substitutions += [
 ]
 if shutil.which("ptxas"):
     suite.available_features.add("ptxas")
+if shutil.which("spirv-val"):
+    suite.available_features.add("spirv-tools")

@@ -14,6 +14,8 @@ namespace {
 
 using namespace llvm;
 
+unsigned width_of(const Value& integer) { return integer.getType()->getIntegerBitWidth(); }
+
 /// Each `visit` gives the copy of an instruction, or null if it has none.
 class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
  public:
@@ -82,7 +84,7 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
 
   Value* visitGetElementPtrInst(GetElementPtrInst& address) {
     if (!address.getSourceElementType()->isIntegerTy(8) || address.getNumIndices() != 1) return nullptr;
-    Value* offset = builder_.CreateSExt(integer(address.getOperand(1), true), builder_.getInt64Ty());
+    Value* offset = resize(integer(address.getOperand(1), true), builder_.getInt64Ty(), true);
     return builder_.CreatePtrAdd(value(address.getPointerOperand()), offset);
   }
 
@@ -139,15 +141,14 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
       case Instruction::BitCast:
         return builder_.CreateBitCast(value(x), type(cast));
       case Instruction::IntToPtr:
-        return builder_.CreateIntToPtr(builder_.CreateZExt(integer(x, false), builder_.getInt64Ty()),
-                                       type(cast));
+        return builder_.CreateIntToPtr(resize(integer(x, false), builder_.getInt64Ty(), false), type(cast));
       case Instruction::Trunc:
       case Instruction::ZExt:
       case Instruction::PtrToInt:
       case Instruction::PtrToAddr:
       case Instruction::SExt: {
         const bool is_signed = opcode == Instruction::SExt;
-        return wrap(builder_.CreateIntCast(integer(x, is_signed), arithmetic_type(cast), is_signed), cast);
+        return wrap(resize(integer(x, is_signed), arithmetic_type(cast), is_signed), cast);
       }
       case Instruction::SIToFP:
       case Instruction::UIToFP:
@@ -235,17 +236,30 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
   Value* integer(Value* original, bool is_signed) {
     Value* copy = plain(original);
     if (original->getType()->isPointerTy()) return copy;
-    copy = builder_.CreateZExt(copy, arithmetic_type(*original));
-    const unsigned spare = copy->getType()->getIntegerBitWidth() - original->getType()->getIntegerBitWidth();
-    return is_signed && spare != 0 ? builder_.CreateAShr(builder_.CreateShl(copy, spare), spare) : copy;
+    copy = resize(copy, arithmetic_type(*original), false);
+    return is_signed ? extend_in_place(copy, width_of(*original), true) : copy;
+  }
+
+  /// Fills all but the lowest `width` bits, with the sign or with zeros.
+  Value* extend_in_place(Value* number, unsigned width, bool is_signed) {
+    if (width >= width_of(*number)) return number;
+    const unsigned spare = width_of(*number) - width;
+    return is_signed ? builder_.CreateAShr(builder_.CreateShl(number, spare), spare)
+                     : builder_.CreateAnd(number, maskTrailingOnes<std::uint64_t>(width));
+  }
+
+  /// Never casts a cast: the back end would merge the two, and lose track of the widths.
+  Value* resize(Value* number, Type* to, bool is_signed) {
+    if (number->getType() == to) return number;
+    if (!isa<TruncInst, ZExtInst, SExtInst>(number)) return builder_.CreateIntCast(number, to, is_signed);
+    Value* resized = builder_.CreateIntCast(cast<CastInst>(number)->getOperand(0), to, isa<SExtInst>(number));
+    return extend_in_place(resized, width_of(*number), is_signed);
   }
 
   /// Drops the bits of `result` that `original` does not have.
   Value* wrap(Value* result, const Value& original) {
-    const unsigned width = original.getType()->getIntegerBitWidth();
-    if (width == result->getType()->getIntegerBitWidth()) return result;
-    result = builder_.CreateAnd(result, maskTrailingOnes<std::uint64_t>(width));
-    return width == 1 ? builder_.CreateIsNotNull(result) : result;
+    result = extend_in_place(result, width_of(original), false);
+    return width_of(original) == 1 ? builder_.CreateIsNotNull(result) : result;
   }
 
   void fill(PHINode& phi, PHINode& copy) {

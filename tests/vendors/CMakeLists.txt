@@ -1,0 +1,44 @@
+# What can be checked of the code for AMD and Intel GPUs without having one.
+if(NOT KILN_HAS_PLUGIN)
+  return()
+endif()
+
+add_executable(vendors_sample sample.cpp)
+target_link_libraries(vendors_sample PRIVATE Kiln::kiln)
+set_target_properties(vendors_sample PROPERTIES KILN_TARGETS all)
+kiln_add_device_tests(vendors.sample COMMAND vendors_sample)
+
+# Runs a test through SPIR-V on each CPU runtime that is installed.
+set(KILN_OPENCL_RUNTIMES "${PROJECT_SOURCE_DIR}/build/opencl" CACHE PATH "Holds the runtimes intel/ and pocl/")
+function(add_spirv_tests name program)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "ENVIRONMENT" "")
+  foreach(runtime intel pocl)
+    add_test(NAME ${name}.${runtime}
+             COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-runtime" "${KILN_OPENCL_RUNTIMES}/${runtime}"
+                     $<TARGET_FILE:${program}> ${arg_UNPARSED_ARGUMENTS})
+    set_tests_properties(${name}.${runtime} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${arg_ENVIRONMENT}")
+  endforeach()
+endfunction()
+
+add_spirv_tests(vendors.sample.spirv vendors_sample --spirv)
+add_spirv_tests(vendors.sample.spirv.soft-double vendors_sample --spirv ENVIRONMENT KILN_OPENCL_SOFT_DOUBLE=1)
+if(KILN_TEST_TARGETS MATCHES "spirv|all")
+  add_spirv_tests(conformance.spirv kiln-conformance ${KILN_QUICK_TESTS})
+endif()
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_package(Eigen3 REQUIRED NO_MODULE)
+get_directory_property(llvm_tools DIRECTORY "${PROJECT_SOURCE_DIR}/src/compiler" DEFINITION LLVM_TOOLS_BINARY_DIR)
+set(check "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/check_kernels.py"
+          --compiler "${PROJECT_BINARY_DIR}/bin/kiln-c++" --llvm "${llvm_tools}")
+
+add_test(NAME vendors.machine-code COMMAND ${check} --intel-instructions "${CMAKE_CURRENT_SOURCE_DIR}/sample.cpp")
+set_tests_properties(vendors.machine-code PROPERTIES SKIP_RETURN_CODE 77)
+
+# The same checks of every kernel in the suite and the benchmarks take too long for each run.
+file(GLOB rows CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/bench/rows/*.cpp")
+add_custom_target(check-vendors
+  COMMAND ${check} -Iexamples -Ibench --no-spills ${rows}
+  COMMAND ${check} -Iexamples -Itests -Itests/conformance -I${EIGEN3_INCLUDE_DIRS} ${conformance_tests}
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" USES_TERMINAL VERBATIM)
+add_dependencies(check-vendors kiln-c++)
