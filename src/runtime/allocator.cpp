@@ -45,7 +45,8 @@ Buffer new_buffer(detail::DeviceState& device, MemoryKind kind) {
 
 Allocation& attach(const Buffer& buffer, const Memory& memory, std::size_t bytes) {
   auto& allocation = static_cast<Allocation&>(*buffer.state());
-  allocation.memory = memory;
+  static_cast<Memory&>(allocation.memory) = memory;
+  allocation.memory.device = allocation.device;
   allocation.data = memory.address;
   allocation.host_data = memory.host;
   allocation.bytes = bytes;

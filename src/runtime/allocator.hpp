@@ -13,10 +13,19 @@
 
 namespace kiln::runtime {
 
+/// The memory of a buffer, which is what the core's `Place`s point to.
+struct TrackedMemory : Memory {
+  static constexpr Ticket unused = UINT64_MAX;
+
+  const detail::DeviceState* device = nullptr;
+  /// The operation of the device's default queue that first touched it, or 0 if another queue was first.
+  mutable std::atomic<Ticket> first_use = unused;
+};
+
 /// What a `Buffer` points to.
 struct Allocation final : detail::BufferState {
   /// Its size is rounded up from the buffer's.
-  Memory memory;
+  TrackedMemory memory;
   bool foreign = false;
   detail::ForeignOwner owner;
 

@@ -1,9 +1,11 @@
 // Copies and fills.
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "kiln/runtime/buffer.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/first_use.hpp"
 #include "runtime/queue_state.hpp"
 #include "runtime/recording.hpp"
 #include "runtime/support.hpp"
@@ -41,7 +43,7 @@ void enqueue(const char* operation, const Queue& queue, const Buffer& first, con
     recording->buffers.insert(recording->buffers.end(), {first, second});
     recording->commands.emplace_back(command);
   } else {
-    timeline_of(queue).submit(command);
+    submit_using(queue, std::array{place_of(first, 0), place_of(second, 0)}, command);
   }
 }
 
@@ -122,7 +124,7 @@ void copy_to_device(const Queue& queue, const Buffer& to, std::size_t offset, co
   const Place place = checked_place("copy from the host", queue, to, offset, bytes);
   if (from == nullptr) fail("copy from the host: the pointer is null");
   Timeline& timeline = timeline_of(queue);
-  timeline.submit([&](QueueDriver& driver) { driver.write(place, from, bytes); });
+  submit_using(queue, {&place, 1}, [&](QueueDriver& driver) { driver.write(place, from, bytes); });
   if (completion == Completion::finished) timeline.drain();
 }
 
@@ -133,7 +135,7 @@ void copy_to_host(const Queue& queue, void* to, const Buffer& from, std::size_t 
   if (bytes != 0) {
     const Place place = checked_place("copy to the host", queue, from, offset, bytes);
     if (to == nullptr) fail("copy to the host: the pointer is null");
-    timeline.submit([&](QueueDriver& driver) { driver.read(to, place, bytes); });
+    submit_using(queue, {&place, 1}, [&](QueueDriver& driver) { driver.read(to, place, bytes); });
   }
   if (completion == Completion::finished) timeline.finish();
 }
@@ -167,9 +169,9 @@ void fill_bytes(const Queue& queue, const Buffer& to, std::size_t offset, const 
   if (const std::size_t width = fill_width(values, queue.device().state().traits().fill_width, place)) {
     std::uint32_t word = 0;
     std::memcpy(&word, pattern, width);
-    enqueue("fill", queue, to, {}, [=](QueueDriver& driver) { driver.fill(place, bytes, word, width); });
+    enqueue("fill", queue, to, to, [=](QueueDriver& driver) { driver.fill(place, bytes, word, width); });
   } else {
-    enqueue("fill", queue, to, {},
+    enqueue("fill", queue, to, to,
             [=, kept = std::vector(values.begin(), values.end())](QueueDriver& driver) {
               fill_by_doubling(driver, place, bytes, kept);
             });

@@ -1,6 +1,7 @@
 // Captures operations as commands, and replays them as a driver's graph where it has them.
 #include "kiln/runtime/graph.hpp"
 
+#include "runtime/first_use.hpp"
 #include "runtime/host/group_runner.hpp"
 #include "runtime/profile.hpp"
 #include "runtime/queue_state.hpp"
@@ -67,6 +68,11 @@ Graph detail::capture(const Queue& queue, void (*call)(void* body), void* body) 
   {
     const RecordingScope scope(graph->recording);
     call(body);
+  }
+  if (queue != queue.device().default_queue()) {
+    std::vector<Place> places;
+    for (const Buffer& buffer : graph->recording.buffers) places.push_back(place_of(buffer, 0));
+    await_first_uses(queue, places);
   }
   if (!graph->recording.commands.empty()) {
     timeline_of(queue).submit([&](QueueDriver& driver) {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "runtime/device_state.hpp"
+#include "runtime/first_use.hpp"
 #include "runtime/kernel_cache.hpp"
 #include "runtime/pieces.hpp"
 #include "runtime/pointers.hpp"
@@ -128,8 +129,9 @@ class RecordedLaunch {
   std::string label_;
 };
 
-void launch_checked(Timeline& timeline, Recording* recording, KernelDescriptor& kernel, const void* arguments,
+void launch_checked(const Queue& queue, Recording* recording, KernelDescriptor& kernel, const void* arguments,
                     const Geometry& geometry, const char* label) {
+  Timeline& timeline = timeline_of(queue);
   DeviceState& device = timeline.device();
   const Traits& traits = device.traits();
   const LoadedKernel& loaded = load_kernel(device, kernel, arguments);
@@ -167,7 +169,7 @@ void launch_checked(Timeline& timeline, Recording* recording, KernelDescriptor& 
                                          QueueDriver& driver) { recorded->issue(driver); });
     return;
   }
-  timeline.submit([&](QueueDriver& driver) {
+  submit_using(queue, launch.pointers, [&](QueueDriver& driver) {
     if (may_report) timeline.expect_status();
     profiled(timeline, driver, launch.label, [&] { pieces.issue(driver, launch); });
   });
@@ -189,7 +191,7 @@ void launch(const Queue& queue, KernelDescriptor& kernel, const void* arguments,
   if (std::ranges::min(geometry.groups) <= 0) return;
   Timeline& timeline = timeline_of(queue);
   explained("launch", label != nullptr ? label : default_label(kernel), timeline.device(),
-            [&] { launch_checked(timeline, recording, kernel, arguments, geometry, label); });
+            [&] { launch_checked(queue, recording, kernel, arguments, geometry, label); });
 }
 
 const KernelInfo& kernel_info(Device device, KernelDescriptor& kernel, const void* arguments) {

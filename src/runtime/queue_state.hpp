@@ -16,6 +16,8 @@ class QueueState final : public Counted {
   const std::shared_ptr<runtime::Timeline> timeline;
   const Priority priority;
   runtime::ScratchPool scratch;
+  /// An operation of the default queue that all later work on this one is known to follow.
+  std::atomic<runtime::Ticket> awaited_on_default = 0;
 
  private:
   ~QueueState() override { timeline->close(); }

@@ -33,6 +33,7 @@ class Timeline {
   ~Timeline();
 
   detail::DeviceState& device() const { return device_; }
+  bool synchronous() const { return synchronous_; }
   const Memory& status() const { return status_; }
   /// Numbers timelines in the order that they were made.
   int id() const { return id_; }

@@ -45,6 +45,31 @@ TEST_F(Queues, AreOrderedByEvents) {
   EXPECT_TRUE(first.done());
 }
 
+TEST_F(Queues, FindANewArrayReady) {
+  const Queue other;
+  EXPECT_THAT(download(other, filled(default_queue(), 1, 4)), ElementsAre(4));
+
+  Kernel<Add> add(1);
+  const Buffer launched = filled(default_queue(), 1, 5);
+  add(other, {ints(launched), 1});
+  EXPECT_THAT(download(other, launched), ElementsAre(6));
+
+  const Buffer captured = filled(default_queue(), 1, 7);
+  capture(other, [&] { add(other, {ints(captured), 1}); }).replay();
+  EXPECT_THAT(download(other, captured), ElementsAre(8));
+}
+
+TEST_F(Queues, OtherwiseDoNotWaitForEachOther) {
+  const Queue other;
+  const Buffer halves = filled(default_queue(), 2, 0);
+  Kernel<Add> add(1);
+  add(other, {ints(halves), 1});
+  add(default_queue(), {ints(halves) + 1, 1});
+  add(other, {ints(halves), 1});
+  other.synchronize();
+  EXPECT_EQ(default_queue().done(), !on_double());
+}
+
 TEST_F(Queues, WaitForEventsOfOtherDevices) {
   const Buffer value = Buffer::allocate(current_device(), 4, MemoryKind::pinned);
   for (const char* name : {"check:1", "cuda:1", "hip:1"}) {
