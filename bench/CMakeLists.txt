@@ -1,5 +1,7 @@
 file(GLOB harness CONFIGURE_DEPENDS harness/*.cpp)
 add_library(bench_harness STATIC ${harness})
+find_package(Threads REQUIRED)
+target_link_libraries(bench_harness PUBLIC Threads::Threads)
 target_include_directories(bench_harness PUBLIC . "${PROJECT_SOURCE_DIR}/examples")
 
 file(GLOB rows CONFIGURE_DEPENDS rows/*.cpp)

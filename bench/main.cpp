@@ -24,5 +24,6 @@ std::string describe_device() {
 int main(int argc, char** argv) {
   const std::string_view first = argc == 2 ? argv[1] : "";
   if (first.starts_with("--child=")) return run_as_child(first == "--child=launch") ? 0 : 1;
-  return bench::run_rows({"kiln", describe_device, [] { kiln::synchronize(); }}, argc, argv);
+  const auto is_gpu = [] { return kiln::current_device().is_gpu(); };
+  return bench::run_rows({"kiln", describe_device, [] { kiln::synchronize(); }, is_gpu}, argc, argv);
 }

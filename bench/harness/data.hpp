@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <vector>
 
+#include "harness/host.hpp"
 #include "harness/row.hpp"
 
 namespace bench {
@@ -24,21 +26,26 @@ inline float random_float(std::uint64_t seed, Index i) {
   return static_cast<float>(random_bits(seed, i) >> 40) * 0x1p-24F;
 }
 
-inline std::vector<float> random_floats(Index count, std::uint64_t seed = 0) {
-  std::vector<float> values(count);
-  for (Index i = 0; i < count; ++i) values[i] = random_float(seed, i);
+/// `value(0)` to `value(count - 1)`, computed on all cores.
+template <class T, class Value>
+std::vector<T> tabulate(Index count, Value value) {
+  static_assert(!std::is_same_v<T, bool>, "threads cannot fill a vector<bool>; use bytes");
+  std::vector<T> values(count);
+  on_all_cores(count, [=, data = values.data()](Index i) { data[i] = static_cast<T>(value(i)); });
   return values;
 }
 
-/// Uniform from `lowest` to `highest`, both included.
+inline std::vector<float> random_floats(Index count, std::uint64_t seed = 0) {
+  return tabulate<float>(count, [=](Index i) { return random_float(seed, i); });
+}
+
+/// Uniform from `lowest` to `highest`, both included, which are less than 2^32 apart.
 template <class T>
 std::vector<T> random_integers(Index count, Index lowest, Index highest, std::uint64_t seed = 0) {
-  std::vector<T> values(count);
   const auto choices = static_cast<std::uint64_t>(highest - lowest + 1);
-  for (Index i = 0; i < count; ++i) {
-    values[i] = static_cast<T>(lowest + static_cast<Index>(random_bits(seed, i) % choices));
-  }
-  return values;
+  return tabulate<T>(count, [=](Index i) {
+    return lowest + static_cast<Index>((random_bits(seed, i) >> 32) * choices >> 32);
+  });
 }
 
 inline void expect(bool right, const std::string& problem) {
@@ -53,13 +60,14 @@ inline void expect_near(double actual, double expected, double tolerance, Index 
 }
 
 /// Checks that `actual` has `count` elements, and that element `i` is near `expected(i)`.
+/// `expected` is called from many threads, in any order.
 template <class T, class Expected>
 void expect_elements(const std::vector<T>& actual, Index count, Expected expected, double tolerance = 0) {
   expect(static_cast<Index>(actual.size()) == count, "it has " + std::to_string(actual.size()) + " elements");
-  for (Index i = 0; i < count; ++i) {
+  on_all_cores(count, [&](Index i) {
     const auto wanted = expected(i);
     if (actual[i] != wanted) expect_near(actual[i], wanted, tolerance, i);
-  }
+  });
 }
 
 }  // namespace bench

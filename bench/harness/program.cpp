@@ -2,9 +2,11 @@
 #include <algorithm>
 #include <cstdio>
 #include <optional>
+#include <sstream>
 #include <stdexcept>
 #include <tuple>
 
+#include "harness/host.hpp"
 #include "harness/row.hpp"
 
 namespace bench {
@@ -31,7 +33,7 @@ Checks each row's result, then reports the median time of a call and the wait fo
 
   --csv          print size,row,peer,microseconds instead of a table
   --size SIZE    run one size instead of both
-  --filter TEXT  run the rows whose name holds TEXT
+  --filter TEXT  run the rows whose name holds TEXT, or any part of it between commas
   --list         name the rows without running them
   --device       name the device that they would run on
 )";
@@ -80,10 +82,18 @@ Options parse_options(int argc, char** argv) {
   return options;
 }
 
+bool matches(const std::string& name, const std::string& filter) {
+  std::istringstream parts(filter);
+  for (std::string part; std::getline(parts, part, ',');) {
+    if (name.find(part) != std::string::npos) return true;
+  }
+  return filter.empty();
+}
+
 std::vector<Entry> select_rows(const Options& options) {
   std::vector<Entry> rows = registry();
   std::erase_if(rows, [&](const Entry& row) {
-    return row.size != options.size.value_or(row.size) || row.name.find(options.filter) == std::string::npos;
+    return row.size != options.size.value_or(row.size) || !matches(row.name, options.filter);
   });
   if (rows.empty()) throw std::invalid_argument("no row matches '" + options.filter + "'; see --list");
   std::sort(rows.begin(), rows.end(), [](const Entry& a, const Entry& b) {
@@ -144,6 +154,7 @@ bool run(const Program& program, const Options& options) {
   } else {
     std::printf("%s\n%-6s %-34s %13s %9s\n", device.c_str(), "size", "row", "microseconds", "GB/s");
   }
+  if (rows.back().size == Size::large && program.is_gpu()) recycle_host_memory();
   bool all_passed = true;
   for (const Entry& row : rows) all_passed &= run_row(program, row, options.csv);
   return all_passed;

@@ -77,6 +77,8 @@ struct Program {
   /// Opens the device and describes it, for the table's heading.
   std::function<std::string()> describe;
   Action wait;
+  /// Whether the timed work uses the memory of a device other than the host.
+  std::function<bool()> is_gpu = [] { return false; };
 };
 
 /// The whole of a benchmark program's `main`.

@@ -12,10 +12,10 @@ using Clock = std::chrono::steady_clock;
 using Microseconds = std::chrono::duration<double, std::micro>;
 
 // Long enough for a GPU to raise its clock after idling through the check.
-constexpr std::chrono::milliseconds warm_up_time{50};
-constexpr std::chrono::milliseconds sampling_time{250};
+constexpr std::chrono::milliseconds warm_up_time{20};
+constexpr std::chrono::milliseconds sampling_time{100};
 constexpr std::size_t fewest_samples = 5;
-constexpr std::size_t most_samples = 2001;
+constexpr std::size_t most_samples = 301;
 
 double median_microseconds(const Action& action) {
   for (const auto end = Clock::now() + warm_up_time; Clock::now() < end;) action();

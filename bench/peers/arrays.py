@@ -129,7 +129,7 @@ def main() -> None:
     print("size,row,peer,microseconds")
     for size in [options.size] if options.size else SIZES:
         for row in rows(size):
-            if options.filter in row.name:
+            if any(part in row.name for part in options.filter.split(",")):
                 for peer, microseconds in time_peers(row):
                     print(f"{size},{row.name},{peer},{microseconds:.1f}", flush=True)
 

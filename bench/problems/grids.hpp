@@ -45,17 +45,15 @@ struct Lattice {
   }
 
   std::vector<float> input() const {
-    std::vector<float> values = random_floats(count);
-    for (float& value : values) value = 0.1F + 0.02F * value;
-    return values;
+    return tabulate<float>(count, [](Index i) { return 0.1F + 0.02F * random_float(0, i); });
   }
 
   void check(const std::vector<float>& result) const {
     const std::vector<float> in = input();
     std::vector<float> expected(count);
-    for (Index y = 1; y <= cells; ++y) {
-      for (Index x = 1; x <= cells; ++x) update(in, expected, y * side + x);
-    }
+    on_all_cores(cells, [&](Index row) {
+      for (Index x = 1; x <= cells; ++x) update(in, expected, (row + 1) * side + x);
+    });
     expect_elements(result, count, [&](Index i) { return expected[i]; }, 1e-6);
   }
 

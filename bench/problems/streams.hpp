@@ -1,6 +1,7 @@
 // The bandwidth/ rows: copy, triad and sum over long vectors of floats.
 #pragma once
 
+#include <atomic>
 #include <vector>
 
 #include "harness/data.hpp"
@@ -27,8 +28,12 @@ struct Streams {
         result, count, [](Index i) { return random_float(1, i) + factor * random_float(2, i); }, 1e-6);
   }
   void check_sum(float result) const {
-    double sum = 0;
-    for (Index i = 0; i < count; ++i) sum += random_float(1, i);
+    std::atomic<double> sum = 0;
+    split_among_cores(count, [&](Index begin, Index end) {
+      double part = 0;
+      for (Index i = begin; i < end; ++i) part += random_float(1, i);
+      sum += part;
+    });
     expect_near(result, sum, 1e-5);
   }
 

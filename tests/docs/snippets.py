@@ -12,8 +12,8 @@ from pathlib import Path
 
 BLOCK = re.compile(r"^[ \t]*```(?:cpp|c\+\+)[ \t]*\n(.*?)^[ \t]*```", re.MULTILINE | re.DOTALL)
 INCLUDE = re.compile(r"^[ \t]*#include.*", re.MULTILINE)
-HEADERS = """kiln/kiln.hpp algorithm array atomic cassert cmath complex cstdint cstdio functional iostream limits
-    numeric optional span string tuple utility vector"""
+HEADERS = """kiln/kiln.hpp algorithm array atomic cassert cmath complex cstdint cstdio functional
+    iostream limits numeric optional span string tuple utility vector"""
 
 
 def write_if_changed(path: Path, text: str) -> None:

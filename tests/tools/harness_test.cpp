@@ -48,6 +48,10 @@ TEST(BenchHarness, ARowMustMeasure) {
   EXPECT_THAT(run({"--filter=idle"}).errors, HasSubstr("measured nothing"));
 }
 
+TEST(BenchHarness, AFilterListsAlternatives) {
+  EXPECT_EQ(run({"--list", "--filter", "ron,idl"}).out, "small wrong\nlarge idle\n");
+}
+
 TEST(BenchHarness, RefusesBadOptions) {
   EXPECT_THAT(run({"--size", "huge"}).errors, HasSubstr("small or large, not 'huge'"));
   EXPECT_THAT(run({"--filter"}).errors, HasSubstr("--filter needs a value"));
@@ -55,10 +59,11 @@ TEST(BenchHarness, RefusesBadOptions) {
   EXPECT_EQ(run({"--fast"}).status, 2);
 }
 
-TEST(BenchHarness, ChecksNoticeNanAndShortResults) {
+TEST(BenchHarness, ChecksNoticeNanWrongAndShortResults) {
   const auto zero = [](bench::Index) { return 0.0F; };
   EXPECT_THROW(bench::expect_elements(std::vector{std::numeric_limits<float>::quiet_NaN()}, 1, zero, 1e9),
                std::runtime_error);
+  EXPECT_THROW(bench::expect_elements(std::vector{0.0F, 0.0F, 1.0F}, 3, zero), std::runtime_error);
   EXPECT_THROW(bench::expect_elements(std::vector{0.0F}, 2, zero), std::runtime_error);
 }
 

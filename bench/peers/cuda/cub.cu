@@ -61,15 +61,14 @@ template <class T>
 void measure_scan(Trial& trial) {
   const Input<T> in(trial);
   const DeviceVector<T> out(in.count);
-  double total = 0;
+  std::vector<double> totals(in.count);
+  std::inclusive_scan(in.host.begin(), in.host.end(), totals.begin(), std::plus<double>(), 0.0);
   measure(
       trial,
       [&](void* scratch, std::size_t& bytes) {
         return cub::DeviceScan::InclusiveSum(scratch, bytes, in.device.data(), out.data(), in.count);
       },
-      [&] {
-        expect_elements(out.values(), in.count, [&](Index i) { return total += in.host[i]; }, tolerance<T>);
-      });
+      [&] { expect_elements(out.values(), in.count, [&](Index i) { return totals[i]; }, tolerance<T>); });
 }
 
 // Keeps source[i] where a random mask is true. `value(i)` is what the source holds.
@@ -80,10 +79,13 @@ void measure_select(Trial& trial, int count, Source source, Value value) {
   const DeviceVector<T> out(count);
   const DeviceVector<int> kept(1);
   const auto check_result = [&] {
-    std::vector<T> expected;
+    std::vector<T> expected(count);
+    int length = 0;
     for (int i = 0; i < count; ++i) {
-      if (flags[i] != 0) expected.push_back(value(i));
+      expected[length] = value(i);
+      length += flags[i];
     }
+    expected.resize(length);
     std::vector<T> result = out.values();
     result.resize(kept.values()[0]);
     expect(result == expected, "the selection differs");

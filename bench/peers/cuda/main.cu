@@ -8,5 +8,5 @@ int main(int argc, char** argv) {
     return std::string(properties.name);
   };
   const auto wait = [] { bench::check(cudaDeviceSynchronize()); };
-  return bench::run_rows({"cuda", describe, wait}, argc, argv);
+  return bench::run_rows({"cuda", describe, wait, [] { return true; }}, argc, argv);
 }
