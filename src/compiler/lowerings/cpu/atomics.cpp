@@ -54,9 +54,8 @@ void make_plain(Instruction& atomic) {
 
 }  // namespace
 
-bool orders_memory(const Function& function) {
-  return any_of(instructions(function),
-                [](const Instruction& each) { return each.isAtomic() && !is_relaxed(each); });
+bool orders_memory(const BasicBlock& block) {
+  return any_of(block, [](const Instruction& each) { return each.isAtomic() && !is_relaxed(each); });
 }
 
 void lower_atomics(Function& function) {

@@ -5,8 +5,8 @@
 
 namespace kiln::compiler::cpu {
 
-/// Whether items could be passing data, or holding a lock, by other means than barriers.
-bool orders_memory(const llvm::Function& function);
+/// Whether the block has a fence or an ordered atomic, by which items could pass data or hold a lock.
+bool orders_memory(const llvm::BasicBlock& block);
 
 /// Makes plain what only one group can see, drops its fences, and gives the rest the system's scope.
 void lower_atomics(llvm::Function& function);

@@ -9,12 +9,14 @@
 #include "compiler/lowerings/cpu/atomics.hpp"
 #include "compiler/lowerings/cpu/cuts.hpp"
 #include "compiler/lowerings/cpu/instruction_sets.hpp"
+#include "compiler/lowerings/cpu/lockstep.hpp"
 #include "compiler/lowerings/cpu/loop_hints.hpp"
 #include "compiler/lowerings/cpu/math.hpp"
 #include "compiler/lowerings/cpu/narrow.hpp"
 #include "compiler/lowerings/cpu/regions.hpp"
 #include "compiler/lowerings/cpu/span.hpp"
 #include "compiler/lowerings/cpu/strides.hpp"
+#include "compiler/lowerings/cpu/workarounds.hpp"
 #include "compiler/optimize.hpp"
 #include "compiler/primitives.hpp"
 
@@ -108,14 +110,17 @@ SmallVector<GroupVersion, 2> make_versions(const Kernel& kernel) {
 
 void make_group_function(const GroupVersion& version, const Kernel& kernel) {
   Function& function = *version.function;
-  // Items that hold locks or pass data through atomics run one after another, from barrier to barrier.
-  const bool may_interleave = kernel.preferred && !orders_memory(function);
-  if (may_interleave) mark_parallel_accesses(function);
+  mark_parallel_accesses(function);
   if (version.size != single_item) {
-    if (may_interleave) add_cuts(function);
+    // An item that may hold a lock has to run on from one barrier to the next.
+    if (kernel.preferred && none_of(function, orders_memory)) {
+      add_lockstep_paths(function);
+      share_counters(function);
+      add_cuts(function);
+    }
     forget_loops_with_barriers(function);
     wrap_in_item_loops(function, version.size);
-    if (may_interleave) mark_parallel_accesses(function);
+    mark_parallel_accesses(function);
   }
   lower_atomics(function);
 }
@@ -129,21 +134,26 @@ void abandon_on_stop(Module& module) {
   }
 }
 
-/// Leaves a `CpuImage` as the module's one function, optimized up to the vectorizer.
-Function& make_span(Kernel& kernel, const InstructionSet& baseline, TargetMachine* machine) {
+/// Folds what the CPU decides, which may leave some `Local` unused.
+void prepare(Kernel& kernel, const InstructionSet& baseline) {
   Module& module = *kernel.module;
   Function& entry = kernel.entry();
   const bool is_single = certain_size(kernel) == single_item;
   entry.addDereferenceableParamAttr(0, kernel.argument_bytes);
   entry.addParamAttr(0, Attribute::getWithAlignment(module.getContext(), Align(kernel.argument_alignment)));
   set_instruction_set(entry, baseline);
+  tag_independent_loops(entry, is_single);
   implement_subgroups(module);
   if (is_single) erase_calls(module, Primitive::barrier);
   // Items meet at a barrier only if they run the same call.
   for (CallInst* barrier : calls_to(module, Primitive::barrier)) barrier->setCannotDuplicate();
-  run_passes(module, "function(unreachableblockelim,mergereturn)");
-  tag_independent_loops(entry, is_single);
+  run_passes(module, "function(instsimplify,simplifycfg,mergereturn),globaldce");
+}
 
+/// Leaves a `CpuImage` as the module's one function, optimized up to the vectorizer.
+Function& make_span(Kernel& kernel, const InstructionSet& baseline, TargetMachine* machine) {
+  Module& module = *kernel.module;
+  const bool is_single = certain_size(kernel) == single_item;
   const auto versions = make_versions(kernel);
   run_passes(module, item_passes, machine);
   for (const GroupVersion& version : versions) make_group_function(version, kernel);
@@ -157,7 +167,10 @@ Function& make_span(Kernel& kernel, const InstructionSet& baseline, TargetMachin
   }
   adopt_group_memory(span);
   run_passes(module, kernel.preferred ? scalar_passes : modest_passes, machine);
-  prepare_to_vectorize(span);
+  if (kernel.preferred) {
+    avoid_vectorizer_bugs(span);
+    prepare_to_vectorize(span);
+  }
   return span;
 }
 
@@ -213,8 +226,9 @@ std::vector<LoweredImage> lower_for_cpu(Kernel kernel) {
         "Kiln compiles CPU kernels for x86-64 and arm64, not " + triple.getArchName().str();
     return images;
   }
-  const std::uint64_t local_bytes = declared_local_bytes(*kernel.module);
   const InstructionSet& baseline = sets.front();
+  prepare(kernel, baseline);
+  const std::uint64_t local_bytes = declared_local_bytes(*kernel.module);
   const Function& span =
       make_span(kernel, baseline, target_machine(triple.str(), baseline.cpu, baseline.features));
 

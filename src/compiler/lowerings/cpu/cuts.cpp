@@ -5,11 +5,8 @@
 //    code lands in two regions.
 #include "compiler/lowerings/cpu/cuts.hpp"
 
-#include <cstdlib>
-
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/PatternMatch.h>
 
 #include "compiler/lowerings/cpu/strides.hpp"
 #include "compiler/lowerings/cpu/uniformity.hpp"
@@ -34,7 +31,7 @@ class Cutter {
       if (is_guard(block)) cut_guard(block);
     }
     for (Loop* loop : loops_.getLoopsInPreorder()) {
-      if (is_worth_swapping(*loop)) cut_at_top(*loop->getHeader());
+      if (strides_.favours_items(*loop)) cut_at_top(*loop->getHeader());
     }
     while (cut_group_branches()) {
     }
@@ -51,28 +48,13 @@ class Cutter {
 
   void cut_at_top(BasicBlock& block) { cut_before(*block.getFirstInsertionPt()); }
 
-  /// Whether `condition` picks a stretch of consecutive items.
-  bool is_range_test(Value& condition) {
-    using namespace PatternMatch;
-    Value* left = nullptr;
-    Value* right = nullptr;
-    if (match(&condition, m_LogicalOp(m_Value(left), m_Value(right)))) {
-      return is_range_test(*left) || is_range_test(*right);
-    }
-    if (!match(&condition, m_ICmp(m_Value(left), m_Value(right)))) return false;
-    // `x == 0 && y == 0` arrives as `(x | y) == 0`.
-    if (match(right, m_Zero())) match(left, m_Or(m_Value(left), m_Value(right)));
-    const auto steps = std::pair(strides_.of(*left), strides_.of(*right));
-    return (steps.first == 1 && steps.second == 0) || (steps.first == 0 && steps.second == 1);
-  }
-
   /// Whether `block` ends in an `if` with a range test, no `else` and no result.
   bool is_guard(BasicBlock& block) {
     BasicBlock* join = uniformity_.join_of(block);
     auto* branch = dyn_cast<BranchInst>(block.getTerminator());
     return join != nullptr && branch != nullptr && !uniformity_.diverges(block) &&
            is_contained(branch->successors(), join) && join->phis().empty() &&
-           is_range_test(*branch->getCondition());
+           strides_.is_range_test(*branch->getCondition());
   }
 
   void cut_guard(BasicBlock& block) {
@@ -84,27 +66,6 @@ class Cutter {
     }
     if (start != &block.front() || !block.isEntryBlock()) cut_before(*start);
     cut_at_top(*uniformity_.join_of(block));
-  }
-
-  /// Whether neighbouring items would make better neighbouring iterations than the loop's own.
-  bool is_worth_swapping(const Loop& loop) {
-    if (!loop.isInnermost() || uniformity_.diverges(*loop.getHeader())) return false;
-    int contiguous = 0;
-    int scattered = 0;
-    bool can_vectorize = true;
-    bool varies = false;
-    for (const BasicBlock* block : loop.blocks()) {
-      for (const Instruction& instruction : *block) {
-        varies |= uniformity_.varies(instruction);
-        can_vectorize &= !instruction.isAtomic();
-        const Value* address = getLoadStorePointerOperand(&instruction);
-        if (address == nullptr) continue;
-        const auto stride = strides_.of(*address);
-        const std::int64_t bytes = function_.getDataLayout().getTypeStoreSize(getLoadStoreType(&instruction));
-        if (stride != 0) ++(stride && std::abs(*stride) <= 4 * bytes ? contiguous : scattered);
-      }
-    }
-    return varies && contiguous >= scattered && (can_vectorize || contiguous > 0);
   }
 
   /// Returns whether it found any, since their cuts may call for more.

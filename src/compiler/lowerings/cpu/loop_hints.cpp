@@ -9,6 +9,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/lowerings/cpu/atomics.hpp"
 #include "compiler/lowerings/cpu/uniformity.hpp"
 #include "compiler/primitives.hpp"
 
@@ -20,6 +21,7 @@ using namespace llvm;
 constexpr StringRef items_tag = "kiln.items";
 constexpr StringRef independent_tag = "kiln.independent";
 constexpr StringRef whole_tag = "kiln.whole";
+constexpr StringRef parallel_accesses = "llvm.loop.parallel_accesses";
 constexpr StringRef no_unrolling = "llvm.loop.unroll.disable";
 
 MDNode* property(LLVMContext& context, StringRef name, Metadata* value = nullptr) {
@@ -96,6 +98,7 @@ void mark_parallel_accesses(Function& function) {
   const bool any_escaped = has_escaped_alloca(function);
   for_each_loop(function, [&](Loop& loop) {
     if (!has_tag(loop, independent_tag)) return;
+    if (any_of(loop.blocks(), [](BasicBlock* block) { return orders_memory(*block); })) return;
     MDNode* group = MDNode::getDistinct(context, {});
     for (BasicBlock* block : loop.blocks()) {
       for (Instruction& access : *block) {
@@ -107,9 +110,11 @@ void mark_parallel_accesses(Function& function) {
         access.setMetadata(LLVMContext::MD_access_group, uniteAccessGroups(groups, group));
       }
     }
-    change_properties(loop, {independent_tag}, {property(context, "llvm.loop.parallel_accesses", group)});
+    change_properties(loop, {independent_tag}, {property(context, parallel_accesses, group)});
   });
 }
+
+void unmark_parallel(Loop& loop) { change_properties(loop, {parallel_accesses}, {}); }
 
 void forget_loops_with_barriers(Function& function) {
   for_each_loop(function, [](Loop& loop) {

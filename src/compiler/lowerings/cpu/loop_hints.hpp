@@ -21,6 +21,8 @@ bool is_item_loop(const llvm::Loop& loop);
 /// Atomics and writes to allocas, which iterations share, are left out, and so is a loop while it has any.
 void mark_parallel_accesses(llvm::Function& function);
 
+void unmark_parallel(llvm::Loop& loop);
+
 /// Removes the hints of loops that barriers will take apart.
 void forget_loops_with_barriers(llvm::Function& function);
 

@@ -2,15 +2,13 @@
 // are not understood, or that could wrap, stay where they are.
 #include "compiler/lowerings/cpu/narrow.hpp"
 
-#include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
 #include "compiler/lowerings/cpu/loop_hints.hpp"
+#include "compiler/optimize.hpp"
 
 namespace kiln::compiler::cpu {
 namespace {
@@ -199,20 +197,14 @@ class Narrowing {
 }  // namespace
 
 void narrow_item_loops(Function& function) {
-  DominatorTree dominators(function);
-  LoopInfo loops(dominators);
-  const TargetLibraryInfoImpl library_table(function.getParent()->getTargetTriple());
-  TargetLibraryInfo library(library_table);
-  AssumptionCache assumptions(function);
+  Optimizer optimizer(*function.getParent());
+  ScalarEvolution& evolution = optimizer.analyze<ScalarEvolutionAnalysis>(function);
+  SCEVExpander expander(evolution, "bound");
   SmallVector<Narrowing> plans;
-  {
-    ScalarEvolution evolution(function, library, assumptions, dominators, loops);
-    SCEVExpander expander(evolution, "bound");
-    for (Loop* loop : loops.getLoopsInPreorder()) {
-      if (!can_narrow(*loop)) continue;
-      if (Narrowing narrowing(*loop, evolution, expander); narrowing.plan())
-        plans.push_back(std::move(narrowing));
-    }
+  for (Loop* loop : optimizer.analyze<LoopAnalysis>(function).getLoopsInPreorder()) {
+    if (!can_narrow(*loop)) continue;
+    if (Narrowing narrowing(*loop, evolution, expander); narrowing.plan())
+      plans.push_back(std::move(narrowing));
   }
   for (Narrowing& plan : plans) plan.apply();
 }

@@ -6,6 +6,7 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "compiler/primitives.hpp"
 #include "kiln/detail/abi.hpp"
@@ -14,6 +15,7 @@ namespace kiln::compiler::cpu {
 namespace {
 
 using namespace llvm;
+using namespace PatternMatch;
 using Stride = std::optional<std::int64_t>;
 
 /// `base + factor * term`.
@@ -88,6 +90,52 @@ Stride Strides::of_phi(const Instruction& phi) {
   return std::nullopt;
 }
 
+bool Strides::is_range_test(Value& condition) {
+  Value* left = nullptr;
+  Value* right = nullptr;
+  if (match(&condition, m_LogicalOp(m_Value(left), m_Value(right)))) {
+    return is_range_test(*left) || is_range_test(*right);
+  }
+  if (!match(&condition, m_ICmp(m_Value(left), m_Value(right)))) return false;
+  // `x == 0 && y == 0` arrives as `(x | y) == 0`.
+  if (match(right, m_Zero())) match(left, m_Or(m_Value(left), m_Value(right)));
+  return (of(*left) == 1 && of(*right) == 0) || (of(*left) == 0 && of(*right) == 1);
+}
+
+bool Strides::is_monotonic_test(Value& condition) {
+  if (of(condition) == 0) return true;
+  Value* left = nullptr;
+  Value* right = nullptr;
+  if (match(&condition, m_LogicalOp(m_Value(left), m_Value(right)))) {
+    return is_monotonic_test(*left) && is_monotonic_test(*right);
+  }
+  const auto* comparison = dyn_cast<ICmpInst>(&condition);
+  return comparison != nullptr && !comparison->isEquality() && of(*comparison->getOperand(0)) &&
+         of(*comparison->getOperand(1));
+}
+
+bool Strides::favours_items(const Loop& loop) {
+  if (!loop.isInnermost()) return false;
+  int contiguous = 0;
+  int scattered = 0;
+  bool can_vectorize = true;
+  bool varies = false;
+  for (const BasicBlock* block : loop.blocks()) {
+    for (const Instruction& instruction : *block) {
+      varies |= !instruction.getType()->isVoidTy() && of(instruction) != 0;
+      can_vectorize &= !instruction.isAtomic();
+      const Value* address = getLoadStorePointerOperand(&instruction);
+      if (address == nullptr) continue;
+      const Stride stride = of(*address);
+      // The fields of a small struct are near enough.
+      const std::int64_t reach =
+          4 * instruction.getDataLayout().getTypeStoreSize(getLoadStoreType(&instruction));
+      if (stride != 0) ++(stride && *stride >= -reach && *stride <= reach ? contiguous : scattered);
+    }
+  }
+  return varies && contiguous >= scattered && (can_vectorize || contiguous > 0);
+}
+
 std::uint32_t guess_group_width(Function& function) {
   const Uniformity uniformity(function);
   Strides along_x(uniformity, 0);
@@ -111,7 +159,8 @@ std::uint32_t guess_group_width(Function& function) {
   }
   // Rounding down drops padding and halos.
   const auto width = std::bit_floor(static_cast<std::uint64_t>(fits_row != 0 ? fits_row : fits_array));
-  return width >= 8 && width <= detail::max_group_items ? width : 0;
+  // An array that suits the largest group may be meant for any.
+  return width >= 8 && width < detail::max_group_items ? width : 0;
 }
 
 }  // namespace kiln::compiler::cpu

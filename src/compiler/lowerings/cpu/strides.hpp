@@ -6,6 +6,7 @@
 #include <optional>
 
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Function.h>
 
 #include "compiler/lowerings/cpu/uniformity.hpp"
@@ -19,6 +20,13 @@ class Strides {
 
   /// How much `value` grows when the item's id along the dimension grows by one, if that is a constant.
   std::optional<std::int64_t> of(const llvm::Value& value);
+
+  /// Whether `condition` has a part that picks a stretch of consecutive items.
+  bool is_range_test(llvm::Value& condition);
+  /// Whether all parts of `condition` compare values with constant strides, so that most groups agree on it.
+  bool is_monotonic_test(llvm::Value& condition);
+  /// Whether neighbouring items would make better neighbouring iterations than those of `loop` do.
+  bool favours_items(const llvm::Loop& loop);
 
  private:
   std::optional<std::int64_t> compute(const llvm::Instruction& instruction);

@@ -1,0 +1,11 @@
+// Steers LLVM's loop vectorizer around the cases that it is known to compile wrongly.
+#pragma once
+
+#include <llvm/IR/Function.h>
+
+namespace kiln::compiler::cpu {
+
+/// Nothing may run between this and the vectorizer.
+void avoid_vectorizer_bugs(llvm::Function& function);
+
+}  // namespace kiln::compiler::cpu
