@@ -1,12 +1,12 @@
 // The `cpu` back end: every operation has finished when it returns, and large ones use all threads.
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstring>
 
 #include "kiln/detail/cpu_abi.hpp"
 #include "runtime/backends/cpu/arena.hpp"
 #include "runtime/backends/cpu/instruction_set.hpp"
+#include "runtime/backends/cpu/pacing.hpp"
 #include "runtime/backends/cpu/pool.hpp"
 #include "runtime/host/group_runner.hpp"
 #include "runtime/host/host_driver.hpp"
@@ -23,47 +23,21 @@ constexpr int suggested_group_items = 256;
 /// Copies and fills are shared out in blocks of this size, if there are several.
 constexpr std::size_t block_bytes = std::size_t{256} << 10;
 
-/// Remembers whether a kernel's small launches are over before a worker could be of help.
-class CpuKernel final : public KernelDriver {
- public:
-  /// A group of one item brings its own loop, so its size says nothing about its work.
-  static bool is_small(const Geometry& geometry, std::uint64_t groups) {
-    const std::uint64_t items = geometry.group_size[0] * geometry.group_size[1] * geometry.group_size[2];
-    return items > 1 && groups > 1 && groups <= 8192 / items;
-  }
-
-  template <class Body>
-  void run_small(std::uint64_t groups, const Body& body) {
-    const float estimate = group_nanoseconds_.load(std::memory_order_relaxed);
-    const auto timed = [&](std::uint64_t first, std::uint64_t last) {
-      if (first != 0) return body(first, last);
-      const auto start = std::chrono::steady_clock::now();
-      body(first, last);
-      const std::chrono::duration<float, std::nano> spent = std::chrono::steady_clock::now() - start;
-      // One slow launch outweighs several quick ones, since running a long launch alone is the worse mistake.
-      group_nanoseconds_.store(std::max(spent.count() / last, estimate * 0.75F), std::memory_order_relaxed);
-    };
-    if (estimate * groups < inline_nanoseconds) {
-      timed(0, groups);
-    } else {
-      share_out(groups, timed);
-    }
-  }
-
- private:
-  static constexpr float inline_nanoseconds = 2000;
-  std::atomic<float> group_nanoseconds_ = inline_nanoseconds;
+struct CpuKernel final : KernelDriver {
+  Pace pace;
 };
 
 template <class Body>
 void for_each_span(const Launch& launch, const Body& body) {
-  const Index* counts = launch.geometry.groups;
-  const auto groups = static_cast<std::uint64_t>(counts[0] * counts[1] * counts[2]);
-  if (CpuKernel::is_small(launch.geometry, groups)) {
-    static_cast<CpuKernel*>(launch.kernel)->run_small(groups, body);
-  } else {
-    share_out(groups, body);
-  }
+  const Geometry& geometry = launch.geometry;
+  const auto groups =
+      static_cast<std::uint64_t>(geometry.groups[0] * geometry.groups[1] * geometry.groups[2]);
+  const std::uint32_t items = geometry.group_size[0] * geometry.group_size[1] * geometry.group_size[2];
+  // A group of one item brings its own loop, and nothing says how long that is.
+  if (items == 1 && geometry.iterations_per_item == 0) return share_out(groups, body);
+  const float work =
+      static_cast<float>(items) * static_cast<float>(std::max<Index>(geometry.iterations_per_item, 1));
+  static_cast<CpuKernel*>(launch.kernel)->pace.run(groups, work, body);
 }
 
 detail::CpuLaunch describe(const Launch& launch) {
