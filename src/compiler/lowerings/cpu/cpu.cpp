@@ -9,6 +9,7 @@
 #include "compiler/lowerings/cpu/atomics.hpp"
 #include "compiler/lowerings/cpu/cuts.hpp"
 #include "compiler/lowerings/cpu/instruction_sets.hpp"
+#include "compiler/lowerings/cpu/lanes.hpp"
 #include "compiler/lowerings/cpu/lockstep.hpp"
 #include "compiler/lowerings/cpu/loop_hints.hpp"
 #include "compiler/lowerings/cpu/math.hpp"
@@ -153,24 +154,22 @@ void prepare(Kernel& kernel, const InstructionSet& baseline) {
 /// Leaves a `CpuImage` as the module's one function, optimized up to the vectorizer.
 Function& make_span(Kernel& kernel, const InstructionSet& baseline, TargetMachine* machine) {
   Module& module = *kernel.module;
-  const bool is_single = certain_size(kernel) == single_item;
-  const auto versions = make_versions(kernel);
+  auto versions = make_versions(kernel);
   run_passes(module, item_passes, machine);
+  GroupSize& size = versions.back().size;
+  if (kernel.preferred && size == single_item && spread_over_lanes(kernel.entry())) size[0] = lane_count;
   for (const GroupVersion& version : versions) make_group_function(version, kernel);
   abandon_on_stop(module);
   Function& span = build_span(versions);
   set_instruction_set(span, baseline);
 
-  if (kernel.preferred && !is_single) {
+  if (kernel.preferred && size != single_item) {
     run_passes(module, hoisting_passes, machine);
     narrow_item_loops(span);
   }
   adopt_group_memory(span);
   run_passes(module, kernel.preferred ? scalar_passes : modest_passes, machine);
-  if (kernel.preferred) {
-    avoid_vectorizer_bugs(span);
-    prepare_to_vectorize(span);
-  }
+  if (kernel.preferred) avoid_vectorizer_bugs(span);
   return span;
 }
 
@@ -203,6 +202,7 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
   span.setName(kernel.symbol + "." + set.name);
   set_instruction_set(span, set);
   if (kernel.preferred) {
+    prepare_to_vectorize(span, set.has_masks);
     if (!kernel.has(KernelOption::strict_math)) offer_vector_math(module, set);
     run_passes(module, vector_passes, target_machine(module.getTargetTriple().str(), set.cpu, set.features));
   }

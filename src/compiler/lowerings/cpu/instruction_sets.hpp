@@ -14,6 +14,8 @@ struct InstructionSet {
   llvm::StringRef cpu;
   llvm::StringRef features;
   unsigned vector_bits;
+  /// Whether masked loads and stores cost no more than whole ones.
+  bool has_masks = false;
 };
 
 /// From the one that every such processor has, upward. Empty for an architecture that Kiln does not know.

@@ -74,6 +74,8 @@ void tag_independent_loops(Function& function, bool innermost) {
   }
 }
 
+bool is_independent(const Loop& loop) { return has_tag(loop, independent_tag); }
+
 void tag_group_loop(BranchInst& latch) {
   LLVMContext& context = latch.getContext();
   MDNode* tags[] = {property(context, "llvm.loop.disable_nonforced"),
@@ -122,7 +124,7 @@ void forget_loops_with_barriers(Function& function) {
   });
 }
 
-void prepare_to_vectorize(Function& function) {
+void prepare_to_vectorize(Function& function, bool has_masks) {
   LLVMContext& context = function.getContext();
   Metadata* one = ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), 1));
   for_each_loop(function, [&](Loop& loop) {
@@ -130,6 +132,10 @@ void prepare_to_vectorize(Function& function) {
     SmallVector<MDNode*> hints;
     // A row of a group is often one vector long, and would never enter a loop that takes four at a time.
     if (is_item_loop(loop)) hints.push_back(property(context, "llvm.loop.interleave.count", one));
+    // Masking the last vector spares two more copies of the loop.
+    if (is_item_loop(loop) && has_masks)
+      hints.push_back(property(context, "llvm.loop.vectorize.predicate.enable",
+                               ConstantAsMetadata::get(ConstantInt::getTrue(context))));
     change_properties(loop, {"kiln.", no_unrolling}, hints);
   });
 }

@@ -11,6 +11,8 @@ namespace kiln::compiler::cpu {
 /// code is kept whole for the vectorizer, however short; one inside an item loop is better unrolled.
 void tag_independent_loops(llvm::Function& function, bool innermost);
 
+bool is_independent(const llvm::Loop& loop);
+
 /// Keeps the loop over groups as it is: copies of it would cost compile time and gain nothing.
 void tag_group_loop(llvm::BranchInst& latch);
 void tag_item_loop(llvm::BranchInst& latch, bool is_innermost);
@@ -26,7 +28,7 @@ void unmark_parallel(llvm::Loop& loop);
 /// Removes the hints of loops that barriers will take apart.
 void forget_loops_with_barriers(llvm::Function& function);
 
-/// Chooses the width of the tagged loops, and lets them be unrolled from here on.
-void prepare_to_vectorize(llvm::Function& function);
+/// Chooses the form of the tagged loops, and lets them be unrolled from here on.
+void prepare_to_vectorize(llvm::Function& function, bool has_masks);
 
 }  // namespace kiln::compiler::cpu

@@ -5,7 +5,7 @@
 
 namespace kiln::compiler::cpu {
 
-/// Nothing may run between this and the vectorizer.
+/// No pass may run between this and the vectorizer.
 void avoid_vectorizer_bugs(llvm::Function& function);
 
 }  // namespace kiln::compiler::cpu
