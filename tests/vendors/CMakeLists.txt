@@ -11,12 +11,15 @@ kiln_add_device_tests(vendors.sample COMMAND vendors_sample)
 # Runs a test through SPIR-V on each CPU runtime that is installed.
 set(KILN_OPENCL_RUNTIMES "${PROJECT_SOURCE_DIR}/build/opencl" CACHE PATH "Holds the runtimes intel/ and pocl/")
 function(add_spirv_tests name program)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "ENVIRONMENT" "")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "ENVIRONMENT;FAILS_WITH" "")
   foreach(runtime intel pocl)
     add_test(NAME ${name}.${runtime}
              COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-runtime" "${KILN_OPENCL_RUNTIMES}/${runtime}"
                      $<TARGET_FILE:${program}> ${arg_UNPARSED_ARGUMENTS})
     set_tests_properties(${name}.${runtime} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${arg_ENVIRONMENT}")
+    if(arg_FAILS_WITH)
+      set_tests_properties(${name}.${runtime} PROPERTIES PASS_REGULAR_EXPRESSION "${arg_FAILS_WITH}")
+    endif()
   endforeach()
 endfunction()
 
@@ -25,6 +28,19 @@ add_spirv_tests(vendors.sample.spirv.soft-double vendors_sample --spirv ENVIRONM
 if(KILN_TEST_TARGETS MATCHES "spirv|all")
   add_spirv_tests(conformance.spirv kiln-conformance ${KILN_QUICK_TESTS})
 endif()
+
+# A kernel whose image does not suit the device is an error that names the flag to add.
+add_library(vendors_spirv_part OBJECT spirv_only.cpp)
+add_executable(vendors_mixed sample.cpp $<TARGET_OBJECTS:vendors_spirv_part>)
+add_executable(vendors_spirv_only sample.cpp)
+foreach(target vendors_spirv_part vendors_mixed vendors_spirv_only)
+  target_link_libraries(${target} PRIVATE Kiln::kiln)
+  set_target_properties(${target} PROPERTIES KILN_TARGETS spirv)
+endforeach()
+set_target_properties(vendors_mixed PROPERTIES KILN_TARGETS opencl)
+add_spirv_tests(vendors.mixed vendors_mixed FAILS_WITH "uses subgroups.*--kiln-targets=spirv")
+add_spirv_tests(vendors.no-spirv vendors_spirv_only ENVIRONMENT KILN_OPENCL_NO_SPIRV=1
+                FAILS_WITH "--kiln-targets=opencl.*KILN_OPENCL_NO_SPIRV is set")
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_package(Eigen3 REQUIRED NO_MODULE)

@@ -56,4 +56,6 @@ struct Exchange {
     out[kiln_group_id(0) * kiln_local_size(0) + id] = kiln_subgroup_ballot(value > 4);
   }
 };
-auto* used = use_kernel<Exchange, KernelTraits{.targets = bit(Target::hip), .group_x = 128, .group_y = 1, .group_z = 1}>();
+auto* used =
+    use_kernel<Exchange,
+               KernelTraits{.targets = bit(Target::hip), .group_x = 128, .group_y = 1, .group_z = 1}>();
