@@ -56,8 +56,6 @@ inline constexpr std::string_view no_fence_text =
 
 /// Compiles as any MSL from 3.0.
 inline constexpr std::string_view msl_3_0 = "msl3.0";
-/// Has fences or ordered atomics, which MSL lacks before 3.2. On an older system the launch is refused.
-inline constexpr std::string_view msl_3_2 = "msl3.2";
 /// Runs on any OpenCL device, with subgroups of one lane.
 inline constexpr std::string_view opencl = "opencl";
 /// Needs cl_khr_fp64. An `opencl` image that does `double` in software usually follows it.

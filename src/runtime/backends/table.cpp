@@ -8,6 +8,7 @@ DeviceDrivers open_cpu();
 DeviceDrivers open_check();
 DeviceDrivers open_cuda();
 DeviceDrivers open_hip();
+DeviceDrivers open_metal();
 DeviceDrivers open_opencl();
 
 std::span<const Backend> backend_table() {
@@ -15,6 +16,7 @@ std::span<const Backend> backend_table() {
   static constexpr Backend table[] = {
       {"cuda", Target::cuda, open_cuda},
       {"hip", Target::hip, open_hip},
+      {"metal", Target::metal, open_metal},
       {"opencl", Target::opencl, open_opencl, bit(Target::spirv)},
       {"cpu", Target::cpu, open_cpu},
       {"check", Target::check, open_check},
