@@ -1,0 +1,39 @@
+# The metal back end on a stand-in for Metal. A Mac runs the conformance suite on its GPU instead.
+if(NOT KILN_HAS_PLUGIN OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  return()
+endif()
+
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+file(GLOB gcc_headers /usr/lib/gcc/x86_64-*/*/include)
+find_path(KILN_OBJC_INCLUDE_DIR objc/runtime.h HINTS ${gcc_headers})
+find_library(KILN_CLANG_LIBRARY NAMES libclang-cpp.so.22.1 HINTS ${LLVM_LIBRARY_DIRS})
+find_file(KILN_CLANG_HEADER clang/AST/ASTContext.h HINTS ${LLVM_INCLUDE_DIRS} NO_DEFAULT_PATH)
+if(NOT KILN_OBJC_INCLUDE_DIR OR NOT KILN_CLANG_LIBRARY OR NOT KILN_CLANG_HEADER)
+  message(WARNING "The metal back end is not tested: its stand-in needs libobjc-12-dev and libclang-22-dev.")
+  return()
+endif()
+add_subdirectory(stand_in)
+
+# add_stand_in_test(name macos command...)
+function(add_stand_in_test name macos)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT KILN_DEVICE=metal "KILN_METAL_LIBRARY=$<TARGET_FILE:metal_stand_in>"
+               METAL_STAND_IN_MACOS=${macos} "METAL_STAND_IN_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache")
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+set(runtime "${PROJECT_SOURCE_DIR}/src/runtime")
+add_executable(metal-tests ${sources} ${runtime}/backends/metal/objc.cpp ${runtime}/shared_library.cpp ${runtime}/support.cpp)
+target_include_directories(metal-tests PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(metal-tests PRIVATE kiln metal_stand_in GTest::gtest_main GTest::gmock)
+target_compile_options(metal-tests PRIVATE -O0)
+target_precompile_headers(metal-tests PRIVATE <gmock/gmock.h>)
+target_compile_options(metal-tests PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+
+add_stand_in_test(metal.macos27 27 metal-tests ${KILN_QUICK_TESTS})
+add_stand_in_test(metal.macos13 13 metal-tests --gtest_brief=1 --gtest_filter=MetalBackEnd.*)
+add_stand_in_test(metal.machines 15 bash "${CMAKE_CURRENT_SOURCE_DIR}/machines.sh" "$<TARGET_FILE:kiln-info>")
+
+if(metal IN_LIST KILN_TEST_DEVICES)
+  add_stand_in_test(conformance.metal-stand-in.msl3.0 13 kiln-conformance ${KILN_QUICK_TESTS})
+endif()
