@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "kernel/describe.hpp"
+#include "runtime/texts.hpp"
 
 namespace kiln::detail {
 
@@ -53,7 +54,7 @@ const char* label_from_signature(const char* signature) {
     name = name.substr(start + lambda.size());
     name = name.substr(0, name.rfind(':', name.find(')')));
   }
-  return (new std::string(name))->c_str();  // never freed: destructors of globals may still launch
+  return runtime::find_text(runtime::add_text(name));
 }
 
 }  // namespace kiln::detail

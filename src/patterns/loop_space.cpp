@@ -43,7 +43,7 @@ Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::sp
   if (total == 0) return 0;
   const KernelInfo& info = launch.info();
   const Limits& limits = launch.submission.queue().device().limits();
-  const Index limit = std::min<Index>({info.max_group_items, limits.group_size[0], options.max_items});
+  const Index limit = std::min(info.max_group_items, limits.group_size[0]);
   const Index budget = std::min(preferred_tile_items, limit);
 
   const bool deep = total >= limits.compute_units * options.groups_per_unit * budget * options.full_depth &&

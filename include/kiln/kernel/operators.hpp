@@ -26,7 +26,7 @@ struct Extremum {
   constexpr std::common_type_t<A, B> operator()(const A& a, const B& b) const {
     const std::common_type_t<A, B> first = a;
     const std::common_type_t<A, B> second = b;
-    return (greater ? first < second : second < first) || is_nan(second) ? second : first;
+    return (greater ? first < second : second < first) || detail::is_nan(second) ? second : first;
   }
 
   /// The array library defines this for its own types.

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "kiln/detail/abi.hpp"
+
 namespace kiln {
 
 /// A type that may be copied to a device as bytes: an argument, a capture, an element or an accumulator.
@@ -19,6 +21,14 @@ union Slots {
   Slots() {}
   T values[count];
 };
+
+/// The largest power of two up to `most` of values of `T` that fit in `bytes`; at least 1.
+template <class T>
+constexpr Index fitting(std::size_t bytes, Index most) {
+  Index count = most;
+  while (count > 1 && count * sizeof(T) > bytes) count /= 2;
+  return count;
+}
 
 template <class T>
 T from_bytes(const void* bytes) {

@@ -59,10 +59,11 @@ Printed printed(const T& value) {
     return {PrintType::float64, bits_of(value)};
   } else if constexpr (std::is_convertible_v<const T&, const char*> && !std::is_null_pointer_v<T>) {
     return {PrintType::text, kiln_text(value)};
-  } else {
-    static_assert(std::is_pointer_v<T>,
-                  "kiln: print takes numbers, characters, string literals and pointers");
+  } else if constexpr (std::is_pointer_v<T>) {
     return {PrintType::pointer, reinterpret_cast<std::uintptr_t>(value)};
+  } else {
+    static_assert(sizeof(T) == 0, "kiln: print takes numbers, characters, string literals and pointers");
+    return {};
   }
 }
 

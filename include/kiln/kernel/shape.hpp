@@ -84,6 +84,7 @@ constexpr Shape<1> as_shape(I extent) {
   return extent;
 }
 template <std::integral I, std::size_t Rank>
+  requires(Rank <= max_rank)
 constexpr Shape<static_cast<int>(Rank)> as_shape(const std::array<I, Rank>& extents) {
   Shape<static_cast<int>(Rank)> shape;
   for (std::size_t axis = 0; axis < Rank; ++axis) shape[axis] = static_cast<Index>(extents[axis]);

@@ -35,7 +35,7 @@ detail::WithOption<F, detail::KernelOption::bounds_checks> checked(F body) {
   return {body};
 }
 
-/// `body`, free to reassociate, to approximate, and to assume that there is no NaN or infinity.
+/// `body`, free to reassociate, to approximate, and to ignore the sign of zero. NaN and infinity still hold.
 template <class F>
 detail::WithOption<F, detail::KernelOption::fast_math> fast_math(F body) {
   return {body};

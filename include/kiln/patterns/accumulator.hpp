@@ -54,7 +54,7 @@ class Partial {
   /// The values so far, and then `later`.
   template <class Op>
   T followed_by(const T& later, const Op& op) const {
-    return present_ ? combine(op, value(), later) : later;
+    return present_ ? detail::combine(op, value(), later) : later;
   }
 
   template <class Op>
@@ -74,7 +74,7 @@ class Cascade {
   template <class Op>
   void add(T value, const Op& op) {
     for (std::uint64_t carries = count_++; (carries & 1) != 0; carries >>= 1) {
-      value = combine(op, held_.values[--height_], value);
+      value = detail::combine(op, held_.values[--height_], value);
     }
     held_.values[height_++] = value;
   }
@@ -84,7 +84,8 @@ class Cascade {
   T total(const Op& op) const {
     T value = held_.values[height_ - 1];
 #pragma GCC unroll 1
-    for (int level = height_ - 2; level >= 0; --level) value = combine(op, held_.values[level], value);
+    for (int level = height_ - 2; level >= 0; --level)
+      value = detail::combine(op, held_.values[level], value);
     return value;
   }
 

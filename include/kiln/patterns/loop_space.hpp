@@ -123,7 +123,6 @@ struct Tiling {
 
   /// One item's share of a tile, which is empty past the edge. In one dimension it is a group's size apart,
   /// so that accesses coalesce. In more it is consecutive along the first axis, so that stencils reuse loads.
-  template <Index full_depth>
   Run<Rank, 0> share(Index tile, std::uint32_t item) const {
     Run<Rank, 0> run;
     bool inside = true;
@@ -140,10 +139,10 @@ struct Tiling {
     const Index remaining = inside ? axes[0].extent - index : 0;
     run.first[0] = axes[0].begin + index * step(0);
     run.gap = spacing * step(0);
-    run.count = full_depth;
-    if (plan.depth != full_depth || remaining <= (full_depth - 1) * spacing) {
-      run.count = 0;
-      unroll<full_depth>([&](Index k) { run.count += k < plan.depth && k * spacing < remaining ? 1 : 0; });
+    run.count = remaining > (plan.depth - 1) * spacing ? plan.depth : 0;
+    if (run.count == 0 && remaining > 0) {
+      // Only in the last tile, whose numbers are small.
+      run.count = (static_cast<std::uint32_t>(remaining) - 1) / static_cast<std::uint32_t>(spacing) + 1;
     }
     return run;
   }
@@ -217,7 +216,6 @@ struct TileOptions {
   Index full_depth;
   /// How many groups each compute unit should have before items take several iterations.
   Index groups_per_unit = 4;
-  Index max_items = max_group_items;
 };
 
 #pragma GCC visibility push(default)

@@ -39,7 +39,7 @@ struct TileLoop {
   void operator()() const {
     const Seat seat = flat_seat();
     arguments.deliver(seat, [&](const auto&... arrived) {
-      const auto run = tiling.template share<depth>(kiln_group_id(0), seat.index);
+      const auto run = tiling.share(kiln_group_id(0), seat.index);
       const auto iteration = [&](Index k) { detail::iterate<true>(run[k], body, arrived...); };
       if (run.count == depth) {
         for_each_independent(depth, iteration);

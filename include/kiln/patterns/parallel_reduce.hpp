@@ -27,10 +27,11 @@ auto reduce_loop(const Queue* queue, const R& range, const Second& second, const
   } else if constexpr (check_loop_body<rank, Second, Rest...>()) {
     using Value = std::remove_cvref_t<LoopResult<rank, Second, Rest...>>;
     static_assert(!std::is_void_v<Value>, "kiln: the body of a reduction returns a value");
-    // An absent result reads as zero.
-    return detail::reduce_to_host({"parallel_reduce", queue}, range, Partial<Widened<Value>>(), plus, second,
-                                  rest...)
-        .value();
+    if constexpr (!std::is_void_v<Value>) {
+      const Partial<Widened<Value>> nothing;  // which reads as zero
+      return detail::reduce_to_host({"parallel_reduce", queue}, range, nothing, plus, second, rest...)
+          .value();
+    }
   }
 }
 

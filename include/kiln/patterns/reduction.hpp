@@ -60,14 +60,6 @@ void start_reduction(const PendingLaunch& launch, Meeting& meeting, Index items,
 
 #pragma GCC visibility pop
 
-/// The largest power of two up to `most` of values of `T` that fit in `bytes`; at least 1.
-template <class T>
-constexpr Index fitting(std::size_t bytes, Index most) {
-  Index count = most;
-  while (count > 1 && count * sizeof(T) > bytes) count /= 2;
-  return count;
-}
-
 inline namespace KILN_DETAIL_MODE {
 
 template <class T, class Op, class F, class Pack>
@@ -99,7 +91,7 @@ struct ChunkReduction {
     if (terms.meeting.groups == 1) return terms.publish(total);
     terms.partials()[chunk] = total;
     if (terms.meeting.is_last())
-      terms.publish(fold_in_place(terms.partials(), terms.meeting.groups, terms.op));
+      terms.publish(detail::fold_in_place(terms.partials(), terms.meeting.groups, terms.op));
   }
 
  private:
@@ -129,11 +121,12 @@ struct ChunkReduction {
       if (done < lanes) {
         for_each_independent(run.count, [&](Index k) { sum[k] = term(run[k]); });
       } else {
-        for_each_independent(run.count, [&](Index k) { sum[k] = combine(terms.op, sum[k], term(run[k])); });
+        for_each_independent(run.count,
+                             [&](Index k) { sum[k] = detail::combine(terms.op, sum[k], term(run[k])); });
       }
       done += run.count;
     }
-    return fold_in_place(sums.values, lesser(count, lanes), terms.op);
+    return detail::fold_in_place(sums.values, lesser(count, lanes), terms.op);
   }
 };
 
@@ -141,7 +134,6 @@ template <int Rank, bool stepped, class T, class Op, class F, class Pack>
 struct TileReduction {
   /// Values that an item loads before it combines any.
   static constexpr Index depth = fitting<T>(128, 8);
-  static constexpr int max_items = fitting<Partial<T>>(8192, max_group_items);
 
   Tiling<Rank, stepped> tiling;
   Terms<T, Op, F, Pack> terms;
@@ -171,7 +163,7 @@ struct TileReduction {
       Partial<T> own;
 #pragma GCC unroll 1
       for (Index tile = kiln_group_id(0); tile < tiling.plan.tiles; tile += terms.meeting.groups) {
-        const auto run = tiling.template share<depth>(tile, seat.index);
+        const auto run = tiling.share(tile, seat.index);
         const auto term = [&](Index k) -> T { return detail::iterate<true>(run[k], terms.body, arrived...); };
         if (run.count == depth) {
           Slots<T, depth> loaded;
@@ -190,7 +182,8 @@ struct TileReduction {
     if constexpr (count == 1) {
       return values[first];
     } else {
-      return combine(terms.op, fold<first, count / 2>(values), fold<first + count / 2, count / 2>(values));
+      return detail::combine(terms.op, fold<first, count / 2>(values),
+                             fold<first + count / 2, count / 2>(values));
     }
   }
 
@@ -199,7 +192,7 @@ struct TileReduction {
     const auto merge = [&](const Partial<T>& a, const Partial<T>& b) {
       return b.present() ? Partial<T>(a.followed_by(b.value(), terms.op)) : a;
     };
-    return reduce_group<max_items>(seat, own, merge).value();
+    return detail::reduce_group(seat, own, merge).value();
   }
 };
 
@@ -230,7 +223,8 @@ bool run_reduction(Submission& submission, Outcome outcome, const R& given, cons
     Reduction reduction{{range.axes()}, terms};
     const PendingLaunch launch{submission, descriptor<Reduction, gpu_body>, &reduction, label};
     auto& [axes, divisors, plan] = reduction.tiling;
-    const Index items = plan_tiles(launch, axes, divisors, plan, {Reduction::depth, 1, Reduction::max_items});
+    const Index items =
+        plan_tiles(launch, axes, divisors, plan, {.full_depth = Reduction::depth, .groups_per_unit = 1});
     if (items == 0) return false;
     reduction.terms.meeting.groups = count_reduction_groups(launch, plan.tiles, items);
     start_reduction(launch, reduction.terms.meeting, items, sizeof(T), outcome);
