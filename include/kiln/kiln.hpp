@@ -13,6 +13,7 @@
 #include "kiln/kernel/kernel.hpp"
 #include "kiln/patterns/parallel_for.hpp"
 #include "kiln/patterns/parallel_reduce.hpp"
+#include "kiln/patterns/preferred_float.hpp"
 #include "kiln/patterns/reducer.hpp"
 #include "kiln/runtime/runtime.hpp"
 // IWYU pragma: end_exports
