@@ -1,0 +1,10 @@
+# What the headers refuse to compile, and the division that kernels do without dividing.
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  add_test(NAME language.refusals
+           COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only -ferror-limit=0 -w "-I${PROJECT_SOURCE_DIR}/include"
+                   -Xclang -verify -Xclang -verify-ignore-unexpected=note "${CMAKE_CURRENT_SOURCE_DIR}/refusals.cpp")
+endif()
+
+add_executable(divisor_test divisor_test.cpp)
+target_link_libraries(divisor_test PRIVATE kiln GTest::gtest_main)
+add_test(NAME language.divisors COMMAND divisor_test --gtest_brief=1)
