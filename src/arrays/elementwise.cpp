@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "arrays/layout.hpp"
+#include "arrays/sharing.hpp"
 #include "arrays/space.hpp"
 #include "kiln/arrays/engine/copying.hpp"
 #include "kiln/arrays/engine/repacking.hpp"
@@ -12,14 +13,9 @@
 namespace kiln::detail {
 namespace {
 
-constexpr Index group_items = 256;
 /// Items take whole batches once each compute unit has this many.
 constexpr Index busy_items = 256;
 
-/// Fewer elements than this take less time than waking another core.
-constexpr Index smallest_share = 16384;
-/// Several for each core, so that one slow core does not hold up the rest.
-constexpr Index shares_per_core = 4;
 /// Runs that interleave in memory are this short, so that each finds the lines of the last in the cache.
 constexpr Index interleaved_run = 256;
 constexpr Index crossing_run = 128;
@@ -53,10 +49,6 @@ void batch_for_cores(Space& space, int crossing, Index longest, SweepToFill swee
   space.fill(sweep.nest);
 }
 
-Index items_for(const PendingLaunch& launch) {
-  return std::min<Index>(group_items, launch.info().max_group_items);
-}
-
 /// The widest that a side may be if the offsets within a tile are to fit in 32 bits.
 Index widest_side(const Space& space, int level) {
   const Index stride = std::max(std::abs(space.stride(level, 0)), std::abs(space.stride(level, 1)));
@@ -81,8 +73,7 @@ TileSide describe_side(const Space& space, int level, Index size) {
 void start_in_runs(const PendingLaunch& launch, std::span<const Operand> operands, SweepToFill sweep,
                    Index& share) {
   Space space = arranged_for_last(operands);
-  const Index cores = launch.submission.queue().device().limits().compute_units;
-  const Index shares = std::clamp<Index>(space.size() / smallest_share, 1, cores * shares_per_core);
+  const Index shares = count_shares(launch, space.size());
   batch_for_cores(space, crossing_level(space, operands.size()), divide_up(space.size(), shares * 64) * 64,
                   sweep);
   share = std::max<Index>(space.size() / shares, 1);
@@ -153,8 +144,8 @@ void repack(const char* operation, const Queue& queue, KernelDescriptor& repacki
   const Operand operands[] = {from, to};
   Space space = arranged_for_last(operands);
   space.split_elements(static_cast<Index>(to.element_bytes), closure.whole_words ? 4 : 1);
-  const Index items =
-      std::min<Index>(group_items, kernel_info(queue.device(), repacking, &closure).max_group_items);
+  const Index items = std::min<Index>(preferred_group_items,
+                                      kernel_info(queue.device(), repacking, &closure).max_group_items);
   if (wants_cpu_body(queue)) {
     batch_for_cores(space, space.densest_level(0), interleaved_run, closure.sweep.to_fill());
   } else {

@@ -116,6 +116,12 @@ bool overlaps(const Operand& target, std::span<const Operand> sources) {
   return needs_stand_in(target, sources, Writing::strided);
 }
 
+void fill_contiguous(const Queue& queue, const Operand& target, const void* element) {
+  if (count_of(target) == 0) return;
+  fill_bytes(queue, *target.buffer, byte_offset_of(target), element, target.element_bytes,
+             static_cast<std::size_t>(count_of(target)));
+}
+
 Operand StandIn::allocate(Device device, const Operand& operand, std::span<const Index> shape) {
   buffer_ = Buffer::allocate(device, count_bytes("copy", shape, operand.element_bytes));
   Index stride = 1;

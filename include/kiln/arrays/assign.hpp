@@ -49,8 +49,7 @@ void fill_elements(Mode /*mode*/, Submission&& submission, const Array<T, Rank>&
   if (array.empty()) return;
   // Drivers fill short patterns faster than a kernel starts.
   if (sizeof(T) <= 4 && array.is_contiguous()) {
-    fill_bytes(submission.queue(), array.buffer(), array.byte_offset(), &value, sizeof(T),
-               static_cast<std::size_t>(array.size()));
+    fill_contiguous(submission.queue(), array, &value);
   } else {
     detail::write_elements<Bits<T>>(submission, Constant<Bits<T>>{from_bytes<Bits<T>>(&value)}, target);
   }

@@ -105,4 +105,18 @@ Array<T, Rank> wrap(T* data, const detail::Extent (&shape)[Rank], Device device 
   return kiln::wrap(data, detail::as_shape(shape), device);
 }
 
+/// The same for memory with any strides.
+template <class T, int Rank>
+Array<T, Rank> wrap(const View<T, Rank>& view, Device device = current_device()) {
+  if (detail::count_bytes("wrap", view.shape(), sizeof(T)) == 0) return Array<T, Rank>(view.shape(), device);
+  Index before = 0;
+  Index after = 0;
+  for (int axis = 0; axis < Rank; ++axis) {
+    const Index reach = (view.extent(axis) - 1) * view.strides()[axis];
+    (reach < 0 ? before : after) += reach < 0 ? -reach : reach;
+  }
+  const Array<T> span = kiln::wrap(view.data() - before, before + 1 + after, device);
+  return {span.buffer(), {span.data() + before, view.shape(), view.strides()}};
+}
+
 }  // namespace kiln

@@ -45,6 +45,9 @@ void check_shape(const char* operation, std::span<const Index> destination, std:
 /// Whether the addresses that `target` spans meet those of any source.
 bool overlaps(const Operand& target, std::span<const Operand> sources);
 
+/// Has the driver set every element of an array that has no gaps.
+void fill_contiguous(const Queue& queue, const Operand& target, const void* element);
+
 /// Dense memory that stands in for an array during one operation.
 class StandIn {
  public:
