@@ -6,12 +6,11 @@
 namespace kiln::detail {
 namespace {
 
-/// Fewer simple iterations than this take less time than waking another core.
-constexpr Index smallest_chunk = 4096;
-/// Several for each core, so that one slow core does not hold up the rest.
-constexpr Index chunks_per_core = 4;
-/// Chunks meet at multiples of this, so that they share no cache line and their loops have no tails.
-constexpr Index chunk_alignment = 64;
+/// Several for each core, so that one slow chunk does not hold up the rest. However short they are, the body
+/// may be long: the device finds out by timing whether other cores are worth waking.
+constexpr Index chunks_per_core = 8;
+/// Chunks meet at multiples of this, so that their vector loops have no tails.
+constexpr Index chunk_alignment = 32;
 
 constexpr Index preferred_tile_items = 256;
 /// In three dimensions or more a tile spans several rows, so that a stencil finds its neighbours in cache.
@@ -32,8 +31,9 @@ ChunkPlan plan_chunks(const Submission& submission, std::span<const RangeAxis> a
   if (axes[0].group_size != 0)
     return {total, count_group_items(submission.operation(), axes, max_group_items)};
   const Index cores = submission.queue().device().limits().compute_units;
-  const Index chunks = cores == 1 ? 1 : std::clamp<Index>(total / smallest_chunk, 1, cores * chunks_per_core);
-  return {total, divide_up(total, chunks * chunk_alignment) * chunk_alignment};
+  if (cores == 1) return {total, total};
+  if (total < cores * chunk_alignment) return {total, divide_up(total, cores)};
+  return {total, divide_up(total, cores * chunks_per_core * chunk_alignment) * chunk_alignment};
 }
 
 Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::span<TileDivisors> divisors,

@@ -138,7 +138,8 @@ TEST_P(LoopReduce, RecoversFromAFailure) {
     };
     return kiln::parallel_reduce(100'000, one);
   };
-  EXPECT_TRUE(fails_with({"a bad element", "(77777)"}, [&] { return count_unless(77'777); }));
+  EXPECT_TRUE(fails_with({"a bad element", kiln::detail::has_plugin ? "(77777)" : ""},
+                         [&] { return count_unless(77'777); }));
   EXPECT_EQ(count_unless(-1), 100'000);
 }
 

@@ -44,6 +44,11 @@ struct Run {
 struct ChunkPlan {
   Index total = 0;
   Index size = 0;
+
+  /// For a range that is not empty.
+  Geometry geometry() const {
+    return {.groups = {divide_up(total, size), 1, 1}, .iterations_per_item = size};
+  }
 };
 
 /// Walks one chunk, row by row.

@@ -62,7 +62,7 @@ void run_loop(Submission&& submission, const R& given, const F& body, const A&..
       using Loop = ChunkLoop<rank, may_step<R>, F, Arguments<A...>>;
       const Loop loop{range.axes(), plan_chunks(submission, range.axes()), body, adapted};
       const PendingLaunch launch{submission, descriptor<Loop, cpu_body>, &loop, label};
-      if (loop.plan.total > 0) launch.start(flat_geometry(divide_up(loop.plan.total, loop.plan.size), 1));
+      if (loop.plan.total > 0) launch.start(loop.plan.geometry());
     } else {
       using Loop = TileLoop<rank, may_step<R>, F, Arguments<A...>>;
       Loop loop{{range.axes()}, body, adapted};

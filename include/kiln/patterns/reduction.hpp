@@ -48,15 +48,15 @@ struct Outcome {
 
 #pragma GCC visibility push(default)
 
-/// Chunks that are multiples of `block`, and the same for any number of threads.
+/// Chunks that are the same for any number of threads, and multiples of `block` unless that makes too few.
 ChunkPlan plan_reduction_chunks(const Submission& submission, std::span<const RangeAxis> axes, Index block);
 
 /// How many groups of `items` share the tiles of a reduction.
 Index count_reduction_groups(const PendingLaunch& launch, Index tiles, Index items);
 
 /// Completes `meeting`, which is part of the closure, and queues the reduction.
-void start_reduction(const PendingLaunch& launch, Meeting& meeting, Index items, std::size_t value_bytes,
-                     Outcome outcome);
+void start_reduction(const PendingLaunch& launch, Meeting& meeting, const Geometry& geometry,
+                     std::size_t value_bytes, Outcome outcome);
 
 #pragma GCC visibility pop
 
@@ -215,9 +215,8 @@ bool run_reduction(Submission& submission, Outcome outcome, const R& given, cons
     Reduction reduction{range.axes(), plan_reduction_chunks(submission, range.axes(), Reduction::block),
                         terms};
     if (reduction.plan.total == 0) return false;
-    reduction.terms.meeting.groups = divide_up(reduction.plan.total, reduction.plan.size);
     const PendingLaunch launch{submission, descriptor<Reduction, cpu_body>, &reduction, label};
-    start_reduction(launch, reduction.terms.meeting, 1, sizeof(T), outcome);
+    start_reduction(launch, reduction.terms.meeting, reduction.plan.geometry(), sizeof(T), outcome);
   } else {
     using Reduction = TileReduction<rank, may_step<R>, T, Op, F, Arguments<A...>>;
     Reduction reduction{{range.axes()}, terms};
@@ -226,8 +225,8 @@ bool run_reduction(Submission& submission, Outcome outcome, const R& given, cons
     const Index items =
         plan_tiles(launch, axes, divisors, plan, {.full_depth = Reduction::depth, .groups_per_unit = 1});
     if (items == 0) return false;
-    reduction.terms.meeting.groups = count_reduction_groups(launch, plan.tiles, items);
-    start_reduction(launch, reduction.terms.meeting, items, sizeof(T), outcome);
+    const Geometry geometry = flat_geometry(count_reduction_groups(launch, plan.tiles, items), items);
+    start_reduction(launch, reduction.terms.meeting, geometry, sizeof(T), outcome);
   }
   return true;
 }
