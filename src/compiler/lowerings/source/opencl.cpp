@@ -104,8 +104,8 @@ static $WORD kiln_atomic_$NAME_$SPACE_$BITS($SPACE uchar* address, $WORD value) 
 }
 )cl";
 
-constexpr StringLiteral math_beyond_metal =
-    "cbrt erf erfc expm1 hypot lgamma log1p logb nextafter remainder tgamma";
+// Not the gamma functions: OpenCL sets lgamma no bound, and PoCL's tgamma loses the sign of a zero.
+constexpr StringLiteral math_beyond_metal = "cbrt erf erfc expm1 hypot log1p logb nextafter remainder";
 
 constexpr StringLiteral preamble = R"cl(#ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable

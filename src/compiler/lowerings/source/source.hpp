@@ -6,8 +6,6 @@
 
 #include <llvm/Support/Error.h>
 
-#include <llvm/Support/Error.h>
-
 #include "compiler/lowering.hpp"
 #include "compiler/lowerings/source/dialect.hpp"
 
