@@ -63,6 +63,14 @@ TEST_P(Pointer, ViewsMayBeStoredInDeviceMemory) {
   EXPECT_TRUE(holds(rows[1], {20, 21, 22, 23, 34}));
 }
 
+constexpr std::array<const char*, 3> names = {"one", "three", "seventeen"};
+constexpr std::array<const char* const*, 2> chapters = {&names[1], names.data()};
+
+TEST_P(Pointer, ConstantsMayHoldPointers) {
+  const auto letter = [](int, Word a, Word b, Word c) -> Word { return chapters[a % 2][b % 2][c % 4]; };
+  EXPECT_TRUE(agrees_with_host(patterned_operands(100), 1, letter));
+}
+
 TEST_P(Pointer, BytesMoveAtAnyAlignmentAndLength) {
   const auto shuffle_bytes = [](int, Word a, Word b, Word c) {
     std::array<Word, 40> words;

@@ -21,23 +21,23 @@ constexpr StringLiteral primitives = R"cl(
 
 #define kiln_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-static void kiln_subgroup_barrier(void) { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
+static void kiln_subgroup_barrier(void) { __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 
 static uint kiln_subgroup_shuffle(uint value, uint from) {
-  asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, 0xffffffff;" : "+r"(value) : "r"(from));
+  __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, 0xffffffff;" : "+r"(value) : "r"(from));
   return value;
 }
 
 static ulong kiln_subgroup_ballot(bool predicate) {
   uint votes = predicate;
-  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; }" : "+r"(votes));
+  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; }" : "+r"(votes));
   return votes;
 }
 
 // A shuffle waits for every lane that has not exited.
 static void kiln_leave_subgroup(void) {
 #ifdef KILN_INLINE_PTX
-  asm volatile("exit;" ::: "memory");
+  __asm__ volatile("exit;" ::: "memory");
 #endif
 }
 
@@ -56,7 +56,7 @@ static void kiln_leave_subgroup(void) {
 constexpr StringLiteral fence = R"cl(
 static void kiln_$NAME_$REACH(void) {
 #if defined(KILN_INLINE_PTX)
-  asm volatile("membar.$LEVEL;" ::: "memory");
+  __asm__ volatile("membar.$LEVEL;" ::: "memory");
 #elif defined(KILN_SCOPED_FENCES)
   atomic_work_item_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, memory_order_$ORDER, memory_scope_$SCOPE);
 #else
@@ -85,7 +85,7 @@ static $WORD kiln_atomic_compare_exchange_$SPACE_$BITS($SPACE uchar* address, $W
 
 static $REAL kiln_atomic_fadd_global_$BITS(global uchar* address, $REAL value) {
 #ifdef KILN_INLINE_PTX
-  asm volatile("atom.global.add.f$BITS %0, [%1], %0;" : "+$REGISTER"(value) : "l"(address) : "memory");
+  __asm__ volatile("atom.global.add.f$BITS %0, [%1], %0;" : "+$REGISTER"(value) : "l"(address) : "memory");
   return value;
 #else
   $WORD seen = kiln_atomic_load_global_$BITS(address), expected;

@@ -43,7 +43,7 @@ class Printer {
   Expected<LoweredImage> print() {
     if (!dialect_.coherent.empty() && needs_coherence(kernel_.entry())) expressions_.make_coherent();
     for (GlobalVariable& variable : kernel_.module->globals()) {
-      if (Error error = variable.use_empty() ? Error::success() : declare(variable)) return error;
+      if (!variable.use_empty()) declare(variable);
     }
     std::string prototypes;
     std::string functions;
@@ -87,7 +87,7 @@ class Printer {
                    std::max<std::uint64_t>(divideCeil(bytes, 4), 1), std::max(alignment, Align(4)).value());
   }
 
-  Error declare(GlobalVariable& variable) {
+  void declare(GlobalVariable& variable) {
     const DataLayout& layout = variable.getDataLayout();
     const std::uint64_t bytes = layout.getTypeAllocSize(variable.getValueType());
     const Align alignment = variable.getPointerAlignment(layout);
@@ -98,14 +98,10 @@ class Printer {
     } else if (space_of(variable) == AddressSpace::local) {
       local_arrays_ += formatv("  {0} {1};\n", space, array(variable, "shared", bytes, alignment));
       local_bytes_ = alignTo(alignTo(local_bytes_, alignment) + bytes, 4);
-    } else if (variable.getInitializer()->needsRelocation()) {
-      return createStringError(dialect_.name +
-                               " cannot hold a constant table of pointers; store indices in it instead");
     } else {
       tables_ += formatv("{0} {1} = {{{2}\n};\n", space, array(variable, "table", bytes, alignment),
                          words_of(variable, bytes));
     }
-    return Error::success();
   }
 
   static std::string words_of(GlobalVariable& table, std::uint64_t bytes) {

@@ -146,6 +146,7 @@ void source::optimize(const Kernel& kernel, unsigned subgroup_width) {
                 "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)");
   clean_up(module);
   sink_batched_stores(kernel.entry(), optimizer);
+  copy_pointer_tables(kernel.entry());
   optimizer.run(module, simple_control_flow);
   lower_stops(kernel.entry());
 }

@@ -16,6 +16,8 @@ namespace kiln::compiler::source {
 /// switch.
 void lower_stops(llvm::Function& function);
 
+/// Gives each item its own copy of the constants that hold pointers, which have no value until it runs.
+void copy_pointer_tables(llvm::Function& kernel);
 /// Makes loads and stores of memcpy, memmove and memset.
 void expand_memory_intrinsics(llvm::Function& function);
 /// Leaves no vector but in instructions that `scalarizer` takes apart.

@@ -2,6 +2,7 @@
 #include <llvm/Analysis/Utils/Local.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Support/KnownBits.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -143,6 +144,25 @@ void merge_offsets(Instruction& access) {
 }
 
 }  // namespace
+
+void copy_pointer_tables(Function& kernel) {
+  IRBuilder<> builder(&kernel.getEntryBlock().front());
+  SmallVector<std::pair<GlobalVariable*, Value*>> copies;
+  for (GlobalVariable& table : kernel.getParent()->globals()) {
+    if (!table.hasInitializer() || !table.getInitializer()->needsRelocation()) continue;
+    AllocaInst* copy = builder.CreateAlloca(table.getValueType());
+    copy->setAlignment(std::max(copy->getAlign(), table.getAlign().valueOrOne()));
+    copies.emplace_back(&table, copy);
+  }
+  for (const auto& [table, copy] : copies) {
+    builder.CreateStore(table->getInitializer(), copy);
+    table->setInitializer(nullptr);
+  }
+  for (const auto& [table, copy] : copies) {
+    convertUsersOfConstantsToInstructions(table);
+    table->replaceAllUsesWith(copy);
+  }
+}
 
 void expand_memory_intrinsics(Function& function) {
   for (MemIntrinsic* operation : instructions_of<MemIntrinsic>(function)) {

@@ -1,0 +1,30 @@
+# What only the opencl back end has. The conformance suite does the rest.
+if(NOT opencl IN_LIST KILN_TEST_DEVICES OR NOT TARGET kiln-conformance)
+  return()
+endif()
+
+function(add_opencl_test name program filter)
+  kiln_add_device_tests(${name} COMMAND ${program} --gtest_brief=1 "--gtest_filter=${filter}" DEVICES opencl)
+  set_tests_properties(${name}.opencl PROPERTIES ENVIRONMENT "${ARGN}")
+endfunction()
+
+add_executable(opencl_emulation emulation_test.cpp)
+target_link_libraries(opencl_emulation PRIVATE conformance_harness)
+target_compile_options(opencl_emulation PRIVATE "SHELL:-mllvm -kiln-opencl-as-metal")
+add_opencl_test(like_metal opencl_emulation *)
+
+add_opencl_test(soft_double kiln-conformance "*/Double.*:*/Math.Double*" KILN_OPENCL_SOFT_DOUBLE=1)
+
+add_test(NAME no_driver.opencl COMMAND kiln-info)
+set_tests_properties(no_driver.opencl PROPERTIES ENVIRONMENT "OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR}"
+                     PASS_REGULAR_EXPRESSION "no installed OpenCL driver has a device|libOpenCL")
+
+# Oclgrind interprets kernels, and prints each race, stray access and divergent barrier that it sees.
+# With its optimizer on, version 21.10 takes the wrong arm of a test on a pointer's tag.
+find_library(KILN_OCLGRIND oclgrind-rt-icd PATH_SUFFIXES oclgrind)
+if(KILN_OCLGRIND)
+  add_opencl_test(oclgrind kiln-conformance "*/Pointer.May*:*/Pointer.Views*:*/ControlFlow.AFailure*:*/Loop.Stages*"
+                  "OCL_ICD_VENDORS=${KILN_OCLGRIND}"
+                  OCLGRIND_DATA_RACES=1 OCLGRIND_BUILD_OPTIONS=-cl-opt-disable)
+  set_tests_properties(oclgrind.opencl PROPERTIES FAIL_REGULAR_EXPRESSION "Kernel: |OCLGRIND FATAL")
+endif()
