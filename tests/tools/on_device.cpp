@@ -53,6 +53,8 @@ int main(int argc, char** argv) {
   }
   setenv("KILN_DEVICE", device.c_str(), 1);
   if (!instruction_set.empty()) setenv("KILN_CPU_ISA", instruction_set.c_str(), 1);
+  // PoCL would otherwise compile each kernel again for each group size.
+  setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
   execv(argv[2], argv + 2);
   std::perror(argv[2]);
   return 1;
