@@ -13,6 +13,14 @@
 #include "kiln/kernel/range.hpp"
 #include "kiln/kernel/unroll.hpp"
 
+// Marks the function that runs a chunk. Below -O3, g++ neither inlines a long body nor vectorizes a loop
+// whose length or strides it does not know.
+#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__)
+#define KILN_DETAIL_CHUNK [[gnu::flatten, gnu::optimize("O3")]]
+#else
+#define KILN_DETAIL_CHUNK
+#endif
+
 namespace kiln::detail {
 
 /// An algorithm's CPU body runs groups of one item.

@@ -14,7 +14,7 @@ struct ChunkLoop {
   F body;
   Pack arguments;
 
-  void operator()() const {
+  KILN_DETAIL_CHUNK void operator()() const {
     Hoisted<ChunkLoop> self = *this;
     self.arguments.deliver({0, 1}, [&](const auto&... arrived) {
       ChunkCursor<Rank, stepped> cursor(self.axes, plan, kiln_group_id(0));

@@ -85,7 +85,7 @@ struct ChunkReduction {
   ChunkPlan plan;
   Terms<T, Op, F, Pack> terms;
 
-  void operator()() const {
+  KILN_DETAIL_CHUNK void operator()() const {
     const Index chunk = kiln_group_id(0);
     const T total = reduce_chunk(chunk);
     if (terms.meeting.groups == 1) return terms.publish(total);
@@ -112,9 +112,10 @@ struct ChunkReduction {
 
   template <class Term>
   T reduce_block(ChunkCursor<Rank, stepped>& cursor, const Term& term) const {
-    Slots<T, lanes> sums;
+    alignas(64) alignas(T) Slots<T, lanes> sums;  // or each vector straddles two cache lines
     const Index count = lesser(block, cursor.remaining());
-    for (Index done = 0; done < count;) {
+    Index done = 0;
+    do {
       const Index lane = done & (lanes - 1);
       const auto run = cursor.take(lanes - lane);
       T* const sum = sums.values + lane;
@@ -125,7 +126,7 @@ struct ChunkReduction {
                              [&](Index k) { sum[k] = detail::combine(terms.op, sum[k], term(run[k])); });
       }
       done += run.count;
-    }
+    } while (done < count);
     return detail::fold_in_place(sums.values, lesser(count, lanes), terms.op);
   }
 };
