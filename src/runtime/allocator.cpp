@@ -224,7 +224,7 @@ Lookup Allocator::find(const std::unique_lock<std::mutex>& /*lock*/, std::uintpt
     const Block& block = (--entry)->second;
     if (!covers(block.memory, address)) break;
     if (block.allocation != nullptr) return {.allocation = block.allocation};
-    result.freed = true;
+    result.freed |= address - entry->first < block.memory.bytes;
   }
   for (auto entry = foreign_.upper_bound(address); entry != foreign_.begin();) {
     Allocation* allocation = (--entry)->second;

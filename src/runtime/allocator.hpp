@@ -40,6 +40,7 @@ inline Place place_of(const detail::Buffer& buffer, std::size_t offset) {
 struct Lookup {
   /// Null if nothing that the program still holds.
   Allocation* allocation = nullptr;
+  /// Whether it is inside a cached block; the end of one may be anybody's.
   bool freed = false;
 };
 

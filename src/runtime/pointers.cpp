@@ -46,6 +46,9 @@ Place resolve_elsewhere(DeviceState& device, std::uintptr_t address, std::vector
     if (can_reach(device, *found.allocation) || (on_cpu && wrapped_host)) {
       return claim(*found.allocation, address, holders);
     }
+    // The end of an allocation may be the start of some host memory.
+    if (on_cpu && claim(*found.allocation, address, nullptr).offset == found.allocation->memory.bytes)
+      continue;
     fail("an argument points into the memory of another device, ", owner->name, "; copy the array to ",
          device.name, " first");
   }

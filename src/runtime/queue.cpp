@@ -117,11 +117,7 @@ void Queue::synchronize() const {
   state_->timeline->finish();
 }
 
-void* Queue::native_handle() const {
-  void* handle = nullptr;
-  state_->timeline->submit([&](QueueDriver& driver) { handle = driver.native_handle(); });
-  return handle;
-}
+void* Queue::native_handle() const { return state_->timeline->lend(); }
 
 void synchronize() { finish_all(nullptr); }
 void synchronize(Device device) { finish_all(&device.state()); }

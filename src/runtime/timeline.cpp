@@ -145,14 +145,24 @@ bool Timeline::poll(Ticket ticket) {
 
 bool Timeline::done() {
   const Ticket ticket = submitted();
-  if (!passed(ticket) && driver_->done()) mark_passed(ticket);
-  return passed(ticket);
+  if (passed(ticket) && !is_lent_) return true;
+  if (!driver_->done()) return false;
+  mark_passed(ticket);
+  return true;
+}
+
+void* Timeline::lend() {
+  const std::scoped_lock lock(mutex_);
+  is_lent_ = true;
+  return driver_->native_handle();
 }
 
 void Timeline::drain() {
   const Ticket ticket = submitted();
-  // Work that another library put on the native queue has no ticket, so the driver is always asked.
+  // Having passed is not enough: a driver may keep an error for `synchronize`.
+  if (drained_ == ticket && !is_lent_) return;
   driver_->synchronize();
+  drained_ = ticket;
   mark_passed(ticket);
 }
 

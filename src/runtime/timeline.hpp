@@ -50,6 +50,9 @@ class Timeline {
   /// Makes later reports include those of `source`, whose results this queue's work may use.
   void follow(const std::shared_ptr<Timeline>& source);
 
+  /// The driver's own queue. Work that others put on it has no ticket, so every later wait asks the driver.
+  void* lend();
+
   Ticket submitted() const { return submitted_.load(std::memory_order_acquire); }
   /// Whether the work up to `ticket` is known to be done, without asking the driver.
   bool passed(Ticket ticket) const { return completed_.load(std::memory_order_acquire) >= ticket; }
@@ -103,8 +106,10 @@ class Timeline {
 
   std::atomic<Ticket> submitted_ = 0;
   std::atomic<Ticket> completed_ = 0;
+  std::atomic<Ticket> drained_ = 0;
   std::atomic<std::uint64_t> failures_ = 0;
   std::atomic<bool> status_expected_ = false;
+  std::atomic<bool> is_lent_ = false;
   std::atomic<bool> has_sources_ = false;
   std::atomic<bool> has_deferred_failure_ = false;
 

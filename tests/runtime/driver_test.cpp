@@ -75,6 +75,17 @@ TEST_F(Driver, IsGivenPriorities) {
   }
 }
 
+TEST_F(Driver, IsAskedAboutAnIdleQueueOnlyIfOthersMayUseIt) {
+  const Queue queue;
+  queue.synchronize();
+  const long calls = record().calls;
+  queue.synchronize();
+  EXPECT_EQ(record().calls, calls);
+  queue.native_handle();
+  queue.synchronize();
+  EXPECT_GT(record().calls, calls);
+}
+
 TEST_F(Driver, KeepsTheProgramsCurrentDevice) {
   for (const int chosen : {0, 1}) {
     driver_double::current_device() = chosen;

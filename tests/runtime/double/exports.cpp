@@ -39,12 +39,12 @@ struct Export<table, member, can_fail, always_acts, Result (*)(Arguments...)> {
 }  // namespace
 
 // An indirect function can stand for a template's instance whatever its signature.
-#define EXPORT(table, member, symbol)                                                            \
-  extern "C" void* resolve_##symbol() {                                                          \
-    return reinterpret_cast<void*>(&Export<table, &std::remove_cvref_t<decltype(table)>::member, \
-                                           !std::string_view(#member).starts_with("error_"),     \
-                                           releases(#member), decltype(table.member)>::call);    \
-  }                                                                                              \
+#define EXPORT(table, member, symbol)                                                                 \
+  extern "C" auto resolve_##symbol() -> void (*)() {                                                  \
+    return reinterpret_cast<void (*)()>(&Export<table, &std::remove_cvref_t<decltype(table)>::member, \
+                                                !std::string_view(#member).starts_with("error_"),     \
+                                                releases(#member), decltype(table.member)>::call);    \
+  }                                                                                                   \
   extern "C" [[gnu::ifunc("resolve_" #symbol)]] void symbol();
 #define EXPORT_api(member, symbol) EXPORT(shared_api, member, symbol)
 
