@@ -18,7 +18,7 @@ if(NOT APPLE)
   target_link_options(kiln PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
 endif()
 
-file(GLOB dependencies CONFIGURE_DEPENDS backends/*/dependencies.cmake)
+file(GLOB dependencies CONFIGURE_DEPENDS backends/*/dependencies.cmake ../arrays/dependencies.cmake)
 foreach(file IN LISTS dependencies)
   include("${file}")
 endforeach()

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -159,6 +160,16 @@ void make_entry_point(Function& entry, const Kernel& kernel) {
   }
 }
 
+/// If the arguments' address escapes, the back end copies them to private memory and reads them there. An
+/// invariant load could then be moved ahead of that copy.
+void forget_argument_invariance(Function& entry) {
+  for (Instruction& load : instructions(entry)) {
+    if (isa<LoadInst>(load) && isa<Argument>(getUnderlyingObject(load.getOperand(0), 0))) {
+      load.setMetadata(LLVMContext::MD_invariant_load, nullptr);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<LoweredImage> lower_for_cuda(Kernel kernel) {
@@ -194,6 +205,7 @@ std::vector<LoweredImage> lower_for_cuda(Kernel kernel) {
   image.refusal = link_math(module, "nvptx64--.bc");
   if (image.refusal.empty()) {
     optimize_for_gpu(entry, *machine);
+    forget_argument_invariance(entry);
     select_atomics(entry);
     image.code = generate_code(module, *machine, CodeGenFileType::AssemblyFile);
   }

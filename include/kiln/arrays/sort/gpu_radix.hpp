@@ -1,0 +1,316 @@
+// The GPU body of a radix sort of one long row, a byte at a time from the lowest. It needs subgroups of 32
+// lanes or more. Keys keep their bits: each pass derives its digit from them anew.
+//
+// A tile ranks its keys by ballots, orders them in local memory, and writes each digit's run where the
+// earlier tiles end. Where groups may wait for each other it learns that by looking back, after one count of
+// all digits. Elsewhere each pass counts the digits of each tile, and scans the counts, first.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "kiln/arrays/creation.hpp"
+#include "kiln/arrays/scan.hpp"
+#include "kiln/arrays/search/select.hpp"
+#include "kiln/arrays/sort/relay.hpp"
+
+namespace kiln::detail {
+
+inline constexpr int radix = 256;
+
+struct RadixLaunches {
+  /// 0 if the device cannot run the kernel.
+  Index items = 0;
+  Index tiles = 0;
+  std::size_t local_bytes = 0;
+  bool looks_back = false;
+};
+
+[[gnu::visibility("default")]] RadixLaunches plan_radix(const PendingLaunch& launch, Index size, int depth,
+                                                        std::size_t slot_bytes);
+
+/// What the tiles of a pass tell each other: a word for each tile and digit, which is 0 until it is written.
+struct LookBack {
+  static constexpr std::uint32_t own_count = 1U << 30;
+  static constexpr std::uint32_t running_count = 1U << 31;
+  static constexpr std::uint32_t count_bits = own_count - 1;
+
+  /// Null where tiles do not look back.
+  std::uint32_t* words = nullptr;
+  /// The next pass's, which this one clears.
+  std::uint32_t* next_words = nullptr;
+  std::uint32_t* tickets = nullptr;
+  /// How many keys of the row have each digit.
+  const std::uint32_t* totals = nullptr;
+
+  void publish(Index tile, int digit, std::uint32_t word) const {
+    kiln::atomic_store(words[tile * radix + digit], word);
+  }
+
+  /// Where the tile's keys with this digit go. The first tile's word includes the keys with lower digits.
+  std::uint32_t start_of(Index tile, int digit) const {
+    std::uint32_t start = 0;
+    for (std::uint32_t* earlier = words + (tile - 1) * radix + digit;;) {
+      const std::uint32_t word = kiln::atomic_load(*earlier);
+      start += word & count_bits;
+      if ((word & running_count) != 0) return start;
+      earlier -= word != 0 ? radix : 0;
+    }
+  }
+};
+
+inline namespace KILN_DETAIL_MODE {
+
+/// Counts each digit of every key, and clears the first pass's `LookBack` words.
+template <class K>
+struct DigitCount {
+  static constexpr int depth = 8;
+  static constexpr int bins = radix * sizeof(K);
+
+  const K* keys;
+  Index size;
+  Index groups;
+  SortOrder order;
+  std::uint32_t* totals;
+  std::uint32_t* words;
+  Index word_count;
+
+  void operator()() const {
+    const Seat seat = flat_seat();
+    const Index items = groups * seat.count;
+    const Local<std::uint32_t, bins> counts(seat);
+    for (std::uint32_t bin = seat.index; bin < bins; bin += seat.count) counts(bin) = 0;
+    for (Index k = kiln_group_id(0) * seat.count + seat.index; k < word_count; k += items) words[k] = 0;
+    kiln_barrier();
+    for (Index first = kiln_group_id(0) * seat.count * depth + seat.index; first < size;
+         first += items * depth) {
+      Word<sizeof(K)> bits[depth];
+      unroll<depth>([&](Index k) { bits[k] = bits_of(keys[lesser(first + k * seat.count, size - 1)]); });
+      unroll<depth>([&](Index k) {
+        if (first + k * seat.count >= size) return;
+        const auto key = radix_key<K>(bits[k], order);
+        unroll<sizeof(K)>([&](int place) {
+          kiln::atomic_add(counts(place * radix + (key >> (8 * place) & (radix - 1))), 1, Order::relaxed,
+                           Scope::group);
+        });
+      });
+    }
+    kiln_barrier();
+    for (std::uint32_t bin = seat.index; bin < bins; bin += seat.count) {
+      if (counts(bin) != 0) kiln::atomic_add(totals[bin], counts(bin));
+    }
+  }
+};
+
+template <class K, class V>
+struct RadixPass {
+  static constexpr bool has_payload = SortPass<K, V>::has_payload;
+  static constexpr int depth = (sizeof(K) <= 4 ? 20 : 10) * (has_payload ? 4 : 5) / 5;
+  using Bits = Word<sizeof(K)>;
+  /// A place in a tile.
+  using Slot = std::uint16_t;
+
+  SortPass<K, V> pass;
+  Index size;
+  SortOrder order;
+  int shift = 0;
+  LookBack look_back{};
+  /// Without look-back: by digit and then tile, the counts to write, or else the scanned counts to read.
+  Index tiles = 0;
+  Slot* counts_out = nullptr;
+  const Index* starts = nullptr;
+
+  void operator()() const {
+    const Seat seat = flat_seat();
+    const Subgroup subgroup(seat);
+    const int items = static_cast<int>(seat.count);
+    // For each digit, how far its keys move between local and global memory.
+    auto* const moves = static_cast<Index*>(kiln_dynamic_local());
+    auto* const staged = static_cast<Bits*>(static_cast<void*>(moves + radix));
+    auto* const origins = static_cast<Slot*>(static_cast<void*>(staged + items * depth));
+    Slot* const counts = origins + (has_payload ? items * depth : 0);
+    Slot* const own_counts = counts + subgroup.index() * radix;
+
+    const Local<std::uint32_t> ticket(seat);
+    if (look_back.words != nullptr && seat.index == 0) ticket() = kiln::atomic_add(*look_back.tickets, 1);
+    for (int digit = subgroup.lane(); digit < radix; digit += subgroup.width()) own_counts[digit] = 0;
+    kiln_barrier();
+    const Index tile = look_back.words != nullptr ? ticket() : kiln_group_id(0);
+    const Index base = tile * items * depth;
+    const int count = static_cast<int>(lesser(size - base, items * depth));
+    const int first = subgroup.index() * subgroup.width() * depth + subgroup.lane();
+
+    // The last tile is filled up with keys that sort last.
+    Bits keys[depth];
+    const K* const in = pass.keys_in + base + first;
+    if (count == items * depth) {
+      unroll<depth>([&](int k) { keys[k] = bits_of(in[k * subgroup.width()]); });
+    } else {
+      const Bits filler = last_key();
+      unroll<depth>([&](int k) {
+        keys[k] = first + k * subgroup.width() < count ? bits_of(in[k * subgroup.width()]) : filler;
+      });
+    }
+    // Each holds its key's rank among the subgroup's equal digits, and above that the digit.
+    std::uint32_t ranks[depth];
+    unroll<depth>([&](int k) { ranks[k] = rank(subgroup, own_counts, digit_of(keys[k])); });
+    kiln_barrier();
+
+    const Bin bin = place_bins(seat, counts, tile);
+    if (counts_out != nullptr) return;
+    kiln_barrier();
+    unroll<depth>([&](int k) {
+      const int slot = own_counts[ranks[k] >> 16] + static_cast<int>(ranks[k] & 0xffff);
+      staged[slot] = keys[k];
+      if constexpr (has_payload) origins[slot] = static_cast<Slot>(first + k * subgroup.width());
+    });
+    if (seat.index < radix)
+      moves[seat.index] = start_of(bin, tile, static_cast<int>(seat.index)) - bin.local_start;
+    kiln_barrier();
+
+    unroll<depth>([&](int k) {
+      const int slot = static_cast<int>(seat.index) + k * items;
+      const Bits key = staged[slot];
+      const Index to = moves[digit_of(key)] + slot;
+      if (slot >= count) return;
+      pass.keys_out[to] = from_bits<K>(key);
+      if constexpr (has_payload) pass.move_value(to, 0, base + origins[slot]);
+    });
+  }
+
+ private:
+  /// One digit's keys in a tile.
+  struct Bin {
+    std::uint32_t count;
+    std::uint32_t local_start;
+    /// In the first tile that looks back: how many keys of the row have lower digits.
+    std::uint32_t lower;
+  };
+
+  std::uint32_t digit_of(Bits bits) const {
+    return static_cast<std::uint32_t>(radix_key<K>(bits, order) >> shift) & (radix - 1);
+  }
+
+  Bits last_key() const {
+    constexpr Bits ones = std::numeric_limits<Bits>::max();
+    return Floating<K> ? ones : radix_key<K>(ones, order);
+  }
+
+  static std::uint32_t rank(const Subgroup& subgroup, Slot* counts, std::uint32_t digit) {
+    std::uint64_t peers = ~std::uint64_t{0} >> (64 - subgroup.width());
+    unroll<8>([&](int bit) {
+      const bool set = (digit >> bit & 1) != 0;
+      const std::uint64_t lanes = subgroup.ballot(set);
+      peers &= set ? lanes : ~lanes;
+    });
+    const std::uint32_t earlier = counts[digit];
+    const auto below = static_cast<std::uint32_t>(std::popcount(peers & lanes_below(subgroup)));
+    subgroup.barrier();
+    if (below == 0) counts[digit] = static_cast<Slot>(earlier + std::popcount(peers));
+    subgroup.barrier();
+    return digit << 16 | (earlier + below);
+  }
+
+  /// Turns each subgroup's counts into its starts in the ordered tile, and tells other tiles the counts.
+  Bin place_bins(Seat seat, Slot* counts, Index tile) const {
+    const int digit = static_cast<int>(seat.index);
+    const int subgroups = digit < radix ? Subgroup(seat).count() : 0;
+    const bool looks_back = look_back.words != nullptr && digit < radix;
+    std::uint32_t count = 0;
+    for (int other = 0; other < subgroups; ++other) count += counts[other * radix + digit];
+    if (looks_back && tile > 0) look_back.publish(tile, digit, LookBack::own_count | count);
+    if (counts_out != nullptr && digit < radix) counts_out[digit * tiles + tile] = static_cast<Slot>(count);
+
+    const std::uint64_t total = looks_back && tile == 0 ? look_back.totals[digit] : 0;
+    const Local<std::uint64_t, max_group_items / wide_subgroup> room(seat);
+    const std::uint64_t starts_both =
+        scan_items(seat, room.data(), total << 32 | count, digit < radix ? digit : 0, true, plus).value();
+    const Bin bin{count, static_cast<std::uint32_t>(starts_both),
+                  static_cast<std::uint32_t>(starts_both >> 32)};
+    std::uint32_t start = bin.local_start;
+    for (int other = 0; other < subgroups; ++other) {
+      start += std::exchange(counts[other * radix + digit], static_cast<Slot>(start));
+    }
+    return bin;
+  }
+
+  Index start_of(const Bin& bin, Index tile, int digit) const {
+    if (look_back.words == nullptr) return starts[digit * tiles + tile];
+    const std::uint32_t start = tile == 0 ? bin.lower : look_back.start_of(tile, digit);
+    look_back.publish(tile, digit, LookBack::running_count | (start + bin.count));
+    if (look_back.next_words != nullptr) look_back.next_words[tile * radix + digit] = 0;
+    return start;
+  }
+};
+
+template <class K, class V>
+void sweep_looking_back(const PendingLaunch& launch, RadixPass<K, V>& sweep, const RadixLaunches& plan,
+                        const Relay<K, V>& relay) {
+  constexpr int passes = sizeof(K);
+  const Queue& queue = launch.submission.queue();
+  const auto totals = kiln::zeros<std::uint32_t>(queue, passes * (radix + 1));
+  const Index word_count = plan.tiles * radix;
+  const Array<std::uint32_t> words(word_count * lesser(passes, 2), queue.device());
+
+  DigitCount<K> count{relay[0].keys_in, sweep.size, 0, sweep.order, totals.data(), words.data(), word_count};
+  const PendingLaunch counting{launch.submission, descriptor<DigitCount<K>, gpu_body>, &count, launch.label};
+  const Index items = lesser(counting.info().max_group_items, 512);
+  count.groups =
+      lesser(divide_up(sweep.size, items * count.depth), 4 * queue.device().limits().compute_units);
+  start_groups(counting, count.groups, items, 0);
+
+  for (int pass = 0; pass < passes; ++pass) {
+    sweep.pass = relay[pass];
+    sweep.shift = 8 * pass;
+    sweep.look_back = {words.data() + pass % 2 * word_count,
+                       pass + 1 < passes ? words.data() + (pass + 1) % 2 * word_count : nullptr,
+                       totals.data() + passes * radix + pass, totals.data() + pass * radix};
+    start_groups(launch, plan.tiles, plan.items, plan.local_bytes);
+  }
+}
+
+template <class K, class V>
+void sweep_counting_first(const PendingLaunch& launch, RadixPass<K, V>& sweep, const RadixLaunches& plan,
+                          const Relay<K, V>& relay) {
+  const Submission& submission = launch.submission;
+  const Array<std::uint16_t> counts(plan.tiles * radix, submission.queue().device());
+  const Array<Index> starts(counts.size(), counts.device());
+  sweep.tiles = plan.tiles;
+  sweep.starts = starts.data();
+  Submission reading(submission.operation(), &submission.queue());
+  const Flat flat(reading, counts);
+  using Terms = ScanTerms<Index, Index, FlatReader<Array<std::uint16_t>>, Plus>;
+  for (int pass = 0; pass < static_cast<int>(sizeof(K)); ++pass) {
+    sweep.pass = relay[pass];
+    sweep.shift = 8 * pass;
+    sweep.counts_out = counts.data();
+    start_groups(launch, plan.tiles, plan.items, plan.local_bytes);
+    detail::scan_on_gpu(submission, {.length = counts.size()},
+                        Terms{flat.reader(), starts.data(), Partial<Index>(0), true, {}});
+    sweep.counts_out = nullptr;
+    start_groups(launch, plan.tiles, plan.items, plan.local_bytes);
+  }
+}
+
+/// Returns false, having done nothing, if the device is not fit for it.
+template <class K, class V>
+bool radix_sort_on_gpu(const Submission& submission, Index size, const SortPass<K, V>& whole,
+                       SortOrder order) {
+  using Sweep = RadixPass<K, V>;
+  if (submission.queue().device().capabilities().subgroup_width < wide_subgroup) return false;
+  Sweep sweep{whole, size, order};
+  const PendingLaunch launch{submission, descriptor<Sweep, gpu_body>, &sweep, submission.operation()};
+  const RadixLaunches plan = plan_radix(launch, size, Sweep::depth,
+                                        sizeof(K) + (Sweep::has_payload ? sizeof(typename Sweep::Slot) : 0));
+  if (plan.items == 0) return false;
+  const Relay relay(submission, whole, size, sizeof(K));
+  if (plan.looks_back) {
+    detail::sweep_looking_back(launch, sweep, plan, relay);
+  } else {
+    detail::sweep_counting_first(launch, sweep, plan, relay);
+  }
+  return true;
+}
+
+}  // namespace KILN_DETAIL_MODE
+}  // namespace kiln::detail

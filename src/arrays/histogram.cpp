@@ -1,0 +1,39 @@
+// Plans histograms.
+#include "kiln/arrays/histogram.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+namespace kiln::detail {
+
+void check_bins(const char* operation, Index bins, double low, double high) {
+  if (bins < 1)
+    throw Error(std::string(operation) + ": there must be at least 1 bin, not " + std::to_string(bins));
+  if (!(low < high) || !std::isfinite(high - low)) {
+    throw Error(std::string(operation) + ": the range from " + std::to_string(low) + " to " +
+                std::to_string(high) + " is empty or not finite");
+  }
+}
+
+BinPlan plan_bins(const Submission& submission, const KernelInfo* kernel, Index size, Index bins) {
+  constexpr Index max_staged_bytes = 32 << 10;
+  const Index units = submission.queue().device().limits().compute_units;
+  // No count of a copy may pass 32 bits.
+  const Index fewest = divide_up(size, Index{1} << 30);
+  BinPlan plan{.size = size, .bins = bins};
+  if (kernel == nullptr) {
+    plan.copies = plan.groups = std::max(fewest, std::min(units, size / std::max<Index>(bins, 1 << 15)));
+  } else {
+    plan.items = std::min(256, kernel->max_group_items);
+    plan.staged =
+        bins <= std::min<Index>(max_staged_bytes, static_cast<Index>(kernel->max_dynamic_local_bytes)) / 4;
+    const Index worthwhile = std::max(plan.staged ? 2 * bins : 0, 16 * plan.items);
+    plan.groups = std::max(fewest, std::min(8 * units, divide_up(size, worthwhile)));
+    plan.copies = fewest;
+  }
+  plan.share = divide_up(size, plan.groups);
+  return plan;
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,106 @@
+// Finding, selecting, gathering and counting agree with serial loops.
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <random>
+
+#include "harness.hpp"
+
+namespace conformance {
+namespace {
+
+using kiln::Axis;
+
+KILN_DEVICE_FORM_SUITE(Select);
+
+std::vector<int> random_integers(Index count, int choices) {
+  std::mt19937 generator(count);
+  return tabulate(count, [&](Index) { return static_cast<int>(generator() % choices); });
+}
+
+TEST_P(Select, KeepsOrderAtEverySizeAndDensity) {
+  for (const Index count : {Index{0}, Index{1}, Index{4096}, Index{4097}, scaled(5'000'000, 140'000)}) {
+    const auto values = random_integers(count, 100);
+    const auto x = kiln::to_device(values);
+    for (const int limit : count < 5000 ? std::vector{0, 1, 50, 100} : std::vector{50}) {
+      std::vector<Index> positions;
+      std::vector<int> kept;
+      for (Index i = 0; i < count; ++i) {
+        if (values[i] >= limit) continue;
+        positions.push_back(i);
+        kept.push_back(values[i]);
+      }
+      EXPECT_TRUE(holds(kiln::find_all(x < limit), positions)) << count << " below " << limit;
+      EXPECT_TRUE(holds(kiln::filter(x, x < limit), kept)) << count << " below " << limit;
+    }
+  }
+}
+
+TEST_P(Select, CountsIntoBins) {
+  for (const int bins : {1, 256, 20'000}) {
+    const auto values = random_integers(scaled(1'000'001, 10'001), bins + 2);
+    std::vector<Index> counts(bins);
+    for (const int value : values) {
+      if (value >= 1 && value <= bins) ++counts[value - 1];
+    }
+    EXPECT_TRUE(holds(kiln::histogram(kiln::to_device(values) - 1, bins), counts)) << bins;
+  }
+}
+
+KILN_DEVICE_SUITE(Search);
+
+TEST_P(Search, FindsTheFirstAndTheLast) {
+  const Index count = 70'000;
+  const auto x = kiln::to_device(iota(count));
+  for (const int low : {0, 511, 512, 4095, 4096, 69'999}) {
+    EXPECT_EQ(kiln::find_first(x >= low), low);
+    EXPECT_EQ(kiln::find_last(x < count - low), count - low - 1);
+  }
+  EXPECT_EQ(kiln::find_first(x >= 70'000), std::nullopt);
+  EXPECT_EQ(kiln::find_first(x.slice(kiln::Slice{0, 0}) >= 0), std::nullopt);
+}
+
+TEST_P(Search, FiltersByAFunction) {
+  const auto x = kiln::to_device(iota(6), {2, 3}).transposed();
+  EXPECT_TRUE(holds(kiln::filter(x, [](int value) { return value != 1; }), {0, 3, 4, 2, 5}));
+  EXPECT_TRUE(fails_with({"filter", "shape"}, [&] { return kiln::filter(x, x.transposed() < 1); }));
+}
+
+TEST_P(Search, FindsPlacesInASortedVector) {
+  const float nan = std::numeric_limits<float>::quiet_NaN();
+  const auto sorted = kiln::to_device(std::vector<float>{1, 2, 2, 2, 5, nan});
+  const auto wanted = kiln::to_device(std::vector<float>{0, 2, 3, 9, nan});
+  EXPECT_TRUE(holds(kiln::searchsorted(sorted, wanted), {0, 1, 4, 5, 5}));
+  EXPECT_TRUE(holds(kiln::searchsorted(sorted, wanted, kiln::Side::right), {0, 4, 4, 5, 6}));
+}
+
+TEST_P(Search, BinsFloatsAsNumPyDoes) {
+  const auto x = kiln::to_device(
+      std::vector<float>{-1, 0, 0.9F, 1, 3.5F, 4, 4.5F, std::numeric_limits<float>::quiet_NaN()});
+  EXPECT_TRUE(holds(kiln::histogram(x, 4, 0, 4), {2, 1, 0, 2}));
+  EXPECT_TRUE(fails_with({"histogram", "bin"}, [&] { return kiln::histogram(x, 0, 0, 4); }));
+  EXPECT_TRUE(fails_with({"histogram", "range"}, [&] { return kiln::histogram(x, 4, 1, 1); }));
+}
+
+TEST_P(Search, GathersAndScatters) {
+  const auto x = kiln::to_device(iota(6, 10), {2, 3});
+  const auto picks = kiln::to_device(std::vector{2, 0, 2});
+  EXPECT_TRUE(holds(kiln::gather(x, picks), {12, 10, 12}));
+  EXPECT_TRUE(holds(kiln::gather(x, picks, Axis{1}), {12, 10, 12, 15, 13, 15}));
+  kiln::scatter(x.transposed(), picks, 7);
+  EXPECT_TRUE(holds(x, {7, 7, 12, 13, 14, 15}));
+  kiln::scatter_add(x, picks, x, Axis{1});
+  EXPECT_TRUE(holds(x, {14, 7, 31, 27, 14, 43}));
+}
+
+TEST_P(Search, AnIndexOutOfRangeIsReported) {
+  const auto x = kiln::zeros<int>({2, 3});
+  EXPECT_TRUE(fails_with({"gather", "77", "6"},
+                         [&] { return kiln::gather(x, kiln::to_device(std::vector{1, 77})); }));
+  EXPECT_TRUE(fails_with({"scatter", "-1"},
+                         [&] { return kiln::scatter(x, kiln::to_device(std::vector{-1}), 7), 0; }));
+  EXPECT_TRUE(holds_only(x, 0));
+}
+
+}  // namespace
+}  // namespace conformance
