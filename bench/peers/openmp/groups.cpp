@@ -2,22 +2,51 @@
 // every size a constant, only active items visited, and plain increments in local memory.
 #include "problems/groups.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <cstdlib>
+#include <memory>
 
 namespace {
 
 using namespace bench::groups;
 using bench::Index;
 
+/// Memory as Kiln allocates it: aligned, and in huge pages where the system has them.
+template <class T>
+class Buffer {
+ public:
+  explicit Buffer(std::size_t count) : count_(count) {
+    constexpr std::size_t huge_page = std::size_t{2} << 20;
+    const std::size_t bytes = (count * sizeof(T) / huge_page + 1) * huge_page;
+    data_.reset(static_cast<T*>(std::aligned_alloc(huge_page, bytes)));
+    if (data_ == nullptr) throw std::bad_alloc();
+#ifdef MADV_HUGEPAGE
+    madvise(data(), bytes, MADV_HUGEPAGE);
+#endif
+  }
+  explicit Buffer(const std::vector<T>& values) : Buffer(values.size()) { std::ranges::copy(values, data()); }
+
+  T* data() const { return data_.get(); }
+  std::vector<T> values() const { return {data(), data() + count_}; }
+
+ private:
+  std::unique_ptr<T, void (*)(void*)> data_{nullptr, std::free};
+  std::size_t count_;
+};
+
 void reduce(bench::Trial& trial) {
   static constexpr Index size = Reduce::group;
   const Reduce problem;
-  std::vector<float> sums(Reduce::count / size);
-  const auto call = [input = problem.input.data(), output = sums.data()] {
+  const Buffer terms(problem.input);
+  const Buffer<float> sums(Reduce::count / size);
+  const auto call = [input = terms.data(), output = sums.data()] {
 #pragma omp parallel for schedule(static)
     for (Index group = 0; group < Reduce::count / size; ++group) {
       alignas(64) float tile[size];
       for (Index i = 0; i < size; ++i) tile[i] = input[group * size + i];
+#pragma GCC unroll 8
       for (Index half = size / 2; half > 0; half /= 2) {
         for (Index i = 0; i < half; ++i) tile[i] += tile[i + half];
       }
@@ -25,7 +54,7 @@ void reduce(bench::Trial& trial) {
     }
   };
   trial.set_bytes(Reduce::bytes);
-  trial.measure(call, [&] { problem.check(sums); });
+  trial.measure(call, [&] { problem.check(sums.values()); });
 }
 
 /// Computes the tile of `c` that the pointers start at.
@@ -58,8 +87,10 @@ void multiply_tiles(const float* a, const float* b, float* c) {
 void matmul(bench::Trial& trial) {
   static constexpr Index side = Matmul::side;
   const Matmul problem;
-  std::vector<float> product(side * side);
-  const auto call = [a = problem.a.data(), b = problem.b.data(), c = product.data()] {
+  const Buffer left(problem.a);
+  const Buffer right(problem.b);
+  const Buffer<float> product(side * side);
+  const auto call = [a = left.data(), b = right.data(), c = product.data()] {
 #pragma omp parallel for collapse(2) schedule(static)
     for (Index row = 0; row < side; row += Matmul::tile) {
       for (Index column = 0; column < side; column += Matmul::tile) {
@@ -67,15 +98,16 @@ void matmul(bench::Trial& trial) {
       }
     }
   };
-  trial.measure(call, [&] { problem.check(product); });
+  trial.measure(call, [&] { problem.check(product.values()); });
 }
 
 void transpose(bench::Trial& trial) {
   static constexpr Index tile = Transpose::tile;
   static constexpr Index side = Transpose::side;
   const Transpose problem;
-  std::vector<float> turned(side * side);
-  const auto call = [input = problem.input.data(), output = turned.data()] {
+  const Buffer matrix(problem.input);
+  const Buffer<float> turned(side * side);
+  const auto call = [input = matrix.data(), output = turned.data()] {
 #pragma omp parallel for collapse(2) schedule(static)
     for (Index row = 0; row < side; row += tile) {
       for (Index column = 0; column < side; column += tile) {
@@ -95,14 +127,15 @@ void transpose(bench::Trial& trial) {
     }
   };
   trial.set_bytes(Transpose::bytes);
-  trial.measure(call, [&] { problem.check(turned); });
+  trial.measure(call, [&] { problem.check(turned.values()); });
 }
 
 void histogram(bench::Trial& trial) {
   static constexpr Index keys_per_group = Histogram::group * Histogram::keys_per_item;
   const Histogram problem;
-  std::vector<int> totals(Histogram::bins);
-  const auto call = [keys = problem.keys.data(), counts = totals.data()] {
+  const Buffer input(problem.keys);
+  const Buffer<int> totals(Histogram::bins);
+  const auto call = [keys = input.data(), counts = totals.data()] {
     std::fill_n(counts, Histogram::bins, 0);
 #pragma omp parallel for schedule(static)
     for (Index group = 0; group < Histogram::groups; ++group) {
@@ -115,7 +148,7 @@ void histogram(bench::Trial& trial) {
     }
   };
   trial.set_bytes(Histogram::bytes);
-  trial.measure(call, [&] { problem.check(totals); });
+  trial.measure(call, [&] { problem.check(totals.values()); });
 }
 
 const bench::Row rows[] = {

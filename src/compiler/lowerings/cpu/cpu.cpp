@@ -8,6 +8,7 @@
 #include "compiler/lowerings/cpu/arena.hpp"
 #include "compiler/lowerings/cpu/atomics.hpp"
 #include "compiler/lowerings/cpu/cuts.hpp"
+#include "compiler/lowerings/cpu/guess.hpp"
 #include "compiler/lowerings/cpu/instruction_sets.hpp"
 #include "compiler/lowerings/cpu/lanes.hpp"
 #include "compiler/lowerings/cpu/lockstep.hpp"
@@ -16,7 +17,6 @@
 #include "compiler/lowerings/cpu/narrow.hpp"
 #include "compiler/lowerings/cpu/regions.hpp"
 #include "compiler/lowerings/cpu/span.hpp"
-#include "compiler/lowerings/cpu/strides.hpp"
 #include "compiler/lowerings/cpu/workarounds.hpp"
 #include "compiler/optimize.hpp"
 #include "compiler/primitives.hpp"
@@ -93,10 +93,7 @@ GroupSize certain_size(const Kernel& kernel) {
 /// The size that most groups will have. Between barriers the loops are short, and knowing it pays.
 GroupSize likely_size(const Kernel& kernel) {
   if (!kernel.preferred || calls_to(*kernel.module, Primitive::barrier).empty()) return {};
-  if (kernel.group_size[0] != 0) return kernel.group_size;
-  GroupSize size = {guess_group_width(kernel.entry()), 0, 0};
-  if (size[0] != 0) std::fill(size.begin() + dimensions_read(kernel.entry()), size.end(), 1);
-  return size;
+  return kernel.group_size[0] != 0 ? kernel.group_size : guess_group_size(kernel.entry());
 }
 
 SmallVector<GroupVersion, 2> make_versions(const Kernel& kernel) {
@@ -144,6 +141,7 @@ void prepare(Kernel& kernel, const InstructionSet& baseline) {
   entry.addParamAttr(0, Attribute::getWithAlignment(module.getContext(), Align(kernel.argument_alignment)));
   set_instruction_set(entry, baseline);
   tag_independent_loops(entry, is_single);
+  if (!is_single) keep_atomic_loops_rolled(entry);
   implement_subgroups(module);
   if (is_single) erase_calls(module, Primitive::barrier);
   // Items meet at a barrier only if they run the same call.
@@ -173,23 +171,24 @@ Function& make_span(Kernel& kernel, const InstructionSet& baseline, TargetMachin
   return span;
 }
 
-/// Whether a richer instruction set could do anything for this code.
-bool gains_from_features(const Function& function) {
-  return any_of(instructions(function), [](const Instruction& each) {
-    const auto* intrinsic = dyn_cast<IntrinsicInst>(&each);
-    const bool counts_bits = intrinsic != nullptr &&
-                             is_contained({Intrinsic::ctpop, Intrinsic::ctlz}, intrinsic->getIntrinsicID());
-    const bool computes_float =
-        each.getType()->isFloatingPointTy() && (intrinsic != nullptr || isa<FPExtInst, FPTruncInst>(each));
-    return counts_bits || computes_float || each.getType()->isVectorTy() ||
-           (isa<StoreInst>(each) && each.getOperand(0)->getType()->isVectorTy());
-  });
+/// Whether the baseline instruction set would need a call, or several instructions, for this one.
+bool needs_features(const Instruction& instruction) {
+  const Type* type = isa<StoreInst>(instruction) ? getLoadStoreType(&instruction) : instruction.getType();
+  if (type->isVectorTy() && type->getPrimitiveSizeInBits() > 128) return true;
+  if (type->isHalfTy()) return true;
+  const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+  if (intrinsic == nullptr || intrinsic->getIntrinsicID() == Intrinsic::fabs) return false;
+  return type->isFPOrFPVectorTy() || type->isVectorTy() || intrinsic->getIntrinsicID() == Intrinsic::ctpop;
 }
 
 void remove_unused_declarations(Module& module) {
   for (Function& function : make_early_inc_range(module)) {
     if (function.isDeclaration() && function.use_empty()) function.eraseFromParent();
   }
+}
+
+std::string image_name(const Kernel& kernel, const InstructionSet& set) {
+  return kernel.symbol + "." + set.name.str();
 }
 
 LoweredImage make_image(const Kernel& kernel, const Function& shared, const InstructionSet& set,
@@ -199,7 +198,7 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
   image.host_module = CloneModule(*kernel.module);
   Module& module = *image.host_module;
   Function& span = *module.getFunction(shared.getName());
-  span.setName(kernel.symbol + "." + set.name);
+  span.setName(image_name(kernel, set));
   set_instruction_set(span, set);
   if (kernel.preferred) {
     prepare_to_vectorize(span, set.has_masks);
@@ -235,7 +234,7 @@ std::vector<LoweredImage> lower_for_cpu(Kernel kernel) {
   for (const InstructionSet& set : reverse(sets.drop_front())) {
     LoweredImage image = make_image(kernel, span, set, local_bytes);
     // If the richest set finds nothing to use, neither will the others.
-    if (none_of(*image.host_module, gains_from_features)) break;
+    if (none_of(instructions(image.host_module->getFunction(image_name(kernel, set))), needs_features)) break;
     images.push_back(std::move(image));
   }
   images.push_back(make_image(kernel, span, baseline, local_bytes));

@@ -11,7 +11,7 @@ llvm::ArrayRef<InstructionSet> instruction_sets(const llvm::Triple& triple) {
   static constexpr InstructionSet x86_64[] = {
       {"baseline", "x86-64", "+sse2", 128},
       {"avx2", "x86-64-v3", "+avx2", 256},
-      {"avx512", "x86-64-v4", "+avx512f", 512},
+      {"avx512", "x86-64-v4", "+avx512f", 512, true},
   };
   static constexpr InstructionSet apple_arm64[] = {{"neon", "apple-m1", "+neon", 128}};
   static constexpr InstructionSet arm64[] = {{"neon", "generic", "+neon,+outline-atomics", 128}};

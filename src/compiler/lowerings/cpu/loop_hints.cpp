@@ -2,6 +2,8 @@
 // loop may reorder floating-point sums.
 #include "compiler/lowerings/cpu/loop_hints.hpp"
 
+#include <functional>
+
 #include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
@@ -76,6 +78,17 @@ void tag_independent_loops(Function& function, bool innermost) {
 
 bool is_independent(const Loop& loop) { return has_tag(loop, independent_tag); }
 
+void keep_atomic_loops_rolled(Function& function) {
+  const auto has_atomic = [](const BasicBlock* block) {
+    return any_of(*block, std::mem_fn(&Instruction::isAtomic));
+  };
+  for_each_loop(function, [&](Loop& loop) {
+    if (loop.isInnermost() && any_of(loop.blocks(), has_atomic)) {
+      change_properties(loop, {"llvm.loop.unroll."}, {property(function.getContext(), no_unrolling)});
+    }
+  });
+}
+
 void tag_group_loop(BranchInst& latch) {
   LLVMContext& context = latch.getContext();
   MDNode* tags[] = {property(context, "llvm.loop.disable_nonforced"),
@@ -85,11 +98,8 @@ void tag_group_loop(BranchInst& latch) {
 
 void tag_item_loop(BranchInst& latch, bool is_innermost) {
   LLVMContext& context = latch.getContext();
-  SmallVector<MDNode*> tags = {property(context, no_unrolling)};
-  if (is_innermost) {
-    for (const StringRef tag : {items_tag, independent_tag, whole_tag})
-      tags.push_back(property(context, tag));
-  }
+  SmallVector<MDNode*> tags = {property(context, whole_tag), property(context, no_unrolling)};
+  if (is_innermost) tags.append({property(context, items_tag), property(context, independent_tag)});
   latch.setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(context, nullptr, {}, tags));
 }
 
@@ -126,16 +136,17 @@ void forget_loops_with_barriers(Function& function) {
 
 void prepare_to_vectorize(Function& function, bool has_masks) {
   LLVMContext& context = function.getContext();
+  Metadata* yes = ConstantAsMetadata::get(ConstantInt::getTrue(context));
   Metadata* one = ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), 1));
   for_each_loop(function, [&](Loop& loop) {
-    if (!has_tag(loop, whole_tag) || !loop.isInnermost()) return;
+    if (!has_tag(loop, whole_tag)) return;
     SmallVector<MDNode*> hints;
-    // A row of a group is often one vector long, and would never enter a loop that takes four at a time.
-    if (is_item_loop(loop)) hints.push_back(property(context, "llvm.loop.interleave.count", one));
-    // Masking the last vector spares two more copies of the loop.
-    if (is_item_loop(loop) && has_masks)
-      hints.push_back(property(context, "llvm.loop.vectorize.predicate.enable",
-                               ConstantAsMetadata::get(ConstantInt::getTrue(context))));
+    if (is_item_loop(loop)) {
+      // A row of a group is often one vector long, and would never enter a loop that takes four at a time.
+      hints.push_back(property(context, "llvm.loop.interleave.count", one));
+      // Masking the last vector spares two more copies of the loop.
+      if (has_masks) hints.push_back(property(context, "llvm.loop.vectorize.predicate.enable", yes));
+    }
     change_properties(loop, {"kiln.", no_unrolling}, hints);
   });
 }

@@ -13,6 +13,9 @@ void tag_independent_loops(llvm::Function& function, bool innermost);
 
 bool is_independent(const llvm::Loop& loop);
 
+/// Unrolling cannot make such a loop vectorize, and swapping it with the item loop reads memory in order.
+void keep_atomic_loops_rolled(llvm::Function& function);
+
 /// Keeps the loop over groups as it is: copies of it would cost compile time and gain nothing.
 void tag_group_loop(llvm::BranchInst& latch);
 void tag_item_loop(llvm::BranchInst& latch, bool is_innermost);

@@ -1,15 +1,10 @@
 // Follows sums, constant factors, casts and counters back to the items' ids.
 #include "compiler/lowerings/cpu/strides.hpp"
 
-#include <bit>
-
 #include <llvm/ADT/MapVector.h>
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include "compiler/primitives.hpp"
-#include "kiln/detail/abi.hpp"
 
 namespace kiln::compiler::cpu {
 namespace {
@@ -134,33 +129,6 @@ bool Strides::favours_items(const Loop& loop) {
     }
   }
   return varies && contiguous >= scattered && (can_vectorize || contiguous > 0);
-}
-
-std::uint32_t guess_group_width(Function& function) {
-  const Uniformity uniformity(function);
-  Strides along_x(uniformity, 0);
-  Strides along_y(uniformity, 1);
-  // A row of the group has to fit in the array, and in a row of it where the y id picks the row.
-  std::int64_t fits_array = 0;
-  std::int64_t fits_row = 0;
-  const auto tighten = [](std::int64_t& bound, std::int64_t to) {
-    bound = bound == 0 ? to : std::min(bound, to);
-  };
-  for (Instruction& instruction : instructions(function)) {
-    const auto* store = dyn_cast<StoreInst>(&instruction);
-    if (store == nullptr) continue;
-    const Value& address = *store->getPointerOperand();
-    const auto* array = dyn_cast<GlobalVariable>(getUnderlyingObject(&address));
-    const std::int64_t x = along_x.of(address).value_or(0);
-    if (array == nullptr || !is_local_memory(*array) || x <= 0) continue;
-    const std::int64_t bytes = function.getDataLayout().getTypeAllocSize(array->getValueType());
-    if (const std::int64_t y = along_y.of(address).value_or(0); y > x) tighten(fits_row, y / x);
-    if (bytes / x >= 8) tighten(fits_array, bytes / x);
-  }
-  // Rounding down drops padding and halos.
-  const auto width = std::bit_floor(static_cast<std::uint64_t>(fits_row != 0 ? fits_row : fits_array));
-  // An array that suits the largest group may be meant for any.
-  return width >= 8 && width < detail::max_group_items ? width : 0;
 }
 
 }  // namespace kiln::compiler::cpu

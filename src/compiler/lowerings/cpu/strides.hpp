@@ -38,7 +38,4 @@ class Strides {
   llvm::DenseMap<const llvm::Value*, std::optional<std::int64_t>> known_;
 };
 
-/// The group size along x that the shapes of the kernel's `Local` arrays suggest, or 0.
-std::uint32_t guess_group_width(llvm::Function& function);
-
 }  // namespace kiln::compiler::cpu
