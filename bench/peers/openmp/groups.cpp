@@ -45,9 +45,10 @@ void reduce(bench::Trial& trial) {
 #pragma omp parallel for schedule(static)
     for (Index group = 0; group < Reduce::count / size; ++group) {
       alignas(64) float tile[size];
+#pragma omp simd
       for (Index i = 0; i < size; ++i) tile[i] = input[group * size + i];
-#pragma GCC unroll 8
       for (Index half = size / 2; half > 0; half /= 2) {
+#pragma omp simd
         for (Index i = 0; i < half; ++i) tile[i] += tile[i + half];
       }
       output[group] = tile[0];
@@ -113,6 +114,7 @@ void transpose(bench::Trial& trial) {
       for (Index column = 0; column < side; column += tile) {
         alignas(64) float staged[tile][tile + 1];
         for (Index y = 0; y < tile; ++y) {
+#pragma omp simd
           for (Index x = 0; x < tile; ++x) staged[y][x] = input[(row + y) * side + column + x];
         }
         // Left to itself, clang vectorizes the outer loop, which is five times slower.

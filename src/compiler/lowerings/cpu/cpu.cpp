@@ -44,9 +44,12 @@ constexpr StringRef scalar_passes =
 /// For each instruction set.
 constexpr StringRef vector_passes =
     "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg<no-keep-loops>,"
-    "loop-unroll<O2;no-partial;no-runtime;no-peeling>,sroa<preserve-cfg>,early-cse<memssa>,slp-vectorizer,"
+    "loop-unroll<O3;partial;no-runtime;no-peeling>,sroa<preserve-cfg>,early-cse<memssa>,slp-vectorizer,"
     "vector-combine,instcombine<no-verify-fixpoint>,loop-mssa(licm),div-rem-pairs,simplifycfg)";
-/// In place of all that, for the variant that is seldom run.
+/// In their place for a rare one.
+constexpr StringRef lean_vector_passes =
+    "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg<no-keep-loops>)";
+/// In place of all since the item loops, for the variant that is seldom run.
 constexpr StringRef modest_passes =
     "function(sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
 
@@ -203,7 +206,8 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
   if (kernel.preferred) {
     prepare_to_vectorize(span, set.has_masks);
     if (!kernel.has(KernelOption::strict_math)) offer_vector_math(module, set);
-    run_passes(module, vector_passes, target_machine(module.getTargetTriple().str(), set.cpu, set.features));
+    run_passes(module, set.is_rare ? lean_vector_passes : vector_passes,
+               target_machine(module.getTargetTriple().str(), set.cpu, set.features));
   }
   bind_math(module);
   remove_unused_declarations(module);

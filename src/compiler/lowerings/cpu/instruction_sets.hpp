@@ -16,6 +16,8 @@ struct InstructionSet {
   unsigned vector_bits;
   /// Whether masked loads and stores cost no more than whole ones.
   bool has_masks = false;
+  /// Whether so few processors stop at this set that its code is kept short.
+  bool is_rare = false;
 };
 
 /// From the one that every such processor has, upward. Empty for an architecture that Kiln does not know.
