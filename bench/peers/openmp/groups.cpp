@@ -45,8 +45,9 @@ void reduce(bench::Trial& trial) {
 #pragma omp parallel for schedule(static)
     for (Index group = 0; group < Reduce::count / size; ++group) {
       alignas(64) float tile[size];
-#pragma omp simd
-      for (Index i = 0; i < size; ++i) tile[i] = input[group * size + i];
+      // Unrolled, the loads come out of order and defeat the prefetcher.
+#pragma GCC unroll 1
+      for (Index i = 0; i < size; i += 16) std::copy_n(input + group * size + i, 16, tile + i);
       for (Index half = size / 2; half > 0; half /= 2) {
 #pragma omp simd
         for (Index i = 0; i < half; ++i) tile[i] += tile[i + half];
@@ -113,6 +114,7 @@ void transpose(bench::Trial& trial) {
     for (Index row = 0; row < side; row += tile) {
       for (Index column = 0; column < side; column += tile) {
         alignas(64) float staged[tile][tile + 1];
+#pragma GCC unroll 1
         for (Index y = 0; y < tile; ++y) {
 #pragma omp simd
           for (Index x = 0; x < tile; ++x) staged[y][x] = input[(row + y) * side + column + x];

@@ -44,7 +44,7 @@ constexpr StringRef scalar_passes =
 /// For each instruction set.
 constexpr StringRef vector_passes =
     "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg<no-keep-loops>,"
-    "loop-unroll<O3;partial;no-runtime;no-peeling>,sroa<preserve-cfg>,early-cse<memssa>,slp-vectorizer,"
+    "loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa<preserve-cfg>,early-cse<memssa>,slp-vectorizer,"
     "vector-combine,instcombine<no-verify-fixpoint>,loop-mssa(licm),div-rem-pairs,simplifycfg)";
 /// In their place for a rare one.
 constexpr StringRef lean_vector_passes =

@@ -50,8 +50,8 @@ SmallPtrSet<Instruction*, 16> accesses_to(AllocaInst& variable) {
 
 /// Whether some path leads from an access, over a barrier, to another with no lifetime marker before it.
 bool crosses_barrier(AllocaInst& variable, ArrayRef<BasicBlock*> entries) {
-  // The first region follows no barrier, and the last only returns.
-  if (entries.size() <= 2) return false;
+  const auto has_work = [](BasicBlock* entry) { return !isa<ReturnInst>(entry->front()); };
+  if (none_of(entries.drop_front(), has_work)) return false;
   if (PointerMayBeCaptured(&variable, /*ReturnCaptures=*/true)) return true;
   const auto accesses = accesses_to(variable);
   Blocks touched;

@@ -21,6 +21,7 @@ namespace {
 using namespace llvm;
 
 constexpr StringRef items_tag = "kiln.items";
+constexpr StringRef rows_tag = "kiln.rows";
 constexpr StringRef independent_tag = "kiln.independent";
 constexpr StringRef whole_tag = "kiln.whole";
 constexpr StringRef parallel_accesses = "llvm.loop.parallel_accesses";
@@ -62,6 +63,13 @@ bool may_write_alloca(const Instruction& access, bool any_escaped) {
   });
 }
 
+/// Whether the loop stays scalar, has a constant length, and does little more than count.
+bool is_tight(const Loop& loop) {
+  const ICmpInst* test = loop.getLatchCmpInst();
+  return loop.getNumBlocks() == 1 && loop.getHeader()->size() <= 16 && !loop.isAnnotatedParallel() &&
+         test != nullptr && isa<Constant>(test->getOperand(1));
+}
+
 }  // namespace
 
 void tag_independent_loops(Function& function, bool innermost) {
@@ -99,7 +107,8 @@ void tag_group_loop(BranchInst& latch) {
 void tag_item_loop(BranchInst& latch, bool is_innermost) {
   LLVMContext& context = latch.getContext();
   SmallVector<MDNode*> tags = {property(context, whole_tag), property(context, no_unrolling)};
-  if (is_innermost) tags.append({property(context, items_tag), property(context, independent_tag)});
+  tags.push_back(property(context, is_innermost ? items_tag : rows_tag));
+  if (is_innermost) tags.push_back(property(context, independent_tag));
   latch.setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(context, nullptr, {}, tags));
 }
 
@@ -137,15 +146,20 @@ void forget_loops_with_barriers(Function& function) {
 void prepare_to_vectorize(Function& function, bool has_masks) {
   LLVMContext& context = function.getContext();
   Metadata* yes = ConstantAsMetadata::get(ConstantInt::getTrue(context));
-  Metadata* one = ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), 1));
+  const auto number = [&](int value) {
+    return ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), value));
+  };
   for_each_loop(function, [&](Loop& loop) {
     if (!has_tag(loop, whole_tag)) return;
+    // A loop over rows is worth unrolling only within a loop of the kernel's own, under the one over groups.
+    if (has_tag(loop, rows_tag) && loop.getLoopDepth() <= 2) return;
     SmallVector<MDNode*> hints;
     if (is_item_loop(loop)) {
       // A row of a group is often one vector long, and would never enter a loop that takes four at a time.
-      hints.push_back(property(context, "llvm.loop.interleave.count", one));
+      hints.push_back(property(context, "llvm.loop.interleave.count", number(1)));
       // Masking the last vector spares two more copies of the loop.
       if (has_masks) hints.push_back(property(context, "llvm.loop.vectorize.predicate.enable", yes));
+      if (is_tight(loop)) hints.push_back(property(context, "llvm.loop.unroll.count", number(8)));
     }
     change_properties(loop, {"kiln.", no_unrolling}, hints);
   });
