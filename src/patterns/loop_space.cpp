@@ -2,6 +2,7 @@
 #include "kiln/patterns/loop_space.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace kiln::detail {
 namespace {
@@ -37,7 +38,7 @@ ChunkPlan plan_chunks(const Submission& submission, std::span<const RangeAxis> a
 }
 
 Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::span<TileDivisors> divisors,
-                 TilePlan& plan, const TileOptions& options) {
+                 TilePlan& plan, Index full_depth) {
   const char* operation = launch.submission.operation();
   const Index total = count_items(operation, axes);
   if (total == 0) return 0;
@@ -46,20 +47,23 @@ Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::sp
   const Index limit = std::min(info.max_group_items, limits.group_size[0]);
   const Index budget = std::min(preferred_tile_items, limit);
 
-  const bool deep = total >= limits.compute_units * options.groups_per_unit * budget * options.full_depth &&
-                    axes[0].extent >= options.full_depth;
-  plan.depth = deep ? options.full_depth : 1;
+  // Items take several iterations as soon as that still leaves a group for each compute unit.
+  const bool deep = total >= limits.compute_units * budget * full_depth && axes[0].extent >= full_depth;
+  plan.depth = deep ? static_cast<std::uint32_t>(full_depth) : 1;
 
   // Along the first axis, a tile is counted in items.
   const Index first_extent = std::exchange(axes[0].extent, divide_up(axes[0].extent, plan.depth));
   if (axes[0].group_size == 0) choose_tile(axes, budget);
   const Index items = count_group_items(operation, axes, limit);
   plan.tiles = 1;
+  Index longest = 0;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     const Index tiles = divide_up(axes[axis].extent, axes[axis].group_size);
     if (axis > 0) divisors[axis - 1] = {Divisor(tiles), SmallDivisor(axes[axis].group_size)};
     plan.tiles *= tiles;
+    longest = std::max(longest, tiles * axes[axis].group_size * (axis == 0 ? plan.depth : 1));
   }
+  plan.narrow = std::max(plan.tiles, longest) <= INT32_MAX;
   axes[0].extent = first_extent;
   return items;
 }

@@ -25,6 +25,8 @@ INSTANTIATE_TEST_SUITE_P(On, LargeCount, testing::ValuesIn(every_device()), name
 TEST_P(LargeCount, SumsFiveBillionIndices) {
   constexpr Index n = 5'000'000'000;
   EXPECT_EQ(kiln::parallel_reduce(n, [](Index) { return 1; }), n);
+  EXPECT_EQ(kiln::parallel_reduce({2, n / 2}, [](Index i, Index j) { return i * (j >> 31); }),
+            n / 2 - (Index{1} << 31));
   EXPECT_EQ(kiln::parallel_reduce({70'001, 3, 30'011}, [](Index i, Index, Index) { return i; }),
             Index{70'001} * 35'000 * 3 * 30'011);
 }

@@ -6,6 +6,8 @@
 #include <random>
 #include <vector>
 
+#include "kiln/patterns/loop_space.hpp"
+
 namespace kiln::detail {
 namespace {
 
@@ -31,6 +33,10 @@ TEST(Divisor, DividesAnyIndex) {
         Index quotient = number;
         ASSERT_EQ(by.take(quotient), number % divisor) << number << " by " << divisor;
         ASSERT_EQ(quotient, number / divisor) << number << " by " << divisor;
+        if (number > INT32_MAX || divisor > INT32_MAX) continue;
+        auto narrow = static_cast<std::uint32_t>(number);
+        ASSERT_EQ(by.take(narrow), number % divisor) << number << " by " << divisor;
+        ASSERT_EQ(narrow, quotient) << number << " by " << divisor;
       }
     }
   }
@@ -45,6 +51,19 @@ TEST(SmallDivisor, DividesEveryIndexOfAGroup) {
       ASSERT_EQ(quotient, number / divisor) << number << " by " << divisor;
     }
   }
+}
+
+TEST(Tiling, FindsItemsPastThirtyTwoBits) {
+  constexpr Index across = Index{1} << 33;
+  const Tiling<2, false> tiling{
+      .axes = {{{.extent = 6, .group_size = 1}, {.begin = -1, .extent = 100 * across - 1}}},
+      .divisors = {{{Divisor(across), SmallDivisor(100)}}},
+      .plan = {.tiles = 2 * across, .depth = 4}};
+  const auto last = tiling.share(2 * across - 1, 98);
+  EXPECT_EQ(last.first, Shape(4, 100 * across - 3));
+  EXPECT_EQ(last.count, 2);
+  EXPECT_EQ(tiling.share(across - 1, 98).count, 4);
+  EXPECT_EQ(tiling.share(across - 1, 99).count, 0);
 }
 
 }  // namespace

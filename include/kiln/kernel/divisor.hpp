@@ -22,6 +22,7 @@ class Divisor {
   constexpr explicit Divisor(Index divisor)
       : divisor_(divisor), shift_(divisor > 1 ? 64 - __builtin_clzll(divisor - 1) : 0) {
     multiplier_ = static_cast<std::uint64_t>((__uint128_t{1} << (63 + shift_)) / divisor) + 1;
+    short_multiplier_ = static_cast<std::uint32_t>((multiplier_ - 1) >> 32) + 1;
   }
 
   /// Divides `number` in place, and returns the remainder.
@@ -31,9 +32,17 @@ class Divisor {
     return whole - number * divisor_;
   }
 
+  /// The same with one multiplication, if the number and the divisor are both below 2^31.
+  constexpr std::uint32_t take(std::uint32_t& number) const {
+    const std::uint32_t whole = number;
+    number = static_cast<std::uint32_t>(std::uint64_t{2 * whole} * short_multiplier_ >> 32) >> shift_;
+    return whole - number * static_cast<std::uint32_t>(divisor_);
+  }
+
  private:
   Index divisor_;
   std::uint64_t multiplier_ = 0;
+  std::uint32_t short_multiplier_ = 0;
   int shift_;
 };
 

@@ -124,7 +124,10 @@ struct TileDivisors {
 struct TilePlan {
   Index tiles = 0;
   /// Iterations for each item: 1, or the depth that the kernel is compiled for.
-  Index depth = 1;
+  std::uint32_t depth = 1;
+  /// Whether tiles and indices are all below 2^31. In 64 bits, finding an item costs more than a stencil
+  /// does.
+  bool narrow = false;
 };
 
 /// Boxes of iterations that one flat group runs, so that no device's limits on y and z matter.
@@ -137,30 +140,44 @@ struct Tiling {
   /// One item's share of a tile, which is empty past the edge. In one dimension it is a group's size apart,
   /// so that accesses coalesce. In more it is consecutive along the first axis, so that stencils reuse loads.
   Run<Rank, 0> share(Index tile, std::uint32_t item) const {
-    Run<Rank, 0> run;
-    bool inside = true;
-    unroll<Rank - 1>([&](int back) {
-      const int axis = Rank - 1 - back;
-      const TileDivisors& by = divisors[axis - 1];
-      const Index index = by.tiles.take(tile) * by.items.value() + by.items.take(item);
-      inside &= index < axes[axis].extent;
-      run.first[axis] = axes[axis].begin + index * step(axis);
-    });
-    const Index size = axes[0].group_size;
-    const Index spacing = Rank == 1 ? size : 1;
-    const Index index = Rank == 1 ? tile * size * plan.depth + item : (tile * size + item) * plan.depth;
-    const Index remaining = inside ? axes[0].extent - index : 0;
-    run.first[0] = axes[0].begin + index * step(0);
-    run.gap = spacing * step(0);
-    run.count = remaining > (plan.depth - 1) * spacing ? plan.depth : 0;
-    if (run.count == 0 && remaining > 0) {
-      // Only in the last tile, whose numbers are small.
-      run.count = (static_cast<std::uint32_t>(remaining) - 1) / static_cast<std::uint32_t>(spacing) + 1;
-    }
+    const Share found =
+        Rank > 1 && plan.narrow ? locate(static_cast<std::uint32_t>(tile), item) : locate(tile, item);
+    Run<Rank, 0> run{{}, spacing() * step(0), found.count};
+    unroll<Rank>([&](int axis) { run.first[axis] = axes[axis].begin + found.first[axis] * step(axis); });
     return run;
   }
 
  private:
+  /// Before the range's bounds and steps apply.
+  struct Share {
+    Position<Rank> first;
+    std::uint32_t count = 0;
+  };
+
+  std::uint32_t first_axis_items() const { return static_cast<std::uint32_t>(axes[0].group_size); }
+  std::uint32_t spacing() const { return Rank == 1 ? first_axis_items() : 1; }
+
+  template <class I>
+  Share locate(I tile, std::uint32_t item) const {
+    Share found;
+    bool inside = true;
+    const auto place = [&](int axis, I index) {
+      found.first[axis] = index;
+      inside &= index < static_cast<I>(axes[axis].extent);
+    };
+    unroll<Rank - 1>([&](int back) {
+      const TileDivisors& by = divisors[Rank - 2 - back];
+      place(Rank - 1 - back, by.tiles.take(tile) * by.items.value() + by.items.take(item));
+    });
+    const I index = tile * (first_axis_items() * plan.depth) + item * (Rank == 1 ? 1 : plan.depth);
+    place(0, index);
+    if (!inside) return found;
+    const I later = static_cast<I>(axes[0].extent) - index - 1;
+    found.count = later >= (plan.depth - 1) * spacing() ? plan.depth
+                                                        : static_cast<std::uint32_t>(later) / spacing() + 1;
+    return found;
+  }
+
   Index step(int axis) const {
     if constexpr (!stepped) return 1;
     return axis == 0 || axis == Rank - 1 ? kiln_last_stride(axes[axis].step) : axes[axis].step;
@@ -224,13 +241,6 @@ using Hoisted = std::conditional_t<!has_plugin && sizeof(T) <= 1024, const T, co
 
 }  // namespace KILN_DETAIL_MODE
 
-/// What a kernel that runs tiles can do.
-struct TileOptions {
-  Index full_depth;
-  /// How many groups each compute unit should have before items take several iterations.
-  Index groups_per_unit = 4;
-};
-
 #pragma GCC visibility push(default)
 
 /// Chunks for a loop whose result does not depend on them.
@@ -238,7 +248,7 @@ ChunkPlan plan_chunks(const Submission& submission, std::span<const RangeAxis> a
 
 /// Completes a `Tiling`, and returns the items in a group; 0 if the range is empty.
 Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::span<TileDivisors> divisors,
-                 TilePlan& plan, const TileOptions& options);
+                 TilePlan& plan, Index full_depth);
 
 #pragma GCC visibility pop
 

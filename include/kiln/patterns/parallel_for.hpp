@@ -68,7 +68,7 @@ void run_loop(Submission&& submission, const R& given, const F& body, const A&..
       Loop loop{{range.axes()}, body, adapted};
       const PendingLaunch launch{submission, descriptor<Loop, gpu_body>, &loop, label};
       auto& [axes, divisors, plan] = loop.tiling;
-      const Index items = plan_tiles(launch, axes, divisors, plan, {.full_depth = Loop::depth});
+      const Index items = plan_tiles(launch, axes, divisors, plan, Loop::depth);
       if (items > 0) launch.start(flat_geometry(plan.tiles, items));
     }
   }

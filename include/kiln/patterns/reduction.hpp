@@ -223,8 +223,7 @@ bool run_reduction(Submission& submission, Outcome outcome, const R& given, cons
     Reduction reduction{{range.axes()}, terms};
     const PendingLaunch launch{submission, descriptor<Reduction, gpu_body>, &reduction, label};
     auto& [axes, divisors, plan] = reduction.tiling;
-    const Index items =
-        plan_tiles(launch, axes, divisors, plan, {.full_depth = Reduction::depth, .groups_per_unit = 1});
+    const Index items = plan_tiles(launch, axes, divisors, plan, Reduction::depth);
     if (items == 0) return false;
     const Geometry geometry = flat_geometry(count_reduction_groups(launch, plan.tiles, items), items);
     start_reduction(launch, reduction.terms.meeting, geometry, sizeof(T), outcome);
