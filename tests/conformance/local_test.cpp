@@ -61,7 +61,7 @@ TEST_P(LocalMemory, GivesEachDeclarationItsOwnStorage) {
       return rest + tile(15 - i);
     };
     const int nested = with_tile(10, [&] { return with_tile(1, [] { return 0; }); });
-    const auto copy = first;
+    const auto copy = first;  // NOLINT(performance-unnecessary-copy-initialization)
     out(item.global(0)) = nested + copy(15 - i) + second[15 - i];
   };
   kiln::launch(Grid{4}.group(16), kernel, out);
