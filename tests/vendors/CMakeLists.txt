@@ -11,8 +11,11 @@ kiln_add_device_tests(vendors.sample COMMAND vendors_sample)
 # Runs a test through SPIR-V on each CPU runtime that is installed.
 set(KILN_OPENCL_RUNTIMES "${PROJECT_SOURCE_DIR}/build/opencl" CACHE PATH "Holds the runtimes intel/ and pocl/")
 function(add_spirv_tests name program)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "ENVIRONMENT;FAILS_WITH" "")
-  foreach(runtime intel pocl)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "ENVIRONMENT;FAILS_WITH" "ON")
+  if(NOT arg_ON)
+    set(arg_ON intel pocl)
+  endif()
+  foreach(runtime IN LISTS arg_ON)
     add_test(NAME ${name}.${runtime}
              COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-runtime" "${KILN_OPENCL_RUNTIMES}/${runtime}"
                      $<TARGET_FILE:${program}> ${arg_UNPARSED_ARGUMENTS})
@@ -38,7 +41,7 @@ foreach(target vendors_spirv_part vendors_mixed vendors_spirv_only)
   set_target_properties(${target} PROPERTIES KILN_TARGETS spirv)
 endforeach()
 set_target_properties(vendors_mixed PROPERTIES KILN_TARGETS opencl)
-add_spirv_tests(vendors.mixed vendors_mixed FAILS_WITH "uses subgroups.*--kiln-targets=spirv")
+add_spirv_tests(vendors.mixed vendors_mixed ON intel FAILS_WITH "uses subgroups.*--kiln-targets=spirv")
 add_spirv_tests(vendors.no-spirv vendors_spirv_only ENVIRONMENT KILN_OPENCL_NO_SPIRV=1
                 FAILS_WITH "--kiln-targets=opencl.*KILN_OPENCL_NO_SPIRV is set")
 

@@ -12,7 +12,10 @@ from pathlib import Path
 SKIPPED = 77
 AMD_CHIPS = ("gfx90a", "gfx942", "gfx1100")
 # For each Intel GPU: what the disassembler calls it, and the images that it runs, the preferred first.
-INTEL_GPUS = {"pvc": ("xehpc", ("spirv-fp64", "spirv")), "acm-g10": ("xehpg", ("spirv",))}
+INTEL_GPUS = {
+    "pvc": ("xehpc", ("spirv-16-fp64", "spirv-16", "spirv-fp64", "spirv")),
+    "acm-g10": ("xehpg", ("spirv-16", "spirv")),
+}
 # Kiln's own limits are refused too, and the suite tests some. These mean that a lowering gave up.
 GAVE_UP = re.compile(rb"(?:LLVM's SPIR-V back end|SPIR-V cannot express|libclc has no)[ -~]*")
 # A CPU runtime runs a kernel rightly even if its pointers are in the wrong space. A GPU's compiler drops these.
@@ -64,10 +67,13 @@ def check_kernel(images, options, machine_code):
             check_amd(image, options)
         else:
             run("spirv-val", image)
+    missing = set(AMD_CHIPS) - images.keys()
     for gpu, (_, architectures) in INTEL_GPUS.items():
         if image := next((images[name] for name in architectures if name in images), None):
             machine_code[gpu] += intel_machine_code(image, gpu, options.intel_instructions)
-    if missing := {*AMD_CHIPS, "spirv"} - images.keys():
+        else:
+            missing.add(gpu)
+    if missing:
         print(f"note: {next(iter(images.values())).name} is refused for {', '.join(sorted(missing))}")
 
 

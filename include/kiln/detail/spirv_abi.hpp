@@ -7,6 +7,7 @@
 //   kernel void symbol(Block block, local uchar* dynamic_block, uint shape)
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -22,10 +23,23 @@ constexpr std::uint32_t group_shape(std::uint32_t x, std::uint32_t y, std::uint3
   return (x - 1) | (y - 1) << shape_bits | (z - 1) << 2 * shape_bits;
 }
 
-// The values of `Image::architecture`.
+/// What an image needs of a device.
+struct Architecture {
+  /// The value of `Image::architecture`.
+  std::string_view name;
+  /// The subgroup width that the code assumes; 0 if it assumes none.
+  int width;
+  bool native_double;
+};
 
-inline constexpr std::string_view spirv = "spirv";
-/// Needs cl_khr_fp64. A `spirv` image that does `double` in software usually follows it.
-inline constexpr std::string_view spirv_fp64 = "spirv-fp64";
+/// The preferred first.
+inline constexpr std::array<Architecture, 6> architectures = {{
+    {"spirv-16-fp64", subgroup_width, true},
+    {"spirv-16", subgroup_width, false},
+    {"spirv-1-fp64", 1, true},
+    {"spirv-1", 1, false},
+    {"spirv-fp64", 0, true},
+    {"spirv", 0, false},
+}};
 
 }  // namespace kiln::detail::spirv_abi

@@ -1,7 +1,8 @@
 // RUN: rm -rf %t && %x86-cxx -DKILN_TARGETS=33 -mllvm -kiln-dump=%t/x86 -c %s -o %t.o
 // RUN: %arm-cxx -DKILN_TARGETS=33 -mllvm -kiln-dump=%t/arm -c %s -o %t.o
-// RUN: spirv-val %t/x86/*.spv && spirv-dis %t/x86/*.spv | FileCheck %s --implicit-check-not=Generic
-// RUN: spirv-val %t/arm/*.spv && spirv-dis %t/arm/*.spv | FileCheck %s --implicit-check-not=Generic
+// RUN: spirv-val %t/x86/*-16.spv && spirv-dis %t/x86/*-16.spv | FileCheck %s --implicit-check-not=Generic
+// RUN: spirv-val %t/arm/*-16.spv && spirv-dis %t/arm/*-16.spv | FileCheck %s --implicit-check-not=Generic
+// RUN: spirv-dis %t/x86/*.spirv-1.spv | not grep -E "Subgroup|NonUniform"
 // REQUIRES: spirv-tools
 #include "bare.hpp"
 

@@ -10,6 +10,7 @@
 #include "compiler/lowerings/spirv/generate.hpp"
 #include "compiler/lowerings/spirv/module.hpp"
 #include "compiler/lowerings/spirv/soft_float.hpp"
+#include "compiler/passes/features.hpp"
 #include "compiler/primitives.hpp"
 #include "kiln/detail/spirv_abi.hpp"
 
@@ -63,30 +64,46 @@ Error build(const Kernel& kernel, const spirv::Options& options, LoweredImage& i
   return spirv::generate(*translation->module).moveInto(image.code);
 }
 
-LoweredImage emit(const Kernel& kernel, const spirv::Options& options) {
+LoweredImage emit(const Kernel& kernel, int width, const spirv::Options& options) {
   LoweredImage image;
-  image.architecture = options.soft_double ? spirv_abi::spirv : spirv_abi::spirv_fp64;
+  image.architecture =
+      find_if(spirv_abi::architectures, [&](const spirv_abi::Architecture& architecture) {
+        return architecture.width == width && architecture.native_double != options.soft_double;
+      })->name;
   if (Error error = build(kernel, options, image)) image.refusal = toString(std::move(error));
   return image;
+}
+
+/// `width` is as in `spirv_abi::Architecture`.
+void add_images(Kernel& kernel, int width, std::vector<LoweredImage>& images) {
+  spirv::Options options{.subgroups = width > 1 && lanes_cooperate(*kernel.module)};
+  options.flat_groups = options.subgroups && has_several_dimensions(kernel);
+  if (options.flat_groups) flatten_groups(kernel);
+  source::optimize(kernel, std::max(width, 1));
+
+  if (source::computes_with_double(kernel.entry())) {
+    std::unique_ptr<Module> copy = isolate(kernel.entry(), kernel.symbol);
+    images.push_back(emit(kernel, width, options));
+    // The devices without subgroups are processors, which all have double.
+    if (width == 1 || !source::soft_double_allowed()) return;
+    kernel.module = std::move(copy);
+  }
+  options.soft_double = true;
+  images.push_back(emit(kernel, width, options));
 }
 
 }  // namespace
 
 std::vector<LoweredImage> lower_for_spirv(Kernel kernel) {
-  spirv::Options options{.subgroups = lanes_cooperate(*kernel.module)};
-  options.flat_groups = options.subgroups && has_several_dimensions(kernel);
-  if (options.flat_groups) flatten_groups(kernel);
-  source::optimize(kernel, spirv_abi::subgroup_width);
-
   std::vector<LoweredImage> images;
-  if (source::computes_with_double(kernel.entry())) {
-    std::unique_ptr<Module> copy = isolate(kernel.entry(), kernel.symbol);
-    images.push_back(emit(kernel, options));
-    if (!source::soft_double_allowed()) return images;
-    kernel.module = std::move(copy);
+  if ((find_features(kernel.entry()) & bit(detail::Feature::subgroups)) == 0) {
+    add_images(kernel, 0, images);
+    return images;
   }
-  options.soft_double = true;
-  images.push_back(emit(kernel, options));
+  std::unique_ptr<Module> copy = isolate(kernel.entry(), kernel.symbol);
+  add_images(kernel, spirv_abi::subgroup_width, images);
+  kernel.module = std::move(copy);
+  add_images(kernel, 1, images);
   return images;
 }
 

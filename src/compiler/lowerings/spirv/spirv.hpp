@@ -7,7 +7,8 @@
 
 namespace kiln::compiler {
 
-/// A kernel that computes with `double` gets a second image, which does so in software.
+/// Gives further images to a kernel that computes with `double` or has subgroups, for devices with and
+/// without.
 std::vector<LoweredImage> lower_for_spirv(Kernel kernel);
 
 }  // namespace kiln::compiler

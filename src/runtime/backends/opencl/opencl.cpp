@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "kiln/detail/source_abi.hpp"
-#include "kiln/detail/spirv_abi.hpp"
 #include "runtime/backends/opencl/program.hpp"
 #include "runtime/backends/opencl/queue.hpp"
 #include "runtime/backends/opencl/spirv.hpp"
@@ -15,7 +14,6 @@ namespace opencl {
 namespace {
 
 namespace source_abi = detail::source_abi;
-namespace spirv_abi = detail::spirv_abi;
 
 constexpr std::size_t max_argument_bytes = 32 * 1024;
 
@@ -25,7 +23,7 @@ class Device final : public DeviceDriver {
       : id_(id),
         memory_(std::move(memory)),
         inline_ptx_(info<cl_uint>(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 7),
-        spirv_(prefers_spirv(id)) {
+        spirv_width_(spirv_subgroup_width(id)) {
     traits.description = info<std::string>(CL_DEVICE_NAME);
     traits.is_gpu = (info<cl_device_type>(CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) ==
                     CL_DEVICE_TYPE_GPU;
@@ -35,9 +33,7 @@ class Device final : public DeviceDriver {
   }
 
   int rank(const Image& image) const override {
-    if (image.architecture == spirv_abi::spirv) return 4;
-    if (image.architecture == spirv_abi::spirv_fp64)
-      return traits.capabilities.float64 == Support::native ? 5 : 0;
+    if (image.target == Target::spirv) return rank_spirv(image, traits.capabilities);
     if (image.architecture == source_abi::opencl_ptx)
       return inline_ptx_ && traits.capabilities.subgroups() ? 3 : 0;
     if (image.architecture != source_abi::opencl_fp64) return 1;
@@ -45,7 +41,7 @@ class Device final : public DeviceDriver {
   }
 
   std::unique_ptr<KernelDriver> load(const KernelDescriptor& descriptor, const Image* image) override {
-    if (spirv_ && image->target != Target::spirv &&
+    if (spirv_width_ > 1 && image->target != Target::spirv &&
         (descriptor.compiled->features & bit(Feature::subgroups)) != 0) {
       fail(
           "the kernel uses subgroups, and has no SPIR-V image as the rest of the program does; build it "
@@ -110,8 +106,8 @@ class Device final : public DeviceDriver {
   }
 
   void find_targets() {
-    traits.targets = bit(Target::opencl) | (spirv_ ? bit(Target::spirv) : 0);
-    if (spirv_) {
+    traits.targets = bit(Target::opencl) | (spirv_width_ != 0 ? bit(Target::spirv) : 0);
+    if (spirv_width_ != 0) {
       traits.build_flag = "--kiln-targets=spirv";
     } else if (const std::string obstacle = spirv_obstacle(id_); !obstacle.empty()) {
       traits.build_flag =
@@ -126,7 +122,7 @@ class Device final : public DeviceDriver {
     can.atomics8 = can.atomics16 = Support::emulated;
     can.atomics64 = has_extension(id_, "cl_khr_int64_extended_atomics") ? Support::native : Support::none;
     can.subgroup_width = inline_ptx_ && has_double ? source_abi::ptx_subgroup_width : 1;
-    if (spirv_) can.subgroup_width = spirv_abi::subgroup_width;
+    if (spirv_width_ != 0) can.subgroup_width = spirv_width_;
     can.unified_memory = can.pinned_memory = memory_->shares_with_host();
     can.subnormals = has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_DENORM);
     can.forward_progress = inline_ptx_;
@@ -156,7 +152,7 @@ class Device final : public DeviceDriver {
   cl_device_id id_;
   std::unique_ptr<MemoryModel> memory_;
   bool inline_ptx_;
-  bool spirv_;
+  int spirv_width_;
   std::once_flag once_;
   cl_context context_ = nullptr;
 };

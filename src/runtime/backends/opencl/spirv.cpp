@@ -4,16 +4,20 @@
 #include <array>
 
 #include "kiln/detail/spirv_abi.hpp"
-#include "runtime/backend.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::opencl {
 namespace {
 
-bool has_subgroup_width(cl_device_id device) {
-  const auto widths = device_info<std::array<std::size_t, 16>>(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL);
-  // PoCL takes any width, and lists none.
-  return widths.front() == 0 || std::ranges::count(widths, detail::spirv_abi::subgroup_width) != 0;
+namespace spirv_abi = detail::spirv_abi;
+
+constexpr int best_rank = 100;
+
+/// PoCL has subgroups in name only: a shuffle waits for the whole group, and in a loop it overwrites values
+/// that other lanes have yet to read.
+bool lacks_real_subgroups(cl_device_id device) {
+  return device_info<std::string>(device, CL_DEVICE_VERSION).find("PoCL") != std::string::npos &&
+         (device_info<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
 }
 
 }  // namespace
@@ -23,17 +27,30 @@ std::string spirv_obstacle(cl_device_id device) {
   if (device_info<std::string>(device, CL_DEVICE_IL_VERSION).find("SPIR-V") == std::string::npos) {
     return "its driver does not take SPIR-V";
   }
-  for (const char* extension : {"cl_khr_subgroup_ballot", "cl_khr_subgroup_shuffle", "cl_ext_float_atomics",
-                                "cl_intel_required_subgroup_size"}) {
+  for (const char* extension :
+       {"cl_khr_subgroup_ballot", "cl_khr_subgroup_shuffle", "cl_ext_float_atomics"}) {
     if (!has_extension(device, extension)) return concat("its driver lacks ", extension);
   }
-  return has_subgroup_width(device) ? ""
-                                    : concat("it has no subgroups of ", detail::spirv_abi::subgroup_width);
+  const auto widths = device_info<std::array<std::size_t, 16>>(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL);
+  if (lacks_real_subgroups(device) || std::ranges::count(widths, spirv_abi::subgroup_width) != 0) return "";
+  return concat("it has no subgroups of ", spirv_abi::subgroup_width);
 }
 
-bool prefers_spirv(cl_device_id device) {
+int spirv_subgroup_width(cl_device_id device) {
   const std::uint32_t built = built_targets() & (bit(Target::opencl) | bit(Target::spirv));
-  return built != bit(Target::opencl) && spirv_obstacle(device).empty();
+  if (built == bit(Target::opencl) || !spirv_obstacle(device).empty()) return 0;
+  return lacks_real_subgroups(device) ? 1 : spirv_abi::subgroup_width;
+}
+
+int rank_spirv(const Image& image, const Capabilities& device) {
+  int rank = best_rank;
+  for (const auto& [name, width, native_double] : spirv_abi::architectures) {
+    const bool suits = (width == 0 || width == device.subgroup_width) &&
+                       (!native_double || device.float64 == Support::native);
+    if (name == image.architecture && suits) return rank;
+    --rank;
+  }
+  return 0;
 }
 
 }  // namespace kiln::runtime::opencl
