@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "kiln/detail/source_abi.hpp"
+#include "runtime/backends/opencl/pocl.hpp"
 #include "runtime/backends/opencl/program.hpp"
 #include "runtime/backends/opencl/queue.hpp"
 #include "runtime/backends/opencl/spirv.hpp"
@@ -27,6 +28,7 @@ class Device final : public DeviceDriver {
     traits.description = info<std::string>(CL_DEVICE_NAME);
     traits.is_gpu = (info<cl_device_type>(CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) ==
                     CL_DEVICE_TYPE_GPU;
+    avoid_repeated_items(id);
     find_targets();
     find_capabilities();
     find_limits();

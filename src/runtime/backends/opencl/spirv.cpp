@@ -4,6 +4,7 @@
 #include <array>
 
 #include "kiln/detail/spirv_abi.hpp"
+#include "runtime/backends/opencl/pocl.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::opencl {
@@ -12,13 +13,6 @@ namespace {
 namespace spirv_abi = detail::spirv_abi;
 
 constexpr int best_rank = 100;
-
-/// PoCL has subgroups in name only: a shuffle waits for the whole group, and in a loop it overwrites values
-/// that other lanes have yet to read.
-bool lacks_real_subgroups(cl_device_id device) {
-  return device_info<std::string>(device, CL_DEVICE_VERSION).find("PoCL") != std::string::npos &&
-         (device_info<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
-}
 
 }  // namespace
 
