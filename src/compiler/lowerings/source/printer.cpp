@@ -94,7 +94,7 @@ class Printer {
     const StringRef space = dialect_.space(space_of(variable));
     if (variable.getName() == arguments_name || variable.getName() == dynamic_local_name) {
       dynamic_local_ |= variable.getName() == dynamic_local_name;
-      expressions_.name(variable, variable.getName().str());
+      expressions_.name(variable, variable.getName().split('.').second.str());
     } else if (space_of(variable) == AddressSpace::local) {
       local_arrays_ += formatv("  {0} {1};\n", space, array(variable, "shared", bytes, alignment));
       local_bytes_ = alignTo(alignTo(local_bytes_, alignment) + bytes, 4);

@@ -62,6 +62,16 @@ void lower_primitives(const Kernel& kernel) {
   replace_calls(module, Primitive::dynamic_local, [&](IRBuilder<>&, CallInst&) { return dynamic_local; });
 }
 
+/// Lets neighbouring elements of a tile be read together.
+void align_local_memory(Module& module) {
+  constexpr Align widest_access = Align::Constant<16>();
+  for (GlobalVariable& array : make_filter_range(module.globals(), is_local_memory)) {
+    if (isAligned(widest_access, array.getValueType()->getArrayNumElements())) {
+      array.setAlignment(std::max(array.getAlign().valueOrOne(), widest_access));
+    }
+  }
+}
+
 void fold_subgroups(Module& module, unsigned width) {
   fold_calls(module, Primitive::subgroup_width, width);
   if (width == 1) {
@@ -131,6 +141,7 @@ void on_copy(Kernel& kernel, function_ref<void()> lower) {
 
 void source::optimize(const Kernel& kernel, unsigned subgroup_width) {
   Module& module = *kernel.module;
+  align_local_memory(module);
   fold_subgroups(module, subgroup_width);
   fold_calls(module, Primitive::exact_groups, 0);
   if (kernel.whole_groups && kernel.group_size[0] != 0) {
@@ -141,9 +152,10 @@ void source::optimize(const Kernel& kernel, unsigned subgroup_width) {
   Optimizer optimizer(module);
   batch_independent_iterations(kernel.entry(), optimizer);
   lower_primitives(kernel);
-  optimizer.run(module,
-                "function(instsimplify,simplifycfg,loop-mssa(licm,loop-rotate,licm),loop(loop-unroll-full),"
-                "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)");
+  optimizer.run(
+      module,
+      "function(instsimplify,simplifycfg,loop-mssa(licm,loop-rotate,licm),loop(loop-unroll-full),"
+      "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,memcpyopt,dse)");
   clean_up(module);
   sink_batched_stores(kernel.entry(), optimizer);
   copy_pointer_tables(kernel.entry());

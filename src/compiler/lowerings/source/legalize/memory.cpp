@@ -16,7 +16,7 @@ namespace {
 using namespace llvm;
 
 constexpr std::uint64_t widest_scalar = 8;
-constexpr std::uint64_t max_unrolled_pieces = 32;
+constexpr std::uint64_t max_unrolled_pieces = 8;
 
 /// The size of the largest aligned piece that starts `offset` bytes into an access.
 std::uint64_t piece_at(std::uint64_t offset, std::uint64_t bytes, Align alignment) {
@@ -143,6 +143,15 @@ void merge_offsets(Instruction& access) {
   }
 }
 
+/// A constant offset costs nothing in an access, and reads better there than in a variable.
+void repeat_constant_offset(Instruction& access) {
+  Use& address = access.getOperandUse(isa<StoreInst>(access) ? 1 : 0);
+  if (auto* step = dyn_cast<GetElementPtrInst>(address); step != nullptr && step->hasAllConstantIndices()) {
+    IRBuilder<> builder(&access);
+    address.set(builder.Insert(step->clone()));
+  }
+}
+
 }  // namespace
 
 void copy_pointer_tables(Function& kernel) {
@@ -214,7 +223,9 @@ void flatten_addresses(Function& function) {
     replace(*address, add_bytes(builder, *address, offset));
   }
   for (Instruction* access : instructions_of(function)) {
-    if (isa<LoadInst, StoreInst>(access)) merge_offsets(*access);
+    if (!isa<LoadInst, StoreInst>(access)) continue;
+    merge_offsets(*access);
+    repeat_constant_offset(*access);
   }
 }
 
