@@ -15,14 +15,15 @@ namespace kiln::runtime::opencl {
 // clang-format off
 #define KILN_OPENCL_FUNCTIONS(X)                                                                             \
   X(clBuildProgram) X(clCreateBuffer) X(clCreateCommandQueue) X(clCreateContext) X(clCreateKernel)           \
-  X(clCreateProgramWithSource) X(clEnqueueBarrierWithWaitList) X(clEnqueueCopyBuffer) X(clEnqueueFillBuffer) \
-  X(clEnqueueMarkerWithWaitList) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) X(clEnqueueSVMMemFill)     \
-  X(clEnqueueSVMMemcpy) X(clEnqueueWriteBuffer) X(clFinish) X(clFlush) X(clGetDeviceIDs) X(clGetDeviceInfo)  \
-  X(clGetEventInfo) X(clGetEventProfilingInfo) X(clGetExtensionFunctionAddressForPlatform)                   \
-  X(clGetKernelInfo) X(clGetKernelWorkGroupInfo) X(clGetPlatformIDs) X(clGetProgramBuildInfo)                \
-  X(clReleaseCommandQueue) X(clReleaseEvent) X(clReleaseKernel) X(clReleaseMemObject) X(clReleaseProgram)    \
-  X(clSVMAlloc) X(clSVMFree) X(clSetKernelArg) X(clSetKernelExecInfo) X(clWaitForEvents)                     \
-  X(clCreateProgramWithIL)
+  X(clCreateProgramWithIL) X(clCreateProgramWithSource) X(clEnqueueBarrierWithWaitList)                      \
+  X(clEnqueueCopyBuffer) X(clEnqueueFillBuffer) X(clEnqueueMapBuffer) X(clEnqueueMarkerWithWaitList)         \
+  X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) X(clEnqueueSVMMemFill) X(clEnqueueSVMMemcpy)              \
+  X(clEnqueueUnmapMemObject) X(clEnqueueWriteBuffer) X(clFinish) X(clFlush) X(clGetDeviceIDs)                \
+  X(clGetDeviceInfo) X(clGetEventInfo) X(clGetEventProfilingInfo)                                            \
+  X(clGetExtensionFunctionAddressForPlatform) X(clGetKernelInfo) X(clGetKernelWorkGroupInfo)                 \
+  X(clGetPlatformIDs) X(clGetProgramBuildInfo) X(clReleaseCommandQueue) X(clReleaseEvent) X(clReleaseKernel) \
+  X(clReleaseMemObject) X(clReleaseProgram) X(clSVMAlloc) X(clSVMFree) X(clSetKernelArg)                     \
+  X(clSetKernelExecInfo) X(clWaitForEvents)
 // clang-format on
 
 struct Api {
@@ -80,5 +81,10 @@ Answer device_info(cl_device_id device, cl_device_info question) {
 }
 
 bool has_extension(cl_device_id device, std::string_view name);
+
+/// Whether it is an NVIDIA GPU from Volta on.
+inline bool takes_inline_ptx(cl_device_id device) {
+  return device_info<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 7;
+}
 
 }  // namespace kiln::runtime::opencl

@@ -1,5 +1,6 @@
 #include "runtime/backends/opencl/memory.hpp"
 
+#include <cstring>
 #include <mutex>
 #include <shared_mutex>
 #include <vector>
@@ -43,11 +44,11 @@ class AddressedMemory : public MemoryModel {
 };
 
 /// OpenCL 2.0's shared virtual memory.
-class SharedVirtualMemory final : public AddressedMemory {
+class SharedVirtualMemory : public AddressedMemory {
  public:
   explicit SharedVirtualMemory(bool fine_grained) : fine_grained_(fine_grained) {}
 
-  bool shares_with_host() const override { return fine_grained_; }
+  bool offers(MemoryKind /*kind*/) const override { return fine_grained_; }
 
   std::optional<Memory> allocate(cl_context context, std::size_t bytes, MemoryKind kind) override {
     const cl_svm_mem_flags flags =
@@ -97,6 +98,52 @@ class SharedVirtualMemory final : public AddressedMemory {
   std::uint64_t version_ = 0;
 };
 
+/// NVIDIA's driver shares no memory with the host by OpenCL's rules. But a mapped host buffer is page-locked,
+/// and its GPUs see all such memory at the host's address. That spares each result and each wait a copy.
+class MappedPinnedMemory final : public SharedVirtualMemory {
+ public:
+  explicit MappedPinnedMemory(cl_device_id device) : SharedVirtualMemory(false), device_(device) {}
+
+  bool offers(MemoryKind kind) const override { return kind == MemoryKind::pinned; }
+
+  std::optional<Memory> allocate(cl_context context, std::size_t bytes, MemoryKind kind) override {
+    if (kind != MemoryKind::pinned) return SharedVirtualMemory::allocate(context, bytes, kind);
+    std::call_once(once_, [&] {
+      queue_.reset(create("make a queue", api().clCreateCommandQueue, context, device_, 0));
+    });
+    Owned<cl_mem> buffer(api().clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, nullptr));
+    void* const address =
+        !buffer ? nullptr
+                : api().clEnqueueMapBuffer(queue_.get(), buffer.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                           bytes, 0, nullptr, nullptr, nullptr);
+    if (address == nullptr) return std::nullopt;
+    return Memory{
+        .address = address, .host = address, .handle = buffer.release(), .bytes = bytes, .kind = kind};
+  }
+
+  void free(cl_context context, const Memory& memory) noexcept override {
+    if (memory.kind != MemoryKind::pinned) return SharedVirtualMemory::free(context, memory);
+    const Owned<cl_mem> buffer(static_cast<cl_mem>(memory.handle));
+    api().clEnqueueUnmapMemObject(queue_.get(), buffer.get(), memory.host, 0, nullptr, nullptr);
+    api().clFinish(queue_.get());
+  }
+
+  // The driver fills only memory that it knows to be shared.
+  cl_int fill(cl_command_queue queue, Place to, std::size_t bytes, std::uint32_t pattern,
+              std::size_t width) override {
+    if (to.memory->kind != MemoryKind::pinned)
+      return SharedVirtualMemory::fill(queue, to, bytes, pattern, width);
+    const cl_int result = api().clFinish(queue);
+    for (std::size_t done = 0; done < bytes; done += width) std::memcpy(to.address() + done, &pattern, width);
+    return result;
+  }
+
+ private:
+  cl_device_id device_;
+  std::once_flag once_;
+  Owned<cl_command_queue> queue_;
+};
+
 /// cl_intel_unified_shared_memory, which keeps everything resident on request.
 class UnifiedSharedMemory final : public AddressedMemory {
  public:
@@ -109,9 +156,11 @@ class UnifiedSharedMemory final : public AddressedMemory {
     bind(fill_, "clEnqueueMemFillINTEL");
   }
 
-  bool shares_with_host() const override {
-    return device_info<cl_bitfield>(device_, CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL) != 0 &&
-           device_info<cl_bitfield>(device_, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL) != 0;
+  bool offers(MemoryKind kind) const override {
+    return device_info<cl_bitfield>(device_, kind == MemoryKind::pinned
+                                                 ? CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
+                                                 : CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL) !=
+           0;
   }
 
   std::optional<Memory> allocate(cl_context context, std::size_t bytes, MemoryKind kind) override {
@@ -169,7 +218,7 @@ class FixedBuffers final : public MemoryModel {
  public:
   explicit FixedBuffers(cl_device_id device) : device_(device) {}
 
-  bool shares_with_host() const override { return false; }
+  bool offers(MemoryKind /*kind*/) const override { return false; }
 
   std::optional<Memory> allocate(cl_context context, std::size_t bytes, MemoryKind kind) override {
     Owned<cl_mem> buffer(
@@ -245,6 +294,7 @@ std::unique_ptr<MemoryModel> memory_model_for(cl_device_id device) {
     return std::make_unique<UnifiedSharedMemory>(device);
   const auto sharing = device_info<cl_device_svm_capabilities>(device, CL_DEVICE_SVM_CAPABILITIES);
   if ((sharing & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER) == 0) return nullptr;
+  if (takes_inline_ptx(device)) return std::make_unique<MappedPinnedMemory>(device);
   return std::make_unique<SharedVirtualMemory>((sharing & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0);
 }
 

@@ -16,8 +16,8 @@ class MemoryModel {
  public:
   virtual ~MemoryModel() = default;
 
-  /// Whether there is unified and pinned memory.
-  virtual bool shares_with_host() const = 0;
+  /// Whether unified or pinned memory can be allocated.
+  virtual bool offers(MemoryKind kind) const = 0;
   virtual std::optional<Memory> allocate(cl_context context, std::size_t bytes, MemoryKind kind) = 0;
   virtual void free(cl_context context, const Memory& memory) noexcept = 0;
 

@@ -23,7 +23,7 @@ class Device final : public DeviceDriver {
   Device(cl_device_id id, std::unique_ptr<MemoryModel> memory)
       : id_(id),
         memory_(std::move(memory)),
-        inline_ptx_(info<cl_uint>(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 7),
+        inline_ptx_(takes_inline_ptx(id)),
         spirv_width_(spirv_subgroup_width(id)) {
     traits.description = info<std::string>(CL_DEVICE_NAME);
     traits.is_gpu = (info<cl_device_type>(CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) ==
@@ -52,8 +52,15 @@ class Device final : public DeviceDriver {
     }
     // NVIDIA's driver gives 256 as every kernel's limit. Larger groups run if the registers suffice.
     const char* large_groups = inline_ptx_ ? " -cl-nv-maxrregcount=64" : "";
-    return std::make_unique<Kernel>(Compiler{context(), id_, compiler_options(*image), large_groups},
-                                    descriptor, *image);
+    std::string options = compiler_options(*image);
+    // PoCL 3.1 loses work when its front end has rearranged the branches around barriers. It optimizes later
+    // anyway.
+    if ((descriptor.compiled->features & bit(Feature::barrier)) != 0 &&
+        info<std::string>(CL_DEVICE_VERSION).find("PoCL") != std::string::npos &&
+        image->target == Target::opencl)
+      options += " -cl-opt-disable";
+    return std::make_unique<Kernel>(Compiler{context(), id_, std::move(options), large_groups}, descriptor,
+                                    *image);
   }
 
   std::optional<Memory> allocate(std::size_t bytes, MemoryKind kind) override {
@@ -125,7 +132,8 @@ class Device final : public DeviceDriver {
     can.atomics64 = has_extension(id_, "cl_khr_int64_extended_atomics") ? Support::native : Support::none;
     can.subgroup_width = inline_ptx_ && has_double ? source_abi::ptx_subgroup_width : 1;
     if (spirv_width_ != 0) can.subgroup_width = spirv_width_;
-    can.unified_memory = can.pinned_memory = memory_->shares_with_host();
+    can.unified_memory = memory_->offers(MemoryKind::unified);
+    can.pinned_memory = memory_->offers(MemoryKind::pinned);
     can.subnormals = has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_DENORM);
     can.forward_progress = inline_ptx_;
     can.device_fences = inline_ptx_ || !language_with_fences().empty();
