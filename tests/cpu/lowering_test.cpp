@@ -155,12 +155,12 @@ TEST(CpuLowering, ADivisionUnderAConditionIsDoneForAnyLaneThatNeedsIt) {
       out.size(),
       [](Index i, auto table, auto out, std::uint32_t a, std::uint32_t b) {
         std::uint32_t value = i;
-        if (i % 16 != 0) value += table(a % b);
+        if (i % 16 != 0) value += table(a % b) + table(std::uint64_t(i) / 64 % b);
         out(i) = value;
       },
       table, out, 1077U, 100U);
   const std::vector<std::uint32_t> result = kiln::to_host(out);
-  for (unsigned i = 0; i < 1024; ++i) ASSERT_EQ(result[i], i + (i % 16 != 0 ? 77 : 0)) << i;
+  for (unsigned i = 0; i < 1024; ++i) ASSERT_EQ(result[i], i + (i % 16 != 0 ? 77 + i / 64 : 0)) << i;
 }
 
 TEST(CpuLowering, SixteenBitFloatsConvertWithoutHardwareForThem) {

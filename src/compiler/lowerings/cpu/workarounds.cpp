@@ -2,8 +2,7 @@
 //  - Strided accesses, such as those to the fields of a struct, are merged by moving them past whatever lies
 //    between. In a loop marked parallel that happens even if they alias. Such a loop loses its mark, and is
 //    checked at run time instead.
-//  - A division under a condition, whose result is the same in each iteration and feeds an address, is done
-//  only
+//  - A division under a condition, whose result is the same in all lanes and feeds an address, is done only
 //    if the first lane meets the condition. Freezing the result hides that it is the same.
 #include "compiler/lowerings/cpu/workarounds.hpp"
 
@@ -13,6 +12,7 @@
 #include <llvm/Analysis/LoopAccessAnalysis.h>
 #include <llvm/Analysis/LoopIterator.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 
@@ -84,13 +84,10 @@ class Accesses {
   SmallVector<Access> accesses_;
 };
 
-void freeze_invariant_divisions(const Loop& loop, ScalarEvolution& evolution) {
+void freeze_divisions(const Loop& loop) {
   for (BasicBlock* block : loop.blocks()) {
     for (Instruction& division : make_early_inc_range(*block)) {
-      if (!division.isIntDivRem() || !evolution.isSCEVable(division.getType()) ||
-          !evolution.isLoopInvariant(evolution.getSCEV(&division), &loop)) {
-        continue;
-      }
+      if (!division.isIntDivRem() || isSafeToSpeculativelyExecute(&division)) continue;
       Value* frozen = IRBuilder<>(division.getNextNode()).CreateFreeze(&division);
       division.replaceUsesWithIf(frozen, [&](Use& use) { return use.getUser() != frozen; });
     }
@@ -105,7 +102,7 @@ void avoid_vectorizer_bugs(Function& function) {
     if (!loop->isInnermost()) continue;
     if (loop->isAnnotatedParallel() && Accesses(*loop, optimizer, function).has_hazard())
       unmark_parallel(*loop);
-    freeze_invariant_divisions(*loop, optimizer.analyze<ScalarEvolutionAnalysis>(function));
+    freeze_divisions(*loop);
   }
 }
 
