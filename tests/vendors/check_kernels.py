@@ -18,7 +18,7 @@ INTEL_GPUS = {
 }
 # Kiln's own limits are refused too, and the suite tests some. These mean that a lowering gave up.
 GAVE_UP = re.compile(rb"(?:LLVM's SPIR-V back end|SPIR-V cannot express|libclc has no)[ -~]*")
-# A CPU runtime runs a kernel rightly even if its pointers are in the wrong space. A GPU's compiler drops these.
+# With pointers in the wrong space, a CPU runtime still gets right answers, but a GPU's compiler drops these.
 INTEL_INSTRUCTIONS = {
     "an atomic on global memory": r"atomic_iadd\.ugm",
     "a float atomic on global memory": r"atomic_fadd\.ugm",

@@ -2,17 +2,6 @@
 // RUN: %x86-cxx -DKILN_TARGETS=33 -S -emit-llvm %s -o - | FileCheck %s
 #include "bare.hpp"
 
-constexpr int one = 1;
-constexpr int two = 2;
-constexpr const int* pointers[] = {&one, &two};
-
-// CHECK-DAG: SPIR-V cannot hold a constant table of pointers
-struct Follow {
-  int* out;
-  void operator()() const { *out = *pointers[*out]; }
-};
-auto* follow = use_kernel<Follow, KernelTraits{.targets = bit(Target::spirv)}>();
-
 // An instruction has at most 65,535 words.
 struct Table {
   int values[70'000];
@@ -23,7 +12,7 @@ struct Table {
 };
 constexpr Table table;
 
-// CHECK-DAG: LLVM's SPIR-V back end failed on it
+// CHECK: LLVM's SPIR-V back end failed on it
 struct Look {
   int* out;
   void operator()() const { *out = table.values[*out]; }

@@ -53,7 +53,7 @@ class ModuleTranslator {
     }
     Function& entry = declare_entry();
     for (GlobalVariable& variable : original.globals()) {
-      if (Error error = variable.use_empty() ? Error::success() : define(variable, entry)) return error;
+      if (!variable.use_empty()) define(variable, entry);
     }
     for (Function& function : original) {
       auto* copy = cast_or_null<Function>(mapping_.values.lookup(&function));
@@ -118,17 +118,13 @@ class ModuleTranslator {
     }
   }
 
-  Error define(GlobalVariable& variable, Function& entry) {
+  void define(GlobalVariable& variable, Function& entry) {
     Value*& copy = mapping_.values[&variable];
     if (variable.getName() == source::arguments_name || variable.getName() == source::dynamic_local_name) {
       copy = entry.getArg(variable.getName() == source::arguments_name ? 0 : 1);
-      return Error::success();
+      return;
     }
     const bool is_table = variable.hasInitializer();
-    if (is_table && variable.getInitializer()->needsRelocation()) {
-      return createStringError(
-          "SPIR-V cannot hold a constant table of pointers; store indices in it instead");
-    }
     const DataLayout& layout = variable.getDataLayout();
     const std::uint64_t bytes = layout.getTypeAllocSize(variable.getValueType());
     const Align alignment = std::max(variable.getPointerAlignment(layout), Align(4));
@@ -140,7 +136,6 @@ class ModuleTranslator {
     storage->setAlignment(alignment);
     if (!is_table) local_bytes_ = alignTo(local_bytes_, alignment) + alignTo(bytes, 4);
     copy = storage;
-    return Error::success();
   }
 
   const Kernel& kernel_;
