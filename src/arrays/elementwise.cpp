@@ -64,8 +64,8 @@ Index side_size(Index widest, Index most) {
 TileSide describe_side(const Space& space, int level, Index size) {
   return {space.extent(level), static_cast<std::uint32_t>(size),
           static_cast<std::uint32_t>((Index{1} << 32) / size + 1),
-          static_cast<std::int32_t>(space.stride(level, 0)),
-          static_cast<std::int32_t>(space.stride(level, 1))};
+          static_cast<std::uint32_t>(space.stride(level, 0)),
+          static_cast<std::uint32_t>(space.stride(level, 1))};
 }
 
 }  // namespace
@@ -85,7 +85,7 @@ void start_in_batches(const PendingLaunch& launch, std::span<const Operand> oper
   Space space = arranged_for_last(operands);
   const Index items = items_for(launch);
   const Index units = launch.submission.queue().device().limits().compute_units;
-  depth = std::clamp<Index>(space.size() / (units * busy_items), 1, depth);
+  if (space.size() < units * busy_items * depth) depth = 1;
   const int crossing = crossing_level(space, operands.size());
   if (crossing != 0 && space.extent(0) >= 32 && space.extent(crossing) >= depth) {
     // Neighbours write neighbouring elements, and each reads a whole sector of the source that crosses them.
@@ -97,8 +97,8 @@ void start_in_batches(const PendingLaunch& launch, std::span<const Operand> oper
   launch.start(flat_geometry(divide_up(space.size(), items), items));
 }
 
-bool start_in_tiles(const PendingLaunch& launch, std::span<const Operand> operands, Tiles& tiles, Index depth,
-                    Index room) {
+bool start_in_tiles(const PendingLaunch& launch, std::span<const Operand> operands, Tiles& tiles,
+                    Index depth) {
   Space space = arranged_for_last(operands);
   const int crossing = space.densest_level(0);
   if (crossing == 0) return false;
@@ -112,7 +112,7 @@ bool start_in_tiles(const PendingLaunch& launch, std::span<const Operand> operan
   Index written = side_size(widest_written, square);
   const Index read = side_size(widest_read, capacity / written);
   if (read < 2) return false;
-  written = side_size(widest_written, std::min(capacity / read, room / (read | 1)));
+  written = side_size(widest_written, capacity / read);
   if (written < 2 || read * written < items) return false;
 
   tiles.read = describe_side(space, crossing, read);

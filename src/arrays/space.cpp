@@ -10,10 +10,17 @@ namespace {
 
 /// Neighbours that read this many neighbouring elements use whole cache lines.
 constexpr Index coalesced_items = 32;
-/// The share of a batch's places that must be used for an axis to be taken without looking further.
+/// An axis whose batches are this well used is taken without looking further.
 constexpr double good_use = 0.85;
 /// A CPU spends longer finding a shorter run than walking it.
 constexpr Index shortest_run = 12;
+
+/// From 0 to 1. Elements of short batches, which are slower, count for half.
+double share_in_whole_batches(Index extent, Index gap, Index depth) {
+  const Index rest = extent % (gap * depth);
+  const Index in_short_batches = rest - std::max<Index>(rest - gap * (depth - 1), 0) * depth;
+  return 1 - 0.5 * static_cast<double>(in_short_batches) / static_cast<double>(extent);
+}
 
 }  // namespace
 
@@ -124,13 +131,20 @@ void Space::move(int level, int to) {
 }
 
 void Space::fill(NestToFill nest) const {
-  int rank = 0;
+  std::ptrdiff_t others = 0;
   for (int level = 0; level < rank_; ++level) {
-    if (extent(level) == 1) continue;
-    nest.levels.extents[rank] = Divisor(extent(level));
-    std::copy_n(levels_[level].strides, count_, nest.strides + static_cast<std::ptrdiff_t>(rank++) * count_);
+    const auto steps = static_cast<std::uint64_t>(extent(level));
+    if (steps == 1) continue;
+    const bool first =
+        others == 0 && nest.levels.first_bits == 0 && std::has_single_bit(steps) && steps < INT32_MAX;
+    if (first) {
+      nest.levels.first_bits = std::countr_zero(steps);
+    } else {
+      nest.levels.extents[others++] = Divisor(extent(level));
+    }
+    std::copy_n(levels_[level].strides, count_, nest.strides + others * count_);
   }
-  nest.levels.rank = std::max(rank, 1);
+  nest.levels.others = std::max(static_cast<int>(others), 1);
   nest.levels.size = size();
 }
 
@@ -151,9 +165,8 @@ void Space::batch_for_items(Index items, Index depth, SweepToFill sweep) {
   for (int level = 0; level < rank_ && best.use < good_use; below *= extent(level++)) {
     const Index gap =
         round_up_to_power_of_two(std::min(divide_up(items, below), divide_up(extent(level), depth)));
-    const Index places = divide_up(extent(level), gap * depth) * gap * depth;
     const Index together = std::min(items, coalesced_items);
-    const double use = static_cast<double>(extent(level)) / static_cast<double>(places) *
+    const double use = share_in_whole_batches(extent(level), gap, depth) *
                        static_cast<double>(std::min(below * gap, together)) / static_cast<double>(together);
     if (use > best.use) best = {level, gap, use};
   }

@@ -27,8 +27,8 @@ struct TileSide {
   std::uint32_t size = 0;
   /// Dividing by `size` is multiplying by this, over 2^32.
   std::uint32_t reciprocal = 0;
-  /// The host sees to it that offsets within a tile fit.
-  std::int32_t from_stride = 0, to_stride = 0;
+  /// Modulo 2^32. The host sees to it that offsets within a tile fit in 32 signed bits.
+  std::uint32_t from_stride = 0, to_stride = 0;
 
   /// Divides `slot` by the size, and returns the remainder.
   std::uint32_t take(std::uint32_t& slot) const {
@@ -53,8 +53,8 @@ struct Tiles {
 bool copy_if_contiguous(const Queue& queue, const Operand& to, const Operand& from);
 
 /// Completes `tiles`, which is part of the closure, and queues it. Returns false instead if tiles do not pay.
-bool start_in_tiles(const PendingLaunch& launch, std::span<const Operand> operands, Tiles& tiles, Index depth,
-                    Index room);
+bool start_in_tiles(const PendingLaunch& launch, std::span<const Operand> operands, Tiles& tiles,
+                    Index depth);
 
 #pragma GCC visibility pop
 
@@ -64,7 +64,7 @@ inline namespace KILN_DETAIL_MODE {
 template <class T>
 struct TileCopier {
   static constexpr Index depth = fitting<T>(64, 16);
-  /// Rows have an odd length, which spreads a column over the banks.
+  /// For 256 items. Rows of 8 or more are padded to an odd length, which spreads a column over the banks.
   static constexpr Index room = 288 * depth;
 
   const T* from;
@@ -79,31 +79,28 @@ struct TileCopier {
     const TileSide& written = tiles.written;
     const std::uint32_t columns = read.size_from(origin.of[2]);
     const std::uint32_t rows = written.size_from(origin.of[3]);
-    const std::uint32_t pitch = read.size | 1;
-    const auto each_read = [&](const auto& f) {
-      unroll<depth>([&](std::uint32_t k) {
-        std::uint32_t row = seat.index + k * seat.count;
-        const std::uint32_t column = read.take(row);
-        if (row < rows && column < columns) f(k, row, column);
-      });
-    };
+    const std::uint32_t padding = read.size >= 8 ? ~read.size & 1 : 0;
 
+    // Slots outside the tile take its first element, since a load under a condition makes an item wait.
     const T* const source = from + origin.of[0];
     Slots<T, depth> held;
-    each_read([&](std::uint32_t k, std::int32_t row, std::int32_t column) {
-      held.values[k] = source[row * written.from_stride + column * read.from_stride];
+    std::uint32_t places[depth];
+    unroll<depth>([&](std::uint32_t k) {
+      std::uint32_t row = seat.index + k * seat.count;
+      const std::uint32_t column = read.take(row);
+      const auto offset = static_cast<std::int32_t>(row * written.from_stride + column * read.from_stride);
+      held.values[k] = source[row < rows && column < columns ? offset : 0];
+      places[k] = seat.index + k * seat.count + row * padding;
     });
-    each_read([&](std::uint32_t k, std::uint32_t row, std::uint32_t column) {
-      tile(row * pitch + column) = held.values[k];
-    });
+    unroll<depth>([&](Index k) { tile(places[k]) = held.values[k]; });
     kiln_barrier();
     T* const target = to + origin.of[1];
     unroll<depth>([&](std::uint32_t k) {
       std::uint32_t column = seat.index + k * seat.count;
       const std::uint32_t row = written.take(column);
       if (row >= rows || column >= columns) return;
-      target[static_cast<std::int32_t>(row) * written.to_stride +
-             static_cast<std::int32_t>(column) * read.to_stride] = tile(row * pitch + column);
+      target[static_cast<std::int32_t>(row * written.to_stride + column * read.to_stride)] =
+          tile(row * (read.size + padding) + column);
     });
   }
 };
@@ -118,7 +115,7 @@ void copy_elements(const Submission& submission, const Operand& to, const Operan
     if (!wants_cpu_body(submission.queue())) {
       Copier copier{static_cast<const T*>(from.data), static_cast<T*>(to.data)};
       const PendingLaunch launch{submission, descriptor<Copier, gpu_body>, &copier, submission.operation()};
-      if (start_in_tiles(launch, operands, copier.tiles, Copier::depth, Copier::room)) return;
+      if (start_in_tiles(launch, operands, copier.tiles, Copier::depth)) return;
     }
   }
   detail::write_elements<T>(submission, Load<T>{}, operands);

@@ -61,15 +61,15 @@ struct BatchWriter {
     const Index number = kiln_group_id(0) * kiln_local_size(0) + kiln_local_id(0);
     if (number >= sweep.batches()) return;
     const auto batch = sweep.batch(number);
-    const auto size = static_cast<int>(batch.size);
-    Slots<typename Formula::Fetched, depth> fetched;
-    unroll<depth>([&](int k) {
-      if (k < size) fetched.values[k] = reader.fetch(batch.first.advanced(k, sweep.step));
-    });
-    T* const to = out + batch.first.of[target];
-    unroll<depth>([&](int k) {
-      if (k < size) to[k * sweep.step.of[target]] = detail::convert<T>(reader.compute(fetched.values[k]));
-    });
+    const auto at = [&](Index k) { return batch.first.advanced(k, sweep.step); };
+    const auto write = [&](Index k, const auto& value) { out[at(k).of[target]] = detail::convert<T>(value); };
+    if (batch.size == depth) {
+      Slots<typename Formula::Fetched, depth> fetched;
+      unroll<depth>([&](Index k) { reader.fetch(fetched.values[k], at(k)); });
+      unroll<depth>([&](Index k) { write(k, reader.compute(fetched.values[k])); });
+    } else {
+      for_each_rolled(batch.size, [&](Index k) { write(k, reader(at(k))); });
+    }
   }
 };
 

@@ -17,10 +17,16 @@ struct SequenceReader {
   Offsets<operands> step;
 
   Fetched fetch(Index i) const {
-    return reader.fetch(Offsets<operands>{}.advanced(i, reader.template mostly_unit<operands>(step)));
+    Slots<Fetched, 1> fetched;
+    reader.fetch(fetched.values[0], offsets(i));
+    return fetched.values[0];
   }
   auto compute(const Fetched& fetched) const { return reader.compute(fetched); }
-  auto operator[](Index i) const { return compute(fetch(i)); }
+  auto operator[](Index i) const { return reader(offsets(i)); }
+
+  Offsets<operands> offsets(Index i) const {
+    return Offsets<operands>{}.advanced(i, reader.template mostly_unit<operands>(step));
+  }
 };
 
 /// Plain data that reads the elements of an array or an expression by their row-major index.

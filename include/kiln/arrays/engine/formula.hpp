@@ -26,7 +26,8 @@ T convert(const From& value) {
 }
 
 // Each formula says how many operands it has, which of those are coordinates (a bit for each), and how many
-// bytes it loads. `at` is the number of its first operand.
+// bytes it loads. `at` is the number of its first operand. `fetch` fills a parameter, because the host's
+// calling convention would pack a returned struct of floats into vectors, which then stay in memory.
 
 template <class T>
 struct Load {
@@ -36,8 +37,8 @@ struct Load {
   static constexpr std::size_t bytes = sizeof(T);
 
   template <int at>
-  static T fetch(const void* const* data, const Index* offsets) {
-    return static_cast<const T*>(data[at])[offsets[at]];
+  static void fetch(T& to, const void* const* data, const Index* offsets) {
+    to = static_cast<const T*>(data[at])[offsets[at]];
   }
   static const T& compute(const T& fetched) { return fetched; }
 };
@@ -46,11 +47,12 @@ struct Coordinate {
   using Fetched = Index;
   static constexpr int operands = 1;
   static constexpr std::uint64_t coordinates = 1;
-  static constexpr std::size_t bytes = 0;
+  /// It loads nothing, but takes registers as if it did.
+  static constexpr std::size_t bytes = 4;
 
   template <int at>
-  static Index fetch(const void* const* /*data*/, const Index* offsets) {
-    return offsets[at];
+  static void fetch(Index& to, const void* const* /*data*/, const Index* offsets) {
+    to = offsets[at];
   }
   static Index compute(Index fetched) { return fetched; }
 };
@@ -63,9 +65,7 @@ struct Constant {
   static constexpr std::size_t bytes = 0;
 
   template <int at>
-  static Fetched fetch(const void* const* /*data*/, const Index* /*offsets*/) {
-    return {};
-  }
+  static void fetch(Fetched& /*to*/, const void* const* /*data*/, const Index* /*offsets*/) {}
   const T& compute(Fetched /*fetched*/) const { return value; }
 
   T value;
@@ -90,8 +90,10 @@ struct Call<F, std::index_sequence<k...>, Parts...> {
   static constexpr std::size_t bytes = (0 + ... + Parts::bytes);
 
   template <int at>
-  static Fetched fetch(const void* const* data, const Index* offsets) {
-    return {{Parts::template fetch<at + operands_before<k>>(data, offsets)}...};
+  static void fetch(Fetched& to, const void* const* data, const Index* offsets) {
+    (Parts::template fetch<at + operands_before<k>>(
+         static_cast<Stored<k, typename Parts::Fetched>&>(to).value, data, offsets),
+     ...);
   }
   auto compute(const Fetched& fetched) const {
     return function(detail::stored<k>(parts).compute(detail::stored<k>(fetched))...);
@@ -114,13 +116,15 @@ class Reader {
   }
 
   template <int count>
-  Fetched fetch(const Offsets<count>& offsets) const {
-    return Formula::template fetch<0>(data_, offsets.of);
+  void fetch(Fetched& to, const Offsets<count>& offsets) const {
+    Formula::template fetch<0>(to, data_, offsets.of);
   }
   auto compute(const Fetched& fetched) const { return formula_.compute(fetched); }
   template <int count>
   auto operator()(const Offsets<count>& offsets) const {
-    return compute(fetch(offsets));
+    Slots<Fetched, 1> fetched;
+    fetch(fetched.values[0], offsets);
+    return compute(fetched.values[0]);
   }
 
   /// `step`, with the first `marked` operands in memory taken to be 1 in a kernel's dense variant.

@@ -82,7 +82,7 @@ void run_rule(const Submission& submission, const E& source, const Removal<KeptR
     kernels.along = body_of<RunReduction<Closure>, cpu_body>();
     if constexpr (KeptRank > 0) kernels.across = body_of<ColumnReduction<Closure>, cpu_body>();
   } else {
-    kernels.partial_bytes = sizeof(Partial<typename R::Total>);
+    kernels.partial_bytes = sizeof(typename R::Total) + sizeof(bool);
     kernels.max_items = LaneReduction<Closure>::max_items;
     kernels.along = body_of<LaneReduction<Closure>, gpu_body>();
     if constexpr (KeptRank > 0) kernels.across = body_of<ItemReduction<Closure>, gpu_body>();

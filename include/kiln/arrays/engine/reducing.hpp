@@ -115,6 +115,7 @@ struct Reducing {
   Sweep<target + 1> kept{}, reduced{};
 
   T term(const Fetched& fetched) const { return detail::convert<T>(reader.compute(fetched)); }
+  T term_at(const At& at) const { return detail::convert<T>(reader(at)); }
 
   void publish(Index offset, const T& total) const {
     detail::store_output(plan, offset, rule.finish(rule.init.followed_by(total, rule.op), plan.terms),

@@ -48,7 +48,7 @@ struct RunReduction : Base {
     for_each_rolled(lesser(plan.share, reduced.batches() - first), [&](Index number) {
       const auto run = reduced.batch(first + number);
       const At at = output.advanced(1, run.first);
-      const auto term = [&](Index k) { return this->term(this->reader.fetch(at.advanced(k, step))); };
+      const auto term = [&](Index k) { return this->term_at(at.advanced(k, step)); };
       if constexpr (has_keys) {
         runs.add(term(find_least_key(term, run.size)), rule.op);
       } else {
@@ -138,7 +138,7 @@ struct ColumnReduction : Base {
     Slots<T, depth> recent;
     for_each_rolled(terms, [&](Index number) {
       const At at = run.first.advanced(1, reduced.batch(first + number).first);
-      const auto term = [&](Index k) { return this->term(this->reader.fetch(at.advanced(k, step))); };
+      const auto term = [&](Index k) { return this->term_at(at.advanced(k, step)); };
       T* const sum = number < terms_in_a_row ? totals : recent.values;
       if (number % terms_in_a_row == 0) {
         for_each_independent(run.size, [&](Index k) { sum[k] = term(k); });

@@ -1,4 +1,7 @@
 // The GPU bodies of a reduction. They need no subgroups, and no group waits for another.
+//
+// A load under a condition makes an item wait for it. So where a batch is short, its last element is read
+// again in the place of each that is missing, and the extra results are dropped.
 #pragma once
 
 #include <cstdint>
@@ -24,29 +27,28 @@ struct LaneReduction : Base {
     const std::uint32_t lane = plan.lanes_first ? fast : slow;
     const Index output = kiln_group_id(0) * plan.width + (plan.lanes_first ? slow : fast);
     const bool live = output < kept.batches();
-    const At first = kept.batch(output).first;
     const Local<T, max_items> values(seat);
     const Local<bool, max_items> present(seat);
-    const Meet meet{values, present, seat.index, lane};
-    auto* const partials = static_cast<Partial<T>*>(plan.partials);
+    const Totals neighbours{values.data() + seat.index, present.data() + seat.index};
 
-    Partial<T> own;
+    Running own;
     if (plan.phase != Phase::total) {
-      if (live) own = reduce_batches(first, kiln_group_id(1) * plan.lanes + lane);
-      merge_lanes(meet, own);
+      if (live) add_batches(own, kept.batch(output).first, kiln_group_id(1) * plan.lanes + lane);
+      merge_lanes(own, neighbours, lane);
     }
     if (plan.splits > 1) {
       if (plan.phase != Phase::total) {
-        if (live && lane == 0) partials[output * plan.splits + kiln_group_id(1)] = own;
+        if (live && lane == 0) splits_of(output).set(kiln_group_id(1), own);
         if (plan.phase == Phase::partials) return;
         kiln_barrier();
         if (!broadcast_group(seat, seat.index == 0 && plan.is_last(), 0)) return;
       }
-      own = live ? reduce_partials(partials + output * plan.splits, lane) : Partial<T>();
-      merge_lanes(meet, own);
+      own.present = false;
+      if (live) add_splits(own, splits_of(output), lane);
+      merge_lanes(own, neighbours, lane);
     }
     if (live && lane == 0) {
-      this->publish(first.of[Base::target], own.value());
+      this->publish(kept.batch(output).first.of[Base::target], own.value);
       this->tell_host();
     }
   }
@@ -54,70 +56,97 @@ struct LaneReduction : Base {
  private:
   /// An item adds this many batches one after another, and then starts afresh, which bounds rounding errors.
   static constexpr std::uint32_t batches_in_a_row = 32;
+  /// The loads in flight for a short batch, and for the totals of splits.
+  static constexpr int few = lesser(depth, 4);
 
-  struct Meet {
-    Local<T, max_items> values;
-    Local<bool, max_items> present;
-    std::uint32_t slot, lane;
+  /// The combination of no terms or more.
+  struct Running {
+    T value = zero<T>();
+    bool present = false;
   };
 
-  void absorb(Partial<T>& total, const Partial<T>& more) const {
-    if (more.present()) total.add(more.value(), rule.op);
+  /// Many of those, in memory.
+  struct Totals {
+    T* values;
+    bool* present;
+
+    void set(Index k, const Running& total) const {
+      values[k] = total.value;
+      present[k] = total.present;
+    }
+  };
+
+  Totals splits_of(Index output) const {
+    T* const values = static_cast<T*>(plan.partials);
+    return {values + output * plan.splits,
+            reinterpret_cast<bool*>(values + kept.batches() * plan.splits) + output * plan.splits};
   }
 
-  Partial<T> reduce_batches(const At& first, Index number) const {
-    Partial<T> total;
-    Partial<T> recent;
+  void add(Running& total, const T& value) const {
+    if (total.present) {
+      total.value = detail::combine(rule.op, total.value, value);
+    } else {
+      total.value = value;
+    }
+    total.present = true;
+  }
+
+  void add_batches(Running& total, const At& first, Index number) const {
+    Running recent;
 #pragma GCC unroll 1
     for (std::uint32_t round = 1; number < reduced.batches(); number += plan.splits * plan.lanes, ++round) {
       const auto batch = reduced.batch(number);
-      if (batch.size > 0) {
-        recent.add(reduce_batch(first.advanced(1, batch.first), static_cast<int>(batch.size)), rule.op);
-      }
-      if (round % batches_in_a_row == 0) absorb(total, std::exchange(recent, {}));
-    }
-    absorb(total, recent);
-    return total;
-  }
-
-  T reduce_batch(const At& at, int size) const {
-    Slots<typename Base::Fetched, depth> fetched;
-    unroll<depth>([&](int k) {
-      if (k == 0 || k < size) fetched.values[k] = this->reader.fetch(at.advanced(k, reduced.step));
-    });
-    T total = this->term(fetched.values[0]);
-    unroll<depth - 1>([&](int k) {
-      if (k + 1 < size) total = rule.in_order(total, this->term(fetched.values[k + 1]));
-    });
-    return total;
-  }
-
-  Partial<T> reduce_partials(const Partial<T>* partials, Index split) const {
-    constexpr Index together = fitting<T>(64, 4);
-    Partial<T> total;
+      const At at = first.advanced(1, batch.first);
+      const auto size = static_cast<int>(batch.size);
+      if (size == depth) {
+        add_terms<depth>(recent, at, depth);
+      } else {
 #pragma GCC unroll 1
-    for (; split < plan.splits; split += together * plan.lanes) {
-      Partial<T> loaded[together];
-      unroll<together>(
-          [&](Index k) { loaded[k] = partials[lesser(split + k * plan.lanes, plan.splits - 1)]; });
-      unroll<together>([&](Index k) {
-        if (split + k * plan.lanes < plan.splits) absorb(total, loaded[k]);
+        for (int done = 0; done < size; done += few)
+          add_terms<few>(recent, at.advanced(done, reduced.step), size - done);
+      }
+      if (round % batches_in_a_row == 0 && std::exchange(recent.present, false)) add(total, recent.value);
+    }
+    if (recent.present) add(total, recent.value);
+  }
+
+  /// Adds `count` terms, or `size` if that is fewer.
+  template <int count>
+  void add_terms(Running& total, const At& at, int size) const {
+    Slots<typename Base::Fetched, count> fetched;
+    unroll<count>([&](int k) {
+      this->reader.fetch(fetched.values[k], at.advanced(k == 0 || k < size ? k : size - 1, reduced.step));
+    });
+    T sum = this->term(fetched.values[0]);
+    unroll<count - 1>([&](int k) {
+      const T longer = rule.in_order(sum, this->term(fetched.values[k + 1]));
+      if (k + 1 < size) sum = longer;
+    });
+    add(total, sum);
+  }
+
+  void add_splits(Running& total, const Totals& splits, Index first) const {
+#pragma GCC unroll 1
+    for (; first < plan.splits; first += few * plan.lanes) {
+      Running loaded[few];
+      unroll<few>([&](Index k) {
+        const Index split = lesser(first + k * plan.lanes, plan.splits - 1);
+        loaded[k].value = splits.values[split];
+        loaded[k].present = splits.present[split] & (split == first + k * plan.lanes);
+      });
+      unroll<few>([&](Index k) {
+        if (loaded[k].present) add(total, loaded[k].value);
       });
     }
-    return total;
   }
 
-  /// Leaves the total of each output with its first lane.
-  void merge_lanes(const Meet& meet, Partial<T>& own) const {
+  /// Leaves the total of each output with its first lane. `neighbours` starts at the item's own slot.
+  void merge_lanes(Running& own, const Totals& neighbours, std::uint32_t lane) const {
     const auto apart = static_cast<std::uint32_t>(plan.lanes_first ? 1 : plan.width);
     for (std::uint32_t half = plan.lanes / 2; half > 0; half /= 2) {
-      if (meet.lane >= half && meet.lane < 2 * half) {
-        meet.values(meet.slot) = own.value();
-        meet.present(meet.slot) = own.present();
-      }
+      if (lane >= half && lane < 2 * half) neighbours.set(0, own);
       kiln_barrier();
-      const std::uint32_t other = meet.slot + half * apart;
-      if (meet.lane < half && meet.present(other)) own.add(meet.values(other), rule.op);
+      if (lane < half && neighbours.present[half * apart]) add(own, neighbours.values[half * apart]);
     }
   }
 };
@@ -134,24 +163,25 @@ struct ItemReduction : Base {
     const Index number = kiln_group_id(0) * kiln_local_size(0) + kiln_local_id(0);
     if (number >= kept.batches()) return;
     const auto batch = kept.batch(number);
-    const auto size = static_cast<int>(batch.size);
-    const auto each = [&](const auto& f) {
-      unroll<depth>([&](int k) {
-        if (k < size) f(k);
-      });
-    };
+    if (batch.size <= 0) return;
+    const auto output = [&](Index k) { return batch.first.advanced(lesser(k, batch.size - 1), kept.step); };
     Slots<T, depth> totals;
-    for_each_rolled(plan.terms, [&](Index term) {
-      const auto at = batch.first.advanced(1, reduced.batch(term).first);
-      Slots<typename Base::Fetched, depth> fetched;
-      each([&](int k) { fetched.values[k] = this->reader.fetch(at.advanced(k, kept.step)); });
-      each([&](int k) {
-        const T value = this->term(fetched.values[k]);
-        totals.values[k] = term == 0 ? value : rule.in_order(totals.values[k], value);
+    Slots<typename Base::Fetched, depth> fetched;
+    const auto fetch = [&](Index term) {
+      const auto along = reduced.batch(term).first;
+      unroll<depth>([&](Index k) { this->reader.fetch(fetched.values[k], output(k).advanced(1, along)); });
+    };
+    fetch(0);
+    unroll<depth>([&](Index k) { totals.values[k] = this->term(fetched.values[k]); });
+    for_each_rolled(plan.terms - 1, [&](Index done) {
+      fetch(done + 1);
+      unroll<depth>([&](Index k) {
+        totals.values[k] = rule.in_order(totals.values[k], this->term(fetched.values[k]));
       });
     });
-    each(
-        [&](int k) { this->publish(batch.first.advanced(k, kept.step).of[Base::target], totals.values[k]); });
+    unroll<depth>([&](Index k) {
+      if (k < batch.size) this->publish(output(k).of[Base::target], totals.values[k]);
+    });
   }
 };
 

@@ -28,9 +28,11 @@ struct Offsets {
   }
 };
 
-/// The fastest level comes first.
+/// The fastest level comes first. Its extent is a power of two, perhaps 1, so it takes no division.
 struct Levels {
-  int rank = 0;
+  int first_bits = 0;
+  /// How many levels follow the first; at least 1.
+  int others = 1;
   Index size = 0;
   Divisor extents[max_levels];
 };
@@ -44,19 +46,18 @@ struct NestToFill {
 template <int count>
 struct Nest {
   Levels levels;
-  Offsets<count> strides[max_levels];
+  Offsets<count> strides[1 + max_levels];
 
   NestToFill to_fill() { return {levels, strides[0].of}; }
 
   Offsets<count> locate(Index number) const {
-    Offsets<count> offsets{};
-    // Nearly every nest has one level or two, and those are read from fixed places.
-    if (levels.rank == 1) return offsets.advanced(number, strides[0]);
-    offsets = offsets.advanced(levels.extents[0].take(number), strides[0]);
-    if (levels.rank == 2) return offsets.advanced(number, strides[1]);
+    const auto first = static_cast<std::uint32_t>(number) & ((1U << levels.first_bits) - 1);
+    Offsets<count> offsets = Offsets<count>{}.advanced(first, strides[0]);
+    number >>= levels.first_bits;
+    if (levels.others == 1) return offsets.advanced(number, strides[1]);
 #pragma GCC unroll 1
-    for (int level = 1; level < levels.rank; ++level) {
-      offsets = offsets.advanced(levels.extents[level].take(number), strides[level]);
+    for (int level = 0; level < levels.others; ++level) {
+      offsets = offsets.advanced(levels.extents[level].take(number), strides[1 + level]);
     }
     return offsets;
   }
