@@ -145,6 +145,10 @@ Output::Output(Submission& submission, const Operand& target, std::span<const Op
   }
 }
 
+void Output::preload() const {
+  if (stand_in_) repack(submission_.operation(), submission_.queue(), repacking_, written_, target_);
+}
+
 void Output::commit() const {
   if (stand_in_) repack(submission_.operation(), submission_.queue(), repacking_, target_, written_);
 }

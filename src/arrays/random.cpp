@@ -10,18 +10,18 @@
 namespace kiln {
 namespace {
 
-/// The top bit of a counter keeps these apart from the streams of `Random` with the same seed.
-constexpr std::uint64_t first_drawing = std::uint64_t{1} << 63;
+/// Keeps arrays apart from the streams of `Random` with the same seed: the first bits of the root of 2.
+constexpr std::uint64_t seed_mask = 0x6a09e667'f3bcc908;
 
 // Both are initialised before any code runs, so global arrays may be random.
 constinit std::mutex mutex;
-constinit detail::Drawing next{0, first_drawing};
+constinit detail::Drawing next{seed_mask, 0};
 
 }  // namespace
 
 void seed(std::uint64_t value) {
   const std::scoped_lock lock(mutex);
-  next = {value, first_drawing};
+  next = {value ^ seed_mask, 0};
 }
 
 namespace detail {

@@ -98,7 +98,7 @@ Array<T, Rank> randint(const Queue& queue, std::type_identity_t<T> low, std::typ
 template <class T, int Rank>
 Array<T, Rank> randint(std::type_identity_t<T> low, std::type_identity_t<T> high,
                        const detail::Extent (&shape)[Rank]) {
-  return kiln::randint<T>(current_device().default_queue(), low, high, shape);
+  return kiln::randint<T>(current_device().default_queue(), low, high, detail::as_shape(shape));
 }
 template <class T, detail::ShapeLike S>
 Array<T, detail::rank_of<S>> randint(std::type_identity_t<T> low, std::type_identity_t<T> high,

@@ -12,12 +12,15 @@ namespace kiln {
 /// Four random words for each counter and key.
 constexpr std::array<std::uint32_t, 4> philox4x32(std::array<std::uint32_t, 4> counter,
                                                   std::array<std::uint32_t, 2> key) {
+  constexpr std::uint32_t first = 0xd2511f53;
+  constexpr std::uint32_t second = 0xcd9e8d57;
   unroll<10>([&](Index) {
-    const std::uint64_t first = std::uint64_t{0xd2511f53} * counter[0];
-    const std::uint64_t second = std::uint64_t{0xcd9e8d57} * counter[2];
-    counter = {
-        static_cast<std::uint32_t>(second >> 32) ^ counter[1] ^ key[0], static_cast<std::uint32_t>(second),
-        static_cast<std::uint32_t>(first >> 32) ^ counter[3] ^ key[1], static_cast<std::uint32_t>(first)};
+    // Each half of a product is named apart, which keeps the arithmetic in 32 bits.
+    const auto high = [](std::uint32_t a, std::uint32_t b) {
+      return static_cast<std::uint32_t>(std::uint64_t{a} * b >> 32);
+    };
+    counter = {high(second, counter[2]) ^ counter[1] ^ key[0], second * counter[2],
+               high(first, counter[0]) ^ counter[3] ^ key[1], first * counter[0]};
     key = {key[0] + 0x9e3779b9, key[1] + 0xbb67ae85};
   });
   return counter;

@@ -146,9 +146,11 @@ struct Drawer {
   auto draw(Index block_number, Index lane) const {
     const auto half = [](std::uint64_t word, int k) { return static_cast<std::uint32_t>(word >> 32 * k); };
     const auto first = static_cast<std::uint64_t>(block_number) * drawing_lanes;
-    return distribution(philox4x32({half(first, 0) + static_cast<std::uint32_t>(lane), half(first, 1),
-                                    half(drawing.number, 0), half(drawing.number, 1)},
-                                   {half(drawing.seed, 0), half(drawing.seed, 1)}));
+    // Philox's first round does not multiply the odd words, so its first products are the same for all lanes.
+    return distribution(
+        philox4x32({half(drawing.number, 0), half(first, 0) + static_cast<std::uint32_t>(lane),
+                    half(drawing.number, 1), half(first, 1)},
+                   {half(drawing.seed, 0), half(drawing.seed, 1)}));
   }
 };
 

@@ -83,6 +83,8 @@ class Output {
          KernelDescriptor& repacking);
 
   const Operand& operand() const { return written_; }
+  /// For kernels that read the old elements too.
+  void preload() const;
   /// Call it after queueing the kernels.
   void commit() const;
 

@@ -1,0 +1,58 @@
+// Matrix products by a tuned CBLAS. The reference library is not tried: Kiln's own loops are faster.
+#include <mutex>
+
+#include "runtime/matrix_library.hpp"
+#include "runtime/shared_library.hpp"
+#include "runtime/support.hpp"
+
+namespace kiln::runtime {
+namespace {
+
+enum : int { column_major = 102, no_transpose = 111, transpose = 112 };
+
+/// Real factors are passed by value, and complex ones by address.
+template <class Factor>
+using Gemm = void(int order, int transpose_a, int transpose_b, int m, int n, int k, Factor alpha,
+                  const void* a, int lda, const void* b, int ldb, Factor beta, void* c, int ldc);
+
+class CpuBlas final : public MatrixLibrary {
+ public:
+  CpuBlas() {
+    const SharedLibrary library{"libopenblas.so.0", "libmkl_rt.so.2", "libblis.so.4",
+                                "/System/Library/Frameworks/Accelerate.framework/Accelerate"};
+    library.bind(float32_, "cblas_sgemm");
+    library.bind(float64_, "cblas_dgemm");
+    library.bind(complex64_, "cblas_cgemm");
+    library.bind(complex128_, "cblas_zgemm");
+  }
+
+  void multiply(DeviceDriver& /*device*/, QueueDriver& queue, const BlasProduct& p) override {
+    queue.synchronize();
+    // Some builds are not thread-safe, and the others use every core for one product.
+    const std::scoped_lock lock(mutex_);
+    const auto call = [&](auto* gemm, auto alpha, auto beta) {
+      gemm(column_major, p.a.transposed ? transpose : no_transpose, p.b.transposed ? transpose : no_transpose,
+           p.m, p.n, p.k, alpha, p.a.data, p.a.leading, p.b.data, p.b.leading, beta, p.c.data, p.c.leading);
+    };
+    if (p.type == BlasType::float32) {
+      call(float32_, *static_cast<const float*>(p.alpha), *static_cast<const float*>(p.beta));
+    } else if (p.type == BlasType::float64) {
+      call(float64_, *static_cast<const double*>(p.alpha), *static_cast<const double*>(p.beta));
+    } else {
+      call(p.type == BlasType::complex64 ? complex64_ : complex128_, p.alpha, p.beta);
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  Gemm<float>* float32_ = nullptr;
+  Gemm<double>* float64_ = nullptr;
+  Gemm<const void*>* complex64_ = nullptr;
+  Gemm<const void*>* complex128_ = nullptr;
+};
+
+}  // namespace
+
+MatrixLibrary& open_cpu_blas() { return immortal<CpuBlas>(); }
+
+}  // namespace kiln::runtime

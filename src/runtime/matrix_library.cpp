@@ -1,0 +1,21 @@
+// Puts a library's matrix product in its place on a queue.
+#include "runtime/matrix_library.hpp"
+
+#include "runtime/device_state.hpp"
+#include "runtime/queue_state.hpp"
+#include "runtime/recording.hpp"
+#include "runtime/support.hpp"
+
+namespace kiln::detail {
+
+bool multiply_with_library(const Queue& queue, const BlasProduct& product) {
+  using namespace runtime;
+  if (flag_setting("KILN_NO_BLAS") || recording_for(queue, "matmul") != nullptr) return false;
+  MatrixLibrary* const library = matrix_library_for(target_of(queue.device()));
+  if (library == nullptr) return false;
+  timeline_of(queue).submit(
+      [&](QueueDriver& driver) { library->multiply(*queue.device().state().driver, driver, product); });
+  return true;
+}
+
+}  // namespace kiln::detail

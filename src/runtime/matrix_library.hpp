@@ -1,0 +1,23 @@
+// What a back end implements to lend its vendor's BLAS to the array library.
+#pragma once
+
+#include "kiln/runtime/matrix_library.hpp"
+#include "runtime/backend.hpp"
+
+namespace kiln::runtime {
+
+using detail::BlasProduct;
+using detail::BlasType;
+
+/// Never destroyed. It may be called from several threads, for different queues.
+class MatrixLibrary {
+ public:
+  virtual ~MatrixLibrary() = default;
+
+  virtual void multiply(DeviceDriver& device, QueueDriver& queue, const BlasProduct& product) = 0;
+};
+
+/// Loads the library at the first call. Null if the back end has none, or if it is not installed.
+MatrixLibrary* matrix_library_for(Target target);
+
+}  // namespace kiln::runtime
