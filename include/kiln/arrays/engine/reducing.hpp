@@ -107,6 +107,8 @@ struct Reducing {
   using Fetched = typename Formula::Fetched;
   static constexpr int target = Formula::operands;
   static constexpr std::size_t term_bytes = Formula::bytes;
+  /// Whether the terms are `Found`s, whose index is the formula's last operand.
+  static constexpr bool locates = std::is_same_v<Out, ValuesAndIndices>;
   using At = Offsets<target + 1>;
 
   Reader<Formula> reader;

@@ -41,20 +41,23 @@ struct RunReduction : Base {
   }
 
  private:
-  T reduce_split(const At& output) const {
+  /// Calls `f(term, count)` for each run of this group's split.
+  template <class F>
+  void for_each_run(const At& output, const F& f) const {
     const At step = this->reader.template mostly_unit<Base::target>(reduced.step);
     const Index first = kiln_group_id(1) * plan.share;
-    Cascade<T> runs;
     for_each_rolled(lesser(plan.share, reduced.batches() - first), [&](Index number) {
       const auto run = reduced.batch(first + number);
       const At at = output.advanced(1, run.first);
-      const auto term = [&](Index k) { return this->term_at(at.advanced(k, step)); };
-      if constexpr (has_keys) {
-        runs.add(term(find_least_key(term, run.size)), rule.op);
-      } else {
-        runs.add(reduce_run(term, run.size), rule.op);
-      }
+      f([&](Index k) { return this->term_at(at.advanced(k, step)); }, run.size);
     });
+  }
+
+  T reduce_split(const At& output) const
+    requires(!has_keys)
+  {
+    Cascade<T> runs;
+    for_each_run(output, [&](const auto& term, Index count) { runs.add(reduce_run(term, count), rule.op); });
     return runs.total(rule.op);
   }
 
@@ -72,16 +75,31 @@ struct RunReduction : Base {
   }
 
   /// For an operator that picks the first term with the least integer key: two plain minima vectorize far
-  /// better than one of pairs.
-  template <class Term>
-  Index find_least_key(const Term& term, Index count) const {
-    using Key = decltype(rule.op.kiln_key(term(0)));
+  /// better than one of pairs, and most runs need only the first.
+  T reduce_split(const At& output) const
+    requires has_keys
+  {
+    using Key = decltype(rule.op.kiln_key(std::declval<T>()));
     Key keys[depth];
-    Key least = std::numeric_limits<Key>::max();
-    for (Index k = 0; k < count; ++k) {
-      const Key key = keys[k] = rule.op.kiln_key(term(k));
-      least = key < least ? key : least;
-    }
+    Key least_so_far = std::numeric_limits<Key>::max();
+    T best = zero<T>();
+    bool found = false;
+    for_each_run(output, [&](const auto& term, Index count) {
+      Key least = std::numeric_limits<Key>::max();
+      for (Index k = 0; k < count; ++k) {
+        const Key key = keys[k] = rule.op.kiln_key(term(k));
+        least = key < least ? key : least;
+      }
+      if (least > least_so_far) return;
+      least_so_far = least;
+      const T candidate = term(first_of(least, keys, count));
+      best = std::exchange(found, true) ? rule.op(best, candidate) : candidate;
+    });
+    return best;
+  }
+
+  template <class Key>
+  static Index first_of(Key least, const Key* keys, Index count) {
     std::uint32_t first = depth;
     for (std::uint32_t k = 0; k < static_cast<std::uint32_t>(count); ++k) {
       const std::uint32_t candidate = k | (keys[k] == least ? 0 : depth);

@@ -17,7 +17,8 @@ struct LaneReduction : Base {
   using At = typename Base::At;
   using Base::kept, Base::plan, Base::reduced, Base::rule;
 
-  static constexpr Index depth = batch_depth(Base::term_bytes / 2);
+  static constexpr Index depth =
+      batch_depth((Base::term_bytes - (Base::locates ? Coordinate::bytes : 0)) / 2);
   static constexpr Index max_items = fitting<T>(8192, 256);
 
   void operator()() const {
@@ -59,6 +60,16 @@ struct LaneReduction : Base {
   /// The loads in flight for a short batch, and for the totals of splits.
   static constexpr int few = lesser(depth, 4);
 
+  /// The operand that gives a `Found` its index.
+  static constexpr int index = Base::target - 1;
+
+  /// Their indices count from 0, since small constants take no registers.
+  template <int count>
+  struct Terms {
+    Slots<typename Base::Fetched, count> fetched;
+    Index first_index = 0;
+  };
+
   /// The combination of no terms or more.
   struct Running {
     T value = zero<T>();
@@ -91,38 +102,62 @@ struct LaneReduction : Base {
     total.present = true;
   }
 
+  /// A whole batch is added in the round after it is fetched. Were it added at once, a GPU's assembler would
+  /// save registers by putting half of the loads off.
   void add_batches(Running& total, const At& first, Index number) const {
     Running recent;
+    Terms<depth> whole;
+    bool pending = false;
 #pragma GCC unroll 1
-    for (std::uint32_t round = 1; number < reduced.batches(); number += plan.splits * plan.lanes, ++round) {
+    for (std::uint32_t round = 1;; number += plan.splits * plan.lanes, ++round) {
       const auto batch = reduced.batch(number);
+      if (pending) add_terms(recent, whole, depth);
+      if (number >= reduced.batches()) break;
+      if (round % batches_in_a_row == 0 && std::exchange(recent.present, false)) add(total, recent.value);
       const At at = first.advanced(1, batch.first);
       const auto size = static_cast<int>(batch.size);
-      if (size == depth) {
-        add_terms<depth>(recent, at, depth);
-      } else {
-#pragma GCC unroll 1
-        for (int done = 0; done < size; done += few)
-          add_terms<few>(recent, at.advanced(done, reduced.step), size - done);
+      pending = size == depth;
+      if (pending) {
+        fetch_terms(whole, at, depth);
+        continue;
       }
-      if (round % batches_in_a_row == 0 && std::exchange(recent.present, false)) add(total, recent.value);
+#pragma GCC unroll 1
+      for (int done = 0; done < size; done += few) {
+        Terms<few> some;
+        fetch_terms(some, at.advanced(done, reduced.step), size - done);
+        add_terms(recent, some, size - done);
+      }
     }
     if (recent.present) add(total, recent.value);
   }
 
-  /// Adds `count` terms, or `size` if that is fewer.
+  /// These two take `count` terms, or `size` if that is fewer.
   template <int count>
-  void add_terms(Running& total, const At& at, int size) const {
-    Slots<typename Base::Fetched, count> fetched;
+  void fetch_terms(Terms<count>& terms, const At& at, int size) const {
+    if constexpr (Base::locates) terms.first_index = at.of[index];
     unroll<count>([&](int k) {
-      this->reader.fetch(fetched.values[k], at.advanced(k == 0 || k < size ? k : size - 1, reduced.step));
+      At place = at.advanced(k == 0 || k < size ? k : size - 1, reduced.step);
+      if constexpr (Base::locates) place.of[index] = k;
+      this->reader.fetch(terms.fetched.values[k], place);
     });
-    T sum = this->term(fetched.values[0]);
-    unroll<count - 1>([&](int k) {
-      const T longer = rule.in_order(sum, this->term(fetched.values[k + 1]));
-      if (k + 1 < size) sum = longer;
-    });
+  }
+  template <int count>
+  void add_terms(Running& total, const Terms<count>& terms, int size) const {
+    T sum = fold<0, count>(terms.fetched.values, size);
+    if constexpr (Base::locates) sum.index = terms.first_index + sum.index * reduced.step.of[index];
     add(total, sum);
+  }
+
+  /// Of those terms that come before `size`, as the first does.
+  template <int first, int count>
+  T fold(const typename Base::Fetched* fetched, int size) const {
+    if constexpr (count == 1) {
+      return this->term(fetched[first]);
+    } else {
+      const T earlier = fold<first, count / 2>(fetched, size);
+      const T both = rule.in_order(earlier, fold<first + count / 2, count / 2>(fetched, size));
+      return first + count / 2 < size ? T(both) : T(earlier);
+    }
   }
 
   void add_splits(Running& total, const Totals& splits, Index first) const {
