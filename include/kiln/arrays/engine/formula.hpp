@@ -107,8 +107,8 @@ struct Call<F, std::index_sequence<k...>, Parts...> {
 template <class Formula>
 class Reader {
  public:
-  static_assert(Formula::operands < max_operands,
-                "kiln: an expression reads at most 39 arrays. Evaluate a part of it with kiln::copy");
+  static_assert(Formula::operands <= 32,
+                "kiln: an expression reads at most 32 arrays. Evaluate a part of it with kiln::copy");
   using Fetched = typename Formula::Fetched;
 
   Reader(const Formula& formula, std::span<const Operand> operands) : formula_(formula) {

@@ -109,7 +109,8 @@ struct LaneReduction : Base {
     Terms<depth> whole;
     bool pending = false;
 #pragma GCC unroll 1
-    for (std::uint32_t round = 1;; number += plan.splits * plan.lanes, ++round) {
+    for (std::uint32_t round = 1; pending || number < reduced.batches();
+         number += plan.splits * plan.lanes, ++round) {
       const auto batch = reduced.batch(number);
       if (pending) add_terms(recent, whole, depth);
       if (number >= reduced.batches()) break;
