@@ -54,10 +54,22 @@ bool shape_tile(ScanTiling& tiling, const Lines& lines, Index depth, Index items
   tiling.column_blocks = Divisor(divide_up(lines.inner, columns));
   tiling.columns = SmallDivisor(columns);
   tiling.runs = SmallDivisor(runs);
+  tiling.depth = static_cast<int>(depth);
   tiling.tile_rows = static_cast<int>(runs * depth);
   tiling.period = static_cast<int>(std::min<Index>(lines.length, tiling.tile_rows));
   tiling.pitch = tiling.tile_rows | 1;
   return plan_chain(tiling.chain, lines.count(), divide_up(tiling.band_rows, Index{tiling.tile_rows}), runs);
+}
+
+/// An odd number of rows for each item: as many as fit, while every compute unit still has a few tiles.
+Index choose_depth(const PendingLaunch& launch, Index size, Index items, Index value_bytes) {
+  // A compute unit holds five such tiles, or four where wide values need more registers.
+  const Index tile_bytes = (value_bytes <= 4 ? 44 : 54) << 10;
+  const Index room = std::min(tile_bytes, static_cast<Index>(launch.info().max_dynamic_local_bytes) * 7 / 8);
+  const Index units = launch.submission.queue().device().limits().compute_units;
+  const Index most = room / (items * value_bytes);
+  const Index depth = std::min(most, std::max(size / (items * units * 2), 32 / value_bytes));
+  return std::max<Index>(depth - 1, 0) | 1;
 }
 
 }  // namespace
@@ -104,16 +116,15 @@ void start_chain(const PendingLaunch& launch, ScratchLease& scratch, Chain& chai
   start_groups(launch, groups, items, local_bytes);
 }
 
-void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& lines, int depth,
+void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& lines,
                 std::size_t value_bytes) {
   const KernelInfo& kernel = launch.info();
   const Queue& queue = launch.submission.queue();
   const Index width = queue.device().capabilities().subgroup_width;
   const auto bytes = static_cast<Index>(value_bytes);
   const Index wanted_columns = std::max<Index>(column_bytes / bytes, 1);
-  // Strips are short when they are many, and a larger group keeps their totals a small share of the data.
-  Index items = std::min<Index>(lines.inner >= wanted_columns ? 2 * preferred_items : preferred_items,
-                                kernel.max_group_items);
+  Index items = std::min<Index>(preferred_items, kernel.max_group_items);
+  const Index depth = choose_depth(launch, lines.count() * lines.length, items, bytes);
   const auto local_bytes = [&](Index count, Index columns) {
     return static_cast<std::size_t>((count * depth + 2 * columns + 2 * divide_up(count, width)) * bytes);
   };
@@ -137,10 +148,12 @@ void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& li
               local_bytes(items, columns));
 }
 
-void start_selection(const PendingLaunch& launch, ScratchLease& scratch, Chain& chain, Index size,
-                     int depth) {
+void start_selection(const PendingLaunch& launch, ScratchLease& scratch, Chain& chain, int& depth, Index size,
+                     int batch) {
   const Index width = launch.submission.queue().device().capabilities().subgroup_width;
   const Index items = std::min<Index>(preferred_items, launch.info().max_group_items / width * width);
+  const Index units = launch.submission.queue().device().limits().compute_units;
+  depth = static_cast<int>(std::clamp<Index>(size / (items * units * 2) / batch * batch, batch, 64));
   if (!plan_chain(chain, 1, divide_up(size, items * depth), items)) {
     throw Error(std::string(launch.label) + ": this device's groups are too small for so many elements");
   }

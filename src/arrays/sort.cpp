@@ -38,16 +38,13 @@ MergeLaunches plan_merge(const PendingLaunch& launch, MergeTiling& tiling, Rows 
 RadixLaunches plan_radix(const PendingLaunch& launch, Index size, int depth, std::size_t slot_bytes) {
   const KernelInfo& kernel = launch.info();
   const Capabilities& can = launch.submission.queue().device().capabilities();
-  for (const Index items : {384, radix}) {
-    const std::size_t local_bytes = radix * sizeof(Index) + items * depth * slot_bytes +
-                                    items / can.subgroup_width * radix * sizeof(std::uint16_t);
-    if (items <= kernel.max_group_items && local_bytes <= kernel.max_dynamic_local_bytes) {
-      const Index tiles = divide_up(size, items * depth);
-      return {items, tiles, local_bytes,
-              can.forward_progress && tiles * items * depth <= LookBack::count_bits};
-    }
-  }
-  return {};
+  // One item for each digit.
+  constexpr Index items = radix;
+  const std::size_t local_bytes = radix * sizeof(Index) + items * depth * slot_bytes +
+                                  items / can.subgroup_width * radix * sizeof(std::uint16_t);
+  if (items > kernel.max_group_items || local_bytes > kernel.max_dynamic_local_bytes) return {};
+  const Index tiles = divide_up(size, items * depth);
+  return {items, tiles, local_bytes, can.forward_progress && tiles * items * depth <= LookBack::count_bits};
 }
 
 }  // namespace kiln::detail

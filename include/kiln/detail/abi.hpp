@@ -47,6 +47,11 @@ enum class KernelOption : std::uint32_t {
 
 constexpr std::uint32_t bit(KernelOption option) { return static_cast<std::uint32_t>(option); }
 
+/// An option that holds each item to this many registers, where a target can, so that more groups run at
+/// once.
+constexpr std::uint32_t register_budget(std::uint32_t registers) { return registers << 24; }
+constexpr std::uint32_t registers_in(std::uint32_t options) { return options >> 24; }
+
 /// What the plugin saw a kernel use. A set of features is the sum of their values.
 enum class Feature : std::uint32_t {
   barrier = 1,

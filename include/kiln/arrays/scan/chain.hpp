@@ -150,7 +150,7 @@ struct Chain {
 
   template <class T>
   static T await(std::uint32_t* entry) {
-    constexpr std::uint32_t patience = 1 << 14;
+    constexpr std::uint32_t patience = 1 << 12;
     unsigned char bytes[3 * words_of<T>];
     for (std::uint32_t tries = 1;; ++tries) {
       std::uint32_t marks = written;

@@ -2,7 +2,9 @@
 //
 // A tile is some rows by some columns of `Lines`. It is loaded row by row, so that accesses coalesce, and
 // turned in local memory so that each column becomes a strip, of which each item scans `depth` neighbours.
-// Short lines lie several to a strip. Long ones span tiles, which a `Chain` links.
+// Short lines lie several to a strip. Long ones span tiles, which a `Chain` links. While a tile waits for
+// that, its data is in local memory and not in registers, so a compute unit holds enough tiles to hide the
+// wait.
 #pragma once
 
 #include <cstdint>
@@ -22,6 +24,8 @@ struct ScanTiling {
   SmallDivisor columns;
   /// Items for each column.
   SmallDivisor runs;
+  /// Rows for each item. Odd, so that items' runs start in different banks.
+  int depth = 1;
   int tile_rows = 0;
   /// Between the starts of lines in a strip.
   int period = 0;
@@ -32,7 +36,7 @@ struct ScanTiling {
 
 /// Completes `tiling`, which is part of the closure, and queues the scan.
 [[gnu::visibility("default")]] void start_scan(const PendingLaunch& launch, ScanTiling& tiling,
-                                               const Lines& lines, int depth, std::size_t value_bytes);
+                                               const Lines& lines, std::size_t value_bytes);
 
 /// What to scan, and where to.
 template <class T, class Out, class Reader, class Op>
@@ -48,25 +52,26 @@ inline namespace KILN_DETAIL_MODE {
 
 template <class T, class Out, class Reader, class Op>
 struct TileScan {
-  /// Odd, so that items' runs start in different banks.
-  static constexpr int depth = sizeof(T) <= 4 ? 15 : sizeof(T) <= 8 ? 9 : sizeof(T) <= 32 ? 3 : 1;
+  /// Loads that an item starts at once.
+  static constexpr int batch = sizeof(T) <= 4 ? 16 : sizeof(T) <= 8 ? 8 : sizeof(T) <= 32 ? 2 : 1;
 
   ScanTiling tiling;
   ScanTerms<T, Out, Reader, Op> terms;
 
   void operator()() const {
     const Seat seat = flat_seat();
+    if constexpr (sizeof(T) <= 8) kiln_request(register_budget(sizeof(T) <= 4 ? 48 : 64));
     const Tile tile = locate(tiling.chain.start(seat));
-    const Share share = share_of(seat, tile);
     T* const local = static_cast<T*>(kiln_dynamic_local());
-    load(share, local);
+    const Share share = share_of(seat, tile, local);
+    load(share);
     kiln_barrier();
     scan(seat, tile, local);
     if (tiling.chain.pass != Chain::last_pass) return;
     kiln_barrier();
-    unroll<depth>([&](int k) {
-      if (share.has(k)) terms.out[share.first + k * share.step] = convert<Out>(local[share.slot(k)]);
-    });
+    Out* out = terms.out + share.first;
+#pragma GCC unroll 4
+    for (int k = 0; k < share.count; ++k, out += share.step) *out = convert<Out>(share.local[k * share.runs]);
     tiling.chain.finish(seat);
   }
 
@@ -84,12 +89,9 @@ struct TileScan {
   struct Share {
     Index first;
     Index step;
-    int first_slot;
+    T* local;
     int runs;
-    int rows_left;
-
-    bool has(int k) const { return k * runs < rows_left; }
-    int slot(int k) const { return first_slot + k * runs; }
+    int count;
   };
 
   Tile locate(Index band) const {
@@ -103,57 +105,58 @@ struct TileScan {
             static_cast<int>(lesser(tiling.inner - column, tiling.columns.value()))};
   }
 
-  Share share_of(Seat seat, const Tile& tile) const {
-    std::uint32_t index = seat.index;
-    const auto column = static_cast<int>(tiling.columns.take(index));
-    const auto row = static_cast<int>(index);
-    const auto runs = static_cast<int>(tiling.runs.value());
-    const int rows_left = column < tile.columns ? tile.rows - row : 0;
-    return {tile.first_element + (rows_left > 0 ? row * tiling.inner + column : 0), runs * tiling.inner,
-            column * tiling.pitch + row, runs, rows_left};
+  Share share_of(Seat seat, const Tile& tile, T* local) const {
+    std::uint32_t row = seat.index;
+    const std::uint32_t column = tiling.columns.take(row);
+    const std::uint32_t runs = tiling.runs.value();
+    const std::uint32_t count =
+        column < static_cast<std::uint32_t>(tile.columns) ? (tile.rows + runs - 1 - row) / runs : 0;
+    return {tile.first_element + row * tiling.inner + column, runs * tiling.inner,
+            local + (column * tiling.pitch + row), static_cast<int>(runs), static_cast<int>(count)};
   }
 
-  /// Past its share an item loads its first element again, so that no branch comes between the loads.
-  void load(const Share& share, T* local) const {
-    Slots<typename Reader::Fetched, depth> fetched;
-    unroll<depth>([&](int k) {
-      fetched.values[k] = terms.reader.fetch(share.first + (share.has(k) ? k : 0) * share.step);
-    });
-    unroll<depth>(
-        [&](int k) { local[share.slot(k)] = static_cast<T>(terms.reader.compute(fetched.values[k])); });
+  /// Past its share an item loads its last element again, so that no branch comes between the loads.
+  void load(const Share& share) const {
+#pragma GCC unroll 1
+    for (int done = 0; done < share.count; done += batch) {
+      const auto own = [&](int k) { return static_cast<std::uint32_t>(lesser(done + k, share.count - 1)); };
+      Slots<typename Reader::Fetched, batch> fetched;
+      unroll<batch>(
+          [&](int k) { fetched.values[k] = terms.reader.fetch(share.first + own(k) * share.step); });
+      unroll<batch>([&](int k) {
+        share.local[own(k) * share.runs] = static_cast<T>(terms.reader.compute(fetched.values[k]));
+      });
+    }
   }
 
   void scan(Seat seat, const Tile& tile, T* local) const {
     const Op& op = terms.op;
+    const int depth = tiling.depth;
     std::uint32_t column = seat.index;
     const auto item = static_cast<int>(tiling.runs.take(column));
     const Strip strip{tile.first_line + column, static_cast<int>(column), item,
                       static_cast<int>(tiling.runs.value()), static_cast<int>(column) < tile.columns};
-    T* const run = local + strip.number * tiling.pitch + item * depth;
+    T* const run = local + (strip.number * tiling.pitch + item * depth);
     T* const totals = local + tiling.columns.value() * tiling.pitch;
-    const int count = strip.exists ? tile.rows - item * depth : 0;
-    const int along =
-        static_cast<int>(static_cast<unsigned>(item * depth) % static_cast<unsigned>(tiling.period));
-    const int first_start = tile.number > 0 ? depth : along == 0 ? 0 : tiling.period - along;
+    const int count = strip.exists ? static_cast<int>(lesser(tile.rows - item * depth, depth)) : 0;
+    const auto along = static_cast<std::uint32_t>(item * depth) % static_cast<std::uint32_t>(tiling.period);
+    // How many of the run's elements continue a line that started before it.
+    const int continued =
+        static_cast<int>(lesser(tile.number > 0 || along > 0 ? tiling.period - along : 0, count));
 
-    Slots<T, depth> scanned;
-    std::uint32_t starts = 0;
-    int next_start = first_start;
-    unroll<depth>([&](int k) {
-      T& value = scanned.values[k] = run[k];
-      if (k == next_start) {
-        next_start += tiling.period;
-        starts |= 1U << k;
-        if (k < count) value = terms.init.followed_by(value, op);
-      } else if (k > 0 && k < count) {
-        value = combine(op, scanned.values[k - 1], value);
-      }
-    });
+    T total = zero<T>();
+    for (int begin = 0, end = continued; begin < count;
+         begin = end, end = static_cast<int>(lesser(end + tiling.period, count))) {
+      if (begin == end) continue;
+      total = run[begin] = begin < continued ? run[begin] : terms.init.followed_by(run[begin], op);
+#pragma GCC unroll 4
+      for (int k = begin + 1; k < end; ++k) run[k] = total = combine(op, total, run[k]);
+    }
 
     // Only whole runs have items after them.
-    const T& total = scanned.values[depth - 1];
-    const bool joins = starts == 0 && count >= depth;
-    Partial<T> before = scan_items(seat, totals, total, count > 0 ? divide_up(along, depth) : 0, joins, op);
+    const bool joins = continued == depth;
+    const auto back = count > 0 ? static_cast<int>((along + depth - 1) / depth) : 0;
+    Partial<T> before = scan_items(seat, totals, total, back, joins, op);
     if (tiling.chain.tiles > 1) {
       const T strip_total = joins ? before.followed_by(total, op) : total;
       const Partial<T> earlier =
@@ -161,19 +164,21 @@ struct TileScan {
       if (earlier.present())
         before = before.present() ? Partial<T>(earlier.followed_by(before.value(), op)) : earlier;
     }
+    if (tiling.chain.pass != Chain::last_pass) return;
 
-    const int continued = before.present() ? lesser(first_start, count) : 0;
-    unroll<depth>([&](int k) {
-      if (k < continued) scanned.values[k] = combine(op, before.value(), scanned.values[k]);
-    });
-    if (terms.exclusive) {
-      unroll<depth>([&](int k) {
-        run[k] = (starts >> k & 1) != 0 ? terms.init.value()
-                 : k == 0               ? before.value()
-                                        : scanned.values[k - 1];
-      });
-    } else {
-      unroll<depth>([&](int k) { run[k] = scanned.values[k]; });
+#pragma GCC unroll 4
+    for (int k = 0; k < continued; ++k) run[k] = combine(op, before.value(), run[k]);
+    if (terms.exclusive) shift(run, count, continued, before.value());
+  }
+
+  /// Moves each result one place on, with `init` at the start of each line.
+  void shift(T* run, int count, int next_start, T previous) const {
+#pragma GCC unroll 1
+    for (int k = 0; k < count; ++k) {
+      const T own = run[k];
+      run[k] = k == next_start ? terms.init.value() : previous;
+      next_start += k == next_start ? tiling.period : 0;
+      previous = own;
     }
   }
 };
@@ -185,7 +190,7 @@ void scan_on_gpu(const Submission& submission, const Lines& lines,
   using Scan = TileScan<T, Out, Reader, Op>;
   Scan scan{{}, terms};
   start_scan({submission, descriptor<Scan, gpu_body>, &scan, submission.operation()}, scan.tiling, lines,
-             Scan::depth, sizeof(T));
+             sizeof(T));
 }
 
 }  // namespace KILN_DETAIL_MODE

@@ -20,16 +20,21 @@ inline std::uint64_t lanes_below(const Subgroup& subgroup) {
   return (std::uint64_t{1} << subgroup.lane()) - 1;
 }
 
-/// Completes `chain`, which is part of the closure, and queues the selection.
+inline int count_lanes(const Subgroup& subgroup, std::uint64_t lanes) {
+  return subgroup.width() <= 32 ? std::popcount(static_cast<std::uint32_t>(lanes)) : std::popcount(lanes);
+}
+
+/// Completes `chain` and `depth`, which are part of the closure, and queues the selection.
 [[gnu::visibility("default")]] void start_selection(const PendingLaunch& launch, ScratchLease& scratch,
-                                                    Chain& chain, Index size, int depth);
+                                                    Chain& chain, int& depth, Index size, int batch);
 
 inline namespace KILN_DETAIL_MODE {
 
 /// Each subgroup takes consecutive elements, and ranks them by ballots.
 template <class T, class Condition, class Values>
 struct TileSelection {
-  static constexpr int depth = sizeof(T) <= 8 ? 16 : sizeof(T) <= 32 ? 4 : 1;
+  /// Loads that an item starts at once.
+  static constexpr int batch = sizeof(T) <= 8 ? 16 : sizeof(T) <= 32 ? 4 : 1;
 
   Chain chain;
   Condition condition;
@@ -38,6 +43,8 @@ struct TileSelection {
   T* out;
   /// Null, or where the last tile leaves the number selected.
   Index* count;
+  /// Elements for each item: a multiple of `batch`, up to 64.
+  int depth = batch;
 
   void operator()() const {
     const Seat seat = flat_seat();
@@ -50,12 +57,18 @@ struct TileSelection {
     const auto offset = [&](int k) { return first + k * subgroup.width(); };
 
     // Past the end an item reads the last element again, so that no branch comes between the loads.
-    bool holds[depth];
-    Slots<T, depth> loaded;
-    unroll<depth>([&](int k) { holds[k] = static_cast<bool>(condition[base + lesser(offset(k), last)]); });
-    unroll<depth>([&](int k) { loaded.values[k] = values[base + lesser(offset(k), last)]; });
-    std::uint32_t kept = 0;
-    unroll<depth>([&](int k) { kept |= (holds[k] && offset(k) <= last ? 1U : 0U) << k; });
+    const auto position = [&](int k) { return base + static_cast<std::uint32_t>(lesser(offset(k), last)); };
+    std::uint64_t kept = 0;
+#pragma GCC unroll 1
+    for (int done = 0; done < depth; done += batch) {
+      bool holds[batch];
+      unroll<batch>([&](int k) { holds[k] = static_cast<bool>(condition[position(done + k)]); });
+      std::uint32_t bits = 0;
+      unroll<batch>([&](int k) { bits |= (holds[k] ? 1U : 0U) << k; });
+      kept |= std::uint64_t{bits} << done;
+    }
+    const int inside = last < first ? 0 : (last - first) / subgroup.width() + 1;
+    if (inside < 64) kept &= (std::uint64_t{1} << inside) - 1;
 
     auto* const room = static_cast<Index*>(kiln_dynamic_local());
     const Index own = std::popcount(kept);
@@ -65,13 +78,20 @@ struct TileSelection {
         chain.link(seat, strip, tile, earlier_items + own, room + subgroup.count(), plus).value();
     if (chain.pass != Chain::last_pass) return;
 
-    T* next = out + earlier_tiles + subgroup.broadcast(earlier_items);
-    unroll<depth>([&](int k) {
-      const bool keeps = (kept >> k & 1) != 0;
-      const std::uint64_t lanes = subgroup.ballot(keeps);
-      if (keeps) next[std::popcount(lanes & lanes_below(subgroup))] = loaded.values[k];
-      next += std::popcount(lanes);
-    });
+    T* const own_out = out + earlier_tiles + subgroup.broadcast(earlier_items);
+    std::uint32_t written = 0;
+#pragma GCC unroll 1
+    for (int done = 0; done < depth; done += batch) {
+      Slots<T, batch> loaded;
+      unroll<batch>([&](int k) { loaded.values[k] = values[position(done + k)]; });
+      const auto bits = static_cast<std::uint32_t>(kept >> done);
+      unroll<batch>([&](int k) {
+        const bool keeps = (bits >> k & 1) != 0;
+        const std::uint64_t lanes = subgroup.ballot(keeps);
+        if (keeps) own_out[written + count_lanes(subgroup, lanes & lanes_below(subgroup))] = loaded.values[k];
+        written += count_lanes(subgroup, lanes);
+      });
+    }
     if (count != nullptr && tile + 1 == chain.tiles && seat.index == seat.count - 1) {
       *count = earlier_tiles + earlier_items + own;
     }
@@ -100,7 +120,7 @@ Array<T> select_on_gpu(const Submission& submission, Index size, const Condition
       {},   condition,     values,
       size, result.data(), counts_first ? nullptr : static_cast<Index*>(scratch.result(sizeof(Index)))};
   start_selection({submission, descriptor<Selection, gpu_body>, &selection, submission.operation()}, scratch,
-                  selection.chain, size, Selection::depth);
+                  selection.chain, selection.depth, size, Selection::batch);
   if (!counts_first) scratch.read_result(&count, sizeof(Index));
   return result.slice(Slice{0, count});
 }

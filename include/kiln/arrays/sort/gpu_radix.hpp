@@ -49,12 +49,20 @@ struct LookBack {
 
   /// Where the tile's keys with this digit go. The first tile's word includes the keys with lower digits.
   std::uint32_t start_of(Index tile, int digit) const {
+    // Several words are fetched at once, since a walk waits a whole trip to memory for each fetch.
+    constexpr int window = 4;
     std::uint32_t start = 0;
-    for (std::uint32_t* earlier = words + (tile - 1) * radix + digit;;) {
-      const std::uint32_t word = kiln::atomic_load(*earlier);
-      start += word & count_bits;
-      if ((word & running_count) != 0) return start;
-      earlier -= word != 0 ? radix : 0;
+    for (int next = static_cast<int>(tile) - 1;;) {
+      std::uint32_t earlier[window];
+      unroll<window>([&](int k) {
+        earlier[k] = kiln::atomic_load(words[Index{next > k ? next - k : 0} * radix + digit]);
+      });
+      for (const std::uint32_t word : earlier) {
+        start += word & count_bits;
+        if ((word & running_count) != 0) return start;
+        if (word == 0) break;
+        --next;
+      }
     }
   }
 };
@@ -123,6 +131,7 @@ struct RadixPass {
   void operator()() const {
     const Seat seat = flat_seat();
     const Subgroup subgroup(seat);
+    kiln_request(register_budget(80));
     const int items = static_cast<int>(seat.count);
     // For each digit, how far its keys move between local and global memory.
     auto* const moves = static_cast<Index*>(kiln_dynamic_local());
@@ -153,7 +162,11 @@ struct RadixPass {
     }
     // Each holds its key's rank among the subgroup's equal digits, and above that the digit.
     std::uint32_t ranks[depth];
-    unroll<depth>([&](int k) { ranks[k] = rank(subgroup, own_counts, digit_of(keys[k])); });
+    unroll<depth>([&](int k) {
+      const std::uint32_t digit = digit_of(keys[k]);
+      ranks[k] = subgroup.width() == 32 ? rank<std::uint32_t>(subgroup, own_counts, digit)
+                                        : rank<std::uint64_t>(subgroup, own_counts, digit);
+    });
     kiln_barrier();
 
     const Bin bin = place_bins(seat, counts, tile);
@@ -168,14 +181,19 @@ struct RadixPass {
       moves[seat.index] = start_of(bin, tile, static_cast<int>(seat.index)) - bin.local_start;
     kiln_barrier();
 
-    unroll<depth>([&](int k) {
-      const int slot = static_cast<int>(seat.index) + k * items;
+    const auto write = [&](int slot) {
       const Bits key = staged[slot];
       const Index to = moves[digit_of(key)] + slot;
-      if (slot >= count) return;
       pass.keys_out[to] = from_bits<K>(key);
       if constexpr (has_payload) pass.move_value(to, 0, base + origins[slot]);
-    });
+    };
+    if (count == items * depth) {
+#pragma GCC unroll 4
+      for (int k = 0; k < depth; ++k) write(static_cast<int>(seat.index) + k * items);
+    } else {
+#pragma GCC unroll 1
+      for (int slot = static_cast<int>(seat.index); slot < count; slot += items) write(slot);
+    }
   }
 
  private:
@@ -196,15 +214,26 @@ struct RadixPass {
     return Floating<K> ? ones : radix_key<K>(ones, order);
   }
 
-  static std::uint32_t rank(const Subgroup& subgroup, Slot* counts, std::uint32_t digit) {
-    std::uint64_t peers = ~std::uint64_t{0} >> (64 - subgroup.width());
-    unroll<8>([&](int bit) {
-      const bool set = (digit >> bit & 1) != 0;
-      const std::uint64_t lanes = subgroup.ballot(set);
-      peers &= set ? lanes : ~lanes;
+  /// The lanes whose lowest four bits of `bits` equal the caller's. Each lane works out which lanes hold its
+  /// own number, with one operation a bit, and then looks up the answer for the value that it holds.
+  template <class Lanes>
+  static Lanes match_nibble(const Subgroup& subgroup, std::uint32_t bits) {
+    Lanes holders = ~Lanes{0};
+    unroll<4>([&](int bit) {
+      const Lanes wanted = Lanes{0} - (subgroup.lane() >> bit & 1);
+      holders &= static_cast<Lanes>(subgroup.ballot((bits & 1U << bit) == 0)) ^ wanted;
     });
+    Lanes peers = kiln_subgroup_shuffle(static_cast<std::uint32_t>(holders), bits);
+    if constexpr (sizeof(Lanes) == 8) peers |= Lanes{kiln_subgroup_shuffle(holders >> 32, bits)} << 32;
+    return peers;
+  }
+
+  template <class Lanes>
+  static std::uint32_t rank(const Subgroup& subgroup, Slot* counts, std::uint32_t digit) {
+    const Lanes low = match_nibble<Lanes>(subgroup, digit);
+    const Lanes peers = low & match_nibble<Lanes>(subgroup, digit >> 4);
     const std::uint32_t earlier = counts[digit];
-    const auto below = static_cast<std::uint32_t>(std::popcount(peers & lanes_below(subgroup)));
+    const auto below = static_cast<std::uint32_t>(std::popcount<Lanes>(peers & lanes_below(subgroup)));
     subgroup.barrier();
     if (below == 0) counts[digit] = static_cast<Slot>(earlier + std::popcount(peers));
     subgroup.barrier();

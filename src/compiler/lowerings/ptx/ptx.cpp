@@ -155,6 +155,9 @@ void make_entry_point(Function& entry, const Kernel& kernel) {
   };
   pass_by_value(0, kernel.argument_bytes, kernel.argument_alignment);
   pass_by_value(1, sizeof(detail::LaunchState), alignof(detail::LaunchState));
+  if (const std::uint32_t registers = detail::registers_in(kernel.options); registers != 0) {
+    entry.addFnAttr("nvvm.maxnreg", std::to_string(registers));
+  }
   if (const auto [x, y, z] = kernel.group_size; x != 0) {
     entry.addFnAttr("nvvm.maxntid", (Twine(x) + "," + Twine(y) + "," + Twine(z)).str());
   }
