@@ -114,7 +114,8 @@ void copy_elements(const Submission& submission, const Operand& to, const Operan
     using Copier = TileCopier<T>;
     if (!wants_cpu_body(submission.queue())) {
       Copier copier{static_cast<const T*>(from.data), static_cast<T*>(to.data)};
-      const PendingLaunch launch{submission, descriptor<Copier, gpu_body>, &copier, submission.operation()};
+      const PendingLaunch launch{submission, descriptor<Copier, lean_gpu_body>, &copier,
+                                 submission.operation()};
       if (start_in_tiles(launch, operands, copier.tiles, Copier::depth)) return;
     }
   }

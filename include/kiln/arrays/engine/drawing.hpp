@@ -214,8 +214,9 @@ void draw_elements(const Submission& submission, T* out, Index count, const Dist
                          blocks, body.share);
   } else {
     LaneDrawer<T, Distribution> body{drawer};
-    start_drawing_items({submission, descriptor<decltype(body), gpu_body>, &body, submission.operation()},
-                        divide_up(blocks, body.depth) * drawing_lanes);
+    start_drawing_items(
+        {submission, descriptor<decltype(body), lean_gpu_body>, &body, submission.operation()},
+        divide_up(blocks, body.depth) * drawing_lanes);
   }
 }
 

@@ -12,6 +12,7 @@
 
 #include "kiln/arrays/engine/operand.hpp"
 #include "kiln/arrays/engine/sweep.hpp"
+#include "kiln/detail/descriptor.hpp"
 
 namespace kiln::detail {
 
@@ -140,6 +141,9 @@ class Reader {
   Formula formula_;
   const void* data_[Formula::operands + 1] = {};
 };
+
+/// For a GPU body that gains more from many resident items than from many registers for each.
+inline constexpr KernelTraits lean_gpu_body{.targets = ~bit(Target::cpu), .whole_groups = true};
 
 /// How many elements an item of a GPU loads at once, to keep the memory bus full without spilling registers.
 constexpr Index batch_depth(std::size_t element_bytes) {

@@ -84,8 +84,8 @@ void run_rule(const Submission& submission, const E& source, const Removal<KeptR
   } else {
     kernels.partial_bytes = sizeof(typename R::Total) + sizeof(bool);
     kernels.max_items = LaneReduction<Closure>::max_items;
-    kernels.along = body_of<LaneReduction<Closure>, gpu_body>();
-    if constexpr (KeptRank > 0) kernels.across = body_of<ItemReduction<Closure>, gpu_body>();
+    kernels.along = body_of<LaneReduction<Closure>, lean_gpu_body>();
+    if constexpr (KeptRank > 0) kernels.across = body_of<ItemReduction<Closure>, lean_gpu_body>();
   }
   start_reducing({submission, operands, source.shape(), removal.axes, outputs.strides, outputs.on_host,
                   outputs.second_offset},
