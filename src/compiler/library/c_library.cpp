@@ -67,6 +67,14 @@ extern "C" int memcmp(const unsigned char* left, const unsigned char* right, Siz
   return 0;
 }
 
+/// libc++ calls it for `std::find` on any 32-bit integers.
+extern "C" const int* wmemchr(const int* words, int wanted, Size count) {
+  for (; count > 0; ++words, --count) {
+    if (*words == wanted) return words;
+  }
+  return nullptr;
+}
+
 extern "C" const unsigned char* memchr(const unsigned char* bytes, int wanted, Size count) {
   for (Size i = 0; i < count; ++i) {
     if (bytes[i] == static_cast<unsigned char>(wanted)) {
