@@ -188,7 +188,15 @@ TEST_P(Atomic, WorksThroughAtomicRef) {
     }
     std::atomic_ref(total(0)) += 0.25F;
   };
-  kiln::launch(200, kernel, counts, total);
+  try {
+    kiln::launch(200, kernel, counts, total);
+    kiln::synchronize();
+  } catch (const kiln::Error& error) {
+    // The default order is seq_cst, which a device without fences may refuse.
+    EXPECT_FALSE(capabilities().device_fences) << error.what();
+    EXPECT_TRUE(contains_all(error.what(), {"ordered atomics"}));
+    return;
+  }
   EXPECT_TRUE(holds(counts, {200, 31, 400}));
   EXPECT_TRUE(holds(total, {50}));
 }

@@ -34,6 +34,31 @@ add_stand_in_test(metal.macos27 27 metal-tests ${KILN_QUICK_TESTS})
 add_stand_in_test(metal.macos13 13 metal-tests --gtest_brief=1 --gtest_filter=MetalBackEnd.*)
 add_stand_in_test(metal.machines 15 bash "${CMAKE_CURRENT_SOURCE_DIR}/machines.sh" "$<TARGET_FILE:kiln-info>")
 
-if(metal IN_LIST KILN_TEST_DEVICES)
-  add_stand_in_test(conformance.metal-stand-in.msl3.0 13 kiln-conformance ${KILN_QUICK_TESTS})
+if(NOT metal IN_LIST KILN_TEST_DEVICES)
+  return()
 endif()
+
+# Only atomics and fences are spelled differently in later versions, and only reductions choose a path by them.
+set(later_versions ${KILN_QUICK_TESTS})
+if(NOT KILN_LARGE_TESTS)
+  set(later_versions --gtest_brief=1 "--gtest_filter=*Atomic*:*Reduc*:*Failure*:*Print*-*Large*:*/Long*")
+endif()
+add_stand_in_test(conformance.metal-stand-in.msl3.0 13 kiln-conformance ${KILN_QUICK_TESTS})
+add_stand_in_test(conformance.metal-stand-in.msl3.2 15 kiln-conformance ${later_versions})
+add_stand_in_test(conformance.metal-stand-in.msl4.1 27 kiln-conformance ${later_versions})
+
+# The tests that depend most on how the host passes values, with the MSL that a Mac would make of them.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_executable(conformance-apple-host)
+target_link_libraries(conformance-apple-host PRIVATE conformance_harness)
+foreach(name argument pointer)
+  set(source "${PROJECT_SOURCE_DIR}/tests/conformance/${name}_test.cpp")
+  add_custom_command(OUTPUT ${name}.o
+    COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/apple_host.py" --tools "${LLVM_TOOLS_BINARY_DIR}"
+            --plugin "${KILN_PLUGIN_FILE}" --output ${name}.o "${source}"
+            -- -std=c++20 -w -DKILN_TARGETS=5 "-I${PROJECT_SOURCE_DIR}/include"
+    DEPENDS apple_host.py kiln_plugin "$<TARGET_OBJECTS:conformance_${name}_object>"
+    VERBATIM)
+  target_sources(conformance-apple-host PRIVATE ${name}.o)
+endforeach()
+add_stand_in_test(conformance.metal-stand-in.apple-host 15 conformance-apple-host ${KILN_QUICK_TESTS})

@@ -11,6 +11,8 @@ target_compile_options(metal_stand_in PRIVATE "-idirafter${KILN_OBJC_INCLUDE_DIR
 target_link_libraries(metal_stand_in PRIVATE objc "${KILN_CLANG_LIBRARY}" LLVM "${KILN_BOOST_CONTEXT}")
 target_link_options(metal_stand_in PRIVATE LINKER:-z,nodelete,-z,defs LINKER:--exclude-libs,ALL)
 
-# Only the simulated GPU's own speed matters.
+# Only the simulated GPU's own speed matters, and most of all the check of each access, which is thus inlined.
+set_target_properties(metal_stand_in PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(gpu/access.cpp gpu/dispatch.cpp PROPERTIES UNITY_GROUP gpu)
 list(FILTER sources EXCLUDE REGEX "/stand_in/gpu/")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-O0;-DNDEBUG")

@@ -13,8 +13,8 @@ constexpr std::uint32_t mem_threadgroup = 2;
 /// Local memory starts out undefined.
 constexpr std::byte garbage{0xa7};
 
-[[noreturn, gnu::cold]] void refuse(const Access& access, const char* problem,
-                                    Fault::Code code = Fault::page_fault) {
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(const Access& access, const char* problem,
+                                                   Fault::Code code = Fault::page_fault) {
   char text[200];
   std::snprintf(text, sizeof text, "a %s of %u bytes at %s address 0x%" PRIx64 " %s",
                 access.writes ? "write" : "read", access.bytes,
@@ -36,7 +36,7 @@ Memory::Memory(const Dispatch& dispatch, std::span<const Grants* const> grants)
     if (const Storage* storage = binding.storage.get()) {
       bound_.push_back({storage->address, storage->host, storage->bytes, usage_read | usage_write});
     } else if (binding) {
-      const std::uint64_t address = std::uint64_t{1} << 61 | i << Storage::offset_bits;
+      const std::uint64_t address = Storage::address_of(i);
       bound_.push_back(
           {address, const_cast<std::byte*>(binding.bytes.data()), binding.bytes.size(), usage_read});
     }
@@ -76,8 +76,8 @@ std::byte* Memory::reach(const Access& access, std::uint32_t thread) {
 }
 
 std::byte* Memory::reach_local(const Access& access) {
-  const std::uint64_t start = access.address >> 32 & 0xffff;
-  const std::uint64_t end = access.address >> 48;
+  const std::uint64_t start = access.address >> 24 & 0xffff;
+  const std::uint64_t end = access.address >> 40;
   const std::uint64_t offset = access.address - local_address(start, end);
   if (start > end || end > local_.size() || !fits(offset, access.bytes, end - start)) {
     refuse(access, "is outside its variable");
@@ -94,7 +94,7 @@ std::byte* Memory::reach_buffer(const Access& access) {
     }
   }
   const std::uint64_t base = Storage::base_of(access.address);
-  Window& window = recent_[((base >> Storage::offset_bits) ^ (base >> 56)) % recent_.size()];
+  Window& window = recent_[(base >> Storage::offset_bits) % recent_.size()];
   if (window.base != base) window = find_window(base);
   if (window.host == nullptr) refuse(access, "is not in a resident buffer");
   if (!fits(access.address - base, access.bytes, window.bytes)) refuse(access, "is outside its buffer");
@@ -104,7 +104,7 @@ std::byte* Memory::reach_buffer(const Access& access) {
   return window.host + (access.address - base);
 }
 
-Memory::Window Memory::find_window(std::uint64_t base) {
+[[gnu::noinline]] Memory::Window Memory::find_window(std::uint64_t base) {
   if (const auto bound = std::ranges::find(bound_, base, &Window::base); bound != bound_.end()) return *bound;
   for (const Grants* grants : grants_) {
     const auto found = grants->find(base);
@@ -117,7 +117,7 @@ Memory::Window Memory::find_window(std::uint64_t base) {
   return {};
 }
 
-void Memory::check_barriers(const Access& access, std::uint32_t thread) {
+[[gnu::noinline]] void Memory::check_barriers(const Access& access, std::uint32_t thread) {
   if (access.writes) {
     recent_writes_.push_back({access.address, thread, access.space == Space::threadgroup});
   } else if (!unordered_writes_.empty()) {
@@ -129,7 +129,7 @@ void Memory::check_barriers(const Access& access, std::uint32_t thread) {
   }
 }
 
-void Memory::check_coherence(const Access& access) {
+[[gnu::noinline]] void Memory::check_coherence(const Access& access) {
   const bool is_coherent = access.is_atomic || access.space == Space::coherent_device;
   if (access.writes) {
     device_writes_[access.address] = {group_, is_coherent};

@@ -117,7 +117,7 @@ class Runner {
   const std::uint32_t* gathered() const { return gathered_[current_ / simd_width].data(); }
   bool fails_spuriously() { return ++exchanges_ % 5 == 1; }
 
-  [[noreturn]] void stop(Fault&& fault) {
+  [[noreturn, gnu::noinline]] void stop(Fault&& fault) {
     fault_ = std::move(fault);
     stop();
   }
@@ -314,12 +314,12 @@ void run(const Dispatch& dispatch, std::span<const Grants* const> grants) {
 #pragma GCC visibility push(default)
 extern "C" {
 
-void* stand_in_access(std::uint64_t address, Space space, std::uint32_t bytes, std::uint32_t alignment,
-                      std::uint32_t writes) {
+[[gnu::flatten]] void* stand_in_access(std::uint64_t address, Space space, std::uint32_t bytes,
+                                       std::uint32_t alignment, std::uint32_t writes) {
   return running->reach({address, space, bytes, alignment, writes != 0, false});
 }
 
-void* stand_in_atomic(std::uint64_t address, Space space, std::uint32_t bytes, bool writes) {
+[[gnu::flatten]] void* stand_in_atomic(std::uint64_t address, Space space, std::uint32_t bytes, bool writes) {
   return running->reach({address, space, bytes, bytes, writes, true});
 }
 

@@ -28,7 +28,7 @@ enum class SimdOperation : std::uint32_t {
 
 /// A threadgroup pointer carries the bounds of its variable: 16 bits each of end and start, then the offset.
 constexpr std::uint64_t local_address(std::uint64_t start, std::uint64_t end) {
-  return end << 48 | start << 32 | 1U << 31 | start;
+  return end << 40 | start << 24 | 1U << 23 | start;
 }
 
 /// Where a kernel's parameter comes from. The names are MSL's attributes.

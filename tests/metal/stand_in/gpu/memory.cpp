@@ -5,13 +5,12 @@
 
 #include <atomic>
 
+#include "gpu/interface.hpp"
+
 namespace stand_in {
 namespace {
 
-/// No x86-64 host has addresses with this bit.
-constexpr std::uint64_t device_bit = std::uint64_t{1} << 62;
-
-std::atomic<std::uint64_t> storages_made = 0;
+std::atomic<std::uint64_t> next_number = Signature::max_parameters;
 
 void* map(std::size_t bytes) {
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
@@ -22,8 +21,10 @@ void* map(std::size_t bytes) {
 
 Storage::Storage(std::size_t bytes, void* borrowed)
     : bytes(bytes),
-      address(device_bit | ++storages_made << offset_bits),
-      host(static_cast<std::byte*>(borrowed != nullptr ? borrowed : map(bytes))),
+      address(address_of(next_number++)),
+      host(static_cast<std::byte*>(next_number >> (55 - offset_bits) != 0 ? nullptr
+                                   : borrowed != nullptr                  ? borrowed
+                                                                          : map(bytes))),
       owned_(borrowed == nullptr) {}
 
 Storage::~Storage() {

@@ -17,16 +17,21 @@ struct Fault {
   std::string text;
 };
 
-/// The memory of one buffer. Device addresses are never used twice.
+/// The memory of one buffer. No address is used twice, and `host` is null once they have run out.
 class Storage {
  public:
-  static constexpr int offset_bits = 36;
+  static constexpr int offset_bits = 34;
 
   /// Zeroed memory of its own, or else that at `borrowed`.
   explicit Storage(std::size_t bytes, void* borrowed = nullptr);
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage();
+
+  /// Like real ones, addresses have a top byte of zero. The first numbers are for a kernel's inline bytes.
+  static constexpr std::uint64_t address_of(std::uint64_t number) {
+    return std::uint64_t{1} << 55 | number << offset_bits;
+  }
 
   /// The address of the storage that `address` is in, if any is.
   static constexpr std::uint64_t base_of(std::uint64_t address) {
