@@ -28,7 +28,9 @@ foreach(component IN LISTS components)
 endforeach()
 add_subdirectory(tools)
 
-if(NOT KILN_TEST_TARGETS)
+if(NOT KILN_TEST_TARGETS AND APPLE)
+  set(KILN_TEST_TARGETS cpu metal)
+elseif(NOT KILN_TEST_TARGETS)
   set(KILN_TEST_TARGETS ${KILN_AVAILABLE_TARGETS})
   # Machine code for several AMD chips takes longer to make than all the rest, so it needs a GPU to run on.
   if(NOT EXISTS /dev/kfd)

@@ -1,6 +1,6 @@
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 find_program(KILN_BITCODE_COMPILER clang++ HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
-find_path(KILN_LIBCLC_DIR nvptx64--.bc HINTS ${LLVM_INSTALL_PREFIX}/share/clc /usr/lib/clc /usr/share/clc)
+find_path(KILN_LIBCLC_DIR nvptx64--.bc HINTS ${LLVM_INSTALL_PREFIX}/share/clc /usr/lib/clc /usr/share/clc /opt/homebrew/share/clc)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/library/[^/]*$")
