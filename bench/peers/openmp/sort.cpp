@@ -1,0 +1,24 @@
+// Highway's vectorized quicksort on one thread. Like Kiln's row, it leaves its input as it was.
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "harness/data.hpp"
+
+namespace {
+
+const bench::Row sort_row("sorting/2^24", bench::Size::small, [](bench::Trial& trial) {
+  const std::vector<float> input = bench::random_floats(bench::Index{1} << 24);
+  std::vector<float> sorted(input.size());
+  const hwy::Sorter sorter;
+  trial.set_peer("vqsort");
+  trial.measure(
+      [&] {
+        std::ranges::copy(input, sorted.begin());
+        sorter(sorted.data(), sorted.size(), hwy::SortAscending());
+      },
+      [&] { bench::expect(std::ranges::is_sorted(sorted), "it is not sorted"); });
+});
+
+}  // namespace
