@@ -18,6 +18,7 @@ if(KILN_HAS_PLUGIN)
   add_subdirectory(src/compiler)
 endif()
 include(cmake/BuildTree.cmake)
+include(cmake/KilnMpi.cmake)
 
 # Optional components, which build on Kiln::kiln.
 file(GLOB components CONFIGURE_DEPENDS src/*/CMakeLists.txt)

@@ -27,7 +27,7 @@ set(generated "${PROJECT_BINARY_DIR}/package")
 configure_file(cmake/KilnConfig.cmake.in "${generated}/KilnConfig.cmake" @ONLY)
 write_basic_package_version_file("${generated}/KilnConfigVersion.cmake" COMPATIBILITY SameMinorVersion)
 install(EXPORT KilnLibraries NAMESPACE Kiln:: DESTINATION lib/cmake/Kiln)
-install(FILES cmake/KilnTarget.cmake "${generated}/KilnConfig.cmake" "${generated}/KilnConfigVersion.cmake"
+install(FILES cmake/KilnTarget.cmake cmake/KilnMpi.cmake "${generated}/KilnConfig.cmake" "${generated}/KilnConfigVersion.cmake"
         DESTINATION lib/cmake/Kiln)
 
 function(kiln_install_pkg_config name audience plugin_flags)

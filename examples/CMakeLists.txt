@@ -3,12 +3,13 @@
 cmake_minimum_required(VERSION 3.25)
 if(NOT TARGET Kiln::kiln)
   project(KilnExamples LANGUAGES CXX)
-  find_package(Kiln REQUIRED)
+  find_package(Kiln REQUIRED OPTIONAL_COMPONENTS mpi)
   string(APPEND CMAKE_CXX_FLAGS " -O2")
 endif()
 
 # Arguments that make a long example quick enough to be a test.
 set(test_arguments_of_cavity 32 100)
+set(test_arguments_of_heat 12 5)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)

@@ -28,5 +28,6 @@
 #include "kiln/patterns/parallel_reduce.hpp"
 #include "kiln/patterns/preferred_float.hpp"
 #include "kiln/patterns/reducer.hpp"
+#include "kiln/patterns/split.hpp"
 #include "kiln/runtime/runtime.hpp"
 // IWYU pragma: end_exports

@@ -1,0 +1,118 @@
+// The part of split arrays that knows neither their rank nor their element type.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "kiln/arrays/array.hpp"
+#include "kiln/kernel/range.hpp"
+#include "kiln/patterns/split/network.hpp"
+
+#pragma GCC visibility push(default)
+
+namespace kiln::detail {
+
+struct SplitState;
+struct SplitStorage;
+
+/// Global indices from `begin` up to but excluding `end`.
+struct CellBox {
+  Shape<max_rank> begin, end;
+};
+
+/// `SplitOptions`, with the shape.
+struct SplitRequest {
+  std::span<const Index> shape, ghosts, parts;
+  std::span<const bool> periodic;
+  std::span<const double> weights;
+  bool corners;
+};
+
+/// A part that this process holds.
+struct HeldPart {
+  Device device;
+  CellBox cells;
+  /// With its ghost cells.
+  CellBox stored;
+};
+
+/// With a network, `devices` holds only that of this process.
+std::shared_ptr<SplitState> make_split(const SplitRequest& request, std::span<const Device> devices,
+                                       std::unique_ptr<Network> network);
+std::span<const Index> shape_of(const SplitState& split);
+std::span<const Index> parts_along_axes(const SplitState& split);
+int held_count(const SplitState& split);
+/// Throws if there is no such part.
+const HeldPart& held_part(const SplitState& split, int part);
+/// Does nothing without a network.
+void combine_across_processes(SplitState& split, void* value, const Combiner& combiner);
+
+/// Which of a part's cells a launch covers: the interior reads no ghost cell that another process sends.
+enum class Zone : std::uint8_t { whole, interior, rim };
+
+/// One launch of a loop.
+struct SplitLaunch {
+  int part;
+  std::array<RangeAxis, max_rank> axes;
+};
+
+/// The launches that cover a zone of a range, with those that block the host last. Throws if the range goes
+/// beyond the cells and the ghost cells of fixed edges.
+std::vector<SplitLaunch> plan_split_loop(const char* operation, const SplitState& split,
+                                         std::span<const RangeAxis> range, Zone zone);
+
+/// While it lives, the split arrays that this thread passes to a launch stand for one of their parts.
+class PartScope {
+ public:
+  PartScope(const SplitState& split, int part) noexcept;
+  PartScope(const PartScope&) = delete;
+  PartScope& operator=(const PartScope&) = delete;
+  ~PartScope();
+
+  /// Throws outside a scope, and in one of another split.
+  static int part_of(const char* operation, const SplitState& split);
+
+ private:
+  const SplitState* split_;
+  int part_;
+  const PartScope* outer_;
+};
+
+/// Queues copies between the cells at `offsets` and consecutive elements of `packed`.
+using Packer = void (*)(const Array<Index>& offsets, void* cells, void* packed, bool unpack);
+
+/// Zeros for each held part.
+std::shared_ptr<SplitStorage> make_split_storage(const std::shared_ptr<SplitState>& split,
+                                                 std::size_t element_bytes);
+const Buffer& buffer_of(const SplitStorage& storage, int part);
+
+/// `all` has room for every cell on the process `root`.
+void gather_cells(const SplitStorage& storage, void* all, int root);
+void scatter_cells(const SplitStorage& storage, const void* all, std::size_t count, int root);
+/// Throws if there is no such process.
+bool is_process(const char* operation, const SplitState& split, int process);
+
+/// Ghost cells on their way. Work that is queued between `start` and `finish` overlaps with the messages.
+class GhostExchange {
+ public:
+  GhostExchange();
+  GhostExchange(const GhostExchange&) = delete;
+  GhostExchange& operator=(const GhostExchange&) = delete;
+  /// Never waits for another process, which may be why an exception is passing.
+  ~GhostExchange();
+
+  void start(const std::shared_ptr<SplitStorage>& storage, Packer packer);
+  /// Whether `finish` has anything left to do.
+  bool in_flight() const;
+  void finish();
+
+ private:
+  class Flight;
+  std::vector<Flight> flights_;
+};
+
+}  // namespace kiln::detail
+
+#pragma GCC visibility pop

@@ -1,0 +1,175 @@
+// The exchange of ghost cells: one kernel packs all that a part sends, one message goes to each neighbour,
+// and one kernel unpacks.
+#include <algorithm>
+
+#include "patterns/split/state.hpp"
+
+namespace kiln::detail {
+namespace {
+
+Mailbox make_mailbox(const SplitState& split, Device device, std::size_t bytes) {
+  Mailbox box;
+  box.packed = Buffer::allocate(device, bytes);
+  if (!split.network || bytes == 0) return box;
+  void* address = split.network->reaches(device) ? box.packed.data() : box.packed.host_data();
+  box.is_staged = address == nullptr;
+  if (box.is_staged && device.capabilities().pinned_memory) {
+    box.pinned = Buffer::allocate(device, bytes, MemoryKind::pinned);
+    address = box.pinned.host_data();
+  } else if (box.is_staged) {
+    box.pageable.resize(bytes);
+    address = box.pageable.data();
+  }
+  box.address = static_cast<std::byte*>(address);
+  return box;
+}
+
+}  // namespace
+
+/// The exchange of one array.
+class GhostExchange::Flight {
+ public:
+  Flight(std::shared_ptr<SplitStorage> storage, Packer packer)
+      : storage_(std::move(storage)), split_(storage_->split.get()), packer_(packer) {}
+
+  bool carries(const SplitStorage& storage) const { return storage_.get() == &storage; }
+  bool in_flight() const { return in_flight_; }
+
+  void start() {
+    tag_ = split_->next_tag("exchange_ghosts");
+    for (int part = 0; part < held_count(*split_); ++part) pack(part);
+    for (int part = 0; part < held_count(*split_); ++part) copy_from_held_parts(part);
+    if (!split_->network || std::ranges::all_of(own().outgoing.messages, [&](const Message& message) {
+          return split_->holds(message.peer);
+        })) {
+      return unpack();
+    }
+    in_flight_ = true;
+    packed_ = own().device.default_queue().record();
+    if (boxes().outbox.is_staged) stage_outgoing();
+    if (packed_.done()) post();
+  }
+
+  /// The network may touch the mailboxes only now: until the packing, the last exchange may still use them.
+  void post() {
+    if (!in_flight_ || posted_) return;
+    packed_.synchronize();
+    posted_ = true;
+    for_each_remote(own().incoming, [&](int peer, std::size_t offset, std::size_t bytes) {
+      split_->network->receive(peer, tag_, boxes().inbox.address + offset, bytes);
+    });
+    for_each_remote(own().outgoing, [&](int peer, std::size_t offset, std::size_t bytes) {
+      split_->network->send(peer, tag_, boxes().outbox.address + offset, bytes);
+    });
+  }
+
+  void finish() {
+    if (!in_flight_) return;
+    split_->network->wait(tag_);
+    in_flight_ = false;
+    if (boxes().inbox.is_staged) stage_incoming();
+    unpack();
+  }
+
+  void abandon() noexcept {
+    if (!in_flight_) return;
+    split_->interrupted = true;
+    // The network may yet write to the mailboxes, so they are never freed.
+    if (posted_) static_cast<void>(new (std::nothrow) std::shared_ptr(storage_));
+  }
+
+ private:
+  // With a network there is one part.
+  const SplitState::Part& own() const { return split_->parts[0]; }
+  SplitStorage::Part& boxes() const { return storage_->parts[0]; }
+
+  template <class Visit>
+  void for_each_remote(const Traffic& traffic, const Visit& visit) const {
+    for (const Message& message : traffic.messages) {
+      if (!split_->holds(message.peer))
+        visit(message.peer, storage_->bytes(message.first), storage_->bytes(message.count));
+    }
+  }
+
+  void pack(int part) const {
+    const SplitState::Part& held = split_->parts[part];
+    SplitStorage::Part& stored = storage_->parts[part];
+    if (held.outgoing.messages.empty()) return;
+    if (!stored.inbox.packed) {
+      stored.outbox = make_mailbox(*split_, held.device, storage_->bytes(held.outgoing.offsets.size()));
+      stored.inbox = make_mailbox(*split_, held.device, storage_->bytes(held.incoming.offsets.size()));
+    }
+    packer_(held.outgoing.offsets, stored.cells.data(), stored.outbox.packed.data(), false);
+  }
+
+  void unpack() const {
+    for (int part = 0; part < held_count(*split_); ++part) {
+      const Traffic& incoming = split_->parts[part].incoming;
+      const SplitStorage::Part& stored = storage_->parts[part];
+      if (!incoming.messages.empty())
+        packer_(incoming.offsets, stored.cells.data(), stored.inbox.packed.data(), true);
+    }
+  }
+
+  void copy_from_held_parts(int part) const {
+    const SplitState::Part& held = split_->parts[part];
+    for (const Message& message : held.incoming.messages) {
+      if (!split_->holds(message.peer)) continue;
+      const int source = message.peer - split_->parts[0].number;
+      const auto sent =
+          std::ranges::find(split_->parts[source].outgoing.messages, held.number, &Message::peer);
+      copy_bytes(held.device.default_queue(), storage_->parts[part].inbox.packed,
+                 storage_->bytes(message.first), storage_->parts[source].outbox.packed,
+                 storage_->bytes(sent->first), storage_->bytes(message.count));
+    }
+  }
+
+  const Queue& staging_queue() const {
+    if (!split_->staging_queue) split_->staging_queue.emplace(own().device, Priority::high);
+    return *split_->staging_queue;
+  }
+
+  void stage_outgoing() {
+    const Mailbox& box = boxes().outbox;
+    staging_queue().wait(packed_);
+    copy_to_host(staging_queue(), box.address, box.packed, 0, box.packed.bytes(), Completion::queued);
+    packed_ = staging_queue().record();
+  }
+
+  void stage_incoming() const {
+    const Mailbox& box = boxes().inbox;
+    const Completion completion = box.pinned ? Completion::queued : Completion::finished;
+    for_each_remote(own().incoming, [&](int /*peer*/, std::size_t offset, std::size_t bytes) {
+      copy_to_device(staging_queue(), box.packed, offset, box.address + offset, bytes, completion);
+    });
+    own().device.default_queue().wait(staging_queue().record());
+  }
+
+  std::shared_ptr<SplitStorage> storage_;
+  SplitState* split_;
+  Packer packer_;
+  Event packed_;
+  int tag_ = 0;
+  bool in_flight_ = false;
+  bool posted_ = false;
+};
+
+GhostExchange::GhostExchange() = default;
+
+GhostExchange::~GhostExchange() {
+  for (Flight& flight : flights_) flight.abandon();
+}
+
+void GhostExchange::start(const std::shared_ptr<SplitStorage>& storage, Packer packer) {
+  if (std::ranges::any_of(flights_, [&](const Flight& flight) { return flight.carries(*storage); })) return;
+  flights_.emplace_back(storage, packer).start();
+}
+
+bool GhostExchange::in_flight() const { return std::ranges::any_of(flights_, &Flight::in_flight); }
+
+void GhostExchange::finish() {
+  for (Flight& flight : flights_) flight.post();
+  for (Flight& flight : flights_) flight.finish();
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,69 @@
+// What a split and its arrays hold.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "patterns/split/decomposition.hpp"
+
+namespace kiln::detail {
+
+/// The packed cells that go to one peer, or come from it.
+struct Message {
+  int peer;
+  Index first, count;
+};
+
+/// All that a part sends, or all that it receives.
+struct Traffic {
+  /// Where each packed cell lies in the part's storage.
+  Array<Index> offsets;
+  std::vector<Message> messages;
+};
+
+struct SplitState {
+  struct Part : HeldPart {
+    int number;
+    Traffic outgoing, incoming;
+  };
+
+  Decomposition decomposition;
+  std::vector<Part> parts;
+  /// Null if this process holds every part.
+  std::unique_ptr<Network> network;
+  /// Copies messages to and from the host while the default queue computes. Made when first needed.
+  std::optional<Queue> staging_queue;
+  int last_tag = 0;
+  /// Whether an error has left messages unanswered.
+  bool interrupted = false;
+
+  bool holds(int part) const { return !network || network->process() == part; }
+  /// A tag for the next operation on the network. Throws if it can no longer be used.
+  int next_tag(const char* operation);
+};
+
+/// Packed cells on a part's device, and where the network finds them.
+struct Mailbox {
+  Buffer packed;
+  std::byte* address = nullptr;
+  bool is_staged = false;
+  Buffer pinned;
+  std::vector<std::byte> pageable;
+};
+
+struct SplitStorage {
+  struct Part {
+    Buffer cells;
+    /// Allocated by the first exchange.
+    Mailbox outbox, inbox;
+  };
+
+  std::shared_ptr<SplitState> split;
+  std::size_t element_bytes;
+  std::vector<Part> parts;
+
+  std::size_t bytes(Index elements) const { return static_cast<std::size_t>(elements) * element_bytes; }
+};
+
+}  // namespace kiln::detail

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# jobs.sh SCENARIO BIN MPIRUN: runs MPI jobs on this machine alone, with the device that KILN_DEVICE names.
+set -euo pipefail
+scenario=$1 bin=$2 mpirun=$3
+device=${KILN_DEVICE:-cpu}
+cd "$(mktemp -d)"
+trap 'rm -rf "$PWD"' EXIT
+
+# For Open MPI: shared memory and loopback only, as any user, with more ranks than cores.
+export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+export OMPI_MCA_mpi_yield_when_idle=1 KILN_CPU_THREADS=1
+
+complain() {
+  cat log
+  echo "$*"
+  exit 1
+}
+
+passes() { "$@" >log 2>&1 || complain "failed: $*"; }
+
+# ends_with TEXT COMMAND...: the job must fail, and say so.
+ends_with() {
+  if "${@:2}" >log 2>&1; then complain "did not fail: ${*:2}"; fi
+  grep -q -- "$1" log || complain "no \"$1\" from: ${*:2}"
+}
+
+same_field() {
+  passes "$@"
+  grep -qx "$checksum" log || complain "not $checksum: $*"
+}
+
+case $scenario in
+  splits)
+    for ranks in 3 4; do passes "$mpirun" -np $ranks "$bin/mpi_test" --gtest_brief=1; done
+    ;;
+  failures)
+    ends_with 'rank 1 of 2: the mesh is missing' "$mpirun" -np 2 "$bin/mpi_test" throw
+    ends_with 'rank 1 of 2: .*the last cell is bad' "$mpirun" -np 2 "$bin/mpi_test" kernel
+    ends_with '' "$mpirun" -np 2 "$bin/mpi_test" return
+    ;;
+  heat)
+    size=(21 12)
+    passes "$bin/examples/heat" "${size[@]}" cpu
+    checksum=$(grep '^checksum' log)
+    same_field "$bin/examples/heat" "${size[@]}" "$device" cpu "$device"
+    for ranks in 1 2 3 4; do same_field "$mpirun" -np $ranks "$bin/examples/mpi_heat" "${size[@]}"; done
+    same_field "$mpirun" -np 1 "$bin/examples/mpi_heat" "${size[@]}" : -np 1 env KILN_DEVICE=cpu "$bin/examples/mpi_heat" "${size[@]}"
+    ;;
+  conjugate_gradient)
+    for ranks in 1 2 3 4; do passes "$mpirun" -np $ranks "$bin/examples/mpi_conjugate_gradient" 12; done
+    ;;
+  *) echo "unknown scenario: $scenario" && exit 2 ;;
+esac
