@@ -10,6 +10,9 @@ endif()
 # Arguments that make a long example quick enough to be a test.
 set(test_arguments_of_cavity 32 100)
 set(test_arguments_of_heat 12 5)
+set(test_arguments_of_particles 500 3)
+set(test_arguments_of_stream 5000 2)
+set(test_arguments_of_conjugate_gradient 8)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)

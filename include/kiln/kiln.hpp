@@ -30,4 +30,5 @@
 #include "kiln/patterns/reducer.hpp"
 #include "kiln/patterns/split.hpp"
 #include "kiln/runtime/runtime.hpp"
+#include "kiln/sparse/sparse.hpp"
 // IWYU pragma: end_exports
