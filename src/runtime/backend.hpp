@@ -194,6 +194,10 @@ class DeviceDriver {
   virtual bool copies_with_peers() const { return false; }
 
   virtual std::unique_ptr<QueueDriver> make_queue(Priority priority) = 0;
+  /// A queue over a native one that the user made, and will destroy.
+  virtual std::unique_ptr<QueueDriver> adopt_queue(void* /*native_handle*/) {
+    throw Error("wrap_queue: this back end cannot use a queue that Kiln did not make");
+  }
 };
 
 using DeviceDrivers = std::vector<std::unique_ptr<DeviceDriver>>;

@@ -94,6 +94,16 @@ Queue::Queue(Device device, Priority priority) {
   order_after(*this, shared);
 }
 
+Queue wrap_queue(void* native_handle, Device device) {
+  const Queue& shared = device.default_queue();
+  detail::DeviceState& state = device.state();
+  Queue queue(
+      Handle(new detail::QueueState(state, Priority::normal, state.driver->adopt_queue(native_handle))));
+  timeline_of(queue).lend();
+  order_after(queue, shared);
+  return queue;
+}
+
 detail::QueueState& Queue::state() const noexcept { return *state_; }
 Device Queue::device() const noexcept { return Device(state_->timeline->device()); }
 Priority Queue::priority() const noexcept { return state_->priority; }

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "runtime/device_state.hpp"
 #include "runtime/scratch_pool.hpp"
 #include "runtime/timeline.hpp"
 
@@ -11,7 +12,9 @@ namespace kiln::detail {
 class QueueState final : public Counted {
  public:
   QueueState(DeviceState& device, Priority priority)
-      : timeline(runtime::Timeline::open(device, priority)), priority(priority) {}
+      : QueueState(device, priority, device.driver->make_queue(priority)) {}
+  QueueState(DeviceState& device, Priority priority, std::unique_ptr<runtime::QueueDriver> driver)
+      : timeline(runtime::Timeline::open(device, std::move(driver))), priority(priority) {}
 
   const std::shared_ptr<runtime::Timeline> timeline;
   const Priority priority;

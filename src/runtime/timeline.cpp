@@ -64,11 +64,8 @@ void show_printed(const Status& status) {
 
 }  // namespace
 
-Timeline::Timeline(DeviceState& device, Priority priority)
-    : device_(device),
-      id_(next_id++),
-      synchronous_(device.traits().synchronous),
-      driver_(device.driver->make_queue(priority)) {
+Timeline::Timeline(DeviceState& device, std::unique_ptr<QueueDriver> driver)
+    : device_(device), id_(next_id++), synchronous_(device.traits().synchronous), driver_(std::move(driver)) {
   const bool pinned = device.traits().capabilities.pinned_memory;
   status_ =
       device.allocator.allocate_uncached(sizeof(Status), pinned ? MemoryKind::pinned : MemoryKind::device);
@@ -76,8 +73,8 @@ Timeline::Timeline(DeviceState& device, Priority priority)
 
 Timeline::~Timeline() { device_.driver->free(status_); }
 
-std::shared_ptr<Timeline> Timeline::open(DeviceState& device, Priority priority) {
-  auto timeline = std::make_shared<Timeline>(device, priority);
+std::shared_ptr<Timeline> Timeline::open(DeviceState& device, std::unique_ptr<QueueDriver> driver) {
+  auto timeline = std::make_shared<Timeline>(device, std::move(driver));
   const Memory& status = timeline->status_;
   if (status.host != nullptr) {
     std::memset(status.host, 0, sizeof(Status));

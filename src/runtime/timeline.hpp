@@ -19,7 +19,7 @@ using Ticket = std::uint64_t;
 class Timeline {
  public:
   /// Makes a timeline and lists it among the open ones.
-  static std::shared_ptr<Timeline> open(detail::DeviceState& device, Priority priority);
+  static std::shared_ptr<Timeline> open(detail::DeviceState& device, std::unique_ptr<QueueDriver> driver);
   /// Waits for the work, and leaves any failure to the device's default queue.
   void close() noexcept;
   /// The open timelines of one device, or of all if it is null.
@@ -27,7 +27,7 @@ class Timeline {
   /// Whether the process has begun to exit, after which drivers may be gone.
   static bool exiting();
 
-  Timeline(detail::DeviceState& device, Priority priority);
+  Timeline(detail::DeviceState& device, std::unique_ptr<QueueDriver> driver);
   Timeline(const Timeline&) = delete;
   Timeline& operator=(const Timeline&) = delete;
   ~Timeline();

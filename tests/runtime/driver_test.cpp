@@ -43,6 +43,24 @@ TEST_F(Driver, DescribesTheDeviceAndItsKernels) {
               HasSubstr("limit is 64"));
 }
 
+TEST_F(Driver, BorrowsAForeignStream) {
+  const Queue owner;
+  Kernel<Nothing> kernel;
+  record().logging = true;
+  {
+    const Queue wrapped = wrap_queue(owner.native_handle());
+    EXPECT_EQ(wrapped.native_handle(), owner.native_handle());
+    kernel(owner, {});
+    wrapped.synchronize();
+    EXPECT_TRUE(owner.done());
+    kernel(wrapped, {});
+  }
+  kernel(owner, {});
+  owner.synchronize();
+  record().logging = false;
+  EXPECT_EQ(std::exchange(record().launches, {}).size(), 3U);
+}
+
 TEST_F(Driver, LoadsEqualKernelsOnce) {
   Kernel<Nothing> kernel;
   KernelDescriptor reloaded = kernel.finished();

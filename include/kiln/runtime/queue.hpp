@@ -72,6 +72,10 @@ class Queue {
   detail::Handle<detail::QueueState> state_;
 };
 
+/// A queue over another library's CUDA or HIP stream, which must outlive it; null is the default stream. Like
+/// a new queue, it starts after the work that is now on its device's default queue.
+Queue wrap_queue(void* native_handle, Device device = current_device());
+
 /// Waits for every queue of every device. Shows what kernels printed, and throws if any work failed.
 void synchronize();
 /// The same for the queues of one device.

@@ -64,7 +64,7 @@ T with_zeros(T total, Index count, const Op& op) {
 
 /// A matrix whose rows are what remains when an axis is reduced.
 template <SparseFormat Format, class T, class I>
-CsrMatrix<T, I> across(const char* operation, const SparseMatrix<Format, T, I>& matrix, Axis axis) {
+CsrMatrix<T, I> rows_left(const char* operation, const SparseMatrix<Format, T, I>& matrix, Axis axis) {
   check_axis(operation, axis.index, 2);
   const CsrMatrix<T, I> lines(matrix.pattern(), matrix.values());
   return (axis.index == 0) == (Format == SparseFormat::csc) ? lines : kiln::to_csr(lines.transposed());
@@ -128,7 +128,7 @@ template <SparseFormat Format, class T, class I, class Init, class Op>
 [[nodiscard]] auto reduce(const SparseMatrix<Format, T, I>& matrix, const Init& init, const Op& op,
                           Axis axis) {
   using Total = detail::Accumulator<Init, T>;
-  const CsrMatrix<T, I> lines = detail::across("reduce", matrix, axis);
+  const CsrMatrix<T, I> lines = detail::rows_left("reduce", matrix, axis);
   const Array<Total> totals(lines.extent(0), lines.device());
   const auto reduce_row = [op, start = static_cast<Total>(init)](Index row, CsrView<T, I> a,
                                                                  View<Total> totals) {
@@ -150,7 +150,7 @@ template <SparseFormat Format, class T, class I>
 template <SparseFormat Format, class T, class I>
 [[nodiscard]] Array<detail::Widened<T>> sum(const SparseMatrix<Format, T, I>& matrix, Axis axis) {
   using Sum = detail::Widened<T>;
-  const CsrMatrix<T, I> lines = detail::across("sum", matrix, axis);
+  const CsrMatrix<T, I> lines = detail::rows_left("sum", matrix, axis);
   const auto ones = kiln::ones<Sum>(lines.device().default_queue(), lines.extent(1));
   if constexpr (std::is_same_v<Sum, T>) {
     return kiln::matmul(lines, ones);

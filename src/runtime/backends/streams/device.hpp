@@ -23,6 +23,7 @@ class StreamDevice final : public DeviceDriver {
   void unlock_pages(const void* data) noexcept override;
   bool copies_with_peers() const override { return true; }
   std::unique_ptr<QueueDriver> make_queue(Priority priority) override;
+  std::unique_ptr<QueueDriver> adopt_queue(void* native_handle) override;
 
   /// Opened on first use.
   Context context() { return has_context_.load(std::memory_order_acquire) ? context_ : open_context(); }

@@ -72,16 +72,23 @@ class StreamGraph final : public GraphDriver, DeviceObject {
 class StreamQueue final : public QueueDriver, DeviceObject {
  public:
   StreamQueue(StreamDevice& device, Priority priority)
-      : DeviceObject(device), priority_(priority), stream_(device, api_.destroy_stream) {
+      : DeviceObject(device), priority_(priority), owned_(device, api_.destroy_stream) {
     int lowest = 0, highest = 0;
     call("list its priorities", api_.priority_range, &lowest, &highest);
     const int level = priority == Priority::low ? lowest : priority == Priority::high ? highest : 0;
-    call("create a queue", api_.create_stream, stream_.out(), stream_non_blocking, level);
+    call("create a queue", api_.create_stream, owned_.out(), stream_non_blocking, level);
+    stream_ = owned_.get();
   }
+
+  StreamQueue(StreamDevice& device, Stream foreign)
+      : DeviceObject(device),
+        priority_(Priority::normal),
+        owned_(device, api_.destroy_stream),
+        stream_(foreign) {}
 
   void launch(const Launch& launch) override {
     const Current current(device_);
-    static_cast<StreamKernel*>(launch.kernel)->launch(launch, stream_.get());
+    static_cast<StreamKernel*>(launch.kernel)->launch(launch, stream_);
   }
 
   void write(Place to, const void* from, std::size_t bytes) override { move(to.address(), from, bytes); }
@@ -101,38 +108,36 @@ class StreamQueue final : public QueueDriver, DeviceObject {
       void* start = to.address() + done;
       const std::size_t count = std::min(bytes - done, max_piece_bytes) / width;
       constexpr const char* action = "fill memory";
-      if (width == 1)
-        call(action, api_.fill8, start, static_cast<std::uint8_t>(pattern), count, stream_.get());
-      if (width == 2)
-        call(action, api_.fill16, start, static_cast<std::uint16_t>(pattern), count, stream_.get());
-      if (width == 4) call(action, api_.fill32, start, pattern, count, stream_.get());
+      if (width == 1) call(action, api_.fill8, start, static_cast<std::uint8_t>(pattern), count, stream_);
+      if (width == 2) call(action, api_.fill16, start, static_cast<std::uint16_t>(pattern), count, stream_);
+      if (width == 4) call(action, api_.fill32, start, pattern, count, stream_);
     }
   }
 
   std::unique_ptr<EventDriver> record(bool timed) override {
-    return std::make_unique<StreamEvent>(device_, stream_.get(), timed);
+    return std::make_unique<StreamEvent>(device_, stream_, timed);
   }
   void wait(EventDriver& event) override {
-    call("wait for an event", api_.wait_event, stream_.get(), StreamEvent::handle(event), 0U);
+    call("wait for an event", api_.wait_event, stream_, StreamEvent::handle(event), 0U);
   }
-  void synchronize() override { call("finish the queued work", api_.synchronize_stream, stream_.get()); }
-  bool done() override { return is_done(api_.query_stream, stream_.get()); }
-  void* native_handle() override { return stream_.get(); }
+  void synchronize() override { call("finish the queued work", api_.synchronize_stream, stream_); }
+  bool done() override { return is_done(api_.query_stream, stream_); }
+  void* native_handle() override { return stream_; }
 
   std::unique_ptr<GraphDriver> make_graph(const std::function<void(QueueDriver&)>& issue) override {
     const Current current(device_);
     // A stream of its own, because another thread may wait for this one meanwhile.
     StreamQueue capturing(device_, priority_);
     Owned<GraphTemplate> source(device_, api_.destroy_graph_template);
-    call("begin a graph", api_.begin_capture, capturing.stream_.get(), capture_relaxed);
+    call("begin a graph", api_.begin_capture, capturing.stream_, capture_relaxed);
     try {
       issue(capturing);
     } catch (...) {
-      api_.end_capture(capturing.stream_.get(), source.out());
+      api_.end_capture(capturing.stream_, source.out());
       throw;
     }
-    device_.vendor.check(api_.end_capture(capturing.stream_.get(), source.out()), "end a graph");
-    return std::make_unique<StreamGraph>(device_, stream_.get(), source.get());
+    device_.vendor.check(api_.end_capture(capturing.stream_, source.out()), "end a graph");
+    return std::make_unique<StreamGraph>(device_, stream_, source.get());
   }
 
  private:
@@ -141,19 +146,24 @@ class StreamQueue final : public QueueDriver, DeviceObject {
     for (std::size_t done = 0; done < bytes; done += max_piece_bytes) {
       device_.vendor.check(
           device_.vendor.copy(static_cast<std::byte*>(to) + done, static_cast<const std::byte*>(from) + done,
-                              std::min(bytes - done, max_piece_bytes), stream_.get()),
+                              std::min(bytes - done, max_piece_bytes), stream_),
           "copy memory");
     }
   }
 
   Priority priority_;
-  Owned<Stream> stream_;
+  Owned<Stream> owned_;
+  Stream stream_ = nullptr;
 };
 
 }  // namespace
 
 std::unique_ptr<QueueDriver> StreamDevice::make_queue(Priority priority) {
   return std::make_unique<StreamQueue>(*this, priority);
+}
+
+std::unique_ptr<QueueDriver> StreamDevice::adopt_queue(void* native_handle) {
+  return std::make_unique<StreamQueue>(*this, static_cast<Stream>(native_handle));
 }
 
 }  // namespace kiln::runtime::streams
