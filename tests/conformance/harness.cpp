@@ -46,6 +46,8 @@ std::string name_of(const testing::TestParamInfo<std::string>& info) {
 void DeviceTest::TearDown() { EXPECT_NO_THROW(kiln::synchronize()); }
 
 Index DeviceTest::scaled(Index full, Index reduced) const {
+  // Set for a GPU that is only simulated.
+  if (std::getenv("KILN_TEST_REDUCED_SIZES") != nullptr) return reduced;
   return device_.is_gpu() || capabilities().prefers_loops ? full : reduced;
 }
 

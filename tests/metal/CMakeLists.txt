@@ -19,6 +19,9 @@ function(add_stand_in_test name macos)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_property(TEST ${name} PROPERTY ENVIRONMENT KILN_DEVICE=metal "KILN_METAL_LIBRARY=$<TARGET_FILE:metal_stand_in>"
                METAL_STAND_IN_MACOS=${macos} "METAL_STAND_IN_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache")
+  if(NOT KILN_LARGE_TESTS)
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT KILN_TEST_REDUCED_SIZES=1)
+  endif()
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
