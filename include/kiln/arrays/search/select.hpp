@@ -49,6 +49,7 @@ struct TileSelection {
   void operator()() const {
     const Seat seat = flat_seat();
     const Subgroup subgroup(seat);
+    if constexpr (sizeof(T) <= 8) kiln_request(register_budget(48));
     Index number = chain.start(seat);
     const Index tile = chain.take_tile(number);
     const Index base = tile * seat.count * depth;
