@@ -226,8 +226,8 @@ TEST_P(Atomic, PassesPlainDataToTheLastGroup) {
   const auto kernel = [](Item<1> item, View<int> parts, View<int> state, int round) {
     if (item.local(0) != 0) return;
     parts(item.group(0)) = round;
-    kiln::atomic_fence(std::memory_order_release);
-    if (kiln::atomic_add(state(0), 1, std::memory_order_relaxed) != round * item.group_count() - 1) return;
+    kiln::atomic_fence(Order::release);
+    if (kiln::atomic_add(state(0), 1) != round * item.group_count() - 1) return;
     kiln::atomic_fence(Order::acquire);
     for (Index k = 0; k < parts.size(); ++k) state(1) += parts(k);
   };

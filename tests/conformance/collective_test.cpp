@@ -75,12 +75,11 @@ void write(View<T> row, const V&... values) {
 TEST_P(Collective, SubgroupsTileTheGroup) {
   const Index width = capabilities().subgroup_width;
   expect_rows<Index>(
-      8,
+      6,
       [](auto item, Index, auto row) {
         const kiln::Subgroup subgroup = item.subgroup();
         write(row, subgroup.width(), subgroup.size(), subgroup.lane(), subgroup.index(), subgroup.count(),
-              subgroup.reduce(subgroup.lane()), subgroup.exclusive_scan(true, 10),
-              kiln::group_exclusive_scan(item, true, 10));
+              subgroup.reduce(subgroup.lane()));
       },
       [=](Index i, Team subgroup, Team group) {
         const Index size = subgroup.last - subgroup.first;
@@ -89,9 +88,7 @@ TEST_P(Collective, SubgroupsTileTheGroup) {
                           i - subgroup.first,
                           (i - group.first) / width,
                           (group.last - group.first + width - 1) / width,
-                          size * (size - 1) / 2,
-                          10 + i - subgroup.first,
-                          10 + i - group.first};
+                          size * (size - 1) / 2};
       });
 }
 

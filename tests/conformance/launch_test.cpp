@@ -149,7 +149,6 @@ TEST_P(Launch, DoesNothingForAnEmptyRange) {
   for (const Range<2>& range : {Range{3, 0}, Range{0, 9}.group(4), Range{Slice{4, 1}, 2}}) {
     kiln::launch(range, RecordQueries{}, out);
   }
-  kiln::launch({0, std::size_t{2}}, RecordQueries{}, out);
   kiln::launch(Grid{0, 2}.group(2, 2), RecordQueries{}, out);
   EXPECT_TRUE(holds_only(out, 0));
 }

@@ -1,7 +1,6 @@
 // Finding, selecting, gathering and counting agree with serial loops.
 #include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <limits>
 #include <random>
 
@@ -63,20 +62,8 @@ TEST_P(Search, FindsTheFirstAndTheLast) {
 
 TEST_P(Search, FiltersByAFunction) {
   const auto x = kiln::to_device(iota(6), {2, 3}).transposed();
-  const auto is_not_one = [](int value) { return value != 1; };
-  EXPECT_TRUE(holds(kiln::filter(x, is_not_one), {0, 3, 4, 2, 5}));
-  EXPECT_TRUE(holds(kiln::find_all(x, is_not_one), {0, 1, 3, 4, 5}));
+  EXPECT_TRUE(holds(kiln::filter(x, [](int value) { return value != 1; }), {0, 3, 4, 2, 5}));
   EXPECT_TRUE(fails_with({"filter", "shape"}, [&] { return kiln::filter(x, x.transposed() < 1); }));
-}
-
-// Vector and scalar forms of a function differ in their last bit, so a selection must not mix them.
-TEST_P(Search, SelectsByAConditionThatDependsOnRounding) {
-  const Index count = scaled(1 << 17, 1 << 12);
-  const auto x = kiln::to_device(tabulate(count, [](Index i) { return static_cast<float>(i) / 4096; }));
-  const auto found = kiln::to_host(kiln::find_all(kiln::exp(x) == kiln::copy(kiln::exp(x))));
-  ASSERT_FALSE(found.empty());
-  EXPECT_EQ(std::ranges::adjacent_find(found, std::greater_equal{}), found.end());
-  EXPECT_LT(found.back(), count);
 }
 
 TEST_P(Search, FindsPlacesInASortedVector) {

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <functional>
 #include <limits>
 #include <random>
 
@@ -118,11 +117,7 @@ TEST_P(SortRules, NaNsComeLastAndZerosAreEqual) {
   const auto x = kiln::to_device(std::vector{-nan, 0.0F, -0.0F, -4.0F, nan});
   EXPECT_TRUE(holds(kiln::argsort(x), {3, 1, 2, 0, 4}));
   EXPECT_TRUE(holds(kiln::argsort(x, kiln::descending), {1, 2, 3, 0, 4}));
-  EXPECT_TRUE(holds(kiln::argsort(x, std::less<float>{}), {3, 1, 2, 0, 4}));
-  EXPECT_TRUE(holds(kiln::argsort(x, std::greater<>{}), {1, 2, 3, 0, 4}));
-  EXPECT_TRUE(holds(kiln::argsort(x, [](float a, float b) { return a * a < b * b; }), {1, 2, 3, 0, 4}));
   EXPECT_FALSE(kiln::is_sorted(x));
-  EXPECT_FALSE(kiln::is_sorted(x.slice(kiln::Slice{0, 3}), std::less<>{}));
   EXPECT_TRUE(kiln::is_sorted(kiln::sort(x)));
   EXPECT_EQ(kiln::unique(x).size(), 3);
 }

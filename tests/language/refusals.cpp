@@ -100,8 +100,3 @@ void formats() {
   // expected-error@*:* {{print takes numbers, characters, string literals and pointers}}
   kiln::print("{}", kiln::Slice{});
 }
-
-void collectives(Item<1> item) {
-  // expected-error@*:* {{a sum in bool stops at 1}}
-  kiln::group_inclusive_scan(item, item.local(0) > 2);
-}

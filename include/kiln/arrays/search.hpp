@@ -1,6 +1,5 @@
 // Finding and selecting elements. A position is an element's row-major index. A condition is an array or an
-// expression whose elements convert to `bool`, or an array and then a function of one element. Those that
-// return a position or an array of unknown size wait.
+// expression whose elements convert to `bool`. Those that return a position or an array of unknown size wait.
 #pragma once
 
 #include <cstdint>
@@ -17,16 +16,6 @@ namespace kiln {
 enum class Side : std::uint8_t { left, right };
 
 namespace detail::inline KILN_DETAIL_MODE {
-
-template <ArrayLike E, class... Test>
-auto condition_of(const E& source, const Test&... test) {
-  static_assert(sizeof...(Test) <= 1, "kiln: a search takes a condition, or an array and one function");
-  if constexpr (sizeof...(Test) == 0) {
-    return source;
-  } else {
-    return kiln::map(test..., source);
-  }
-}
 
 /// Searches ever longer pieces from one end, so the work is in proportion to the distance of the first match.
 template <ArrayLike E>
@@ -81,13 +70,13 @@ Array<Index, E::rank> search_sorted(Submission&& submission, const S& sorted, co
   const Flat haystack(submission, sorted);
   const Flat needles(submission, values);
   const Array<Index, E::rank> places(values.shape(), submission.queue().device());
-  using T = std::common_type_t<typename S::value_type, typename E::value_type>;
   const auto search = [in = haystack.reader(), wanted = needles.reader(), out = places.data(),
-                       size = sorted.size(), side, order = detail::order_for<T>(less)](Index i) {
+                       size = sorted.size(), side, less](Index i) {
+    using T = std::common_type_t<typename S::value_type, typename E::value_type>;
     const T value = wanted[i];
     out[i] = partition_point(Index{0}, size, [&](Index k) {
       const T element = in[k];
-      return side == Side::left ? order(element, value) : !order(value, element);
+      return side == Side::left ? less(element, value) : !less(value, element);
     });
   };
   detail::run_loop(std::move(submission), values.size(), search);
@@ -99,33 +88,33 @@ Array<Index, E::rank> search_sorted(Submission&& submission, const S& sorted, co
 inline namespace KILN_DETAIL_MODE {
 
 /// The first position where the condition holds, if any. It stops early.
-template <ArrayLike E, class... Test>
-[[nodiscard]] std::optional<Index> find_first(const E& source, const Test&... test) {
-  return detail::find_from_end({"find_first", nullptr}, detail::condition_of(source, test...), false);
+template <ArrayLike E>
+[[nodiscard]] std::optional<Index> find_first(const E& condition) {
+  return detail::find_from_end({"find_first", nullptr}, condition, false);
 }
-template <ArrayLike E, class... Test>
-[[nodiscard]] std::optional<Index> find_first(const Queue& queue, const E& source, const Test&... test) {
-  return detail::find_from_end({"find_first", &queue}, detail::condition_of(source, test...), false);
+template <ArrayLike E>
+[[nodiscard]] std::optional<Index> find_first(const Queue& queue, const E& condition) {
+  return detail::find_from_end({"find_first", &queue}, condition, false);
 }
 
 /// The last one.
-template <ArrayLike E, class... Test>
-[[nodiscard]] std::optional<Index> find_last(const E& source, const Test&... test) {
-  return detail::find_from_end({"find_last", nullptr}, detail::condition_of(source, test...), true);
+template <ArrayLike E>
+[[nodiscard]] std::optional<Index> find_last(const E& condition) {
+  return detail::find_from_end({"find_last", nullptr}, condition, true);
 }
-template <ArrayLike E, class... Test>
-[[nodiscard]] std::optional<Index> find_last(const Queue& queue, const E& source, const Test&... test) {
-  return detail::find_from_end({"find_last", &queue}, detail::condition_of(source, test...), true);
+template <ArrayLike E>
+[[nodiscard]] std::optional<Index> find_last(const Queue& queue, const E& condition) {
+  return detail::find_from_end({"find_last", &queue}, condition, true);
 }
 
 /// Every position where the condition holds, in ascending order.
-template <ArrayLike E, class... Test>
-[[nodiscard]] Array<Index> find_all(const E& source, const Test&... test) {
-  return detail::find_positions({"find_all", nullptr}, detail::condition_of(source, test...));
+template <ArrayLike E>
+[[nodiscard]] Array<Index> find_all(const E& condition) {
+  return detail::find_positions({"find_all", nullptr}, condition);
 }
-template <ArrayLike E, class... Test>
-[[nodiscard]] Array<Index> find_all(const Queue& queue, const E& source, const Test&... test) {
-  return detail::find_positions({"find_all", &queue}, detail::condition_of(source, test...));
+template <ArrayLike E>
+[[nodiscard]] Array<Index> find_all(const Queue& queue, const E& condition) {
+  return detail::find_positions({"find_all", &queue}, condition);
 }
 
 /// The elements to keep, in order. `keep` is a condition of the same shape, or a function of one element.

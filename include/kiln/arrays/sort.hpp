@@ -101,7 +101,7 @@ auto sort_keys(Submission&& submission, const E& source, const O&... options) {
   const SortOutput<K, E::rank> output(submission, result, source.shape(), order);
   if (keys.empty()) return result;
   detail::sort_rows(submission, rows_in(keys.shape()), SortPass<K, NoPayload>{keys.data(), output.data()},
-                    detail::order_for<K>(detail::order_among(options...)));
+                    detail::order_among(options...));
   return output.commit();
 }
 
@@ -117,7 +117,7 @@ auto sort_positions(Submission&& submission, const E& source, const O&... option
   const Array<K> sorted(keys.size(), keys.device());
   detail::sort_rows(submission, rows_in(keys.shape()),
                     SortPass<K, Index>{keys.data(), sorted.data(), nullptr, output.data()},
-                    detail::order_for<K>(detail::order_among(options...)));
+                    detail::order_among(options...));
   return output.commit();
 }
 
@@ -141,7 +141,7 @@ auto sort_pairs(Submission&& submission, const E& key_source, const F& value_sou
   if (keys.empty()) return result;
   detail::sort_rows(submission, rows_in(keys.shape()),
                     SortPass<K, V>{keys.data(), key_output.data(), values.data(), value_output.data()},
-                    detail::order_for<K>(detail::order_among(options...)));
+                    detail::order_among(options...));
   key_output.commit();
   value_output.commit();
   return result;
@@ -162,8 +162,7 @@ Array<typename E::value_type> distinct_elements(Submission&& submission, const E
   detail::use(submission, source);
   const Array<T> sorted = kiln::copy(submission.queue(), source).reshape(source.size());
   detail::sort_keys({submission.operation(), &submission.queue()}, sorted, less, kiln::into(sorted));
-  auto order = detail::order_for<T>(less);
-  return detail::select<T>(submission, sorted.size(), FirstOfRun<T, decltype(order)>{sorted.data(), order},
+  return detail::select<T>(submission, sorted.size(), FirstOfRun<T, Less>{sorted.data(), less},
                            static_cast<const T*>(sorted.data()));
 }
 
@@ -171,8 +170,9 @@ template <ArrayLike E, class Less>
 bool is_in_order(Submission&& submission, const E& source, const Less& less) {
   static_assert(E::rank == 1, "kiln: is_sorted takes a vector");
   const Flat flat(submission, source);
-  const auto descends = [reader = flat.reader(), order = detail::order_for<typename E::value_type>(less)](
-                            Index i) -> int { return order(reader[i + 1], reader[i]) ? 1 : 0; };
+  const auto descends = [reader = flat.reader(), less](Index i) -> int {
+    return less(reader[i + 1], reader[i]) ? 1 : 0;
+  };
   return source.size() < 2 || detail::reduce_to_host(std::move(submission), Shape<1>(source.size() - 1),
                                                      Partial<int>(0), bit_or, descends)
                                       .value() == 0;
@@ -183,24 +183,12 @@ bool is_in_order(Submission&& submission, const E& source, const Less& less) {
 
 inline namespace KILN_DETAIL_MODE {
 
-/// The sorted elements, as a new array: unlike `std::sort`, it leaves `source` as it is.
+/// The sorted elements, as a new array. `sort(a, into(a))` sorts in place.
 template <ArrayLike E, class... O>
-[[nodiscard]] auto sort(const E& source, const O&... options) {
-  return detail::sort_keys({"sort", nullptr}, source, options...);
-}
-template <ArrayLike E, class... O>
-[[nodiscard]] auto sort(const Queue& queue, const E& source, const O&... options) {
-  return detail::sort_keys({"sort", &queue}, source, options...);
-}
-
-/// The same, into an existing array. `sort(a, into(a))` sorts in place.
-template <ArrayLike E, class... O>
-  requires(detail::is_into<O> || ...)
 auto sort(const E& source, const O&... options) {
   return detail::sort_keys({"sort", nullptr}, source, options...);
 }
 template <ArrayLike E, class... O>
-  requires(detail::is_into<O> || ...)
 auto sort(const Queue& queue, const E& source, const O&... options) {
   return detail::sort_keys({"sort", &queue}, source, options...);
 }
@@ -217,22 +205,10 @@ auto argsort(const Queue& queue, const E& source, const O&... options) {
 
 /// A `std::pair` of the sorted keys and the values that went with them.
 template <ArrayLike E, ArrayLike F, class... O>
-[[nodiscard]] auto sort_by_key(const E& keys, const F& values, const O&... options) {
-  return detail::sort_pairs({"sort_by_key", nullptr}, keys, values, options...);
-}
-template <ArrayLike E, ArrayLike F, class... O>
-[[nodiscard]] auto sort_by_key(const Queue& queue, const E& keys, const F& values, const O&... options) {
-  return detail::sort_pairs({"sort_by_key", &queue}, keys, values, options...);
-}
-
-/// The same, into existing arrays.
-template <ArrayLike E, ArrayLike F, class... O>
-  requires(detail::is_into<O> || ...)
 auto sort_by_key(const E& keys, const F& values, const O&... options) {
   return detail::sort_pairs({"sort_by_key", nullptr}, keys, values, options...);
 }
 template <ArrayLike E, ArrayLike F, class... O>
-  requires(detail::is_into<O> || ...)
 auto sort_by_key(const Queue& queue, const E& keys, const F& values, const O&... options) {
   return detail::sort_pairs({"sort_by_key", &queue}, keys, values, options...);
 }

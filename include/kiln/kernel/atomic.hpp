@@ -12,7 +12,7 @@
 
 namespace kiln {
 
-/// As `std::memory_order`, whose values every operation takes too.
+/// As `std::memory_order`.
 enum class Order : int {
   relaxed = __ATOMIC_RELAXED,
   acquire = __ATOMIC_ACQUIRE,
@@ -25,17 +25,6 @@ enum class Order : int {
 enum class Scope : int { subgroup, group, device, system };
 
 namespace detail {
-
-/// An `Order` or a `std::memory_order`, which is known by its members so that <atomic> need not be read.
-struct AnyOrder {
-  constexpr AnyOrder(Order order) : value(order) {}
-  template <class Standard>
-    requires requires { Standard::consume; }
-  constexpr AnyOrder(Standard order)
-      : value(order == Standard::consume ? Order::acquire : static_cast<Order>(order)) {}
-
-  Order value;
-};
 
 // Clang has builtins for floating-point addition and for integer extrema.
 #ifdef __clang__
@@ -84,73 +73,70 @@ concept Writable = !std::is_const_v<T>;
 }  // namespace detail
 
 template <class T>
-std::remove_const_t<T> atomic_load(T& target, detail::AnyOrder order = Order::relaxed,
-                                   Scope scope = Scope::device) {
+std::remove_const_t<T> atomic_load(T& target, Order order = Order::relaxed, Scope scope = Scope::device) {
   return detail::from_bits<std::remove_const_t<T>>(
-      __atomic_load_n(detail::scoped_word(target, scope), detail::load_order(order.value)));
+      __atomic_load_n(detail::scoped_word(target, scope), detail::load_order(order)));
 }
 
 template <detail::Writable T>
-void atomic_store(T& target, std::type_identity_t<T> value, detail::AnyOrder order = Order::relaxed,
+void atomic_store(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
                   Scope scope = Scope::device) {
-  __atomic_store_n(detail::scoped_word(target, scope), detail::bits_of(value),
-                   detail::store_order(order.value));
+  __atomic_store_n(detail::scoped_word(target, scope), detail::bits_of(value), detail::store_order(order));
 }
 
 template <detail::Writable T>
-T atomic_exchange(T& target, std::type_identity_t<T> value, detail::AnyOrder order = Order::relaxed,
+T atomic_exchange(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
                   Scope scope = Scope::device) {
   return detail::from_bits<T>(__atomic_exchange_n(detail::scoped_word(target, scope), detail::bits_of(value),
-                                                  static_cast<int>(order.value)));
+                                                  static_cast<int>(order)));
 }
 
 /// Stores `desired` if `target` holds the bits of `expected`, which is so exactly when the result does.
 template <detail::Writable T>
 T atomic_compare_exchange(T& target, std::type_identity_t<T> expected, std::type_identity_t<T> desired,
-                          detail::AnyOrder success, detail::AnyOrder failure, Scope scope = Scope::device) {
+                          Order success, Order failure, Scope scope = Scope::device) {
   auto found = detail::bits_of(expected);
   __atomic_compare_exchange_n(detail::scoped_word(target, scope), &found, detail::bits_of(desired), false,
-                              static_cast<int>(success.value), detail::load_order(failure.value));
+                              static_cast<int>(success), detail::load_order(failure));
   return detail::from_bits<T>(found);
 }
 
 template <detail::Writable T>
 T atomic_compare_exchange(T& target, std::type_identity_t<T> expected, std::type_identity_t<T> desired,
-                          detail::AnyOrder order = Order::relaxed, Scope scope = Scope::device) {
+                          Order order = Order::relaxed, Scope scope = Scope::device) {
   return kiln::atomic_compare_exchange(target, expected, desired, order, order, scope);
 }
 
 /// Replaces the value `x` of `target` with `f(x)`. `f` may be called several times.
 template <detail::Writable T, class F>
-T atomic_update(T& target, F f, detail::AnyOrder order = Order::relaxed, Scope scope = Scope::device) {
+T atomic_update(T& target, F f, Order order = Order::relaxed, Scope scope = Scope::device) {
   auto* word = detail::scoped_word(target, scope);
   auto found = __atomic_load_n(word, __ATOMIC_RELAXED);
   for (;;) {
     const auto wanted = detail::bits_of(static_cast<T>(f(detail::from_bits<T>(found))));
     // Skipping a store that changes nothing spares a contended minimum nearly all of its traffic.
-    if ((order.value == Order::relaxed && wanted == found) ||
-        __atomic_compare_exchange_n(word, &found, wanted, false, static_cast<int>(order.value),
-                                    __ATOMIC_RELAXED)) {
+    if ((order == Order::relaxed && wanted == found) ||
+        __atomic_compare_exchange_n(word, &found, wanted, false, static_cast<int>(order), __ATOMIC_RELAXED)) {
       return detail::from_bits<T>(found);
     }
   }
 }
 
 template <detail::Writable T>
-T atomic_add(T& target, std::type_identity_t<T> value, detail::AnyOrder order = Order::relaxed,
+T atomic_add(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
              Scope scope = Scope::device) {
   if constexpr (detail::AddsNatively<T>) {
-    return __atomic_fetch_add(detail::scoped<T>(target, scope), value, static_cast<int>(order.value));
+    return __atomic_fetch_add(detail::scoped<T>(target, scope), value, static_cast<int>(order));
   } else {
     return kiln::atomic_update(target, [&](const T& old) { return old + value; }, order, scope);
   }
 }
 
 template <detail::Writable T>
-T atomic_sub(T& target, std::type_identity_t<T> value, detail::AnyOrder order = Order::relaxed,
+T atomic_sub(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
              Scope scope = Scope::device) {
   if constexpr (detail::AtomicInteger<T>) {
-    return __atomic_fetch_sub(detail::scoped<T>(target, scope), value, static_cast<int>(order.value));
+    return __atomic_fetch_sub(detail::scoped<T>(target, scope), value, static_cast<int>(order));
   } else if constexpr (detail::Floating<T>) {
     return kiln::atomic_add(target, -value, order, scope);  // GPUs add in hardware, but do not subtract
   } else {
@@ -160,10 +146,10 @@ T atomic_sub(T& target, std::type_identity_t<T> value, detail::AnyOrder order = 
 
 /// A NaN, stored or given, stays.
 template <detail::Writable T>
-T atomic_min(T& target, std::type_identity_t<T> value, detail::AnyOrder order = Order::relaxed,
+T atomic_min(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
              Scope scope = Scope::device) {
   if constexpr (detail::has_extended_atomics && detail::AtomicInteger<T>) {
-    return __atomic_fetch_min(detail::scoped<T>(target, scope), value, static_cast<int>(order.value));
+    return __atomic_fetch_min(detail::scoped<T>(target, scope), value, static_cast<int>(order));
   } else {
     return kiln::atomic_update(target, [&](const T& old) { return minimum(old, value); }, order, scope);
   }
@@ -171,10 +157,10 @@ T atomic_min(T& target, std::type_identity_t<T> value, detail::AnyOrder order = 
 
 /// A NaN, stored or given, stays.
 template <detail::Writable T>
-T atomic_max(T& target, std::type_identity_t<T> value, detail::AnyOrder order = Order::relaxed,
+T atomic_max(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
              Scope scope = Scope::device) {
   if constexpr (detail::has_extended_atomics && detail::AtomicInteger<T>) {
-    return __atomic_fetch_max(detail::scoped<T>(target, scope), value, static_cast<int>(order.value));
+    return __atomic_fetch_max(detail::scoped<T>(target, scope), value, static_cast<int>(order));
   } else {
     return kiln::atomic_update(target, [&](const T& old) { return maximum(old, value); }, order, scope);
   }
@@ -182,31 +168,31 @@ T atomic_max(T& target, std::type_identity_t<T> value, detail::AnyOrder order = 
 
 template <detail::Writable T>
   requires std::integral<T>
-T atomic_and(T& target, std::type_identity_t<T> value, detail::AnyOrder order = Order::relaxed,
+T atomic_and(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
              Scope scope = Scope::device) {
   return static_cast<T>(__atomic_fetch_and(detail::scoped_word(target, scope), detail::bits_of(value),
-                                           static_cast<int>(order.value)));
+                                           static_cast<int>(order)));
 }
 
 template <detail::Writable T>
   requires std::integral<T>
-T atomic_or(T& target, std::type_identity_t<T> value, detail::AnyOrder order = Order::relaxed,
+T atomic_or(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
             Scope scope = Scope::device) {
-  return static_cast<T>(__atomic_fetch_or(detail::scoped_word(target, scope), detail::bits_of(value),
-                                          static_cast<int>(order.value)));
+  return static_cast<T>(
+      __atomic_fetch_or(detail::scoped_word(target, scope), detail::bits_of(value), static_cast<int>(order)));
 }
 
 template <detail::Writable T>
   requires std::integral<T>
-T atomic_xor(T& target, std::type_identity_t<T> value, detail::AnyOrder order = Order::relaxed,
+T atomic_xor(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
              Scope scope = Scope::device) {
   return static_cast<T>(__atomic_fetch_xor(detail::scoped_word(target, scope), detail::bits_of(value),
-                                           static_cast<int>(order.value)));
+                                           static_cast<int>(order)));
 }
 
 /// Orders this item's accesses to memory, as `std::atomic_thread_fence` does, for the items in `scope`.
-inline void atomic_fence(detail::AnyOrder order = Order::seq_cst, Scope scope = Scope::device) {
-  detail::kiln_fence(static_cast<int>(order.value), static_cast<detail::AtomicScope>(scope));
+inline void atomic_fence(Order order = Order::seq_cst, Scope scope = Scope::device) {
+  detail::kiln_fence(static_cast<int>(order), static_cast<detail::AtomicScope>(scope));
 }
 
 }  // namespace kiln

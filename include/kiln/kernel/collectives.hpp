@@ -177,15 +177,14 @@ T group_inclusive_scan(const Item<Rank>& item, const T& value, Op op = {}) {
 }
 
 /// `init` and the values of the items before the caller, combined in linear order. `op` is associative.
-template <int Rank, class Value, class Init = Value, class Op = detail::Plus>
-detail::ScanTotal<Init, Value> group_exclusive_scan(const Item<Rank>& item, const Value& value,
-                                                    const Init& init, Op op = {}) {
-  using T = detail::ScanTotal<Init, Value>;
+template <int Rank, class T, class Op = detail::Plus>
+T group_exclusive_scan(const Item<Rank>& item, const T& value, const std::type_identity_t<T>& init,
+                       Op op = {}) {
   const Subgroup subgroup = item.subgroup();
-  const T scanned = subgroup.inclusive_scan<T>(value, op);
+  const T scanned = subgroup.inclusive_scan(value, op);
   const T before = detail::before_subgroup(seat_of(item), scanned, op);
   const T earlier = subgroup.shuffle_up(scanned, 1);
-  const T start = subgroup.index() == 0 ? T(init) : detail::combine<T>(op, init, before);
+  const T start = subgroup.index() == 0 ? init : detail::combine(op, init, before);
   return subgroup.lane() == 0 ? start : detail::combine(op, start, earlier);
 }
 

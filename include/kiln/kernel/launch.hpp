@@ -81,16 +81,6 @@ void launch(const Queue& queue, const R& range, const F& kernel, const A&... arg
   detail::run_kernel({"launch", &queue}, detail::as_range(range), kernel, arguments...);
 }
 
-template <int Rank, class F, class... A>
-void launch(const detail::Extent (&shape)[Rank], const F& kernel, const A&... arguments) {
-  kiln::launch(detail::as_shape(shape), kernel, arguments...);
-}
-
-template <int Rank, class F, class... A>
-void launch(const Queue& queue, const detail::Extent (&shape)[Rank], const F& kernel, const A&... arguments) {
-  kiln::launch(queue, detail::as_shape(shape), kernel, arguments...);
-}
-
 /// A kernel that is loaded on one device, for one type of range and of arguments. `compile` makes it.
 template <class Closure>
 class Kernel {

@@ -1,7 +1,6 @@
 // The items of a group that run in lockstep, and what they can exchange without local memory.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -19,18 +18,6 @@ struct Seat {
   std::uint32_t index;
   std::uint32_t count;
 };
-
-/// What a collective scan with a start value accumulates in: for numbers, their common type.
-template <class Init, class T>
-using ScanTotal =
-    typename std::conditional_t<(std::integral<Init> || Floating<Init>) && (std::integral<T> || Floating<T>),
-                                std::common_type<Init, T>, std::type_identity<T>>::type;
-
-template <class T, class Op>
-constexpr void check_collective() {
-  static_assert(!(std::same_as<T, bool> && std::same_as<Op, Plus>),
-                "kiln: a sum in bool stops at 1. To count, pass int{flag}");
-}
 
 }  // namespace detail
 
@@ -104,7 +91,6 @@ class Subgroup {
   /// The values of all lanes combined in order, for every lane.
   template <class T, class Op = detail::Plus>
   T reduce(T value, Op op = {}) const {
-    detail::check_collective<T, Op>();
     for (int distance = 1; distance < width(); distance *= 2) {
       const T later = read_lane(value, lane() + distance);
       if (lane() + distance < size()) value = detail::combine(op, value, later);
@@ -115,7 +101,6 @@ class Subgroup {
   /// The values of the lanes up to and including the caller, combined in order.
   template <class T, class Op = detail::Plus>
   T inclusive_scan(T value, Op op = {}) const {
-    detail::check_collective<T, Op>();
     for (int distance = 1; distance < width(); distance *= 2) {
       const T earlier = read_lane(value, lane() - distance);
       if (lane() >= distance) value = detail::combine(op, earlier, value);
@@ -124,11 +109,10 @@ class Subgroup {
   }
 
   /// `init` and the values of the lanes before the caller, combined in order.
-  template <class Value, class Init = Value, class Op = detail::Plus>
-  detail::ScanTotal<Init, Value> exclusive_scan(const Value& value, const Init& init, Op op = {}) const {
-    using T = detail::ScanTotal<Init, Value>;
-    const T earlier = read_lane(inclusive_scan<T>(value, op), lane() - 1);
-    return lane() == 0 ? T(init) : detail::combine<T>(op, init, earlier);
+  template <class T, class Op = detail::Plus>
+  T exclusive_scan(const T& value, const std::type_identity_t<T>& init, Op op = {}) const {
+    const T earlier = read_lane(inclusive_scan(value, op), lane() - 1);
+    return lane() == 0 ? init : detail::combine(op, init, earlier);
   }
 
  private:

@@ -34,9 +34,9 @@ Partial<T> scan_items(Seat seat, T* totals, T value, int back, bool joins, const
   const T neighbours = subgroup.shuffle_up(value, 1);
   kiln_barrier();
   Partial<T> before;
-  const int own = subgroup.index();
 #pragma GCC unroll 1
-  for (int other = (static_cast<int>(seat.index) - back) / subgroup.width(); other < own; ++other) {
+  for (int other = (static_cast<int>(seat.index) - back) / subgroup.width(); other < subgroup.index();
+       ++other) {
     before.add(totals[other], op);
   }
   if (back > 0 && lane > 0) before.add(neighbours, op);

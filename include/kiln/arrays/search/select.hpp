@@ -126,56 +126,33 @@ Array<T> select_on_gpu(const Submission& submission, Index size, const Condition
   return result.slice(Slice{0, count});
 }
 
-/// Marks and counts each chunk, or with `out` set, copies its marked values. The condition is computed once:
-/// a second loop might round its math differently, and disagree with the count.
+/// Counts each chunk, or with `out` set, copies its values.
 template <class T, class Condition, class Values>
 struct ChunkSelection {
   static constexpr Index chunk = 1 << 15;
-  static constexpr Index block = 1024;
 
   Condition condition;
   Values values;
   Index size;
-  /// A bit for each element.
-  std::uint64_t* marks;
   /// Where each chunk's values start, and where the last one's end.
   Index* starts;
   T* out;
 
   void operator()(Index task) const {
     const Index begin = task * chunk;
-    const Index end = lesser(begin + chunk, size);
     if (out == nullptr) {
-      Index count = 0;
-      for (Index first = begin; first < end; first += block) count += mark(first, lesser(block, end - first));
+      const Index end = lesser(begin + chunk, size);
+      std::uint32_t count = 0;
+      for (Index i = begin; i < end; ++i) count += static_cast<bool>(condition[i]) ? 1 : 0;
       starts[task + 1] = count;
       return;
     }
-    T* next = out + starts[task];
-    for (Index first = begin; first < end; first += 64) {
-      for (std::uint64_t bits = marks[first / 64]; bits != 0; bits &= bits - 1) {
-        *next++ = values[first + std::countr_zero(bits)];
-      }
+    // Writing every value, and moving on only past those that are kept, leaves no branch to mispredict.
+    const Index end = starts[task + 1];
+    for (Index i = begin, next = starts[task]; next < end; ++i) {
+      out[next] = values[i];
+      next += static_cast<bool>(condition[i]) ? 1 : 0;
     }
-  }
-
- private:
-  /// Returns how many of the `count` elements from `first` are kept.
-  Index mark(Index first, Index count) const {
-    static_assert(std::endian::native == std::endian::little);
-    constexpr std::uint64_t bytes_to_bits = 0x0102'0408'1020'4080;
-    unsigned char holds[block] = {};
-    for (Index k = 0; k < count; ++k) holds[k] = static_cast<bool>(condition[first + k]) ? 1 : 0;
-    Index kept = 0;
-    for (Index k = 0; k < count; k += 64) {
-      std::uint64_t bits = 0;
-      unroll<8>([&](int byte) {
-        bits |= (from_bytes<std::uint64_t>(holds + k + 8 * Index{byte}) * bytes_to_bits >> 56) << 8 * byte;
-      });
-      marks[(first + k) / 64] = bits;
-      kept += std::popcount(bits);
-    }
-    return kept;
   }
 };
 
@@ -186,8 +163,7 @@ Array<T> select_on_cpu(const Submission& submission, Index size, const Condition
   const Queue& queue = submission.queue();
   const Index chunks = divide_up(size, Selection::chunk);
   const Array<Index> starts(chunks + 1, queue.device());
-  const Array<std::uint64_t> marks(divide_up(size, 64), queue.device());
-  Selection selection{condition, values, size, marks.data(), starts.data(), nullptr};
+  Selection selection{condition, values, size, starts.data(), nullptr};
   detail::run_tasks(submission, chunks, selection);
   queue.synchronize();
   selection.starts[0] = 0;

@@ -168,9 +168,8 @@ struct TileMerge {
       run.origins[k] = swaps ? run.origins[k + 1] : from;
       run.origins[k + 1] = swaps ? from : run.origins[k + 1];
     };
-    const Index rounds = lesser(count, depth);
 #pragma GCC unroll 1
-    for (int round = 0; round < rounds; round += 2) {
+    for (int round = 0; round < lesser(count, depth); round += 2) {
       unroll<depth / 2>([&](int pair) { exchange(2 * pair); });
       unroll<depth / 2>([&](int pair) { exchange(2 * pair + 1); });
     }

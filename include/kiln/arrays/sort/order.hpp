@@ -4,11 +4,6 @@
 #include <concepts>
 #include <limits>
 #include <type_traits>
-#ifdef __GLIBCXX__
-#include <bits/stl_function.h>  // std::less and std::greater, without the bulk of <functional>
-#else
-#include <functional>
-#endif
 
 #include "kiln/kernel/operators.hpp"
 #include "kiln/kernel/plain_data.hpp"
@@ -36,34 +31,6 @@ namespace detail {
 
 template <class T>
 concept RadixKey = (std::integral<T> || Floating<T>) && sizeof(T) <= 8;
-
-/// A user's order, in which NaNs come last unless it says otherwise. With `<` alone they would tie with every
-/// number, and spoil the order of the rest.
-template <class Less>
-struct NanLast {
-  Less less;
-
-  template <class T>
-  bool operator()(const T& a, const T& b) const {
-    return less(a, b) || (detail::is_nan(b) && !detail::is_nan(a) && !less(b, a));
-  }
-};
-
-/// The order in which keys are sorted when `less` is asked for. The standard's orders get the radix sort.
-template <class K, class Less>
-auto order_for(const Less& less) {
-  static_assert(std::is_invocable_r_v<bool, const Less&, const K&, const K&>,
-                "kiln: a sort's order takes two keys and says whether the first comes before the second");
-  constexpr bool is_less = std::same_as<Less, std::less<>> || std::same_as<Less, std::less<K>>;
-  constexpr bool is_greater = std::same_as<Less, std::greater<>> || std::same_as<Less, std::greater<K>>;
-  if constexpr (RadixKey<K> && (is_less || is_greater)) {
-    return SortOrder{is_greater};
-  } else if constexpr (Floating<K> && !std::same_as<Less, SortOrder>) {
-    return NanLast<Less>{less};
-  } else {
-    return less;
-  }
-}
 
 /// An unsigned integer whose order is that of `value` under `order`.
 template <RadixKey T>

@@ -39,6 +39,8 @@ inline namespace KILN_DETAIL_MODE {
 
 template <class K, class V, class Less>
 void sort_rows(const Submission& submission, Rows rows, const SortPass<K, V>& pass, const Less& less) {
+  static_assert(std::is_invocable_r_v<bool, const Less&, const K&, const K&>,
+                "kiln: a sort's order takes two keys and says whether the first comes before the second");
   const bool on_cpu = wants_cpu_body(submission.queue());
   if constexpr (RadixKey<K> && std::is_same_v<Less, SortOrder>) {
     using Kind = NumberSort::Kind;
