@@ -12,6 +12,10 @@ link_libraries(Kiln::kiln $<TARGET_NAME_IF_EXISTS:Kiln::mpi> $<TARGET_NAME_IF_EX
 
 add_library(docs OBJECT "${CMAKE_CURRENT_BINARY_DIR}/fragments.cpp")
 foreach(program IN LISTS programs)
+  file(STRINGS "${CMAKE_CURRENT_BINARY_DIR}/${program}.cpp" needs_mpi REGEX "patterns/mpi.hpp")
+  if(needs_mpi AND NOT TARGET Kiln::mpi)
+    continue()
+  endif()
   add_executable(docs_${program} "${CMAKE_CURRENT_BINARY_DIR}/${program}.cpp")
   add_dependencies(docs docs_${program})
   if(program MATCHES "^readme")
