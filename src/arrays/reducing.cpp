@@ -29,7 +29,7 @@ constexpr Index most_terms_across = 4096;
 // On a GPU.
 
 /// One item may take a whole output of this many terms, if they lie side by side, or else apart.
-constexpr Index most_adjacent_terms = 12;
+constexpr Index most_adjacent_terms = 8;
 constexpr Index most_distant_terms = 32;
 /// How many times over to fill the device, so that slow compute units get less to do.
 constexpr Index waves = 4;
@@ -201,11 +201,10 @@ class Planner {
       const Index columns = outputs_ * useful >= waves * wave_items ? 64 : 16;
       return std::min(useful, fitting(most_items / std::min(kept_.extent(0), columns)));
     }
-    // Eight lanes read a whole sector between them, and 32 a whole line.
-    const Index fewest = std::min<Index>(8, round_up_to_power_of_two(divide_up(plan_.terms, 4)));
+    // Sixteen lanes read whole sectors between them. More only pay where outputs are too few.
     const Index filling =
-        std::max<Index>(32, round_up_to_power_of_two(divide_up(waves * wave_items, outputs_)));
-    return std::min(std::max(fewest, std::min(useful, filling)), fitting(most_items));
+        round_up_to_power_of_two(std::max<Index>(16, divide_up(waves * wave_items, outputs_)));
+    return std::min({useful, filling, fitting(most_items)});
   }
 
   Index choose_splits(Index rounds, Index wave) const {

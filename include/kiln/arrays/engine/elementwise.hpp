@@ -51,7 +51,9 @@ struct RunWriter {
 template <class T, class Formula>
 struct BatchWriter {
   static constexpr int target = Formula::operands;
-  static constexpr Index depth = batch_depth(Formula::bytes != 0 ? Formula::bytes : sizeof(T));
+  static constexpr std::size_t bytes = Formula::bytes != 0 ? Formula::bytes : sizeof(T);
+  /// One of two operands is often broadcast, and then takes no share of the memory bus.
+  static constexpr Index depth = batch_depth(Formula::operands == 2 ? bytes / 2 : bytes);
 
   Reader<Formula> reader;
   T* out;

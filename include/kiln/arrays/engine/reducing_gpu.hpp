@@ -30,25 +30,28 @@ struct LaneReduction : Base {
     const bool live = output < kept.batches();
     const Local<T, max_items> values(seat);
     const Local<bool, max_items> present(seat);
+    const Local<bool> goes_on(seat);
     const Totals neighbours{values.data() + seat.index, present.data() + seat.index};
 
+    // One loop for the terms and for the totals of the splits, since some compilers copy all that follows a
+    // barrier under a condition.
     Running own;
-    if (plan.phase != Phase::total) {
-      if (live) add_batches(own, kept.batch(output).first, kiln_group_id(1) * plan.lanes + lane);
-      merge_lanes(own, neighbours, lane);
-    }
-    if (plan.splits > 1) {
-      if (plan.phase != Phase::total) {
-        if (live && lane == 0) splits_of(output).set(kiln_group_id(1), own);
-        if (plan.phase == Phase::partials) return;
-        kiln_barrier();
-        if (!broadcast_group(seat, seat.index == 0 && plan.is_last(), 0)) return;
-      }
+    bool has_result = false;
+#pragma GCC unroll 1
+    for (bool of_terms = plan.phase != Phase::total, more = true; more; of_terms = false) {
       own.present = false;
-      if (live) add_splits(own, splits_of(output), lane);
+      if (live && of_terms) add_batches(own, kept.batch(output).first, kiln_group_id(1) * plan.lanes + lane);
+      if (live && !of_terms) add_splits(own, splits_of(output), lane);
       merge_lanes(own, neighbours, lane);
+      const bool is_split = of_terms && plan.splits > 1;
+      if (is_split && live && lane == 0) splits_of(output).set(kiln_group_id(1), own);
+      kiln_barrier();
+      if (seat.index == 0) goes_on() = is_split && plan.phase == Phase::both && plan.is_last();
+      kiln_barrier();
+      more = goes_on();
+      has_result = !is_split;
     }
-    if (live && lane == 0) {
+    if (has_result && live && lane == 0) {
       this->publish(kept.batch(output).first.of[Base::target], own.value);
       this->tell_host();
     }
@@ -57,16 +60,16 @@ struct LaneReduction : Base {
  private:
   /// An item adds this many batches one after another, and then starts afresh, which bounds rounding errors.
   static constexpr std::uint32_t batches_in_a_row = 32;
-  /// The loads in flight for a short batch, and for the totals of splits.
+  /// The loads in flight for the totals of splits.
   static constexpr int few = lesser(depth, 4);
 
   /// The operand that gives a `Found` its index.
   static constexpr int index = Base::target - 1;
 
   /// Their indices count from 0, since small constants take no registers.
-  template <int count>
   struct Terms {
-    Slots<typename Base::Fetched, count> fetched;
+    Slots<typename Base::Fetched, depth> fetched;
+    int size = 0;
     Index first_index = 0;
   };
 
@@ -102,49 +105,36 @@ struct LaneReduction : Base {
     total.present = true;
   }
 
-  /// A whole batch is added in the round after it is fetched. Were it added at once, a GPU's assembler would
-  /// save registers by putting half of the loads off.
+  /// A batch is added in the round after it is fetched. Were it added at once, a GPU's assembler would save
+  /// registers by putting half of the loads off.
   void add_batches(Running& total, const At& first, Index number) const {
     Running recent;
-    Terms<depth> whole;
-    bool pending = false;
+    Terms terms;
 #pragma GCC unroll 1
-    for (std::uint32_t round = 1; pending || number < reduced.batches();
+    for (std::uint32_t round = 1; terms.size > 0 || number < reduced.batches();
          number += plan.splits * plan.lanes, ++round) {
       const auto batch = reduced.batch(number);
-      if (pending) add_terms(recent, whole, depth);
+      if (terms.size > 0) add_terms(recent, terms);
       if (number >= reduced.batches()) break;
       if (round % batches_in_a_row == 0 && std::exchange(recent.present, false)) add(total, recent.value);
       const At at = first.advanced(1, batch.first);
-      const auto size = static_cast<int>(batch.size);
-      pending = size == depth;
-      if (pending) {
-        fetch_terms(whole, at, depth);
-        continue;
-      }
-#pragma GCC unroll 1
-      for (int done = 0; done < size; done += few) {
-        Terms<few> some;
-        fetch_terms(some, at.advanced(done, reduced.step), size - done);
-        add_terms(recent, some, size - done);
-      }
+      terms.size = static_cast<int>(batch.size);
+      if (terms.size > 0) fetch_terms(terms, at);
     }
     if (recent.present) add(total, recent.value);
   }
 
-  /// These two take `count` terms, or `size` if that is fewer.
-  template <int count>
-  void fetch_terms(Terms<count>& terms, const At& at, int size) const {
+  void fetch_terms(Terms& terms, At at) const {
     if constexpr (Base::locates) terms.first_index = at.of[index];
-    unroll<count>([&](int k) {
-      At place = at.advanced(k == 0 || k < size ? k : size - 1, reduced.step);
-      if constexpr (Base::locates) place.of[index] = k;
-      this->reader.fetch(terms.fetched.values[k], place);
+    unroll<depth>([&](int k) {
+      if constexpr (Base::locates) at.of[index] = k;
+      this->reader.fetch(terms.fetched.values[k], at);
+      if (k + 1 < terms.size) at = at.advanced(1, reduced.step);
     });
   }
-  template <int count>
-  void add_terms(Running& total, const Terms<count>& terms, int size) const {
-    T sum = fold<0, count>(terms.fetched.values, size);
+
+  void add_terms(Running& total, const Terms& terms) const {
+    T sum = fold<0, depth>(terms.fetched.values, terms.size);
     if constexpr (Base::locates) sum.index = terms.first_index + sum.index * reduced.step.of[index];
     add(total, sum);
   }

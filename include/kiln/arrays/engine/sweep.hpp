@@ -56,10 +56,10 @@ struct Nest {
     number >>= levels.first_bits;
     if (levels.others == 1) return offsets.advanced(number, strides[1]);
 #pragma GCC unroll 1
-    for (int level = 0; level < levels.others; ++level) {
-      offsets = offsets.advanced(levels.extents[level].take(number), strides[1 + level]);
+    for (int level = 1; level < levels.others; ++level) {
+      offsets = offsets.advanced(levels.extents[level - 1].take(number), strides[level]);
     }
-    return offsets;
+    return offsets.advanced(number, strides[levels.others]);
   }
 };
 
