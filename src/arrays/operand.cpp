@@ -50,15 +50,6 @@ bool needs_stand_in(const Operand& target, std::span<const Operand> sources, Wri
   });
 }
 
-void check_distinct_elements(const char* operation, const Operand& target) {
-  for (std::size_t axis = 0; axis < target.shape.size(); ++axis) {
-    if (target.shape[axis] > 1 && target.strides[axis] == 0) {
-      refuse(operation, "the destination is broadcast along axis " + std::to_string(axis) +
-                            ", so its elements cannot differ; write to a copy");
-    }
-  }
-}
-
 }  // namespace
 
 Index count_of(const Operand& operand) {
@@ -112,6 +103,16 @@ void check_shape(const char* operation, std::span<const Index> destination, std:
          "the destination has shape " + describe(destination) + " but the result has " + describe(result));
 }
 
+void check_writable(const char* operation, const Operand& target) {
+  if (count_of(target) == 0) return;
+  for (std::size_t axis = 0; axis < target.shape.size(); ++axis) {
+    if (target.shape[axis] > 1 && target.strides[axis] == 0) {
+      refuse(operation, "the destination is broadcast along axis " + std::to_string(axis) +
+                            ", so its elements cannot differ; write to a copy");
+    }
+  }
+}
+
 bool overlaps(const Operand& target, std::span<const Operand> sources) {
   return needs_stand_in(target, sources, Writing::strided);
 }
@@ -139,7 +140,7 @@ Output::Output(Submission& submission, const Operand& target, std::span<const Op
   use_operands(submission, sources);
   use_operands(submission, {&target, 1});
   if (count_of(target) == 0) return;
-  check_distinct_elements(submission.operation(), target);
+  check_writable(submission.operation(), target);
   if (needs_stand_in(target, sources, writing)) {
     written_ = stand_in_.allocate(submission.queue().device(), target, target.shape);
   }

@@ -201,10 +201,10 @@ class Planner {
       const Index columns = outputs_ * useful >= waves * wave_items ? 64 : 16;
       return std::min(useful, fitting(most_items / std::min(kept_.extent(0), columns)));
     }
-    // Sixteen lanes read whole sectors between them. More only pay where outputs are too few.
-    const Index filling =
-        round_up_to_power_of_two(std::max<Index>(16, divide_up(waves * wave_items, outputs_)));
-    return std::min({useful, filling, fitting(most_items)});
+    // A lane's fixed cost is spread over four batches if that leaves enough lanes to read whole sectors, and
+    // enough items to fill the device.
+    const Index filling = round_up_to_power_of_two(divide_up(waves * wave_items, outputs_));
+    return std::min({useful, std::max(filling, std::clamp<Index>(useful / 4, 4, 32)), fitting(most_items)});
   }
 
   Index choose_splits(Index rounds, Index wave) const {

@@ -15,11 +15,11 @@ constexpr double good_use = 0.85;
 /// A CPU spends longer finding a shorter run than walking it.
 constexpr Index shortest_run = 12;
 
-/// From 0 to 1. Elements of short batches, which are slower, count for half.
+/// From 0 to 1. Short batches are slower.
 double share_in_whole_batches(Index extent, Index gap, Index depth) {
   const Index rest = extent % (gap * depth);
   const Index in_short_batches = rest - std::max<Index>(rest - gap * (depth - 1), 0) * depth;
-  return 1 - 0.5 * static_cast<double>(in_short_batches) / static_cast<double>(extent);
+  return 1 - static_cast<double>(in_short_batches) / static_cast<double>(extent);
 }
 
 }  // namespace
@@ -159,7 +159,7 @@ void Space::batch_for_items(Index items, Index depth, SweepToFill sweep) {
   struct Choice {
     int level = 0;
     Index gap = 1;
-    double use = 0;
+    double use = -1;
   } best;
   Index below = 1;
   for (int level = 0; level < rank_ && best.use < good_use; below *= extent(level++)) {

@@ -54,6 +54,7 @@ void require_count(const Transfer& transfer, const Operand& array, std::size_t c
 
 void upload(const Transfer& transfer, const Operand& to, const void* from, std::size_t count) {
   require_count(transfer, to, count);
+  check_writable(transfer.operation, to);
   const Queue& queue = queue_for(transfer, to);
   if (count == 0) return;
   const Dense dense(transfer, queue, to);
@@ -78,6 +79,7 @@ void copy_across(const Transfer& transfer, const Operand& to, const Operand& fro
     refuse(transfer.operation,
            "the destination has shape " + describe(to.shape) + " but the source has " + describe(from.shape));
   }
+  check_writable(transfer.operation, to);
   if (count_of(to) == 0) return;
   const Queue& queue = transfer.queue != nullptr ? *transfer.queue : to.buffer->device().default_queue();
   const auto queue_of = [&](const Operand& array) -> const Queue& {

@@ -134,6 +134,7 @@ TEST_P(ArrayReduce, GivesSeveralResultsInOnePass) {
 TEST_P(ArrayReduce, CountsAndCompares) {
   const Array<float> x = kiln::to_device(iota<float>(3000));
   EXPECT_EQ(kiln::count(x), 2999);
+  EXPECT_EQ(kiln::count(x, [](float value) { return value < 10; }), 10);
   EXPECT_TRUE(kiln::any(x > 2998));
   EXPECT_FALSE(kiln::any(x > 2999));
   const Array<float> y =

@@ -157,6 +157,10 @@ TEST_P(ArrayShape, RefusesBadRearrangements) {
   EXPECT_TRUE(
       fails_with({"assign", "broadcast along axis 0"}, [&] { a.slice(0).broadcast_to({2, 3}).assign(a); }));
   EXPECT_TRUE(fails_with({"assign", "3 x 2", "2 x 3"}, [&] { a.assign(a.transposed()); }));
+  const Array<int, 2> stretched = a.slice(0).broadcast_to({2, 3});
+  EXPECT_TRUE(fails_with({"fill", "broadcast"}, [&] { stretched.fill(1); }));
+  EXPECT_TRUE(fails_with({"transfer", "broadcast"}, [&] { kiln::transfer(stretched, iota(6)); }));
+  EXPECT_TRUE(fails_with({"transfer", "broadcast"}, [&] { kiln::transfer(stretched, a); }));
   EXPECT_TRUE(holds(a, iota(6)));
 }
 
@@ -189,6 +193,15 @@ TEST_P(ArrayShape, Prints) {
   EXPECT_EQ(text(counting(1, 2000).slice(0)), "[0, 1, 2, ..., 1997, 1998, 1999]");
   EXPECT_EQ(text(counting(2, 2).slice(1, 1)), "3");
   EXPECT_EQ(text(counting(3, 0)), "[]");
+}
+
+TEST_P(ArrayShape, TakesALeadingQueue) {
+  const kiln::Queue queue;
+  const Array<int> listed = kiln::to_device(queue, {2, 0, 1});
+  EXPECT_EQ(kiln::to_host(queue, kiln::map(queue, kiln::plus, listed, 1)), (std::vector{3, 1, 2}));
+  const Array<int, 2> turned = kiln::transpose(queue, kiln::to_device(queue, iota(6), {2, 3}));
+  EXPECT_EQ(turned.get(queue, 0, 1), 3);
+  EXPECT_EQ((std::ostringstream() << turned.shape()).str(), "{3, 2}");
 }
 
 TEST_P(ArrayShape, PermutesInOneLaunch) {

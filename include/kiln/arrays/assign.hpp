@@ -46,6 +46,7 @@ template <class T, int Rank>
 void fill_elements(Mode /*mode*/, Submission&& submission, const Array<T, Rank>& array, const T& value) {
   const Operand target[] = {array};
   use_operands(submission, target);
+  check_writable(submission.operation(), array);
   if (array.empty()) return;
   // Drivers fill short patterns faster than a kernel starts.
   if (sizeof(T) <= 4 && array.is_contiguous()) {
@@ -83,6 +84,14 @@ template <ArrayLike E>
 template <ArrayLike E>
 [[nodiscard]] Array<typename E::value_type, E::rank> copy(const Queue& queue, const E& source) {
   return detail::evaluate<typename E::value_type>({"copy", &queue}, source);
+}
+
+/// With a queue, `map` is computed at once, into a new array.
+template <class F, class... A>
+  requires(ArrayLike<A> || ...)
+[[nodiscard]] auto map(const Queue& queue, const F& f, const A&... arguments) {
+  auto expression = detail::express("map", f, arguments...);
+  return detail::evaluate<typename decltype(expression)::value_type>({"map", &queue}, expression);
 }
 
 }  // namespace KILN_DETAIL_MODE

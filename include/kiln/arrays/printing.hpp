@@ -32,6 +32,15 @@ void show_element(Stream& stream, const void* element) {
 
 }  // namespace detail
 
+/// Writes a shape or a position as "{2, 3}".
+template <class Traits, int Rank>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream,
+                                             const Shape<Rank>& shape) {
+  stream << '{';
+  for (int axis = 0; axis < Rank; ++axis) stream << (axis > 0 ? ", " : "") << shape[axis];
+  return stream << '}';
+}
+
 inline namespace KILN_DETAIL_MODE {
 
 /// Waits, and writes the elements in nested brackets. Past 1,000, only three at each end of an axis appear.

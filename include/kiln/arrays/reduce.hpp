@@ -93,18 +93,25 @@ template <class E, class... Options>
 auto prod_of(Submission&& submission, const E& source, const Options&... options) {
   return detail::reduce_with(std::move(submission), source, rule_from(SumOf<E>(1), Multiply{}), options...);
 }
-template <class E, class... Options>
-auto count_true(Submission&& submission, const E& source, const Options&... options) {
-  return detail::sum_of(std::move(submission), kiln::astype<bool>(source), options...);
+
+enum class Poll : std::uint8_t { count, any, all };
+
+template <Poll poll, class E, class... Options>
+auto poll_of(Submission&& submission, const E& source, const Options&... options) {
+  if constexpr (poll == Poll::count) {
+    return detail::sum_of(std::move(submission), kiln::astype<bool>(source), options...);
+  } else {
+    using Op = std::conditional_t<poll == Poll::any, BitOr, BitAnd>;
+    return detail::reduce_with(std::move(submission), source, rule_from(poll == Poll::all, Op{}), options...);
+  }
 }
-template <class E, class... Options>
-auto any_of(Submission&& submission, const E& source, const Options&... options) {
-  return detail::reduce_with(std::move(submission), source, rule_from(false, bit_or), options...);
+template <Poll poll, class E, class Predicate, class... Options>
+  requires std::is_invocable_v<const Predicate&, const typename E::value_type&>
+auto poll_of(Submission&& submission, const E& source, const Predicate& predicate,
+             const Options&... options) {
+  return detail::poll_of<poll>(std::move(submission), kiln::map(predicate, source), options...);
 }
-template <class E, class... Options>
-auto all_of(Submission&& submission, const E& source, const Options&... options) {
-  return detail::reduce_with(std::move(submission), source, rule_from(true, bit_and), options...);
-}
+
 template <bool greater, class E, class... Options>
 auto extreme_of(Submission&& submission, const E& source, const Options&... options) {
   return detail::reduce_with(std::move(submission), source, Rule<typename E::value_type, Extremum<greater>>{},
@@ -119,7 +126,7 @@ auto extrema_of(Submission&& submission, const E& source, const Options&... opti
 template <class E, ArrayLike Other>
 bool equal_of(Submission&& submission, const E& a, const Other& b) {
   if constexpr (E::rank == Other::rank) {
-    if (a.shape() == b.shape()) return detail::all_of(std::move(submission), a == b);
+    if (a.shape() == b.shape()) return detail::poll_of<Poll::all>(std::move(submission), a == b);
   }
   return false;
 }
@@ -134,8 +141,9 @@ bool allclose_of(Submission&& submission, const E& a, const Other& b, double rel
     return x == y || (IsFinite{}(distance) && distance <= absolute + relative * Magnitude{}(y));
   };
   using Wide = Widened<Inexact<Promoted<E, Other>>>;
-  return detail::all_of(std::move(submission), detail::express("allclose", close, kiln::astype<Wide>(a),
-                                                               detail::as_type<Wide>("allclose", b)));
+  return detail::poll_of<Poll::all>(
+      std::move(submission),
+      detail::express("allclose", close, kiln::astype<Wide>(a), detail::as_type<Wide>("allclose", b)));
 }
 
 }  // namespace KILN_DETAIL_MODE
@@ -150,10 +158,10 @@ KILN_DETAIL_OPERATION(reduce, reduce_of)
 KILN_DETAIL_OPERATION(sum, sum_of)
 /// It widens as `sum` does. An empty product is 1.
 KILN_DETAIL_OPERATION(prod, prod_of)
-/// How many elements are true, or not zero.
-KILN_DETAIL_OPERATION(count, count_true)
-KILN_DETAIL_OPERATION(any, any_of)
-KILN_DETAIL_OPERATION(all, all_of)
+/// How many elements are true, or not zero. These three may take a predicate as their second argument.
+KILN_DETAIL_OPERATION(count, poll_of<detail::Poll::count>)
+KILN_DETAIL_OPERATION(any, poll_of<detail::Poll::any>)
+KILN_DETAIL_OPERATION(all, poll_of<detail::Poll::all>)
 
 // These give a NaN if there is one, and throw if there are no elements.
 

@@ -102,6 +102,11 @@ inline Array<bool> to_device(const Queue& queue, const std::vector<bool>& host) 
   return {bytes.buffer(), {static_cast<bool*>(bytes.buffer().data()), bytes.shape()}};
 }
 
+template <class T>
+Array<T> to_device(const Queue& queue, std::initializer_list<T> elements) {
+  return kiln::to_device(queue, std::span(elements));
+}
+
 /// A new array on the queue's device, with the elements of an array of any device.
 template <class T, int Rank>
 Array<T, Rank> to_device(const Queue& queue, const Array<T, Rank>& array) {
@@ -128,6 +133,14 @@ auto to_device(const H& host, const S& shape) {
 template <detail::HostMemory H, int Rank>
 auto to_device(const H& host, const detail::Extent (&shape)[Rank]) {
   return kiln::to_device(host).reshape(shape);
+}
+template <detail::HostMemory H, detail::ShapeLike S>
+auto to_device(const Queue& queue, const H& host, const S& shape) {
+  return kiln::to_device(queue, host).reshape(shape);
+}
+template <detail::HostMemory H, int Rank>
+auto to_device(const Queue& queue, const H& host, const detail::Extent (&shape)[Rank]) {
+  return kiln::to_device(queue, host).reshape(shape);
 }
 
 /// Waits for the queue, and returns the elements in row-major order.

@@ -42,6 +42,9 @@ void broadcast_shapes(const char* operation, std::span<Index> shape, int rank_so
 /// Throws unless the destination has the shape of the result.
 void check_shape(const char* operation, std::span<const Index> destination, std::span<const Index> result);
 
+/// Throws if several indices of `target` name one element, as in a broadcast view.
+void check_writable(const char* operation, const Operand& target);
+
 /// Whether the addresses that `target` spans meet those of any source.
 bool overlaps(const Operand& target, std::span<const Operand> sources);
 
