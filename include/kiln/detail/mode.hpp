@@ -20,6 +20,14 @@
 // inline namespace, so that a copy built for other targets, or without the plugin, cannot win.
 #define KILN_DETAIL_MODE KILN_DETAIL_NAME_MODE(KILN_TARGETS, KILN_OPTIONS)
 
+// Unrolls the next loop this many times. g++ warns about its own pragma on any loop whose condition branches.
+#ifdef __clang__
+#define KILN_DETAIL_PRAGMA(text) _Pragma(#text)
+#define KILN_DETAIL_UNROLL(factor) KILN_DETAIL_PRAGMA(unroll factor)
+#else
+#define KILN_DETAIL_UNROLL(factor)
+#endif
+
 namespace kiln::detail::inline KILN_DETAIL_MODE {
 
 /// A default template argument that does the same for members of types that every mode shares.

@@ -83,7 +83,7 @@ class Cascade {
   template <class Op>
   T total(const Op& op) const {
     T value = held_.values[height_ - 1];
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (int level = height_ - 2; level >= 0; --level)
       value = detail::combine(op, held_.values[level], value);
     return value;

@@ -190,7 +190,7 @@ struct Tiling {
 /// Calls `f(k)` for `k` below `count`, in a loop that is not worth unrolling.
 template <class F>
 void for_each_rolled(Index count, const F& f) {
-#pragma GCC unroll 1
+  KILN_DETAIL_UNROLL(1)
   for (Index k = 0; k < count; ++k) f(k);
 }
 

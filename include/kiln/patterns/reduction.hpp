@@ -162,7 +162,7 @@ struct TileReduction {
   Partial<T> reduce_tiles(Seat seat) const {
     return terms.arguments.deliver(seat, [&](const auto&... arrived) {
       Partial<T> own;
-#pragma GCC unroll 1
+      KILN_DETAIL_UNROLL(1)
       for (Index tile = kiln_group_id(0); tile < tiling.plan.tiles; tile += terms.meeting.groups) {
         const auto run = tiling.share(tile, seat.index);
         const auto term = [&](Index k) -> T { return detail::iterate<true>(run[k], terms.body, arrived...); };

@@ -192,7 +192,7 @@ struct LaneDrawer {
     if (start >= drawer.count) return;
     const auto room = static_cast<int>(lesser(drawer.count - start, depth * drawer.block));
     T* const out = drawer.out + start;
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (int at = 0, number = 0; at < room; at += drawer.block, ++number) {
       const auto values = drawer.draw(first + number, lane);
       unroll<Distribution::draws>([&](int k) {

@@ -66,7 +66,7 @@ struct RunReduction : Base {
     Slots<T, lanes> sums;
     T* const sum = sums.values;
     for_each_independent(lesser(count, lanes), [&](Index k) { sum[k] = term(k); });
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (Index done = lanes; done < count; done += lanes) {
       for_each_independent(lesser(count - done, lanes),
                            [&](Index k) { sum[k] = rule.in_order(sum[k], term(done + k)); });

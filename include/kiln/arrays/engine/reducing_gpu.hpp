@@ -39,7 +39,7 @@ struct LaneReduction : Base {
     // barrier under a condition.
     Running own;
     bool has_result = false;
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (bool of_terms = plan.phase != Phase::total, more = true; more; of_terms = false) {
       own.present = false;
       if (live && of_terms) add_batches(own, kept.batch(output).first, kiln_group_id(1) * plan.lanes + lane);
@@ -112,7 +112,7 @@ struct LaneReduction : Base {
   void add_batches(Running& total, const At& first, Index number) const {
     Running recent;
     Terms terms;
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (std::uint32_t round = 1; terms.size > 0 || number < reduced.batches();
          number += plan.splits * plan.lanes, ++round) {
       const auto batch = reduced.batch(number);
@@ -154,7 +154,7 @@ struct LaneReduction : Base {
   }
 
   void add_splits(Running& total, const Totals& splits, Index first) const {
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (; first < plan.splits; first += few * plan.lanes) {
       Running loaded[few];
       unroll<few>([&](Index k) {

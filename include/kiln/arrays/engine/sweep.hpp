@@ -55,7 +55,7 @@ struct Nest {
     Offsets<count> offsets = Offsets<count>{}.advanced(first, strides[0]);
     number >>= levels.first_bits;
     if (levels.others == 1) return offsets.advanced(number, strides[1]);
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (int level = 1; level < levels.others; ++level) {
       offsets = offsets.advanced(levels.extents[level - 1].take(number), strides[level]);
     }

@@ -34,7 +34,7 @@ Partial<T> scan_items(Seat seat, T* totals, T value, int back, bool joins, const
   const T neighbours = subgroup.shuffle_up(value, 1);
   kiln_barrier();
   Partial<T> before;
-#pragma GCC unroll 1
+  KILN_DETAIL_UNROLL(1)
   for (int other = (static_cast<int>(seat.index) - back) / subgroup.width(); other < subgroup.index();
        ++other) {
     before.add(totals[other], op);
@@ -134,7 +134,7 @@ struct Chain {
 
   template <class T>
   std::uint32_t* entry(int level, Index index, Index line) const {
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (int below = 0; below < level; ++below) index += tiles >> (radix_bits * below);
     return words + (index * lines + line) * words_of<T>;
   }
@@ -173,7 +173,7 @@ struct Chain {
     int count = 0;
     int own_level = -1;
     Index own_index = 0;
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (int level = end - 1; level >= begin; --level) {
       const int entries = digit(tile, level);
       if (strip.item >= count && strip.item < count + entries) {

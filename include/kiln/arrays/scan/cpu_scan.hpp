@@ -100,7 +100,7 @@ struct PieceScan {
       T sum = read(first);
       const auto walk = [&](const auto& emit) {
         emit(first);
-#pragma GCC unroll 2
+        KILN_DETAIL_UNROLL(2)
         for (Index k = 1; k < count; ++k) {
           sum = combine(op, sum, read(first + k * step));
           emit(first + k * step);

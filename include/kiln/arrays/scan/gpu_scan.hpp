@@ -70,7 +70,7 @@ struct TileScan {
     if (tiling.chain.pass != Chain::last_pass) return;
     kiln_barrier();
     Out* out = terms.out + share.first;
-#pragma GCC unroll 4
+    KILN_DETAIL_UNROLL(4)
     for (int k = 0; k < share.count; ++k, out += share.step) *out = convert<Out>(share.local[k * share.runs]);
     tiling.chain.finish(seat);
   }
@@ -117,7 +117,7 @@ struct TileScan {
 
   /// Past its share an item loads its last element again, so that no branch comes between the loads.
   void load(const Share& share) const {
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (int done = 0; done < share.count; done += batch) {
       const auto own = [&](int k) { return static_cast<std::uint32_t>(lesser(done + k, share.count - 1)); };
       Slots<typename Reader::Fetched, batch> fetched;
@@ -149,7 +149,7 @@ struct TileScan {
          begin = end, end = static_cast<int>(lesser(end + tiling.period, count))) {
       if (begin == end) continue;
       total = run[begin] = begin < continued ? run[begin] : terms.init.followed_by(run[begin], op);
-#pragma GCC unroll 4
+      KILN_DETAIL_UNROLL(4)
       for (int k = begin + 1; k < end; ++k) run[k] = total = combine(op, total, run[k]);
     }
 
@@ -166,14 +166,14 @@ struct TileScan {
     }
     if (tiling.chain.pass != Chain::last_pass) return;
 
-#pragma GCC unroll 4
+    KILN_DETAIL_UNROLL(4)
     for (int k = 0; k < continued; ++k) run[k] = combine(op, before.value(), run[k]);
     if (terms.exclusive) shift(run, count, continued, before.value());
   }
 
   /// Moves each result one place on, with `init` at the start of each line.
   void shift(T* run, int count, int next_start, T previous) const {
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (int k = 0; k < count; ++k) {
       const T own = run[k];
       run[k] = k == next_start ? terms.init.value() : previous;

@@ -60,7 +60,7 @@ struct TileSelection {
     // Past the end an item reads the last element again, so that no branch comes between the loads.
     const auto position = [&](int k) { return base + static_cast<std::uint32_t>(lesser(offset(k), last)); };
     std::uint64_t kept = 0;
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (int done = 0; done < depth; done += batch) {
       bool holds[batch];
       unroll<batch>([&](int k) { holds[k] = static_cast<bool>(condition[position(done + k)]); });
@@ -81,7 +81,7 @@ struct TileSelection {
 
     T* const own_out = out + earlier_tiles + subgroup.broadcast(earlier_items);
     std::uint32_t written = 0;
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (int done = 0; done < depth; done += batch) {
       Slots<T, batch> loaded;
       unroll<batch>([&](int k) { loaded.values[k] = values[position(done + k)]; });

@@ -80,7 +80,7 @@ struct TileMerge {
       put(stage, member * depth, run);
       kiln_barrier();
     }
-#pragma GCC unroll 4
+    KILN_DETAIL_UNROLL(4)
     for (int slot = member; slot < piece.count; slot += team) {
       const Index to = piece.row_start + piece.start + slot;
       pass.keys_out[to] = stage.keys[slot];
@@ -168,7 +168,7 @@ struct TileMerge {
       run.origins[k] = swaps ? run.origins[k + 1] : from;
       run.origins[k + 1] = swaps ? from : run.origins[k + 1];
     };
-#pragma GCC unroll 1
+    KILN_DETAIL_UNROLL(1)
     for (int round = 0; round < lesser(count, depth); round += 2) {
       unroll<depth / 2>([&](int pair) { exchange(2 * pair); });
       unroll<depth / 2>([&](int pair) { exchange(2 * pair + 1); });

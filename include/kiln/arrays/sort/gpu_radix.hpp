@@ -188,10 +188,10 @@ struct RadixPass {
       if constexpr (has_payload) pass.move_value(to, 0, base + origins[slot]);
     };
     if (count == items * depth) {
-#pragma GCC unroll 4
+      KILN_DETAIL_UNROLL(4)
       for (int k = 0; k < depth; ++k) write(static_cast<int>(seat.index) + k * items);
     } else {
-#pragma GCC unroll 1
+      KILN_DETAIL_UNROLL(1)
       for (int slot = static_cast<int>(seat.index); slot < count; slot += items) write(slot);
     }
   }
