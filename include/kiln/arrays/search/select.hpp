@@ -41,6 +41,8 @@ struct TileSelection {
   Values values;
   Index size;
   T* out;
+  /// How many values `out` holds: room for all, or else exactly as many as an earlier kernel counted.
+  Index out_size;
   /// Null, or where the last tile leaves the number selected.
   Index* count;
   /// Elements for each item: a multiple of `batch`, up to 64.
@@ -79,6 +81,11 @@ struct TileSelection {
         chain.link(seat, strip, tile, earlier_items + own, room + subgroup.count(), plus).value();
     if (chain.pass != Chain::last_pass) return;
 
+    const Index through_own = earlier_tiles + earlier_items + own;
+    const bool is_last = tile + 1 == chain.tiles && seat.index == seat.count - 1;
+    if (through_own > out_size || (is_last && count == nullptr && through_own != out_size)) {
+      kiln_fail("the condition gave two answers for one element; store it in an array first", nullptr, 0);
+    }
     T* const own_out = out + earlier_tiles + subgroup.broadcast(earlier_items);
     std::uint32_t written = 0;
     KILN_DETAIL_UNROLL(1)
@@ -93,9 +100,7 @@ struct TileSelection {
         written += count_lanes(subgroup, lanes);
       });
     }
-    if (count != nullptr && tile + 1 == chain.tiles && seat.index == seat.count - 1) {
-      *count = earlier_tiles + earlier_items + own;
-    }
+    if (is_last && count != nullptr) *count = through_own;
     chain.finish(seat);
   }
 };
@@ -117,9 +122,13 @@ Array<T> select_on_gpu(const Submission& submission, Index size, const Condition
   const Array<T> result(count, queue.device());
   ScratchLease scratch(queue);
   using Selection = TileSelection<T, Condition, Values>;
-  Selection selection{
-      {},   condition,     values,
-      size, result.data(), counts_first ? nullptr : static_cast<Index*>(scratch.result(sizeof(Index)))};
+  Selection selection{{},
+                      condition,
+                      values,
+                      size,
+                      result.data(),
+                      count,
+                      counts_first ? nullptr : static_cast<Index*>(scratch.result(sizeof(Index)))};
   start_selection({submission, descriptor<Selection, gpu_body>, &selection, submission.operation()}, scratch,
                   selection.chain, selection.depth, size, Selection::batch);
   if (!counts_first) scratch.read_result(&count, sizeof(Index));
