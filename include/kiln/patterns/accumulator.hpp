@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "kiln/detail/mode.hpp"
 #include "kiln/kernel/half.hpp"
 #include "kiln/kernel/operators.hpp"
 #include "kiln/kernel/plain_data.hpp"

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "kiln/detail/descriptor.hpp"
+#include "kiln/detail/mode.hpp"
 #include "kiln/kernel/divisor.hpp"
 #include "kiln/kernel/layout.hpp"
 #include "kiln/kernel/range.hpp"

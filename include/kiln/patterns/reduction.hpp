@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kiln/detail/mode.hpp"
 #include "kiln/kernel/atomic.hpp"
 #include "kiln/kernel/collectives.hpp"
 #include "kiln/patterns/accumulator.hpp"

@@ -12,6 +12,7 @@
 
 #include "kiln/arrays/engine/flat.hpp"
 #include "kiln/arrays/engine/promotion.hpp"
+#include "kiln/detail/mode.hpp"
 #include "kiln/kernel/random.hpp"
 
 namespace kiln::detail {

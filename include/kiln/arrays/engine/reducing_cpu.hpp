@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kiln/arrays/engine/reducing.hpp"
+#include "kiln/detail/mode.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
 

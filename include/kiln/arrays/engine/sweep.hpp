@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "kiln/detail/mode.hpp"
 #include "kiln/kernel/divisor.hpp"
 #include "kiln/kernel/shape.hpp"
 #include "kiln/kernel/unroll.hpp"

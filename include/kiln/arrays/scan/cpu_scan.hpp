@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "kiln/arrays/scan/gpu_scan.hpp"
+#include "kiln/detail/mode.hpp"
 #include "kiln/patterns/reduction.hpp"
 
 namespace kiln::detail {

@@ -11,6 +11,7 @@
 
 #include "kiln/arrays/scan/chain.hpp"
 #include "kiln/arrays/scan/lines.hpp"
+#include "kiln/detail/mode.hpp"
 
 namespace kiln::detail {
 

@@ -6,6 +6,7 @@
 
 #include "kiln/arrays/scan/chain.hpp"
 #include "kiln/arrays/scan/lines.hpp"
+#include "kiln/detail/mode.hpp"
 #include "kiln/patterns/parallel_reduce.hpp"
 
 namespace kiln::detail {

@@ -7,6 +7,7 @@
 
 #include "kiln/arrays/scan/lines.hpp"
 #include "kiln/arrays/sort/relay.hpp"
+#include "kiln/detail/mode.hpp"
 
 namespace kiln::detail {
 

@@ -13,6 +13,7 @@
 #include "kiln/arrays/scan.hpp"
 #include "kiln/arrays/search/select.hpp"
 #include "kiln/arrays/sort/relay.hpp"
+#include "kiln/detail/mode.hpp"
 
 namespace kiln::detail {
 
