@@ -23,8 +23,6 @@ struct LaneReduction : Base {
   static constexpr Index max_items = fitting<T>(8192, 256);
 
   void operator()() const {
-    // Just enough for small terms, and one more group stays on a compute unit than without a budget.
-    if constexpr (sizeof(T) <= 8 && Base::term_bytes <= 8) kiln_request(register_budget(64));
     const Seat seat = flat_seat();
     std::uint32_t slow = seat.index;
     const std::uint32_t fast = plan.fastest.take(slow);
