@@ -120,11 +120,13 @@ struct Mdspan {
   using extents_type = std::array<int, 2>;
 
   struct mapping_type {  // NOLINT(readability-identifier-naming)
-    explicit mapping_type(extents_type extents) : extents(extents), strides{extents[1], 1} {}
+    explicit mapping_type(extents_type extents) : extents(extents), steps{extents[1], 1} {}
     mapping_type(extents_type extents, extents_type strides)
       requires(strided)
-        : extents(extents), strides(strides) {}
-    extents_type extents, strides;
+        : extents(extents), steps(strides) {}
+    extents_type strides() const { return steps; }
+
+    extents_type extents, steps;
   };
 
   Mdspan(float* data, mapping_type mapping) : data(data), mapping(mapping) {}
@@ -133,7 +135,7 @@ struct Mdspan {
   static constexpr std::size_t static_extent(std::size_t /*axis*/) { return std::dynamic_extent; }
   static constexpr bool is_always_strided() { return true; }
   int extent(std::size_t axis) const { return mapping.extents[axis]; }
-  int stride(std::size_t axis) const { return mapping.strides[axis]; }
+  int stride(std::size_t axis) const { return mapping.steps[axis]; }
   float* data_handle() const { return data; }
 
   float* data;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -55,10 +56,14 @@ template <class Mdspan, class T, int Rank>
     extents[axis] = static_cast<Size>(extent);
     strides[axis] = static_cast<Size>(stride);
   }
-  if constexpr (std::is_constructible_v<Mapping, Extents, std::array<Size, Rank>>) {
-    return Mdspan(view.data(), Mapping(Extents(extents), strides));
+  // Each library has its own array type for these lists.
+  const auto box = std::apply([](auto... each) { return Extents{each...}; }, extents);
+  if constexpr (requires(Mapping mapping) { Mapping(box, mapping.strides()); }) {
+    using Strides = decltype(std::declval<Mapping>().strides());
+    return Mdspan(view.data(),
+                  Mapping(box, std::apply([](auto... each) { return Strides{each...}; }, strides)));
   } else {
-    const Mdspan span(view.data(), Mapping(Extents(extents)));
+    const Mdspan span(view.data(), Mapping(box));
     for (int axis = 0; axis < Rank && !view.empty(); ++axis) {
       require(extents[axis] == 1 || span.stride(axis) == strides[axis], "stride", axis, view.strides()[axis]);
     }
