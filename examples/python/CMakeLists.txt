@@ -1,13 +1,14 @@
-# The extension `waves`, in bin/examples. It needs dlpack/dlpack.h, and a Python that has nanobind.
+# The extension `waves`, in bin/examples. It needs dlpack/dlpack.h, and a Python with requirements.txt.
 find_path(KILN_DLPACK_INCLUDE_DIR dlpack/dlpack.h)
 find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
 if(Python_FOUND)
-  execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+  execute_process(COMMAND "${Python_EXECUTABLE}" -c "import nanobind, numpy; print(nanobind.cmake_dir())"
+                  OUTPUT_VARIABLE nanobind_ROOT
                   OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   find_package(nanobind CONFIG QUIET)
 endif()
 if(NOT nanobind_FOUND OR NOT KILN_DLPACK_INCLUDE_DIR)
-  message(STATUS "Kiln: nanobind or DLPack was not found, so the Python example is left out")
+  message(STATUS "Kiln: nanobind, NumPy or DLPack was not found, so the Python example is left out")
   return()
 endif()
 
