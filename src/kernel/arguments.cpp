@@ -39,7 +39,8 @@ std::size_t Submission::reserve_local(std::span<const Index> shape, std::size_t 
     }
   }
   const std::size_t offset = (local_bytes_ + alignment - 1) / alignment * alignment;
-  local_bytes_ = offset + bytes;
+  // Whole words, since a GPU's narrow atomic updates the word around it.
+  local_bytes_ = (offset + bytes + 3) / 4 * 4;
   return offset;
 }
 

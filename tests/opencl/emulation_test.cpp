@@ -57,14 +57,17 @@ TEST_P(LikeMetal, HasTheMissingMath) {
   }
 }
 
+// PoCL remembers the variable once it has seen it, and compiles nothing more, so this test comes last.
 TEST_P(LikeMetal, ReportsTheCompilersLogAndKeepsTheSource) {
   if (!device().description().starts_with("pthread")) GTEST_SKIP() << "only PoCL 3 can be told to fail";
   const auto out = kiln::zeros<int>({1});
-  const auto run = [&] { kiln::parallel_for(1, [](Index, auto out) { out(0) = 5; }, out); };
+  const auto count = [&] { kiln::parallel_for(1, [](Index, auto out) { ++out(0); }, out); };
+  count();
+  kiln::synchronize();
   setenv("POCL_EXTRA_BUILD_FLAGS", "-Dkernel=broken", 1);
   std::string message;
   try {
-    run();
+    kiln::parallel_for(1, [](Index, auto out) { out(0) = 5; }, out);
   } catch (const kiln::Error& error) {
     message = error.what();
   }
@@ -75,8 +78,8 @@ TEST_P(LikeMetal, ReportsTheCompilersLogAndKeepsTheSource) {
   const std::string path = message.substr(start, message.find('\n', start) - start);
   EXPECT_GT(std::filesystem::file_size(path), 100U);
   std::filesystem::remove(path);
-  run();
-  EXPECT_TRUE(holds_only(out, 5));
+  count();
+  EXPECT_TRUE(holds_only(out, 2));
 }
 
 }  // namespace

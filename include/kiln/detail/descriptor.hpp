@@ -13,7 +13,6 @@ struct KernelTraits {
   std::uint32_t targets = ~0U;
   std::uint32_t group_x = 0, group_y = 0, group_z = 0;
   bool whole_groups = false;
-  std::uint32_t options = 0;
 };
 
 inline namespace KILN_DETAIL_MODE {
@@ -31,7 +30,7 @@ template <class Closure, KernelTraits traits = KernelTraits{}>
     .magic = descriptor_magic,
     .version = abi_version,
     .targets = traits.targets & build_targets,
-    .options = build_options | traits.options,
+    .options = build_options,
     .argument_bytes = sizeof(Closure),
     .argument_alignment = alignof(Closure),
     .group_x = traits.group_x,

@@ -27,10 +27,7 @@ namespace kiln::detail {
 /// An algorithm's CPU body runs groups of one item.
 inline constexpr KernelTraits cpu_body{
     .targets = bit(Target::cpu), .group_x = 1, .group_y = 1, .group_z = 1, .whole_groups = true};
-/// Its GPU body sizes its groups by the compiled kernel. Given no budget, a vendor's compiler saves registers
-/// by putting loads back in single file.
-inline constexpr KernelTraits gpu_body{
-    .targets = ~bit(Target::cpu), .whole_groups = true, .options = register_budget(255)};
+inline constexpr KernelTraits gpu_body{.targets = ~bit(Target::cpu), .whole_groups = true};
 
 inline bool wants_cpu_body(const Queue& queue) { return target_of(queue.device()) == Target::cpu; }
 

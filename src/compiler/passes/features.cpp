@@ -44,10 +44,7 @@ std::uint32_t take_requests(Module& module, std::uint32_t options) {
     return nullptr;
   });
   constexpr std::uint32_t math_modes = bit(KernelOption::fast_math) | bit(KernelOption::strict_math);
-  for (const std::uint32_t exclusive : {math_modes, detail::register_budget(255)}) {
-    options &= (requested & exclusive) != 0 ? ~exclusive : ~0U;
-  }
-  return requested | options;
+  return requested | ((requested & math_modes) != 0 ? options & ~math_modes : options);
 }
 
 std::uint32_t find_features(const Function& kernel) {

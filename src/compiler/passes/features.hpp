@@ -8,7 +8,7 @@
 namespace kiln::compiler {
 
 /// Adds the kernel's calls to `kiln_request` to the build's `KernelOption`s, and removes those calls.
-/// A math mode or a register budget that the kernel asks for replaces the build's.
+/// A math mode that the kernel asks for replaces the build's.
 std::uint32_t take_requests(llvm::Module& module, std::uint32_t options);
 
 /// The `detail::Feature`s of a kernel in portable form.

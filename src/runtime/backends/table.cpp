@@ -14,12 +14,9 @@ DeviceDrivers open_opencl();
 std::span<const Backend> backend_table() {
   // In order of preference: cuda, hip, metal, opencl, cpu, check.
   static constexpr Backend table[] = {
-      {"cuda", Target::cuda, open_cuda},
-      {"hip", Target::hip, open_hip},
-      {"metal", Target::metal, open_metal},
-      {"opencl", Target::opencl, open_opencl, bit(Target::spirv)},
-      {"cpu", Target::cpu, open_cpu},
-      {"check", Target::check, open_check},
+      {"cuda", Target::cuda, open_cuda},    {"hip", Target::hip, open_hip},
+      {"metal", Target::metal, open_metal}, {"opencl", Target::opencl, open_opencl, bit(Target::spirv)},
+      {"cpu", Target::cpu, open_cpu},       {"check", Target::check, open_check},
   };
   return table;
 }

@@ -5,7 +5,7 @@
 // RUN: cat %t/arm/*.opencl.cl | FileCheck %s --check-prefix=SOFT --implicit-check-not=double
 // RUN: cat %t/arm/*.opencl-fp64.cl | FileCheck %s --check-prefix=HARD --implicit-check-not=kiln_f64
 // RUN: clang --target=spir64 -cl-std=CL1.2 -Werror -fsyntax-only %t/arm/*.opencl.cl %t/arm/*.opencl-fp64.cl
-// RUN: clang --target=nvptx64 -march=sm_70 -cl-std=CL1.2 -DKILN_INLINE_PTX -Werror -O2 -S -o - \
+// RUN: clang --target=nvptx64 -march=sm_70 --cuda-feature=+ptx70 -cl-std=CL1.2 -DKILN_INLINE_PTX -Werror -O2 -S -o - \
 // RUN:   %t/arm/*.opencl-ptx.cl | FileCheck %s --check-prefix=PTX
 #include "bare.hpp"
 

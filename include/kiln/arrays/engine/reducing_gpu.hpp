@@ -111,6 +111,8 @@ struct LaneReduction : Base {
   void add_batches(Running& total, const At& first, Index number) const {
     Running recent;
     Terms terms;
+    // g++ cannot tell that they are fetched before they are read, and warns.
+    if constexpr (!has_plugin) __builtin_memset(static_cast<void*>(&terms.fetched), 0, sizeof(terms.fetched));
     KILN_DETAIL_UNROLL(1)
     for (std::uint32_t round = 1; terms.size > 0 || number < reduced.batches();
          number += plan.splits * plan.lanes, ++round) {

@@ -47,11 +47,30 @@ void bind_lgamma(Function& function, StringRef c_name) {
   }
 }
 
+/// libmvec's `logf` is off by more than the three units in the last place that Kiln promises, so unless a
+/// call allows approximations it goes through the `double` one.
+void widen_logarithms(Module& module) {
+  Function* narrow = module.getFunction((math_prefix + "logf").str());
+  if (narrow == nullptr) return;
+  Type* real = Type::getDoubleTy(module.getContext());
+  const FunctionCallee wide =
+      module.getOrInsertFunction((math_prefix + "log").str(), narrow->getAttributes(), real, real);
+  for (User* user : make_early_inc_range(narrow->users())) {
+    auto* call = cast<CallInst>(user);
+    if (call->hasApproxFunc()) continue;
+    IRBuilder<> builder(call);
+    Value* result = builder.CreateCall(wide, builder.CreateFPExt(call->getArgOperand(0), real));
+    call->replaceAllUsesWith(builder.CreateFPTrunc(result, call->getType()));
+    call->eraseFromParent();
+  }
+}
+
 }  // namespace
 
 void offer_vector_math(Module& module, const InstructionSet& set) {
   const Triple& triple = module.getTargetTriple();
   if (triple.getArch() != Triple::x86_64 || !triple.isOSLinux() || !triple.isGNUEnvironment()) return;
+  widen_logarithms(module);
   for (const StringRef c_name : vector_functions) {
     Function* scalar = module.getFunction((math_prefix + c_name).str());
     if (scalar == nullptr) continue;

@@ -115,7 +115,9 @@ void place_local_memory(Module& module, unsigned address_space) {
     if (is_local_memory(local)) {
       // 16 bytes lets neighbouring accesses merge.
       const Align alignment = std::max(local.getAlign().valueOrOne(), Align(16));
-      const std::uint64_t bytes = std::max<std::uint64_t>(local.getValueType()->getArrayNumElements(), 1);
+      // Whole words, since a narrow atomic updates the word around it.
+      const std::uint64_t bytes =
+          alignTo(std::max<std::uint64_t>(local.getValueType()->getArrayNumElements(), 1), 4);
       local.replaceAllUsesWith(define_local(module, bytes, alignment, address_space));
       local.eraseFromParent();
     }
