@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draw Kiln's speed-up over the fastest peer of each row as SVG. Usage: chart.py RESULTS.csv... > chart.svg"""
+"""Draw Kiln's speed-up over the fastest peer of each row. Usage: chart.py RESULTS.csv... > chart.svg"""
 
 import math
 import sys

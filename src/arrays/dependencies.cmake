@@ -1,4 +1,5 @@
 find_path(KILN_HIGHWAY_INCLUDE_DIR hwy/contrib/sort/vqsort.h REQUIRED)
 find_library(KILN_HIGHWAY_SORT hwy_contrib REQUIRED)
+find_library(KILN_HIGHWAY hwy REQUIRED)
 target_include_directories(kiln SYSTEM PRIVATE "${KILN_HIGHWAY_INCLUDE_DIR}")
-target_link_libraries(kiln PRIVATE "${KILN_HIGHWAY_SORT}")
+target_link_libraries(kiln PRIVATE "${KILN_HIGHWAY_SORT}" "${KILN_HIGHWAY}")

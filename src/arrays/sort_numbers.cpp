@@ -2,14 +2,13 @@
 //
 // That sort is not stable and knows no NaN, so it is given unsigned records: each key's `radix_key`, followed
 // by its position if values move too. One long row is first dealt into a bucket for each thread.
-#include <hwy/contrib/sort/vqsort.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <numeric>
 #include <vector>
 
+#include "arrays/highway.hpp"
 #include "kiln/arrays/sort/rows.hpp"
 #include "runtime/recording.hpp"
 
@@ -28,8 +27,7 @@ void quicksort(Record* records, Index count) {
     for (Index i = 0; i < count; ++i) ++counts[records[i]];
     for (int value = 0; value < 256; ++value) records = std::fill_n(records, counts[value], value);
   } else {
-    thread_local const hwy::Sorter sorter;
-    sorter(records, count, hwy::SortAscending());
+    highway_sorter()(records, count, hwy::SortAscending());
   }
 }
 

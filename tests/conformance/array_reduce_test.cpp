@@ -74,7 +74,7 @@ TEST_P(ArrayReduceLayout, FindsTheFirstLeastElementOrNaN) {
   Cases cases;
   for (int each = 0; each < scaled(40, 10); ++each) {
     const auto value_of = [&](Index n) {
-      return n == 500 && each % 2 == 0 ? NAN : n == 0 ? -0.0F : float(std::abs(n) / 8);
+      return n == 500 && each % 2 == 0 ? NAN : n == 0 ? -0.0F : float(std::abs(n) >> 3);
     };
     const auto x = cases.model<float>(cases.shape<3>(scaled(200'000, 5'000)), 500, value_of);
     const auto search = [&](unsigned axes, auto index_of) {
@@ -121,7 +121,7 @@ TEST_P(ArrayReduce, UsesOnlyRealValuesAndTheStartOnce) {
   const auto add_positive = [](double a, double b) { return a > 0 && b > 0 ? a + b : -1; };
   const Array<double, 2> halves = kiln::full({scaled(100'000, 10'000), 2}, 0.5);
   EXPECT_EQ(kiln::reduce(halves, 10, add_positive), halves.extent(0) + 10);
-  EXPECT_TRUE(holds_only(kiln::reduce(halves, 10, add_positive, Axis{0}), halves.extent(0) / 2 + 10));
+  EXPECT_TRUE(holds_only(kiln::reduce(halves, 10, add_positive, Axis{0}), (halves.extent(0) >> 1) + 10));
   EXPECT_TRUE(holds_only(kiln::reduce(halves, 10, add_positive, Axis{1}), 11));
 }
 
@@ -159,7 +159,7 @@ TEST_P(ArrayReduce, KeepsFloatSumsAccurateAndRepeatable) {
   EXPECT_EQ(kiln::sum(kiln::ones<float>(count)), count);
   const Array<float, 2> tenths = kiln::full({count / 16, 16}, 0.1F);
   EXPECT_NEAR(kiln::sum(tenths) / (count * double{0.1F}), 1, 2e-6);
-  EXPECT_NEAR(kiln::sum(tenths, Axis{0}).get(15) / (count / 16 * double{0.1F}), 1, 2e-6);
+  EXPECT_NEAR(kiln::sum(tenths, Axis{0}).get(15) / ((count >> 4) * double{0.1F}), 1, 2e-6);
   EXPECT_TRUE(holds_only(kiln::sum(kiln::ones<float>({count, 2}), Axis{0}), count));
   const auto x =
       Cases().model<float>(Shape(count / 1024, 37), 1000, [](Index n) { return std::exp(n / 100.0F); });

@@ -60,7 +60,7 @@ void contend(int id, View<T> cell, View<int> found) {
   if constexpr (std::is_integral_v<T>) {
     kiln::atomic_and(cell(anded), static_cast<T>(~(T{1} << id % 3)));
     kiln::atomic_or(cell(ored), static_cast<T>(T{1} << (sizeof(T) * 8 - 1 - id % 3)));
-    kiln::atomic_xor(cell(xored), static_cast<T>(id + 1));
+    kiln::atomic_xor(cell(xored), static_cast<T>(Index{id} + 1));
   }
 }
 
@@ -151,7 +151,7 @@ TEST_P(Atomic, CountsConflictingIterations) {
   };
   kiln::parallel_for(n, count, counts, weights);
   EXPECT_TRUE(holds_only(counts, static_cast<unsigned>(n / 32)));
-  EXPECT_TRUE(holds_only(weights, static_cast<float>(n / 64)));
+  EXPECT_TRUE(holds_only(weights, static_cast<float>(n) / 64));
 }
 
 TEST_P(Atomic, KeepsANanInAMinimumOrMaximum) {

@@ -86,7 +86,7 @@ template <std::integral I, detail::Floating F>
 constexpr I saturating_cast(F value) {
   using Limits = std::numeric_limits<I>;
   using Wide = std::common_type_t<F, float>;
-  constexpr Wide past_max = static_cast<Wide>(Limits::max() / 2 + 1) * 2;  // a power of two, so exact
+  constexpr Wide past_max = static_cast<Wide>((Limits::max() >> 1) + 1) * 2;  // a power of two, so exact
   const Wide wide = value;
   if (detail::is_nan(wide)) return 0;
   if (wide >= past_max) return Limits::max();

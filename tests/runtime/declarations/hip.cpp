@@ -1,7 +1,7 @@
 // Compiles only if Kiln's declarations agree with AMD's headers.
-#define __HIP_PLATFORM_AMD__
+#define __HIP_PLATFORM_AMD__  // NOLINT(readability-identifier-naming)
 // Without the C++ overloads, each function has one type.
-#define __HIP_DISABLE_CPP_FUNCTIONS__
+#define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(readability-identifier-naming)
 #include <hip/hip_runtime_api.h>
 
 #include "runtime/backends/hip/api.hpp"
