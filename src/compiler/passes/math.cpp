@@ -136,6 +136,26 @@ Value* expand(Instruction& instruction) {
   }
 }
 
+/// A remainder of zero has the sign of the dividend, which glibc 2.36 gets wrong for subnormal divisors.
+void correct_remainders(Module& module) {
+  for (const StringRef name : {"remainder", "remainderf"}) {
+    Function* function = module.getFunction((math_prefix + name).str());
+    for (User* user : function != nullptr ? to_vector(function->users()) : SmallVector<User*>()) {
+      auto* call = dyn_cast<CallInst>(user);
+      if (call == nullptr || call->getCalledFunction() != function) {
+        continue;
+      }
+      IRBuilder<> builder(call);
+      Value* x = call->getArgOperand(0);
+      Value* result = builder.CreateCall(function, {x, call->getArgOperand(1)});
+      Value* zero = ConstantFP::getZero(x->getType());
+      Value* is_zero = builder.CreateFCmpOEQ(result, zero);
+      call->replaceAllUsesWith(builder.CreateSelect(is_zero, builder.CreateCopySign(zero, x), result));
+      call->eraseFromParent();
+    }
+  }
+}
+
 void replace(Instruction& instruction, Value* replacement) {
   instruction.replaceAllUsesWith(replacement);
   instruction.eraseFromParent();
@@ -163,6 +183,7 @@ void purify_math(Module& module) {
       callee.replaceAllUsesWith(pure);
     }
   }
+  correct_remainders(module);
   for (Function& function : module) {
     for (Instruction& instruction : make_early_inc_range(instructions(function))) {
       if (Value* replacement = expand(instruction)) {

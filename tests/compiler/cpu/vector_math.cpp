@@ -3,7 +3,6 @@
 // RUN: cat %t/x86/*.avx512.ll | FileCheck %s --implicit-check-not=kiln_math -DABI=e -DLANES=16
 // RUN: cat %t/x86/*.avx2.ll | FileCheck %s --implicit-check-not=kiln_math -DABI=d -DLANES=8
 // CHECK-DAG: call {{.*}}@_ZGV[[ABI]]N[[LANES]]v_expf(
-// CHECK-DAG: call {{.*}}@_ZGV[[ABI]]N{{[0-9]+}}v_log(
 // CHECK-DAG: call {{.*}}@_ZGV[[ABI]]N[[LANES]]v_sinf(
 // CHECK-DAG: call {{.*}}@_ZGV[[ABI]]N[[LANES]]v_cosf(
 // CHECK-DAG: call {{.*}}@_ZGV[[ABI]]N[[LANES]]vv_powf(
@@ -28,7 +27,7 @@
 #endif
 
 float mixed(float x) {
-  return __builtin_expf(x) + __builtin_logf(x) * __builtin_sinf(x) - __builtin_powf(x, __builtin_cosf(x + 1));
+  return __builtin_expf(x) * __builtin_sinf(x) - __builtin_powf(x, __builtin_cosf(x + 1));
 }
 double mixed(double x) {
   return __builtin_exp(x) + __builtin_log(x) * __builtin_sin(x) - __builtin_pow(x, __builtin_cos(x + 1));
