@@ -10,7 +10,7 @@ configure = cmake --preset $(PRESET) --log-level=WARNING -DKILN_BUILD_TESTS=$(1)
 build = cmake --build --preset $(PRESET) --parallel $(JOBS) --target
 
 .NOTPARALLEL:
-.PHONY: help demo test check-vendors install deb bench peers bundle lint clean installable
+.PHONY: help demo test check-vendors install deb bench peers cpu-peers bundle lint clean installable
 
 help:
 	@echo 'make demo                 run a fluid simulation on the best device present'
@@ -20,6 +20,7 @@ help:
 	@echo 'make deb                  build a Debian package in $(BUILD)'
 	@echo 'make bench [ARGS=...]     run the benchmarks; ARGS go to kiln-bench'
 	@echo 'make peers [ARGS=...]     the same beside hand-written CUDA or OpenMP, with the ratios'
+	@echo 'make cpu-peers [ARGS=...] the CPU beside OpenMP, NumPy and the OpenCL runtime from Intel'
 	@echo 'make bundle               put tests and benchmarks in build/bundle, for a machine with only a driver'
 	@echo 'make lint                 check format and style'
 	@echo 'make clean                remove build/'
@@ -60,6 +61,11 @@ bench: installable
 peers: installable
 	$(call setup,peers)
 	KILN_BENCH=$(BUILD)/bin/kiln-bench bench/against-peers $(ARGS)
+
+cpu-peers: installable
+	$(call setup,peers)
+	$(if $(filter no,$(SETUP)),,@scripts/install-opencl-runtime intel)
+	KILN_DEVICE=cpu KILN_BENCH=$(BUILD)/bin/kiln-bench bench/against-peers --python $(ARGS)
 
 bundle:
 	$(call setup,build test)

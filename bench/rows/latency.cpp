@@ -1,6 +1,4 @@
 // The rows that time a whole process: starting one, and compiling one.
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -9,8 +7,7 @@
 #include <kiln/kiln.hpp>
 
 #include "harness/data.hpp"
-
-extern char** environ;
+#include "harness/process.hpp"
 
 namespace bench {
 namespace {
@@ -21,22 +18,6 @@ int main() {
   kiln::parallel_for(1, [](kiln::Index i, auto x) { x(i) = 7; }, x);
   return kiln::to_host(x)[0] == 7 ? 0 : 1;
 })";
-
-bool succeeds(std::vector<std::string> command) {
-  std::vector<char*> arguments;
-  for (std::string& argument : command) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
-  pid_t child = 0;
-  int status = -1;
-  if (posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) == 0)
-    waitpid(child, &status, 0);
-  return status == 0;
-}
-
-void measure_process(Trial& trial, const std::vector<std::string>& command) {
-  bool succeeded = false;
-  trial.measure([&] { succeeded = succeeds(command); }, [&] { expect(succeeded, command[0] + " failed"); });
-}
 
 class ScratchFolder {
  public:
@@ -63,7 +44,7 @@ const Row first_kernel_row("latency/ttfp", Size::small,
                            [](Trial& trial) { measure_process(trial, {program_path(), "--child=launch"}); });
 
 const Row compile_row("latency/precompile", Size::small, [](Trial& trial) {
-  const std::string compiler = std::filesystem::path(program_path()).replace_filename("kiln-c++");
+  const std::string compiler = program_beside("kiln-c++");
   if (!succeeds({"sh", "-c", R"("$0" --version >/dev/null 2>&1)", compiler})) {
     return trial.skip("kiln-c++ or its clang is not on this machine");
   }

@@ -11,9 +11,10 @@ namespace {
 using Item = kiln::Item<1>;
 using Vector = kiln::View<float>;
 
-void launch_nothing() {
-  kiln::launch(kiln::Grid{1}.group(1), [](Item) {});
+void launch_idle_groups(Index groups) {
+  kiln::launch(kiln::Grid{groups}.group(1), [](Item) {});
 }
+void launch_nothing() { launch_idle_groups(1); }
 
 // An idle kernel has no result. If its launch failed, the wait has thrown.
 void no_result() {}
@@ -22,6 +23,11 @@ const Row launch_row("launch", Size::small,
                      [](Trial& trial) { trial.measure_batch(1000, launch_nothing, no_result); });
 const Row launch_and_wait_row("launch+wait", Size::small,
                               [](Trial& trial) { trial.measure(launch_nothing, no_result); });
+// On the CPU one group never leaves the calling thread.
+const Row spread_row("launch+wait/spread", Size::small, [](Trial& trial) {
+  const Index groups = kiln::current_device().limits().compute_units;
+  trial.measure([=] { launch_idle_groups(groups); }, no_result);
+});
 
 const Row stream_row("synchronization/stream", Size::small, [](Trial& trial) {
   const kiln::Queue& queue = kiln::current_device().default_queue();

@@ -2,45 +2,21 @@
 // every size a constant, only active items visited, and plain increments in local memory.
 #include "problems/groups.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
+
+#include "peers/host_buffer.hpp"
 
 namespace {
 
 using namespace bench::groups;
+using bench::HostBuffer;
 using bench::Index;
-
-/// Memory as Kiln allocates it: aligned, and in huge pages where the system has them.
-template <class T>
-class Buffer {
- public:
-  explicit Buffer(std::size_t count) : count_(count) {
-    constexpr std::size_t huge_page = std::size_t{2} << 20;
-    const std::size_t bytes = (count * sizeof(T) / huge_page + 1) * huge_page;
-    data_.reset(static_cast<T*>(std::aligned_alloc(huge_page, bytes)));
-    if (data_ == nullptr) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-    madvise(data(), bytes, MADV_HUGEPAGE);
-#endif
-  }
-  explicit Buffer(const std::vector<T>& values) : Buffer(values.size()) { std::ranges::copy(values, data()); }
-
-  T* data() const { return data_.get(); }
-  std::vector<T> values() const { return {data(), data() + count_}; }
-
- private:
-  std::unique_ptr<T, void (*)(void*)> data_{nullptr, std::free};
-  std::size_t count_;
-};
 
 void reduce(bench::Trial& trial) {
   static constexpr Index size = Reduce::group;
   const Reduce problem;
-  const Buffer terms(problem.input);
-  const Buffer<float> sums(Reduce::count / size);
+  const HostBuffer terms(problem.input);
+  const HostBuffer<float> sums(Reduce::count / size);
   const auto call = [input = terms.data(), output = sums.data()] {
 #pragma omp parallel for schedule(static)
     for (Index group = 0; group < Reduce::count / size; ++group) {
@@ -89,9 +65,9 @@ void multiply_tiles(const float* a, const float* b, float* c) {
 void matmul(bench::Trial& trial) {
   static constexpr Index side = Matmul::side;
   const Matmul problem;
-  const Buffer left(problem.a);
-  const Buffer right(problem.b);
-  const Buffer<float> product(side * side);
+  const HostBuffer left(problem.a);
+  const HostBuffer right(problem.b);
+  const HostBuffer<float> product(side * side);
   const auto call = [a = left.data(), b = right.data(), c = product.data()] {
 #pragma omp parallel for collapse(2) schedule(static)
     for (Index row = 0; row < side; row += Matmul::tile) {
@@ -107,8 +83,8 @@ void transpose(bench::Trial& trial) {
   static constexpr Index tile = Transpose::tile;
   static constexpr Index side = Transpose::side;
   const Transpose problem;
-  const Buffer matrix(problem.input);
-  const Buffer<float> turned(side * side);
+  const HostBuffer matrix(problem.input);
+  const HostBuffer<float> turned(side * side);
   const auto call = [input = matrix.data(), output = turned.data()] {
 #pragma omp parallel for collapse(2) schedule(static)
     for (Index row = 0; row < side; row += tile) {
@@ -137,8 +113,8 @@ void transpose(bench::Trial& trial) {
 void histogram(bench::Trial& trial) {
   static constexpr Index keys_per_group = Histogram::group * Histogram::keys_per_item;
   const Histogram problem;
-  const Buffer input(problem.keys);
-  const Buffer<int> totals(Histogram::bins);
+  const HostBuffer input(problem.keys);
+  const HostBuffer<int> totals(Histogram::bins);
   const auto call = [keys = input.data(), counts = totals.data()] {
     std::fill_n(counts, Histogram::bins, 0);
 #pragma omp parallel for schedule(static)

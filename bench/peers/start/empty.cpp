@@ -1,0 +1,2 @@
+// What the latency rows are compared with on the CPU.
+int main() {}
