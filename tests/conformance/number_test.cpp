@@ -81,6 +81,10 @@ static_assert(std::numeric_limits<half>::denorm_min() == 0x1p-24F &&
 static_assert(std::numeric_limits<bfloat16>::min() == std::numeric_limits<float>::min());
 static_assert(std::numeric_limits<bfloat16>::lowest() == -0x1.fep127F);
 
+static_assert(kiln::maximum(-1, 1U) == 1U && kiln::maximum(1U, -1) == 1U && kiln::maximum(7, 1U) == 7U);
+static_assert(kiln::minimum(-1, 1U) < 0 && kiln::minimum(UINT64_MAX, -1) < 0 && kiln::minimum(7, 1U) == 1);
+static_assert(kiln::maximum(INT64_MIN, UINT64_MAX) == UINT64_MAX && kiln::minimum(UINT64_MAX, 3) == 3);
+
 template <class F>
 void for_each_integer_type(F f) {
   f(std::int8_t{}), f(std::uint8_t{}), f(std::int16_t{}), f(std::uint16_t{});

@@ -19,6 +19,11 @@ constexpr bool is_nan(const T& value) {
   }
 }
 
+/// Integers whose common type would turn a negative one into a large one.
+template <class A, class B>
+concept LosesSign = std::integral<A> && std::integral<B> && (std::is_signed_v<A> || std::is_signed_v<B>) &&
+                    std::is_unsigned_v<std::common_type_t<A, B>>;
+
 /// The lesser or the greater of two values: a NaN if there is one, and the first of equals.
 template <bool greater>
 struct Extremum {
@@ -27,6 +32,21 @@ struct Extremum {
     const std::common_type_t<A, B> first = a;
     const std::common_type_t<A, B> second = b;
     return (greater ? first < second : second < first) || detail::is_nan(second) ? second : first;
+  }
+
+  /// Compares the values. The greater always fits the unsigned type, and the lesser the signed one.
+  template <class A, class B>
+    requires LosesSign<A, B>
+  constexpr auto operator()(const A& a, const B& b) const {
+    using Unsigned = std::common_type_t<A, B>;
+    using Result = std::conditional_t<greater, Unsigned, std::make_signed_t<Unsigned>>;
+    if constexpr (std::is_signed_v<B>) {
+      return (*this)(b, a);
+    } else if (a < 0) {
+      return greater ? static_cast<Result>(b) : static_cast<Result>(a);
+    } else {
+      return static_cast<Result>((*this)(static_cast<Unsigned>(a), static_cast<Unsigned>(b)));
+    }
   }
 
   /// The array library defines this for its own types.
