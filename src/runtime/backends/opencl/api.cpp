@@ -48,6 +48,10 @@ void check(cl_int result, std::string_view action) {
     fail("OpenCL could not ", action, ": ", meaning_of(result), " (error ", result, ")");
 }
 
+void check_answer(cl_int result) {
+  if (result == CL_OUT_OF_RESOURCES || result == CL_OUT_OF_HOST_MEMORY) check(result, "answer a query");
+}
+
 bool has_extension(cl_device_id device, std::string_view name) {
   return concat(" ", device_info<std::string>(device, CL_DEVICE_EXTENSIONS), " ")
              .find(concat(" ", name, " ")) != std::string::npos;

@@ -58,19 +58,22 @@ auto create(std::string_view action, Function function, Arguments... arguments) 
   return handle;
 }
 
+/// Throws if `result` says that the driver failed to answer, rather than that it has no answer.
+void check_answer(cl_int result);
+
 /// Calls one of the `Info` functions. The answer is zero or empty if the driver does not know the question.
 template <class Answer, class Function, class... Arguments>
 Answer query(Function function, Arguments... arguments) {
   Answer answer{};
   if constexpr (std::is_same_v<Answer, std::string>) {
     std::size_t bytes = 0;
-    function(arguments..., 0, nullptr, &bytes);
+    check_answer(function(arguments..., 0, nullptr, &bytes));
     answer.resize(bytes + 1);
-    function(arguments..., bytes, answer.data(), nullptr);
+    check_answer(function(arguments..., bytes, answer.data(), nullptr));
     answer.resize(answer.find('\0'));
   } else {
-    function(arguments..., sizeof answer, &answer,
-             nullptr);  // NOLINT(*-sizeof-expression, *-pointer-conversion)
+    // NOLINTNEXTLINE(*-sizeof-expression, *-pointer-conversion)
+    check_answer(function(arguments..., sizeof answer, &answer, nullptr));
   }
   return answer;
 }

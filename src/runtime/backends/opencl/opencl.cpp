@@ -171,7 +171,9 @@ class Device final : public DeviceDriver {
 template <class Id, class Function, class... Arguments>
 std::vector<Id> list(Function function, Arguments... arguments) {
   cl_uint count = 0;
-  if (function(arguments..., 0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  const cl_int result = function(arguments..., 0, nullptr, &count);
+  check_answer(result);
+  if (result != CL_SUCCESS || count == 0) return {};
   std::vector<Id> ids(count);
   check(function(arguments..., count, ids.data(), nullptr), "list its devices");
   return ids;
