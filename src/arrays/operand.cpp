@@ -7,6 +7,7 @@
 #include "arrays/layout.hpp"
 #include "arrays/space.hpp"
 #include "kernel/describe.hpp"
+#include "runtime/ordering.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -78,7 +79,9 @@ bool is_contiguous(const Operand& operand) {
 
 void use_operands(Submission& submission, std::span<const Operand> operands) {
   for (const Operand& operand : operands) {
-    if (operand.buffer != nullptr && *operand.buffer) submission.use(operand.buffer->device());
+    if (operand.buffer == nullptr || !*operand.buffer) continue;
+    submission.use(operand.buffer->device());
+    runtime::await_other_queues(submission.queue(), *operand.buffer);
   }
 }
 

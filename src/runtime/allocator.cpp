@@ -9,6 +9,7 @@
 #include <bit>
 
 #include "runtime/device_state.hpp"
+#include "runtime/exit.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {
@@ -193,7 +194,7 @@ void Allocator::release_foreign(Allocation& allocation) noexcept {
       foreign_.erase(entry);
     }
     Fence::now(allocation.kind == MemoryKind::device ? &device_ : nullptr).wait_quietly();
-    if (!Timeline::exiting()) device_.driver->disown(allocation.memory);
+    if (!is_exiting()) device_.driver->disown(allocation.memory);
   }
   if (allocation.owner.release != nullptr) allocation.owner.release(allocation.owner.context);
 }

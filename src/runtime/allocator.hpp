@@ -16,10 +16,15 @@ namespace kiln::runtime {
 /// The memory of a buffer, which is what the core's `Place`s point to.
 struct TrackedMemory : Memory {
   static constexpr Ticket unused = UINT64_MAX;
+  static constexpr int no_queue = -1, several_queues = -2;
 
   const detail::DeviceState* device = nullptr;
   /// The operation of the device's default queue that first touched it, or 0 if another queue was first.
   mutable std::atomic<Ticket> first_use = unused;
+  /// The id of the device's other queue that has touched it, and if there is just one, its last such
+  /// operation.
+  mutable std::atomic<int> other_queue = no_queue;
+  mutable std::atomic<Ticket> last_other_use = 0;
 };
 
 /// What a `Buffer` points to.

@@ -5,7 +5,7 @@
 
 #include "kiln/runtime/buffer.hpp"
 #include "runtime/device_state.hpp"
-#include "runtime/first_use.hpp"
+#include "runtime/ordering.hpp"
 #include "runtime/queue_state.hpp"
 #include "runtime/recording.hpp"
 #include "runtime/support.hpp"
@@ -44,6 +44,18 @@ void enqueue(const char* operation, const Queue& queue, const Buffer& first, con
     recording->commands.emplace_back(command);
   } else {
     submit_using(queue, std::array{place_of(first, 0), place_of(second, 0)}, command);
+  }
+}
+
+/// Submits a command that uses the caller's memory, which an exception may free: a driver can fail after it
+/// has queued some of the work.
+template <class Operation>
+void submit_with_host_memory(const Queue& queue, Place place, const Operation& command) {
+  try {
+    submit_using(queue, {&place, 1}, command);
+  } catch (const Error&) {
+    timeline_of(queue).drain_quietly();
+    throw;
   }
 }
 
@@ -124,7 +136,7 @@ void copy_to_device(const Queue& queue, const Buffer& to, std::size_t offset, co
   const Place place = checked_place("copy from the host", queue, to, offset, bytes);
   if (from == nullptr) fail("copy from the host: the pointer is null");
   Timeline& timeline = timeline_of(queue);
-  submit_using(queue, {&place, 1}, [&](QueueDriver& driver) { driver.write(place, from, bytes); });
+  submit_with_host_memory(queue, place, [&](QueueDriver& driver) { driver.write(place, from, bytes); });
   if (completion == Completion::finished) timeline.drain();
 }
 
@@ -135,7 +147,8 @@ void copy_to_host(const Queue& queue, void* to, const Buffer& from, std::size_t 
   if (bytes != 0) {
     const Place place = checked_place("copy to the host", queue, from, offset, bytes);
     if (to == nullptr) fail("copy to the host: the pointer is null");
-    submit_using(queue, {&place, 1}, [&](QueueDriver& driver) { driver.read(to, place, bytes); });
+    await_other_queues(queue, from);
+    submit_with_host_memory(queue, place, [&](QueueDriver& driver) { driver.read(to, place, bytes); });
   }
   if (completion == Completion::finished) timeline.finish();
 }

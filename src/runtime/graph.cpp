@@ -1,8 +1,9 @@
 // Captures operations as commands, and replays them as a driver's graph where it has them.
 #include "kiln/runtime/graph.hpp"
 
-#include "runtime/first_use.hpp"
+#include "runtime/exit.hpp"
 #include "runtime/host/group_runner.hpp"
+#include "runtime/ordering.hpp"
 #include "runtime/profile.hpp"
 #include "runtime/queue_state.hpp"
 #include "runtime/recording.hpp"
@@ -25,7 +26,7 @@ class detail::GraphState final : public Counted {
 
  private:
   void dispose() noexcept override {
-    if (!Timeline::exiting()) delete this;
+    if (!is_exiting()) delete this;
   }
 };
 
@@ -94,6 +95,10 @@ void Graph::replay() const {
   Timeline& timeline = timeline_of(queue);
   timeline.submit([&](QueueDriver& driver) {
     timeline.expect_status();
+    if (queue != queue.device().default_queue()) {
+      for (const detail::Buffer& buffer : state_->recording.buffers)
+        note_other_use(timeline, place_of(buffer, 0));
+    }
     profiled(timeline, driver, "graph",
              [&] { state_->driver ? state_->driver->replay() : state_->issue(driver); });
   });

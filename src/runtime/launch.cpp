@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "runtime/device_state.hpp"
-#include "runtime/first_use.hpp"
 #include "runtime/kernel_cache.hpp"
+#include "runtime/ordering.hpp"
 #include "runtime/pieces.hpp"
 #include "runtime/pointers.hpp"
 #include "runtime/profile.hpp"

@@ -2,6 +2,7 @@
 #include "kiln/runtime/memory.hpp"
 
 #include "runtime/device_state.hpp"
+#include "runtime/exit.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln {
@@ -15,7 +16,7 @@ class LockedPages final : public detail::Counted {
 
  private:
   ~LockedPages() override {
-    if (Timeline::exiting()) return;
+    if (is_exiting()) return;
     Fence::now(nullptr).wait_quietly();
     device_.driver->unlock_pages(data_);
   }

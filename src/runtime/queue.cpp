@@ -15,9 +15,9 @@ using detail::EventState;
 using detail::Handle;
 using namespace runtime;
 
-Handle<EventState> record_event(const Queue& queue, bool timed) {
+Handle<EventState> record_event(const std::shared_ptr<Timeline>& timeline, bool timed) {
   Handle event(new EventState);
-  event->timeline = queue.state().timeline;
+  event->timeline = timeline;
   event->timeline->submit([&](QueueDriver& driver) {
     event->driver = driver.record(timed);
     event->ticket = event->timeline->submitted();
@@ -34,6 +34,9 @@ void wait_on_queue(Timeline& timeline, EventState& event) {
   if (event.timeline.get() == &timeline) return;
   if (&event.timeline->device().backend == &timeline.device().backend) {
     timeline.submit([&](QueueDriver& driver) { driver.wait(*event.driver); });
+    if (&timeline == &timeline_of(event.timeline->device().default_queue())) {
+      event.timeline->awaited_by_default = event.ticket;
+    }
   } else {
     wait_on_host(event);
   }
@@ -55,9 +58,8 @@ void finish_all(const detail::DeviceState* device) {
 
 }  // namespace
 
-void runtime::order_after(const Queue& later, const Queue& earlier) {
-  Timeline& source = timeline_of(earlier);
-  if (!source.passed(source.submitted())) wait_on_queue(timeline_of(later), *record_event(earlier, false));
+void runtime::order_after(Timeline& later, const std::shared_ptr<Timeline>& earlier) {
+  if (!earlier->passed(earlier->submitted())) wait_on_queue(later, *record_event(earlier, false));
 }
 
 bool Event::done() const {
@@ -110,7 +112,7 @@ Priority Queue::priority() const noexcept { return state_->priority; }
 
 Event Queue::record() const {
   require_immediate("Queue::record");
-  return Event(record_event(*this, true));
+  return Event(record_event(state_->timeline, true));
 }
 
 void Queue::wait(const Event& event) const {

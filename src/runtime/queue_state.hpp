@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "runtime/device_state.hpp"
+#include "runtime/exit.hpp"
 #include "runtime/scratch_pool.hpp"
 #include "runtime/timeline.hpp"
 
@@ -35,7 +36,7 @@ class EventState final : public Counted {
 
  private:
   void dispose() noexcept override {
-    if (!runtime::Timeline::exiting()) delete this;
+    if (!runtime::is_exiting()) delete this;
   }
 };
 
@@ -46,6 +47,9 @@ namespace kiln::runtime {
 inline Timeline& timeline_of(const Queue& queue) { return *queue.state().timeline; }
 
 /// Holds back later work on `later` until what is now on `earlier` is done.
-void order_after(const Queue& later, const Queue& earlier);
+void order_after(Timeline& later, const std::shared_ptr<Timeline>& earlier);
+inline void order_after(const Queue& later, const Queue& earlier) {
+  order_after(timeline_of(later), earlier.state().timeline);
+}
 
 }  // namespace kiln::runtime

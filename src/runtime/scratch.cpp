@@ -57,7 +57,6 @@ ScratchLease::ScratchLease(const Queue& queue) : queue_(queue) {
   scratch_->regions_used = 0;
   scratch_->counters_used = false;
   scratch_->flag_used = false;
-  scratch_->failures_at_start = timeline_of(queue).failures();
   scratch_->exceptions_at_start = std::uncaught_exceptions();
   lock.release();
 }
@@ -123,14 +122,11 @@ void ScratchLease::read_result(void* to, std::size_t bytes) {
   if (result.host_data() == nullptr) {
     copy_to_host(queue_, to, result, result_offset, bytes);
   } else {
-    if (!scratch_->flag_used || !watch(host_flag(*scratch_)) || timeline.has_report()) timeline.finish();
+    if (!scratch_->flag_used || !watch(host_flag(*scratch_)) || timeline.has_report()) timeline.drain();
+    timeline.conclude();
     std::memcpy(to, static_cast<const std::byte*>(result.host_data()) + result_offset, bytes);
   }
   scratch_->result_pending = false;
-  if (timeline.failures() != scratch_->failures_at_start) {
-    fail("a kernel failed on ", timeline.device().name, " while this result was computed; the cause was ",
-         "thrown to another thread that shares the queue");
-  }
 }
 
 }  // namespace kiln::detail

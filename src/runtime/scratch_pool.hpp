@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <deque>
 #include <mutex>
 #include <vector>
@@ -25,7 +24,6 @@ class Scratch {
   bool flag_used = false;
   /// Whether a kernel may still write a result that nobody has waited for.
   bool result_pending = false;
-  std::uint64_t failures_at_start = 0;
   int exceptions_at_start = 0;
 };
 

@@ -1,15 +1,12 @@
 // Tracks the progress of queues, and empties their status blocks at waits.
 #include "runtime/timeline.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <set>
 
 #include "runtime/device_state.hpp"
-#include "runtime/host/group_runner.hpp"
+#include "runtime/exit.hpp"
 #include "runtime/queue_state.hpp"
 #include "runtime/status.hpp"
 #include "runtime/support.hpp"
@@ -26,10 +23,8 @@ struct OpenTimelines {
   std::mutex mutex;
   std::vector<std::shared_ptr<Timeline>> list;
   std::set<const Backend*> backends;
-  const pid_t process = getpid();
 };
 
-constinit std::atomic<bool> process_exiting = false;
 constinit std::atomic<int> next_id = 0;
 
 template <class Visit>
@@ -38,19 +33,6 @@ void for_each_timeline(const DeviceState* device, const Visit& visit) {
   const std::scoped_lock lock(open.mutex);
   for (const auto& timeline : open.list) {
     if (device == nullptr || &timeline->device() == device) visit(timeline);
-  }
-}
-
-void finish_at_exit() {
-  // A forked child has neither the driver's threads nor its parent's work.
-  const bool can_wait = getpid() == immortal<OpenTimelines>().process && !inside_kernel();
-  if (process_exiting.exchange(true) || !can_wait) return;
-  for (const auto& timeline : Timeline::all(nullptr)) {
-    try {
-      timeline->finish();
-    } catch (const Error& error) {
-      warn(concat("the program ended without waiting for work that failed: ", error.what()));
-    }
   }
 }
 
@@ -84,13 +66,12 @@ std::shared_ptr<Timeline> Timeline::open(DeviceState& device, std::unique_ptr<Qu
   auto& open = immortal<OpenTimelines>();
   const std::scoped_lock lock(open.mutex);
   open.list.push_back(timeline);
-  // Handlers run in reverse, so this one comes before any that the driver has just registered.
-  if (open.backends.insert(&device.backend).second) std::atexit(finish_at_exit);
+  if (open.backends.insert(&device.backend).second) finish_work_at_exit();
   return timeline;
 }
 
 void Timeline::close() noexcept {
-  if (exiting()) return;
+  if (is_exiting()) return;
   try {
     finish();
   } catch (const Error& error) {
@@ -117,8 +98,6 @@ std::size_t count_timelines(const DeviceState& device) {
   for_each_timeline(&device, [&](const auto&) { ++count; });
   return count;
 }
-
-bool Timeline::exiting() { return process_exiting; }
 
 void Timeline::mark_passed(Ticket ticket) {
   Ticket seen = completed_;
@@ -157,45 +136,86 @@ void* Timeline::lend() {
 void Timeline::drain() {
   const Ticket ticket = submitted();
   // Having passed is not enough: a driver may keep an error for `synchronize`.
-  if (drained_ == ticket && !is_lent_) return;
-  driver_->synchronize();
-  drained_ = ticket;
-  mark_passed(ticket);
+  const auto is_drained = [&] { return drained_ >= ticket && !is_lent_; };
+  if (is_drained()) return;
+  const std::scoped_lock lock(drain_mutex_);
+  if (is_drained()) return;
+  const Ticket covered = submitted();
+  try {
+    driver_->synchronize();
+  } catch (const Error& error) {
+    failures_.add(error.what());
+    throw;
+  }
+  drained_ = covered;
+  mark_passed(covered);
+}
+
+void Timeline::drain_quietly() noexcept {
+  try {
+    drain();
+  } catch (const Error& error) {
+    defer(error);
+  }
 }
 
 void Timeline::follow(const std::shared_ptr<Timeline>& source) {
+  source->failures_.note_work();
+  std::vector<std::weak_ptr<Timeline>> added;
+  if (source->has_sources_) {
+    const std::scoped_lock lock(source->mutex_);
+    added = source->sources_;
+  }
+  added.push_back(source);
   const std::scoped_lock lock(mutex_);
-  std::erase_if(sources_, [&](const auto& known) { return known.expired() || known.lock() == source; });
-  sources_.push_back(source);
+  for (const auto& each : added) {
+    // One expired source is enough to send the report to the default queue.
+    std::erase_if(sources_, [&](const auto& known) { return known.lock() == each.lock(); });
+    sources_.push_back(each);
+  }
   has_sources_ = true;
 }
 
 bool Timeline::status_written() const {
   const auto* status = static_cast<const Status*>(status_.host);
   if (status == nullptr) return status_expected_;
-  return __atomic_load_n(&status->failure.claimed, __ATOMIC_RELAXED) != 0 ||
+  return __atomic_load_n(&status->failure.claimed, __ATOMIC_ACQUIRE) != 0 ||
          __atomic_load_n(&status->print_used, __ATOMIC_RELAXED) != 0;
 }
 
-bool Timeline::has_report() const { return status_written() || has_deferred_failure_ || has_sources_; }
+// A failure is logged before its trace is cleared, so with the log read last it is seen in one or the other.
+bool Timeline::has_report() const {
+  return status_written() || has_deferred_failure_ || has_sources_ || failures_.missed();
+}
 
 void Timeline::report() {
-  if (!has_report()) return;
+  if (const std::string failure = take_any_failure(); !failure.empty()) throw Error(failure);
+}
+
+void Timeline::conclude() {
+  const std::string failure = take_any_failure();
+  failures_.note_wait();
+  if (!failure.empty()) throw Error(failure);
+}
+
+std::string Timeline::take_any_failure() {
+  if (!has_report()) return {};
   // A failure upstream is the likelier cause, so it is the one to throw.
-  const std::string upstream = take_failures_upstream();
-  const std::string own = take_failure();
-  if (!upstream.empty() || !own.empty()) throw Error(upstream.empty() ? own : upstream);
+  std::string upstream = take_failures_upstream();
+  std::string own = take_failure();
+  return upstream.empty() ? std::move(own) : std::move(upstream);
 }
 
 std::string Timeline::take_failures_upstream() {
   if (!has_sources_) return {};
+  // Other threads that wait here must find a failure among the sources or in the log.
+  const std::scoped_lock reporting(upstream_mutex_);
   std::vector<std::weak_ptr<Timeline>> sources;
   {
     // The list stays while work that waits for a source is unfinished.
     const std::scoped_lock lock(mutex_);
     sources = sources_;
     if (passed(submitted())) sources_.clear();
-    has_sources_ = !sources_.empty();
   }
   std::string first;
   for (const auto& weak : sources) {
@@ -203,20 +223,25 @@ std::string Timeline::take_failures_upstream() {
     std::string failure = (source ? *source : timeline_of(device_.default_queue())).take_failure();
     if (first.empty()) first = std::move(failure);
   }
+  if (!first.empty()) failures_.add(first);
+  const std::scoped_lock lock(mutex_);
+  has_sources_ = !sources_.empty();
   return first;
 }
 
 std::string Timeline::take_failure() {
-  if (!status_written() && !has_deferred_failure_) return {};
+  if (!status_written() && !has_deferred_failure_) return failures_.take_missed();
   const std::scoped_lock lock(mutex_);
   // Another thread may have queued more since the caller waited, and no kernel may run beside what follows.
   drain();
   std::string failure = take_status();
-  if (!failure.empty()) {
-    ++failures_;
-    zero_counters();
+  if (!failure.empty()) zero_counters();
+  if (has_deferred_failure_) {
+    failure = std::move(deferred_failure_);
+    failures_.add(failure);
+    has_deferred_failure_ = false;
   }
-  return has_deferred_failure_.exchange(false) ? std::move(deferred_failure_) : std::move(failure);
+  return failure.empty() ? failures_.take_missed() : std::move(failure);
 }
 
 std::string Timeline::take_status() {
@@ -235,12 +260,13 @@ std::string Timeline::take_status() {
     fetch(status_header_bytes);
     if (status->print_used != 0) fetch(used_bytes(*status));
   }
-  status_expected_ = false;
   const bool failed = status->failure.claimed != 0;
+  std::string failure = failed ? describe_failure(status->failure, device_.name) : "";
+  if (failed) failures_.add(failure);
+  status_expected_ = false;
   if (!failed && status->print_used == 0) return {};
 
   show_printed(*status);
-  std::string failure = failed ? describe_failure(status->failure, device_.name) : "";
   if (copy) {
     const Submission submission{*this};
     driver_->fill({&status_, 0}, used_bytes(*status), 0, 1);
@@ -248,7 +274,7 @@ std::string Timeline::take_status() {
     // Other threads watch the two words that are stored atomically.
     std::memset(status->print, 0, used_bytes(*status) - status_header_bytes);
     std::memset(&status->failure.label, 0, sizeof(detail::Failure) - offsetof(detail::Failure, label));
-    __atomic_store_n(&status->failure.claimed, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&status->failure.claimed, 0, __ATOMIC_RELEASE);
     __atomic_store_n(&status->print_used, 0, __ATOMIC_RELAXED);
   }
   return failure;
@@ -298,11 +324,7 @@ void Fence::wait() const {
 void Fence::wait_quietly() const noexcept {
   for (const Point& point : points_) {
     const auto timeline = point.timeline.lock();
-    try {
-      if (timeline && !timeline->passed(point.ticket)) timeline->drain();
-    } catch (const Error& error) {
-      timeline->defer(error);
-    }
+    if (timeline && !timeline->passed(point.ticket)) timeline->drain_quietly();
   }
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/backend.hpp"
+#include "runtime/failure_log.hpp"
 
 namespace kiln::runtime {
 
@@ -24,8 +25,6 @@ class Timeline {
   void close() noexcept;
   /// The open timelines of one device, or of all if it is null.
   static std::vector<std::shared_ptr<Timeline>> all(const detail::DeviceState* device);
-  /// Whether the process has begun to exit, after which drivers may be gone.
-  static bool exiting();
 
   Timeline(detail::DeviceState& device, std::unique_ptr<QueueDriver> driver);
   Timeline(const Timeline&) = delete;
@@ -43,11 +42,12 @@ class Timeline {
   void submit(const Operation& operation) {
     const std::scoped_lock lock(mutex_);
     const Submission submission{*this};
+    failures_.note_work();
     operation(*driver_);
   }
   /// Notes that work being submitted may write to the status block.
   void expect_status() { status_expected_.store(true, std::memory_order_relaxed); }
-  /// Makes later reports include those of `source`, whose results this queue's work may use.
+  /// Makes later reports include those of `source` and its sources, whose results this queue's work may use.
   void follow(const std::shared_ptr<Timeline>& source);
 
   /// The driver's own queue. Work that others put on it has no ticket, so every later wait asks the driver.
@@ -62,25 +62,35 @@ class Timeline {
   bool done();
   /// Waits for all work, and reports nothing.
   void drain();
+  /// Leaves a driver's error to the next report.
+  void drain_quietly() noexcept;
 
   /// Whether `report` may have something to show.
   bool has_report() const;
-  /// Shows what finished work printed, and throws its failure.
+  /// Shows what finished work printed, and throws its failure, or one that another thread took meanwhile.
   void report();
+  /// The same, when all of this thread's work is known to be done.
+  void conclude();
   /// Keeps an error that cannot be thrown now for the next report.
   void defer(const Error& error);
   /// A user's wait.
   void finish() {
     drain();
-    report();
+    conclude();
+  }
+  /// The same for a thread that has no results to protect: it is told of no failure that another has taken.
+  void finish_unclaimed() {
+    failures_.note_wait();
+    finish();
   }
 
-  /// How many failures have been taken from the status block.
-  std::uint64_t failures() const { return failures_; }
   /// Keeps `counters` until the queue closes, and zeroes them after each failure.
   void guard_counters(const detail::Buffer& counters);
   /// Zeroes them now, after an algorithm that was cut short.
   void reset_counters();
+
+  /// An operation of this queue that all later work on the device's default queue is known to follow.
+  std::atomic<Ticket> awaited_by_default = 0;
 
  private:
   struct Submission {
@@ -95,6 +105,7 @@ class Timeline {
   bool status_written() const;
   std::string take_status();
   std::string take_failure();
+  std::string take_any_failure();
   std::string take_failures_upstream();
   void zero_counters();
 
@@ -107,11 +118,15 @@ class Timeline {
   std::atomic<Ticket> submitted_ = 0;
   std::atomic<Ticket> completed_ = 0;
   std::atomic<Ticket> drained_ = 0;
-  std::atomic<std::uint64_t> failures_ = 0;
   std::atomic<bool> status_expected_ = false;
   std::atomic<bool> is_lent_ = false;
   std::atomic<bool> has_sources_ = false;
   std::atomic<bool> has_deferred_failure_ = false;
+  FailureLog failures_;
+  /// A driver may give an error to only one of the threads that wait, which logs it before the next goes on.
+  std::mutex drain_mutex_;
+  /// Held while failures are fetched from the sources; taken before any `mutex_`.
+  std::mutex upstream_mutex_;
 
   /// Guards calls to the driver, and the members below.
   std::mutex mutex_;

@@ -115,6 +115,20 @@ TEST_P(ArrayHandle, TransfersAsIfTheSourceWereReadFirst) {
   }
 }
 
+TEST_P(ArrayHandle, IsReadAfterOtherQueuesWorkOnIt) {
+  const kiln::Queue queue;
+  const Index count = scaled(1 << 22, 1 << 10);
+  const auto array = kiln::empty<int>(count);
+  const auto refill = [&](int value) {
+    for (int step = value - 9; step <= value; ++step) array.fill(queue, step);
+    return value;
+  };
+  EXPECT_TRUE(holds_only(array, refill(10)));
+  EXPECT_TRUE(holds_only(array.slice(Slice{}.by(1000)), refill(20)));
+  const int last = refill(30);
+  EXPECT_EQ(array.get(count - 1), last);
+}
+
 TEST_P(ArrayHandle, TransfersInQueueOrder) {
   const kiln::Queue queue(kiln::Priority::high);
   const std::vector<float> sent = iota<float>(1024);

@@ -10,10 +10,10 @@ namespace kiln::test {
 namespace {
 
 /// Runs `action` in a new process that then exits, and matches what that wrote to the standard error stream.
-void expect_process(const std::function<void()>& action,
-                    const testing::Matcher<const std::string&>& matcher) {
+void expect_process(const std::function<void()>& action, const testing::Matcher<const std::string&>& matcher,
+                    int status = 0) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT((std::fputs(error_of(action).c_str(), stderr), std::exit(0)), testing::ExitedWithCode(0),
+  EXPECT_EXIT((std::fputs(error_of(action).c_str(), stderr), std::exit(0)), testing::ExitedWithCode(status),
               matcher);
 }
 
@@ -91,8 +91,27 @@ TEST(Process, RefusesOddSettingsByName) {
                  "KILN_PROFILE.*0 or 1");
 }
 
-TEST(Process, ReportsAFailureThatNobodyWaitedFor) {
-  expect_process([] { Kernel<Fail>()(default_queue(), {}); }, "ended without waiting.*too far");
+void launch_a_failure() { Kernel<Fail>()(default_queue(), {}); }
+
+TEST(Process, FailsForAFailureThatNobodyWaitedFor) {
+  const auto reported = testing::ContainsRegex("ended without waiting.*too far");
+  expect_process(launch_a_failure, reported, EXIT_FAILURE);
+  expect_process([] { launch_a_failure(), std::exit(7); }, reported, 7);
+  const auto with_a_handler = [] {
+    std::atexit([] { std::fputs("the handler ran", stderr); });
+    launch_a_failure();
+  };
+  expect_process(with_a_handler, AllOf(reported, HasSubstr("the handler ran")), EXIT_FAILURE);
+  if (!on_double())
+    expect_process([] { std::atexit(launch_a_failure), default_queue(); }, reported, EXIT_FAILURE);
+}
+
+TEST(Process, SucceedsIfAnyThreadWasToldOfAFailure) {
+  const auto work = [] {
+    launch_a_failure();
+    std::thread([] { std::fputs(error_of([] { synchronize(); }).c_str(), stderr); }).join();
+  };
+  expect_process(work, AllOf(HasSubstr("too far"), testing::Not(HasSubstr("ended without"))));
 }
 
 /// Made before anything in the runtime, so destroyed after its exit handlers.

@@ -11,13 +11,21 @@ namespace {
 
 using Load = RuntimeTest;
 
+std::size_t heap_bytes() {
+  // A sanitizer's allocator takes the place of the C library's, whose figures then never change.
+  void* const sanitized = dlsym(RTLD_DEFAULT, "__sanitizer_get_current_allocated_bytes");
+  if (sanitized != nullptr) return reinterpret_cast<std::size_t (*)()>(sanitized)();
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
+
 /// How much the heap grows while `work` runs for a second time.
 template <class Work>
 std::ptrdiff_t heap_growth(const Work& work) {
   work();
-  const std::size_t before = mallinfo2().uordblks;
+  const std::size_t before = heap_bytes();
   work();
-  return static_cast<std::ptrdiff_t>(mallinfo2().uordblks - before);
+  return static_cast<std::ptrdiff_t>(heap_bytes() - before);
 }
 
 template <class Work>
@@ -68,6 +76,39 @@ TEST_F(Load, ThreadsDropMemoryAndQueuesInUse) {
   });
 }
 
+TEST_F(Load, NoThreadMissesItsOwnFailure) {
+  Kernel<Fail> fail;
+  fail.finished();
+  on_sixteen_threads([&](int number) {
+    for (int i = 0; i < 200; ++i) {
+      const bool fails = (number + i) % 8 == 0;
+      const Buffer value = filled(default_queue(), 1, number);
+      if (fails) fail(default_queue(), {});
+      const std::string error =
+          error_of([&] { EXPECT_THAT(download(default_queue(), value), ElementsAre(number)); });
+      if (fails) {
+        EXPECT_THAT(error, HasSubstr("too far"));
+      }
+    }
+  });
+}
+
+TEST_F(Load, ThreadsAndQueuesThatComeAndGoTakeNoMemory) {
+  const Buffer total = filled(default_queue(), 1, 0);
+  Kernel<Add> add(1);
+  const std::ptrdiff_t growth = heap_growth([&] {
+    for (int i = 0; i < 200; ++i) {
+      std::thread([&] { add(default_queue(), {ints(total), 1}); }).join();
+      const Queue queue;
+      add(queue, {ints(total), 1});
+      default_queue().wait(queue.record());
+    }
+    synchronize();
+  });
+  EXPECT_LT(growth, 4 << 10);
+  EXPECT_THAT(download(default_queue(), total), ElementsAre(800));
+}
+
 TEST_F(Load, AMillionLaunchesTakeNoMemory) {
   const Buffer total = filled(default_queue(), 1, 0);
   Kernel<Add> add(1);
@@ -90,6 +131,7 @@ TEST_F(Load, ALibraryIsLoadedAndUnloaded) {
       EXPECT_EQ(reinterpret_cast<Index (*)(Index)>(dlsym(library, "sum_below"))(count),
                 count * (count - 1) / 2);
       dlclose(library);
+      ASSERT_EQ(dlopen(LOADABLE_KERNELS, RTLD_NOW | RTLD_NOLOAD), nullptr) << "it is still loaded";
     }
   });
   EXPECT_LT(growth, 4 << 10);

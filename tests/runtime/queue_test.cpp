@@ -1,5 +1,6 @@
 // Queues, events, failures, printing, scratch memory and graphs.
 #include <bit>
+#include <future>
 
 #include "kernels.hpp"
 
@@ -119,6 +120,72 @@ TEST_F(Queues, LoseNoFailure) {
   fail(producer, {});
   consumer.wait(producer.record());
   EXPECT_THAT(error_of([&] { consumer.synchronize(); }), HasSubstr("too far"));
+
+  const Queue last;
+  fail(producer, {});
+  consumer.wait(producer.record());
+  last.wait(consumer.record());
+  EXPECT_THAT(error_of([&] { last.synchronize(); }), HasSubstr("too far"));
+}
+
+std::string error_on_another_thread(const std::function<void()>& action) {
+  return std::async(std::launch::async, [&] { return error_of(action); }).get();
+}
+
+TEST_F(Queues, ThrowAFailureToEachThreadThatHadWorkThere) {
+  for (const Queue& queue : {default_queue(), Queue()}) {
+    const Buffer value = filled(queue, 1, 6);
+    Kernel<Fail>()(queue, {});
+    EXPECT_THAT(error_on_another_thread([] { synchronize(); }), HasSubstr("too far"));
+    EXPECT_THAT(error_of([&] { download(queue, value); }),
+                AllOf(HasSubstr("too far"), HasSubstr("another thread")));
+    EXPECT_THAT(download(queue, value), ElementsAre(6));
+  }
+}
+
+TEST_F(Queues, SpareAThreadThatHadWaitedForItsWork) {
+  const Buffer value = filled(default_queue(), 1, 6);
+  synchronize();
+  EXPECT_THAT(error_on_another_thread([] { Kernel<Fail>()(default_queue(), {}), synchronize(); }),
+              HasSubstr("too far"));
+  EXPECT_THAT(download(default_queue(), value), ElementsAre(6));
+}
+
+TEST_F(Queues, ShareAFailureUpstreamBetweenThreads) {
+  const Queue producer, consumer;
+  for (const Queue& waited : {producer, consumer}) {
+    Kernel<Fail>()(producer, {});
+    consumer.wait(producer.record());
+    EXPECT_THAT(error_on_another_thread([&] { waited.synchronize(); }), HasSubstr("too far"));
+    EXPECT_THAT(error_of([&] { consumer.synchronize(); }), HasSubstr("too far"));
+    error_of([&] { producer.synchronize(); });
+  }
+}
+
+TEST_F(Queues, AreAwaitedByReadsOnTheDefaultQueue) {
+  const Queue first, second;
+  const Buffer value = upload(default_queue(), {1});
+  Kernel<Add> add(1);
+  const Graph step = capture(first, [&] { add(first, {ints(value), 10}); });
+  add(first, {ints(value), 1});
+  EXPECT_THAT(download(default_queue(), value), ElementsAre(2));
+  step.replay();
+  EXPECT_THAT(download(default_queue(), value), ElementsAre(12));
+  add(second, {ints(value), 1});
+  EXPECT_THAT(download(default_queue(), value), ElementsAre(13));
+
+  fill_bytes(second, value, 0, "", 1, sizeof(int));
+  Kernel<Fail>()(second, {});
+  EXPECT_THAT(error_of([&] { download(default_queue(), value); }), HasSubstr("too far"));
+}
+
+TEST_F(Queues, AreAwaitedNoFurtherThanAnEventThatCoversTheArray) {
+  const Queue other;
+  const Buffer value = filled(other, 1, 3);
+  default_queue().wait(other.record());
+  const Buffer next = filled(other, 1, 4);
+  EXPECT_THAT(download(default_queue(), value), ElementsAre(3));
+  EXPECT_EQ(other.done(), !on_double());
 }
 
 TEST_F(Queues, ShowPrintedValuesAtAWait) {
