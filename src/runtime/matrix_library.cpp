@@ -12,9 +12,9 @@ bool multiply_with_library(const Queue& queue, const BlasProduct& product) {
   using namespace runtime;
   if (flag_setting("KILN_NO_BLAS") || recording_for(queue, "matmul") != nullptr) return false;
   MatrixLibrary* const library = matrix_library_for(target_of(queue.device()));
-  if (library == nullptr) return false;
-  timeline_of(queue).submit(
-      [&](QueueDriver& driver) { library->multiply(*queue.device().state().driver, driver, product); });
+  DeviceDriver& device = *queue.device().state().driver;
+  if (library == nullptr || !library->serves(device)) return false;
+  timeline_of(queue).submit([&](QueueDriver& driver) { library->multiply(device, driver, product); });
   return true;
 }
 

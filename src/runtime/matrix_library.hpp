@@ -14,6 +14,7 @@ class MatrixLibrary {
  public:
   virtual ~MatrixLibrary() = default;
 
+  virtual bool serves(const DeviceDriver& /*device*/) const { return true; }
   virtual void multiply(DeviceDriver& device, QueueDriver& queue, const BlasProduct& product) = 0;
 };
 

@@ -6,6 +6,7 @@ namespace kiln::runtime {
 // Each throws if its library cannot be loaded.
 MatrixLibrary& open_cpu_blas();
 MatrixLibrary& open_cuda_blas();
+MatrixLibrary& open_hip_blas();
 
 namespace {
 
@@ -26,6 +27,7 @@ MatrixLibrary* opened_once() {
 MatrixLibrary* matrix_library_for(Target target) {
   if (target == Target::cpu) return opened_once<open_cpu_blas>();
   if (target == Target::cuda) return opened_once<open_cuda_blas>();
+  if (target == Target::hip) return opened_once<open_hip_blas>();
   return nullptr;
 }
 

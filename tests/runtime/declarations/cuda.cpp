@@ -20,6 +20,14 @@ static_assert(same(success, CUDA_SUCCESS));
 static_assert(same(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY));
 static_assert(same(no_device, CUDA_ERROR_NO_DEVICE));
 static_assert(same(not_ready, CUDA_ERROR_NOT_READY));
+#if CUDA_VERSION >= 13000
+static_assert(includes(fatal_results,
+                       {CUDA_ERROR_CONTAINED, CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_LAUNCH_TIMEOUT,
+                        CUDA_ERROR_ASSERT, CUDA_ERROR_HARDWARE_STACK_ERROR, CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                        CUDA_ERROR_MISALIGNED_ADDRESS, CUDA_ERROR_INVALID_ADDRESS_SPACE,
+                        CUDA_ERROR_INVALID_PC, CUDA_ERROR_LAUNCH_FAILED, CUDA_ERROR_TENSOR_MEMORY_LEAK,
+                        CUDA_ERROR_MPS_CLIENT_TERMINATED, CUDA_ERROR_EXTERNAL_DEVICE}));
+#endif
 static_assert(same(unsupported_ptx_version, CUDA_ERROR_UNSUPPORTED_PTX_VERSION));
 static_assert(same(stream_non_blocking, CU_STREAM_NON_BLOCKING));
 static_assert(same(event_disable_timing, CU_EVENT_DISABLE_TIMING));

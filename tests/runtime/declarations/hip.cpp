@@ -43,8 +43,10 @@ static_assert(same(pointer_on_host, HIP_POINTER_ATTRIBUTE_HOST_POINTER));
 static_assert(same(pointer_is_managed, HIP_POINTER_ATTRIBUTE_IS_MANAGED));
 static_assert(same(pointer_device_ordinal, HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL));
 
-// Later headers give the name to a new symbol and layout.
-#ifndef hipGetDeviceProperties
+static_assert(includes(fatal_results, {hipErrorIllegalAddress, hipErrorLaunchTimeOut, hipErrorAssert,
+                                       hipErrorLaunchFailure}));
+
+static_assert(sizeof(Properties) == sizeof(hipDeviceProp_t));
 static_assert(offsetof(Properties, memory_bytes) == offsetof(hipDeviceProp_t, totalGlobalMem));
 static_assert(offsetof(Properties, local_bytes) == offsetof(hipDeviceProp_t, sharedMemPerBlock));
 static_assert(offsetof(Properties, wavefront_size) == offsetof(hipDeviceProp_t, warpSize));
@@ -54,4 +56,3 @@ static_assert(offsetof(Properties, max_groups) == offsetof(hipDeviceProp_t, maxG
 static_assert(offsetof(Properties, compute_units) == offsetof(hipDeviceProp_t, multiProcessorCount));
 static_assert(offsetof(Properties, architecture) == offsetof(hipDeviceProp_t, gcnArchName));
 static_assert(offsetof(Properties, managed_memory) == offsetof(hipDeviceProp_t, managedMemory));
-#endif

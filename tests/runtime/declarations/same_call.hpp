@@ -1,6 +1,8 @@
 // Decides at compile time whether two declarations describe the same call.
 #pragma once
 
+#include <algorithm>
+#include <initializer_list>
 #include <type_traits>
 
 template <class T>
@@ -36,3 +38,7 @@ static_assert(!same_call<int (*)(int), int (*)(float)>);
 static_assert(!same_call<int (*)(int), int (*)(int, int)>);
 
 constexpr bool same(long long ours, long long theirs) { return ours == theirs; }
+
+constexpr bool includes(const auto& ours, std::initializer_list<int> theirs) {
+  return std::ranges::includes(ours, theirs);
+}

@@ -30,6 +30,8 @@ struct Record {
   std::vector<Launch> launches;
   std::vector<std::string> profiler_ranges;
   bool logging = false;
+  /// The function, stream and arguments of each call to a BLAS.
+  std::vector<std::string> products;
 
   long calls = 0;
   long graph_launches = 0;
@@ -42,7 +44,10 @@ struct Record {
   long failing_call = -1;
   /// Whether all calls fail, as after a fault in a kernel.
   bool lost = false;
+  int blas_status = 0;
   int hip_release = 6;
+  const char* hip_chip = "gfx90a:sramecc+:xnack-";
+  int cuda_capability = 86;
 };
 
 /// For a test that has no other threads at the moment.
@@ -53,6 +58,9 @@ const Launch* running_launch();
 
 /// The thread's current device, or -1, as the program's own calls to the driver would see and set it.
 int& current_device();
+
+/// What `hipGetLastError` would tell this thread.
+int& last_error();
 
 /// Device memory that Kiln knows nothing of.
 void* allocate_foreign(int device, std::size_t bytes);

@@ -27,12 +27,14 @@ struct Export<table, member, can_fail, always_acts, Result (*)(Arguments...)> {
   static Result call(Arguments... arguments) {
     const std::scoped_lock lock(mutex());
     if constexpr (can_fail) {
-      if (const int error = fault()) {
-        if (always_acts) (table.*member)(arguments...);
-        return error;
-      }
+      const int error = fault();
+      if (error != 0 && always_acts) (table.*member)(arguments...);
+      const int result = error != 0 ? error : (table.*member)(arguments...);
+      if (result != 0 && result != kiln::runtime::streams::not_ready) last_error() = result;
+      return result;
+    } else {
+      return (table.*member)(arguments...);
     }
-    return (table.*member)(arguments...);
   }
 };
 
@@ -57,7 +59,14 @@ struct Export<table, member, can_fail, always_acts, Result (*)(Arguments...)> {
 #define KILN_FUNCTION(table, member, symbol) EXPORT_##table(member, symbol)
 #include "runtime/backends/hip/functions.def"
 
-/// The double is also a profiler.
+// The double is also each vendor's profiler.
+extern "C" int roctxRangePushA(const char* text) {  // NOLINT(readability-identifier-naming)
+  if (record().logging) record().profiler_ranges.emplace_back(text);
+  return 0;
+}
+
+extern "C" int roctxRangePop() { return roctxRangePushA("end"); }  // NOLINT(readability-identifier-naming)
+
 extern "C" int InitializeInjectionNvtx2(const void* (*get_export)(std::uint32_t)) {
   using namespace kiln::runtime::cuda;
   using Slot = void (*)();

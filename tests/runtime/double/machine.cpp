@@ -40,6 +40,7 @@ struct Block {
 };
 
 thread_local int thread_device = -1;
+thread_local Result thread_error = success;
 thread_local const Launch* thread_launch = nullptr;
 
 std::map<std::byte*, Block>& blocks() { return immortal<std::map<std::byte*, Block>>(); }
@@ -235,8 +236,8 @@ Result cuda_attribute(int* value, int attribute, int /*device*/) {
                                   {max_groups_x + 2, 65535},
                                   {warp_size, 32},
                                   {multiprocessors, 8},
-                                  {capability_major, 8},
-                                  {capability_minor, 6},
+                                  {capability_major, record().cuda_capability / 10},
+                                  {capability_minor, record().cuda_capability % 10},
                                   {concurrent_managed_access, 1},
                                   {max_local_bytes_on_request, max_local_bytes}};
   return give(value, values.at(attribute));
@@ -244,7 +245,7 @@ Result cuda_attribute(int* value, int attribute, int /*device*/) {
 
 Result hip_properties(hip::Properties* properties, int /*device*/) {
   std::strcpy(properties->name, "Double");
-  std::strcpy(properties->architecture, "gfx90a:sramecc+:xnack-");
+  std::strcpy(properties->architecture, record().hip_chip);
   properties->memory_bytes = memory_bytes;
   properties->local_bytes = max_local_bytes;
   properties->wavefront_size = 64;
@@ -384,6 +385,7 @@ constinit const cuda::OwnApi cuda_api{
 constinit const hip::OwnApi hip_api{
     .error_name = [](Result) { return "DOUBLE_ERROR"; },
     .error_text = [](Result) { return "an error of the double"; },
+    .error_reset = [] { return std::exchange(thread_error, success); },
     .version = [](int* version) { return give(version, record().hip_release * 10'000'000 + 241'134); },
     .properties = hip_properties,
     .current_device = [](int* device) { return give(device, thread_device = std::max(thread_device, 0)); },
@@ -399,6 +401,7 @@ std::mutex& mutex() { return immortal<std::mutex>(); }
 Record& record() { return immortal<Record>(); }
 const Launch* running_launch() { return thread_launch; }
 int& current_device() { return thread_device; }
+int& last_error() { return thread_error; }
 
 void* allocate_foreign(int device, std::size_t bytes) {
   const int previous = std::exchange(thread_device, device);

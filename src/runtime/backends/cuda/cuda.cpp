@@ -1,6 +1,9 @@
 // The CUDA back end: NVIDIA's driver library, on each device's primary context.
+#include <algorithm>
+
 #include "runtime/backends/cuda/api.hpp"
 #include "runtime/backends/cuda/nvtx.hpp"
+#include "runtime/backends/streams/device.hpp"
 #include "runtime/shared_library.hpp"
 #include "runtime/support.hpp"
 
@@ -10,8 +13,12 @@ namespace {
 using namespace cuda;
 using namespace streams;
 
-/// The 90 of "sm_90", or 0.
+/// Volta, the first with a memory model.
+constexpr int oldest_capability = 70;
+
+/// The 90 of "sm_90" or "sm_90a", or 0.
 int capability_of(std::string_view architecture) {
+  if (architecture.ends_with('a') || architecture.ends_with('f')) architecture.remove_suffix(1);
   return architecture.starts_with("sm_") ? static_cast<int>(parse_number(architecture.substr(3)).value_or(0))
                                          : 0;
 }
@@ -47,6 +54,7 @@ class Cuda final : public Vendor {
     check(own.device_name(name, sizeof name - 1, device), action);
     check(own.device_memory(&traits.limits.memory_bytes, device), action);
     traits.description = name;
+    traits.build_flag = concat("--kiln-targets=cuda --kiln-cuda-arch=sm_", oldest_capability);
     traits.edge_groups = EdgeGroups::exited_items_leave;
     traits.capabilities.forward_progress = true;
     traits.capabilities.subgroup_width = attribute(warp_size);
@@ -62,9 +70,13 @@ class Cuda final : public Vendor {
     return concat("sm_", attribute(capability_major) * 10 + attribute(capability_minor));
   }
 
-  /// The driver compiles PTX for any later chip.
+  /// The driver compiles PTX for any later chip, unless a suffix ties it to one chip or to one family.
   int rank(std::string_view chip, std::string_view architecture) const override {
-    return capability_of(architecture) <= capability_of(chip) ? capability_of(architecture) : 0;
+    const int has = capability_of(chip), needs = capability_of(architecture);
+    const bool runs = architecture.ends_with('a')
+                          ? needs == has
+                          : needs <= has && (!architecture.ends_with('f') || needs / 10 == has / 10);
+    return runs ? needs : 0;
   }
 
   Result open_context(Context* context, int ordinal) const override {
@@ -99,6 +111,16 @@ class Cuda final : public Vendor {
 
 }  // namespace
 
-DeviceDrivers open_cuda() { return open_devices(immortal<Cuda>()); }
+DeviceDrivers open_cuda() {
+  DeviceDrivers devices = open_devices(immortal<Cuda>());
+  const auto is_too_old = [](const auto& device) {
+    return capability_of(static_cast<const StreamDevice&>(*device).chip()) < oldest_capability;
+  };
+  if (!devices.empty() && std::ranges::all_of(devices, is_too_old)) {
+    fail("Kiln needs an NVIDIA GPU from Volta (sm_", oldest_capability, ") on, and this one is ",
+         devices.front()->traits.description);
+  }
+  return devices;
+}
 
 }  // namespace kiln::runtime

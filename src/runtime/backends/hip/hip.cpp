@@ -1,4 +1,6 @@
 // The HIP back end: AMD's runtime library.
+#include <dlfcn.h>
+
 #include <algorithm>
 
 #include "runtime/backends/hip/api.hpp"
@@ -13,30 +15,45 @@ using namespace streams;
 
 constexpr int oldest_release = 6;
 
+void require_recent(const SharedLibrary& library) {
+  decltype(OwnApi::version) get_version = nullptr;
+  library.bind(get_version, "hipRuntimeGetVersion");
+  int version = 0;
+  // With no device even this may fail, and then a missing symbol or starting the driver says why.
+  if (get_version(&version) != success) return;
+  if (const int release = version / 10'000'000; release < oldest_release) {
+    fail("the driver is too old: this is ROCm ", release, ", and Kiln needs ROCm ", oldest_release,
+         " or later");
+  }
+}
+
+/// `rocprofv3 --marker-trace` preloads the ROCTx library.
+void attach_profiler(Vendor& vendor) {
+  void* const push = dlsym(RTLD_DEFAULT, "roctxRangePushA");
+  void* const pop = dlsym(RTLD_DEFAULT, "roctxRangePop");
+  if (push == nullptr || pop == nullptr) return;
+  vendor.push_range = reinterpret_cast<decltype(vendor.push_range)>(push);
+  vendor.pop_range = reinterpret_cast<decltype(vendor.pop_range)>(pop);
+}
+
 class Hip final : public Vendor {
  public:
   Hip() {
     // The last is too old, and is loaded only to say so.
     const SharedLibrary library{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so",
                                 "/opt/rocm/lib/libamdhip64.so", "libamdhip64.so.5"};
+    require_recent(library);
 #define KILN_FUNCTION(table, member, symbol) library.bind((table).member, #symbol);
 #include "runtime/backends/hip/functions.def"
     pinned_flags |= host_coherent;
-  }
-
-  void require_recent() const {
-    int version = 0;
-    // With no device even this may fail, and starting the driver then says why.
-    if (own.version(&version) != success) return;
-    if (const int release = version / 10'000'000; release < oldest_release) {
-      fail("the driver is too old: this is ROCm ", release, ", and Kiln needs ROCm ", oldest_release,
-           " or later");
-    }
+    attach_profiler(*this);
   }
 
   std::string describe(Result result) const override {
     return concat(own.error_text(result), " (", own.error_name(result), ")");
   }
+
+  void forget_error() const override { own.error_reset(); }
 
   std::string describe_device(int ordinal, Traits& traits) const override {
     Properties properties{};
@@ -93,10 +110,6 @@ class Hip final : public Vendor {
 
 }  // namespace
 
-DeviceDrivers open_hip() {
-  const Hip& hip = immortal<Hip>();
-  hip.require_recent();
-  return open_devices(hip);
-}
+DeviceDrivers open_hip() { return open_devices(immortal<Hip>()); }
 
 }  // namespace kiln::runtime

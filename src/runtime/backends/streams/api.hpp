@@ -2,6 +2,7 @@
 // The declarations are Kiln's own, so that no SDK is needed; tests compare them with the vendors' headers.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -24,6 +25,9 @@ inline constexpr Result success = 0;
 inline constexpr Result out_of_memory = 2;
 inline constexpr Result no_device = 100;
 inline constexpr Result not_ready = 600;
+/// After any of these, such as a fault in a kernel, a driver fails every later call. HIP has some of them.
+inline constexpr std::array<Result, 13> fatal_results = {226, 700, 702, 710, 714, 715, 716,
+                                                         717, 718, 719, 721, 810, 911};
 
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_disable_timing = 2;
@@ -103,8 +107,15 @@ class Vendor {
     if (result != success) raise(result, action);
   }
   [[noreturn]] void raise(Result result, const std::string& action) const;
+  /// For a call whose failure Kiln gets over.
+  bool succeeded(Result result) const {
+    if (result != success) forget_error();
+    return result == success;
+  }
 
   virtual std::string describe(Result result) const = 0;
+  /// Keeps a failure of Kiln's from showing in the program's own next check of the thread's last error.
+  virtual void forget_error() const {}
   /// Fills in what differs between chips, and returns the name that `rank` knows the chip by.
   virtual std::string describe_device(int ordinal, Traits& traits) const = 0;
   virtual int rank(std::string_view chip, std::string_view architecture) const = 0;

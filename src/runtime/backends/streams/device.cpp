@@ -1,25 +1,17 @@
 // Contexts and memory of a stream-based driver.
 #include "runtime/backends/streams/device.hpp"
 
+#include <algorithm>
+
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::streams {
-namespace {
-
-/// Whether a kernel has faulted, which both drivers answer by failing every later call.
-bool is_fatal(Result result) {
-  constexpr Result illegal_address = 700, timeout = 702, assertion = 710, stack_error = 714,
-                   launch_failed = 719;
-  return result == illegal_address || result == timeout || result == assertion ||
-         (result >= stack_error && result <= launch_failed);
-}
-
-}  // namespace
 
 void Vendor::raise(Result result, const std::string& action) const {
+  forget_error();
+  const bool is_fatal = std::ranges::count(fatal_results, result) != 0;
   fail("the driver could not ", action, ": ", describe(result),
-       is_fatal(result) ? "; the device is lost until the process ends, and KILN_DEVICE=check may show why"
-                        : "");
+       is_fatal ? "; the device is lost until the process ends, and KILN_DEVICE=check may show why" : "");
 }
 
 DeviceDrivers open_devices(const Vendor& vendor) {
@@ -61,8 +53,8 @@ void StreamDevice::connect(StreamDevice& peer) {
   if (!connected_.insert(peer.ordinal).second) return;
   // If either call fails, copies are only slower.
   int reachable = 0;
-  if (api.can_access_peer(&reachable, ordinal, peer.ordinal) == success && reachable != 0)
-    vendor.enable_peer(context);
+  if (vendor.succeeded(api.can_access_peer(&reachable, ordinal, peer.ordinal)) && reachable != 0)
+    vendor.succeeded(vendor.enable_peer(context));
 }
 
 std::optional<Memory> StreamDevice::allocate(std::size_t bytes, MemoryKind kind) {
@@ -75,7 +67,7 @@ std::optional<Memory> StreamDevice::allocate(std::size_t bytes, MemoryKind kind)
                         : kind == MemoryKind::unified
                             ? api.allocate_managed(&address, bytes, attach_global)
                             : api.allocate_host(&address, bytes, vendor.pinned_flags);
-  if (result == out_of_memory) return std::nullopt;
+  if (!vendor.succeeded(result) && result == out_of_memory) return std::nullopt;
   vendor.check(result, "allocate memory");
   void* host = kind == MemoryKind::device ? nullptr : address;
   return Memory{.address = address, .host = host, .handle = this, .bytes = bytes, .kind = kind};
@@ -90,7 +82,7 @@ Memory StreamDevice::adopt(void* address, std::size_t bytes) {
   // Zero where the driver knows nothing. Attributes narrower than this fill its low bytes.
   const auto attribute = [&](PointerAttribute which, void* of) {
     std::uintptr_t value = 0;
-    return api.pointer_attribute(&value, which, of) == success ? value : 0;
+    return vendor.succeeded(api.pointer_attribute(&value, which, of)) ? value : 0;
   };
   const std::uintptr_t on_device = attribute(pointer_on_device, address);
   if (on_device == 0) {

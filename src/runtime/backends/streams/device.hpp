@@ -25,6 +25,8 @@ class StreamDevice final : public DeviceDriver {
   std::unique_ptr<QueueDriver> make_queue(Priority priority) override;
   std::unique_ptr<QueueDriver> adopt_queue(void* native_handle) override;
 
+  /// As `Vendor::describe_device` names it.
+  std::string_view chip() const { return chip_; }
   /// Opened on first use.
   Context context() { return has_context_.load(std::memory_order_acquire) ? context_ : open_context(); }
   /// Lets copies with `peer` bypass the host, if the hardware can. This device is current.
@@ -74,10 +76,10 @@ template <class Handle>
 void StreamDevice::discard(Result (*destroy)(Handle), Handle handle) noexcept {
   try {
     const Current current(*this);
-    destroy(handle);
+    vendor.succeeded(destroy(handle));
   } catch (const Error&) {
     // A handle names its own context, so this is still worth a try.
-    destroy(handle);
+    vendor.succeeded(destroy(handle));
   }
 }
 

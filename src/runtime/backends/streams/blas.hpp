@@ -1,0 +1,59 @@
+// Matrix products by the BLAS of a stream-based driver. The two vendors' differ in names and little else.
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "runtime/matrix_library.hpp"
+#include "runtime/shared_library.hpp"
+
+namespace kiln::runtime::streams {
+
+struct BlasDialect {
+  const char* name;
+  const char* create;
+  const char* set_stream;
+  /// In the order of `BlasType`.
+  std::array<const char*, 4> gemm;
+  /// How a factor is said to be plain, and transposed.
+  int plain, transposed;
+  /// Whether a handle's products share memory, so that they must not overlap even on different streams.
+  bool shares_workspace;
+};
+
+/// Has one handle for each device.
+class StreamBlas : public MatrixLibrary {
+ public:
+  StreamBlas(const SharedLibrary& library, const BlasDialect& dialect);
+
+  void multiply(DeviceDriver& device, QueueDriver& queue, const BlasProduct& product) final;
+
+ protected:
+  using Handle = void*;
+
+  /// Sets up a new handle, and returns the library's status.
+  virtual int configure(Handle /*handle*/) const { return 0; }
+
+ private:
+  using Gemm = int(Handle handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha,
+                   const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc);
+
+  struct Session {
+    Handle handle = nullptr;
+    bool configured = false;
+    std::unique_ptr<EventDriver> last_product;
+  };
+
+  void check(int status, const char* action) const;
+
+  BlasDialect dialect_;
+  int (*create_)(Handle* handle) = nullptr;
+  int (*set_stream_)(Handle handle, void* stream) = nullptr;
+  std::array<Gemm*, 4> gemm_{};
+  std::mutex mutex_;
+  std::map<const DeviceDriver*, Session> sessions_;
+};
+
+}  // namespace kiln::runtime::streams

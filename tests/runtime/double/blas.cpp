@@ -1,0 +1,65 @@
+// The double is also cuBLAS and rocBLAS. It notes each product, and computes none.
+#include <sstream>
+
+#include "machine.hpp"
+
+namespace driver_double {
+namespace {
+
+struct Handle {
+  void* stream = nullptr;
+  int allows_atomics = 0;
+};
+
+int create(Handle** handle, int allows_atomics) {
+  static Handle handles[2];
+  *handle = &(handles[current_device()] = {.allows_atomics = allows_atomics});
+  return 0;
+}
+
+int set_stream(Handle* handle, void* stream) {
+  handle->stream = stream;
+  return 0;
+}
+
+template <class... Arguments>
+int note(const char* function, const Handle& handle, Arguments... arguments) {
+  if (handle.allows_atomics != 0) record().violations.emplace_back("a product may not repeat");
+  std::ostringstream text;
+  text << function << ' ' << handle.stream;
+  ((text << ' ' << arguments), ...);
+  record().products.push_back(text.str());
+  return record().blas_status;
+}
+
+}  // namespace
+
+#define GEMM(symbol)                                                                                     \
+  int symbol(Handle* handle, int form_a, int form_b, int m, int n, int k, void* alpha, void* a, int lda, \
+             void* b, int ldb, void* beta, void* c, int ldc) {                                           \
+    return note(#symbol, *handle, form_a, form_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);         \
+  }
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+int cublasCreate_v2(Handle** handle) { return create(handle, 0); }
+int cublasSetStream_v2(Handle* handle, void* stream) { return set_stream(handle, stream); }
+GEMM(cublasSgemm_v2)
+GEMM(cublasDgemm_v2)
+GEMM(cublasCgemm_v2)
+GEMM(cublasZgemm_v2)
+
+int rocblas_create_handle(Handle** handle) { return create(handle, 1); }
+int rocblas_set_stream(Handle* handle, void* stream) { return set_stream(handle, stream); }
+int rocblas_set_atomics_mode(Handle* handle, int allowed) {
+  handle->allows_atomics = allowed;
+  return 0;
+}
+GEMM(rocblas_sgemm)
+GEMM(rocblas_dgemm)
+GEMM(rocblas_cgemm)
+GEMM(rocblas_zgemm)
+}
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace driver_double

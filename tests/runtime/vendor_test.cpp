@@ -1,0 +1,148 @@
+// Where CUDA and HIP have rules or libraries of their own.
+#include <sstream>
+
+#include "kernels.hpp"
+#include "kiln/runtime/matrix_library.hpp"
+
+namespace kiln::test {
+namespace {
+
+using driver_double::record;
+
+template <const char* backend>
+class OnBackend : public RuntimeTest {
+ protected:
+  void SetUp() override {
+    if (*backend != 0 ? std::string_view(std::getenv("KILN_DEVICE")) != backend : !on_double())
+      GTEST_SKIP() << "it is about another driver";
+  }
+};
+
+constexpr char cuda[] = "cuda", hip[] = "hip", either[] = "";
+using Cuda = OnBackend<cuda>;
+using Hip = OnBackend<hip>;
+using Blas = OnBackend<either>;
+
+/// Runs `action` in a new process, whose driver has yet to describe its devices.
+void expect_error_at_start(const std::function<void()>& action, const char* pattern) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT((std::fputs(error_of(action).c_str(), stderr), std::exit(0)), testing::ExitedWithCode(0),
+              pattern);
+}
+
+struct Nothing {
+  void operator()() const {}
+};
+
+void launch_code_for(const char* architecture) {
+  Kernel<Nothing> kernel;
+  kernel.images.clear();
+  kernel.add_images(&kernel_entry<Nothing>, false, architecture);
+  kernel(default_queue(), {});
+}
+
+TEST_F(Cuda, RunsTheArchitecturesThatPtxAllows) {
+  const auto list_those_that_run = [] {
+    record().cuda_capability = 103;
+    std::string running;
+    for (const char* name :
+         {"sm_70", "sm_90a", "sm_100", "sm_100a", "sm_100f", "sm_103", "sm_103a", "sm_103f", "sm_110"}) {
+      if (error_of([&] { launch_code_for(name); }) == "no error") (running += name) += ' ';
+    }
+    throw Error(running);
+  };
+  expect_error_at_start(list_those_that_run, "^sm_70 sm_100 sm_100f sm_103 sm_103a sm_103f $");
+  expect_error_at_start([] { record().cuda_capability = 120, launch_code_for("sm_100f"); },
+                        "sm_120.*only for sm_100f.*--kiln-cuda-arch=sm_70");
+}
+
+TEST_F(Cuda, SaysThatAGpuIsTooOld) {
+  expect_error_at_start([] { record().cuda_capability = 61, device("cuda"); }, "not available.*Volta.*sm_61");
+}
+
+TEST_F(Hip, LeavesNoErrorForTheProgramsOwnCalls) {
+  int on_host = 0;
+  EXPECT_THAT(error_of([&] { Buffer::wrap(current_device(), &on_host, 4); }), HasSubstr("cannot reach"));
+  EXPECT_EQ(driver_double::last_error(), 0);
+  const auto take_most = [] {
+    return Buffer::allocate(current_device(), driver_double::memory_bytes * 3 / 4);
+  };
+  const Buffer most = take_most();
+  EXPECT_THAT(error_of(take_most), HasSubstr("out of memory"));
+  EXPECT_EQ(driver_double::last_error(), 0);
+  record().failing_call = record().calls;
+  EXPECT_THAT(error_of([] { default_queue().record(); }), HasSubstr("DOUBLE_ERROR"));
+  EXPECT_EQ(driver_double::last_error(), 0);
+}
+
+TEST_F(Hip, ShowsLabelsToAProfilerInTheProcess) {
+  Kernel<Nothing> kernel;
+  record().profiler_ranges.clear();
+  record().logging = true;
+  kernel(default_queue(), {}, {}, "step");
+  record().logging = false;
+  record().launches.clear();
+  EXPECT_THAT(std::exchange(record().profiler_ranges, {}), ElementsAre("step", "end"));
+}
+
+BlasProduct product_of(BlasType type) {
+  static char places[5];
+  return {type,
+          2,
+          3,
+          4,
+          &places[0],
+          &places[1],
+          {&places[2], 5, false},
+          {&places[3], 6, true},
+          {&places[4], 7, false}};
+}
+
+TEST_F(Blas, IsGivenEachProductOnItsQueue) {
+  const bool is_cuda = current_device().backend() == cuda;
+  for (const auto& [type, cublas, rocblas] :
+       {std::tuple(BlasType::float32, "cublasSgemm_v2", "rocblas_sgemm"),
+        {BlasType::float64, "cublasDgemm_v2", "rocblas_dgemm"},
+        {BlasType::complex64, "cublasCgemm_v2", "rocblas_cgemm"},
+        {BlasType::complex128, "cublasZgemm_v2", "rocblas_zgemm"}}) {
+    const Queue queue;
+    const BlasProduct p = product_of(type);
+    ASSERT_TRUE(multiply_with_library(queue, p));
+    std::ostringstream call;
+    call << (is_cuda ? cublas : rocblas) << ' ' << queue.native_handle() << (is_cuda ? " 0 1" : " 111 112")
+         << " 2 3 4 " << p.alpha << ' ' << p.a.data << " 5 " << p.b.data << " 6 " << p.beta << ' ' << p.c.data
+         << " 7";
+    EXPECT_THAT(std::exchange(record().products, {}), ElementsAre(call.str()));
+  }
+}
+
+TEST_F(Blas, ReportsItsStatus) {
+  record().blas_status = 13;
+  EXPECT_THAT(
+      error_of([] { multiply_with_library(default_queue(), product_of(BlasType::float32)); }),
+      AllOf(HasSubstr("BLAS could not multiply the matrices (status 13)"), HasSubstr("KILN_NO_BLAS")));
+  record().blas_status = 0;
+  record().products.clear();
+}
+
+TEST_F(Hip, RunsOneProductAtATime) {
+  const Queue first, second;
+  Kernel<Nothing>()(first, {});
+  for (const Queue& queue : {first, second}) multiply_with_library(queue, product_of(BlasType::float32));
+  record().products.clear();
+  ASSERT_FALSE(first.done());
+  second.synchronize();
+  EXPECT_TRUE(first.done());
+}
+
+TEST_F(Hip, KeepsRocblasFromChipsThatItWouldAbortOn) {
+  const auto multiply = [] {
+    record().hip_chip = "gfx1103";
+    if (!multiply_with_library(default_queue(), product_of(BlasType::float32)))
+      throw Error("Kiln's own kernel");
+  };
+  expect_error_at_start(multiply, "Kiln's own kernel");
+}
+
+}  // namespace
+}  // namespace kiln::test
