@@ -40,8 +40,9 @@ test:
 
 check-vendors:
 	$(call setup,build test)
+	$(if $(filter no,$(SETUP)),,-@scripts/install-hip-headers 6 7)
 	$(call configure,ON)
-	$(build) check-vendors
+	JOBS=$(JOBS) $(build) check-vendors
 
 installable:
 	$(call setup,build)

@@ -173,7 +173,9 @@ class KernelCompiler {
         const std::string file = file_stem_ + (dense ? ".dense" : "") +
                                  (image.architecture.empty() ? "" : "." + image.architecture) + "." +
                                  lowering.extension.str();
-        if (image.host_module && lowering.target != Target::check) {
+        if (!image.refusal.empty()) {
+          dump(file + ".refused", image.refusal, kernel.module->getContext());
+        } else if (image.host_module && lowering.target != Target::check) {
           dump(file, *image.host_module);
         } else if (!image.code.empty()) {
           dump(file, image.code, kernel.module->getContext());

@@ -48,16 +48,24 @@ add_spirv_tests(vendors.no-spirv vendors_spirv_only ENVIRONMENT KILN_OPENCL_NO_S
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_package(Eigen3 REQUIRED NO_MODULE)
 get_directory_property(llvm_tools DIRECTORY "${PROJECT_SOURCE_DIR}/src/compiler" DEFINITION LLVM_TOOLS_BINARY_DIR)
-set(check "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/check_kernels.py"
+set(check "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/check_kernels.py"
           --compiler "${PROJECT_BINARY_DIR}/bin/kiln-c++" --llvm "${llvm_tools}")
 
 add_test(NAME vendors.machine-code COMMAND ${check} --intel-instructions "${CMAKE_CURRENT_SOURCE_DIR}/sample.cpp")
 set_tests_properties(vendors.machine-code PROPERTIES SKIP_RETURN_CODE 77)
 
 # The same checks of every kernel in the suite and the benchmarks take too long for each run.
-file(GLOB rows CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/bench/rows/*.cpp")
+file(GLOB benchmarks CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/bench/rows/*.cpp" "${PROJECT_SOURCE_DIR}/bench/main.cpp")
+set(optimized ${conformance_tests})
+set(unoptimized ${conformance_tests})
+list(FILTER optimized EXCLUDE REGEX "/unoptimized_[^/]*$")
+list(FILTER unoptimized INCLUDE REGEX "/unoptimized_[^/]*$")
 add_custom_target(check-vendors
-  COMMAND ${check} -Iexamples -Ibench --no-spills ${rows}
-  COMMAND ${check} -Iexamples -Itests -Itests/conformance -I${EIGEN3_INCLUDE_DIRS} ${conformance_tests}
+  COMMAND ${check} --cache "${CMAKE_CURRENT_BINARY_DIR}/passed"
+          -Iexamples -Ibench -Itests -Itests/conformance -I${EIGEN3_INCLUDE_DIRS}
+          ${optimized} --unoptimized ${unoptimized} --no-spills ${benchmarks}
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" USES_TERMINAL VERBATIM)
 add_dependencies(check-vendors kiln-c++)
+if(TARGET vendor-declarations)
+  add_dependencies(check-vendors vendor-declarations)
+endif()

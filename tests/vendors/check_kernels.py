@@ -1,137 +1,204 @@
 """Compiles sources for AMD and Intel GPUs, and checks every kernel with the tools that need no GPU."""
 
 import argparse
+import hashlib
+import json
+import os
 import re
+import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
+
+import vendor_tools
+from vendor_tools import Fault, run
 
 SKIPPED = 77
 AMD_CHIPS = ("gfx90a", "gfx942", "gfx1100")
-# For each Intel GPU: what the disassembler calls it, and the images that it runs, the preferred first.
-INTEL_GPUS = {
-    "pvc": ("xehpc", ("spirv-16-fp64", "spirv-16", "spirv-fp64", "spirv")),
-    "acm-g10": ("xehpg", ("spirv-16", "spirv")),
+# The images that each GPU runs, the preferred first.
+ARCHITECTURES = {
+    **{chip: (chip,) for chip in AMD_CHIPS},
+    "pvc": ("spirv-16-fp64", "spirv-16", "spirv-fp64", "spirv"),
+    "acm-g10": ("spirv-16", "spirv"),
 }
-# Kiln's own limits are refused too, and the suite tests some. These mean that a lowering gave up.
-GAVE_UP = re.compile(rb"(?:LLVM's SPIR-V back end|SPIR-V cannot express|libclc has no)[ -~]*")
-# With pointers in the wrong space, a CPU runtime still gets right answers, but a GPU's compiler drops these.
-INTEL_INSTRUCTIONS = {
-    "an atomic on global memory": r"atomic_iadd\.ugm",
-    "a float atomic on global memory": r"atomic_fadd\.ugm",
-    "an atomic on local memory": r"atomic_iadd\.slm",
-    "a barrier": r"sync\.bar",
-}
+# The documented limits, which the suite passes on purpose. Any other refusal is a fault.
+LIMITS = re.compile(r"its Local arrays take \d+ bytes")
 
 
-class Fault(Exception):
-    pass
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    optimization: str = "-O2"
+    may_spill: bool = True
 
 
-def run(*command, folder=None):
-    done = subprocess.run(command, capture_output=True, text=True, cwd=folder, check=False)
-    if done.returncode != 0:
-        raise Fault(f"{Path(command[0]).name} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
+@dataclass
+class Report:
+    kernels: int = 0
+    # The digests of its images.
+    code_objects: list[str] = field(default_factory=list)
+    spirv_modules: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
 
-
-def check_amd(image, options):
-    report = run(options.llvm / "llvm-readelf", "--file-header", "--dyn-symbols", "--notes", image)
-    if "Shared object" not in report:
-        raise Fault(f"{image.name} is not linked")
-    if undefined := re.findall(r" UND (\S+)", report):
-        raise Fault(f"{image.name} needs {', '.join(undefined)}")
-    spills = re.findall(r"\.[sv]gpr_spill_count: *(\d+)", report)
-    if options.no_spills and spills != ["0", "0"]:
-        raise Fault(f"{image.name} spills registers: {' scalar and '.join(spills)} vector")
-
-
-def intel_machine_code(image, gpu, disassemble):
-    with tempfile.TemporaryDirectory() as folder:
-        files = ["-file", image, "-output", "kernel", "-output_no_suffix"]
-        run("ocloc", "compile", "-spirv_input", "-device", gpu, *files, folder=folder)
-        if not disassemble:
-            return ""
-        run("ocloc", "disasm", "-file", "kernel", "-dump", "parts", folder=folder)
-        (code,) = Path(folder, "parts").glob("*_KernelHeap.dat")
-        return run("iga64", "-d", f"-p={INTEL_GPUS[gpu][0]}", code)
-
-
-def check_kernel(images, options, machine_code):
-    """`images` maps each architecture to its file. Adds to `machine_code` for each Intel GPU."""
-    for architecture, image in images.items():
-        if architecture in AMD_CHIPS:
-            check_amd(image, options)
-        else:
-            run("spirv-val", image)
-    missing = set(AMD_CHIPS) - images.keys()
-    for gpu, (_, architectures) in INTEL_GPUS.items():
-        if image := next((images[name] for name in architectures if name in images), None):
-            machine_code[gpu] += intel_machine_code(image, gpu, options.intel_instructions)
-        else:
-            missing.add(gpu)
-    if missing:
-        print(f"note: {next(iter(images.values())).name} is refused for {', '.join(sorted(missing))}")
-
-
-def compile_kernels(source, folder, options):
-    """Returns the images of each kernel."""
-    output = folder / "output.o"
-    targets = ["--kiln-targets=hip,spirv", f"--kiln-dump={folder}"]
-    run(options.compiler, *targets, *(f"-I{path}" for path in options.include), "-c", source, "-o", output)
-    if refusal := GAVE_UP.search(output.read_bytes()):
-        raise Fault(f"a kernel is refused: {refusal[0].decode()}")
-    kernels = defaultdict(dict)
-    for image in sorted([*folder.glob("*.hsaco"), *folder.glob("*.spv")]):
-        kernel, architecture, _ = image.name.rsplit(".", 2)
-        kernels[kernel][architecture] = image
-    return kernels
-
-
-def check_source(source, options):
-    """Returns how many kernels it has, and what is wrong with them."""
-    faults = []
-    machine_code = dict.fromkeys(INTEL_GPUS, "")
-    with tempfile.TemporaryDirectory() as folder:
+    def attempt(self, subject: str, check: Callable[[], None]) -> bool:
         try:
-            kernels = compile_kernels(source, Path(folder), options)
+            check()
         except Fault as fault:
-            return 0, [str(fault)]
-        for kernel, images in kernels.items():
-            try:
-                check_kernel(images, options, machine_code)
-            except Fault as fault:
-                faults.append(f"{kernel}: {fault}")
-    if options.intel_instructions:
-        for gpu, code in machine_code.items():
-            absent = (what for what, pattern in INTEL_INSTRUCTIONS.items() if not re.search(pattern, code))
-            faults += [f"the machine code for {gpu} lacks {what}" for what in absent]
-    return len(kernels), faults
+            self.faults.append(f"{subject}: {fault}")
+            return False
+        return True
 
 
-def main():
+def digest(*parts: Path | str) -> str:
+    """A path stands for the contents of its file."""
+    hashes = (
+        hashlib.sha256(part.read_bytes() if isinstance(part, Path) else part.encode()) for part in parts
+    )
+    return hashlib.sha256(b"".join(one.digest() for one in hashes)).hexdigest()
+
+
+def read_dump(folder: Path) -> dict[str, dict[str, Path]]:
+    """For each variant of each kernel, the image or the refusal for each architecture."""
+    variants: dict[str, dict[str, Path]] = defaultdict(dict)
+    for file in sorted(folder.iterdir()):
+        if parts := re.fullmatch(r"(.+)\.([^.]+)\.(?:hsaco|spv)(?:\.refused)?", file.name):
+            variants[parts[1]][parts[2]] = file
+    return variants
+
+
+class Checker:
+    def __init__(self, options: argparse.Namespace, cache: Path) -> None:
+        self.options = options
+        # What has passed is not checked again, until these scripts or the tools change.
+        tools = (Path(str(shutil.which(tool))) for tool in vendor_tools.TOOLS)
+        self.cache = cache / digest(Path(vendor_tools.__file__), *tools)[:16]
+        self.cache.mkdir(parents=True, exist_ok=True)
+
+    def report_on(self, source: Source) -> Report:
+        flags = [
+            "--kiln-targets=hip,spirv",
+            source.optimization,
+            *(f"-I{path}" for path in self.options.include),
+        ]
+        command = [self.options.compiler, *flags, str(source.path)]
+        try:
+            # These include the plugin.
+            inputs = shlex.split(run(*command, "-M").replace("\\\n", ""))[1:]
+            settings = f"{source.optimization} {source.may_spill} {self.options.intel_instructions}"
+            saved = self.cache / digest(Path(__file__), settings, *map(Path, inputs))
+            if saved.exists():
+                return Report(**json.loads(saved.read_text()))
+            with tempfile.TemporaryDirectory() as folder:
+                run(*command, f"--kiln-dump={folder}", "-c", "-emit-llvm", "-o", os.devnull)
+                report = self.check_variants(read_dump(Path(folder)), source.may_spill)
+        except Fault as fault:
+            return Report(faults=[str(fault)])
+        if not report.faults:
+            saved.with_suffix(".part").write_text(json.dumps(asdict(report)))
+            saved.with_suffix(".part").replace(saved)
+        return report
+
+    def check_variants(self, variants: dict[str, dict[str, Path]], may_spill: bool) -> Report:
+        report = Report(kernels=len({name.removesuffix(".dense") for name in variants}))
+        readelf = self.options.llvm / "llvm-readelf"
+        for image in (file for files in variants.values() for file in files.values()):
+            if image.suffix == ".hsaco":
+                report.code_objects.append(digest(image))
+                report.attempt(image.name, partial(vendor_tools.check_code_object, image, readelf, may_spill))
+            elif image.suffix == ".spv":
+                report.spirv_modules.append(digest(image))
+                report.attempt(image.name, partial(vendor_tools.validate_spirv, image))
+        chosen = choose_images(variants, report)
+        for gpu in vendor_tools.INTEL_PLATFORMS:
+            self.compile_for_intel(chosen[gpu], gpu, report)
+            if self.options.intel_instructions:
+                report.attempt(gpu, partial(vendor_tools.check_intel_instructions, chosen[gpu], gpu))
+        return report
+
+    def compile_for_intel(self, images: list[Path], gpu: str, report: Report) -> None:
+        marks = {self.cache / digest(gpu, image): image for image in images}
+        new = {mark: image for mark, image in marks.items() if not mark.exists()}
+        all_passed = not new or vendor_tools.all_compile_for_intel(list(new.values()), gpu)
+        for mark, image in new.items():
+            alone = partial(vendor_tools.check_for_intel, image, gpu)
+            if all_passed or report.attempt(f"{image.name} for {gpu}", alone):
+                mark.touch()
+
+
+def choose_images(variants: dict[str, dict[str, Path]], report: Report) -> dict[str, list[Path]]:
+    """Returns what each GPU would run, and reports what it could not."""
+    chosen: dict[str, list[Path]] = {gpu: [] for gpu in ARCHITECTURES}
+    refused: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for name, files in variants.items():
+        for gpu, architectures in ARCHITECTURES.items():
+            file = next(
+                (files[architecture] for architecture in architectures if architecture in files), None
+            )
+            if file is not None and file.suffix != ".refused":
+                chosen[gpu].append(file)
+            else:
+                refused[name.removesuffix(".dense"), file.read_text() if file else "it has no image"].add(gpu)
+    for (kernel, reason), gpus in refused.items():
+        line = f"{kernel} is refused for {', '.join(sorted(gpus))}: {reason}"
+        (report.refusals if LIMITS.search(reason) else report.faults).append(line)
+    return chosen
+
+
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compiler", required=True, help="kiln-c++")
     parser.add_argument("--llvm", required=True, type=Path, help="the folder of LLVM's tools")
+    parser.add_argument("--cache", type=Path, help="a folder in which to remember what has passed")
+    parser.add_argument("--jobs", type=int, default=os.environ.get("JOBS", os.cpu_count()))
     parser.add_argument("-I", dest="include", action="append", default=[])
-    parser.add_argument("--no-spills", action="store_true", help="AMD code must keep to its registers")
     parser.add_argument("--intel-instructions", action="store_true", help="look for atomics and barriers")
-    parser.add_argument("sources", nargs="+", type=Path)
-    options = parser.parse_args()
-    if absent := [tool for tool in ("spirv-val", "ocloc", "iga64") if not shutil.which(tool)]:
+    parser.add_argument("sources", nargs="*", type=Path)
+    parser.add_argument("--unoptimized", nargs="+", type=Path, default=[], help="sources to compile at -O0")
+    parser.add_argument(
+        "--no-spills", nargs="+", type=Path, default=[], help="sources that must keep to registers"
+    )
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_options()
+    if absent := [tool for tool in vendor_tools.TOOLS if not shutil.which(tool)]:
         print(f"skipped: {', '.join(absent)} not installed")
         return SKIPPED
-
-    total, failed = 0, False
-    for source in options.sources:
-        count, faults = check_source(source, options)
-        print(f"{source.name}: {count} kernels, {len(faults)} faults", *faults, sep="\n  ", flush=True)
-        total += count
-        failed |= bool(faults)
-    return 1 if failed or total == 0 else 0
+    sources = [
+        *(Source(path, may_spill=False) for path in options.no_spills),
+        *(Source(path) for path in options.sources),
+        *(Source(path, "-O0") for path in options.unoptimized),
+    ]
+    reports = []
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(options.jobs) as pool:
+        checker = Checker(options, options.cache or Path(folder))
+        for source, report in zip(sources, pool.map(checker.report_on, sources), strict=True):
+            faults = (f"FAULT: {fault}" for fault in report.faults)
+            print(
+                f"{source.path.name}: {report.kernels} kernels",
+                *report.refusals,
+                *faults,
+                sep="\n  ",
+                flush=True,
+            )
+            reports.append(report)
+    kernels = sum(report.kernels for report in reports)
+    fault_count = sum(len(report.faults) for report in reports)
+    print(
+        f"{kernels} kernels in {len(reports)} files:",
+        f"{len({image for report in reports for image in report.code_objects})} distinct code objects,",
+        f"{len({image for report in reports for image in report.spirv_modules})} distinct SPIR-V modules,",
+        f"{sum(len(report.refusals) for report in reports)} refused by a limit, {fault_count} faults",
+    )
+    return 1 if fault_count != 0 or kernels == 0 else 0
 
 
 if __name__ == "__main__":
