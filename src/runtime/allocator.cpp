@@ -145,9 +145,11 @@ Memory Allocator::allocate_uncached(std::size_t bytes, MemoryKind kind) {
       return *memory;
     }
   }
+  const std::size_t most = device_.traits().allocation_bytes;
   fail("allocate: out of memory on ", device_.name, ": cannot get ", Bytes{bytes}, " of ", kind_name(kind),
        " memory; the device has ", Bytes{device_.traits().limits.memory_bytes}, ", and arrays hold ",
-       Bytes{statistics().used_bytes});
+       Bytes{statistics().used_bytes},
+       bytes > most ? concat("; the driver's limit for one allocation is ", Bytes{most}) : "");
 }
 
 Buffer Allocator::wrap(void* data, std::size_t bytes, detail::ForeignOwner owner) {

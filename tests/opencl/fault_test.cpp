@@ -128,6 +128,20 @@ TEST_F(OpenCLFaults, OutOfMemoryIsRetriedWithoutTheCache) {
   record().memory_bytes = SIZE_MAX;
 }
 
+TEST_F(OpenCLFaults, NoMemoryIsFreedWhileItIsResidentForAKernel) {
+  if (record().used_bytes == 0) GTEST_SKIP() << "the device's memory comes from an extension, past the layer";
+  const Queue queue;
+  const Buffer value = filled(queue, 1, 0);
+  filled(default_queue(), 1 << 20, 1);
+  synchronize();
+  add_two(queue, value);
+  const std::size_t used = record().used_bytes;
+  record().early_frees = 0;
+  trim_memory();
+  EXPECT_LT(record().used_bytes, used);
+  EXPECT_EQ(record().early_frees, 0);
+}
+
 TEST_F(OpenCLFaults, ALostDeviceLeavesOthersUsable) {
   {
     const Queue queue;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <set>
 #include <string_view>
 #include <tuple>
 
@@ -27,6 +28,7 @@ cl_icd_dispatch driver;
 cl_icd_dispatch metered;
 cl_icd_dispatch layer;
 std::map<void*, std::size_t>& sizes = *new std::map<void*, std::size_t>;
+std::set<cl_command_queue>& unfinished = *new std::set<cl_command_queue>;
 
 void* allocate(cl_context context, cl_svm_mem_flags flags, std::size_t bytes, cl_uint alignment) {
   if (record().used_bytes + bytes > record().memory_bytes) return nullptr;
@@ -37,7 +39,19 @@ void* allocate(cl_context context, cl_svm_mem_flags flags, std::size_t bytes, cl
 
 void release(cl_context context, void* address) {
   record().used_bytes -= sizes.extract(address).mapped();
+  if (!unfinished.empty()) ++record().early_frees;
   driver.clSVMFree(context, address);
+}
+
+template <class... Arguments>
+cl_int start_kernel(cl_command_queue queue, Arguments... arguments) {
+  unfinished.insert(queue);
+  return driver.clEnqueueNDRangeKernel(queue, arguments...);
+}
+
+cl_int finish(cl_command_queue queue) {
+  unfinished.erase(queue);
+  return driver.clFinish(queue);
 }
 
 template <class Result, class... Arguments>
@@ -103,6 +117,8 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* below, cl_uint* own_e
   layer = metered = driver;
   metered.clSVMAlloc = allocate;
   metered.clSVMFree = release;
+  metered.clEnqueueNDRangeKernel = start_kernel;
+  metered.clFinish = finish;
 #define INSTALL(function) install<&cl_icd_dispatch::function, role_of(#function)>(layer.function);
   KILN_OPENCL_FUNCTIONS(INSTALL)
 #undef INSTALL

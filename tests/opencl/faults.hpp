@@ -18,6 +18,8 @@ struct Record {
   /// Shared virtual memory in use, and the most that there is.
   std::size_t used_bytes = 0;
   std::size_t memory_bytes = SIZE_MAX;
+  /// How often some was freed while a queue that had been given a kernel was not yet finished.
+  long early_frees = 0;
 };
 
 /// For tests with one thread.

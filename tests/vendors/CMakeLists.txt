@@ -45,6 +45,27 @@ add_spirv_tests(vendors.mixed vendors_mixed ON intel FAILS_WITH "uses subgroups.
 add_spirv_tests(vendors.no-spirv vendors_spirv_only ENVIRONMENT KILN_OPENCL_NO_SPIRV=1
                 FAILS_WITH "--kiln-targets=opencl.*KILN_OPENCL_NO_SPIRV is set")
 
+# Limits and capabilities that the drivers of GPUs have.
+add_executable(vendors_allocate allocate.cpp)
+target_link_libraries(vendors_allocate PRIVATE kiln)
+add_spirv_tests(vendors.allocation-limit vendors_allocate device 35184372088832 FAILS_WITH "limit for one allocation is [1-9]")
+find_path(KILN_OPENCL_LAYER_HEADER CL/cl_layer.h HINTS "${KILN_OPENCL_INCLUDE_DIR}")
+if(KILN_OPENCL_LAYER_HEADER AND LINUX)
+  add_library(opencl-disguise MODULE disguise.cpp)
+  target_include_directories(opencl-disguise PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_include_directories(opencl-disguise SYSTEM PRIVATE "${KILN_OPENCL_LAYER_HEADER}")
+  set_target_properties(opencl-disguise PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  add_dependencies(vendors_allocate opencl-disguise)
+  set(disguised "OPENCL_LAYERS=$<TARGET_FILE:opencl-disguise>;DISGUISE")
+  # Arc's driver has no atomics on the host's memory.
+  add_spirv_tests(vendors.pinned vendors_allocate pinned 64 ON intel)
+  add_spirv_tests(vendors.like-arc.pinned vendors_allocate pinned 64 ON intel ENVIRONMENT "${disguised}=0x4190=1"
+                  FAILS_WITH "no pinned memory")
+  add_spirv_tests(vendors.like-arc.sample vendors_sample --spirv ON intel ENVIRONMENT "${disguised}=0x4190=1")
+  add_spirv_tests(vendors.no-float-atomics vendors_spirv_only ON intel ENVIRONMENT "${disguised}=0x4231=1"
+                  FAILS_WITH "--kiln-targets=opencl.*cannot add floating-point numbers atomically")
+endif()
+
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_package(Eigen3 REQUIRED NO_MODULE)
 get_directory_property(llvm_tools DIRECTORY "${PROJECT_SOURCE_DIR}/src/compiler" DEFINITION LLVM_TOOLS_BINARY_DIR)

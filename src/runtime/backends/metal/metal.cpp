@@ -31,6 +31,7 @@ Traits traits_of(const Gpu& gpu) {
   traits.limits.argument_bytes = argument_limit;
   traits.limits.compute_units = gpu.cores;
   traits.limits.memory_bytes = send<"recommendedMaxWorkingSetSize", UInteger>(*gpu.device);
+  traits.allocation_bytes = send<"maxBufferLength", UInteger>(*gpu.device);
   traits.is_gpu = true;
   traits.edge_groups = EdgeGroups::exited_items_leave;
   std::ranges::fill(traits.max_items, Index{UINT32_MAX});

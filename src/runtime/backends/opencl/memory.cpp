@@ -64,10 +64,21 @@ class SharedVirtualMemory : public AddressedMemory {
   }
 
   void free(cl_context context, const Memory& memory) noexcept override {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     std::erase(live_, memory.handle);
     ++version_;
+    const auto queues = queues_;
+    lock.unlock();
+    for (const auto& known : queues) {
+      if (const SharedQueue queue = known.lock()) api().clFinish(queue.get());
+    }
     api().clSVMFree(context, memory.handle);
+  }
+
+  void note_queue(const SharedQueue& queue) override {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(queues_, [](const auto& known) { return known.expired(); });
+    queues_.push_back(queue);
   }
 
   cl_int fill(cl_command_queue queue, Place to, std::size_t bytes, std::uint32_t pattern,
@@ -95,6 +106,7 @@ class SharedVirtualMemory : public AddressedMemory {
   bool fine_grained_;
   std::shared_mutex mutex_;
   std::vector<void*> live_;
+  std::vector<SharedQueue::weak_type> queues_;
   std::uint64_t version_ = 0;
 };
 
@@ -151,16 +163,17 @@ class UnifiedSharedMemory final : public AddressedMemory {
     bind(allocate_device_, "clDeviceMemAllocINTEL");
     bind(allocate_shared_, "clSharedMemAllocINTEL");
     bind(allocate_host_, "clHostMemAllocINTEL");
-    bind(free_, "clMemFreeINTEL");
+    bind(free_, "clMemBlockingFreeINTEL");
     bind(move_, "clEnqueueMemcpyINTEL");
     bind(fill_, "clEnqueueMemFillINTEL");
   }
 
+  // Kernels report failures through atomics on pinned memory. Arc GPUs reach the host's memory without them.
   bool offers(MemoryKind kind) const override {
-    return device_info<cl_bitfield>(device_, kind == MemoryKind::pinned
-                                                 ? CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
-                                                 : CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL) !=
-           0;
+    const cl_device_info question = kind == MemoryKind::pinned
+                                        ? CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
+                                        : CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL;
+    return (device_info<cl_bitfield>(device_, question) & CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL) != 0;
   }
 
   std::optional<Memory> allocate(cl_context context, std::size_t bytes, MemoryKind kind) override {
@@ -208,7 +221,7 @@ class UnifiedSharedMemory final : public AddressedMemory {
   decltype(&clDeviceMemAllocINTEL) allocate_device_ = nullptr;
   decltype(&clSharedMemAllocINTEL) allocate_shared_ = nullptr;
   decltype(&clHostMemAllocINTEL) allocate_host_ = nullptr;
-  decltype(&clMemFreeINTEL) free_ = nullptr;
+  decltype(&clMemBlockingFreeINTEL) free_ = nullptr;
   decltype(&clEnqueueMemcpyINTEL) move_ = nullptr;
   decltype(&clEnqueueMemFillINTEL) fill_ = nullptr;
 };

@@ -11,6 +11,8 @@
 
 namespace kiln::runtime::opencl {
 
+using SharedQueue = std::shared_ptr<std::remove_pointer_t<cl_command_queue>>;
+
 /// Its functions do what those of the same names in backend.hpp do.
 class MemoryModel {
  public:
@@ -19,6 +21,7 @@ class MemoryModel {
   /// Whether unified or pinned memory can be allocated.
   virtual bool offers(MemoryKind kind) const = 0;
   virtual std::optional<Memory> allocate(cl_context context, std::size_t bytes, MemoryKind kind) = 0;
+  /// By OpenCL's rules a kernel uses all that is resident for it, so this waits for every queued kernel.
   virtual void free(cl_context context, const Memory& memory) noexcept = 0;
 
   virtual cl_int write(cl_command_queue queue, Place to, const void* from, std::size_t bytes) = 0;
@@ -31,6 +34,8 @@ class MemoryModel {
   /// `version` starts at 0 and belongs to the kernel.
   virtual void with_all_resident(cl_kernel kernel, std::uint64_t& version,
                                  const std::function<void()>& enqueue) = 0;
+  /// Tells it of a queue on which kernels will run.
+  virtual void note_queue(const SharedQueue& /*queue*/) {}
 };
 
 /// The best that the device offers; null if it has only buffers that may move.

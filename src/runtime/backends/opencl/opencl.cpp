@@ -129,7 +129,9 @@ class Device final : public DeviceDriver {
     const bool has_double = has_extension(id_, "cl_khr_fp64") && !flag_setting("KILN_OPENCL_SOFT_DOUBLE");
     can.float64 = has_double ? Support::native : Support::emulated;
     can.atomics8 = can.atomics16 = Support::emulated;
-    can.atomics64 = has_extension(id_, "cl_khr_int64_extended_atomics") ? Support::native : Support::none;
+    const bool has_wide_atomics = has_extension(id_, "cl_khr_int64_base_atomics") &&
+                                  has_extension(id_, "cl_khr_int64_extended_atomics");
+    can.atomics64 = has_wide_atomics ? Support::native : Support::none;
     can.subgroup_width = inline_ptx_ && has_double ? source_abi::ptx_subgroup_width : 1;
     if (spirv_width_ != 0) can.subgroup_width = spirv_width_;
     can.unified_memory = memory_->offers(MemoryKind::unified);
@@ -157,6 +159,7 @@ class Device final : public DeviceDriver {
     limits.argument_bytes = max_argument_bytes;
     limits.compute_units = static_cast<int>(info<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS));
     limits.memory_bytes = info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);
+    traits.allocation_bytes = info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   }
 
   cl_device_id id_;

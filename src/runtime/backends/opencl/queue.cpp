@@ -41,7 +41,10 @@ class Event final : public EventDriver {
 
  private:
   cl_long nanoseconds() const {
-    return query<cl_long>(api().clGetEventProfilingInfo, handle(), CL_PROFILING_COMMAND_END);
+    cl_long time = 0;
+    check(api().clGetEventProfilingInfo(handle(), CL_PROFILING_COMMAND_END, sizeof time, &time, nullptr),
+          "time an event");
+    return time;
   }
 
   Owned<cl_event> handle_;
@@ -53,7 +56,10 @@ class Queue final : public QueueDriver {
       : context_(context),
         memory_(memory),
         handle_(
-            create("make a queue", api().clCreateCommandQueue, context, device, CL_QUEUE_PROFILING_ENABLE)) {}
+            create("make a queue", api().clCreateCommandQueue, context, device, CL_QUEUE_PROFILING_ENABLE),
+            Release()) {
+    memory.note_queue(handle_);
+  }
 
   void launch(const Launch& launch) override {
     static_cast<Kernel*>(launch.kernel)->enqueue(handle(), memory_, launch);
@@ -115,7 +121,7 @@ class Queue final : public QueueDriver {
 
   cl_context context_;
   MemoryModel& memory_;
-  Owned<cl_command_queue> handle_;
+  SharedQueue handle_;
   /// Counts of commands.
   std::atomic<std::uint64_t> submitted_ = 0;
   std::atomic<std::uint64_t> finished_ = 0;

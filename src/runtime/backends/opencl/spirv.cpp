@@ -14,6 +14,16 @@ namespace spirv_abi = detail::spirv_abi;
 
 constexpr int best_rank = 100;
 
+/// cl_ext_float_atomics promises no operation by its name alone. Debian's headers are older than it is.
+bool adds_atomically(cl_device_id device) {
+  constexpr cl_device_info of_float = 0x4231, of_double = 0x4232;
+  constexpr cl_bitfield global_and_local_add = 1U << 1 | 1U << 17;
+  const auto adds = [&](cl_device_info question) {
+    return (device_info<cl_bitfield>(device, question) & global_and_local_add) == global_and_local_add;
+  };
+  return adds(of_float) && (adds(of_double) || !has_extension(device, "cl_khr_fp64"));
+}
+
 }  // namespace
 
 std::string spirv_obstacle(cl_device_id device) {
@@ -25,6 +35,7 @@ std::string spirv_obstacle(cl_device_id device) {
        {"cl_khr_subgroup_ballot", "cl_khr_subgroup_shuffle", "cl_ext_float_atomics"}) {
     if (!has_extension(device, extension)) return concat("its driver lacks ", extension);
   }
+  if (!adds_atomically(device)) return "it cannot add floating-point numbers atomically";
   const auto widths = device_info<std::array<std::size_t, 16>>(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL);
   if (lacks_real_subgroups(device) || std::ranges::count(widths, spirv_abi::subgroup_width) != 0) return "";
   return concat("it has no subgroups of ", spirv_abi::subgroup_width);
