@@ -100,9 +100,12 @@ std::string build_flag(const DeviceState& device) {
   std::string built;
   for (const Image& image : images_of(descriptor)) {
     if ((bit(image.target) & device.targets()) == 0 || image.dense != 0) continue;
-    if (image.refusal != nullptr && image.code == nullptr)
+    if (image.refusal == nullptr || image.code != nullptr) {
+      built += concat(built.empty() ? ", only for " : ", ", image.architecture);
+    } else if (*image.architecture == 0 || device.driver->rank(image) > 0) {
+      // Another chip's refusal says nothing about this one.
       fail("this device cannot run the kernel: ", image.refusal);
-    built += concat(built.empty() ? ", only for " : ", ", image.architecture);
+    }
   }
   fail("the kernel has no image for this device (", device.traits().description, ")", built,
        "; build it with ", build_flag(device));

@@ -64,6 +64,8 @@ TEST_F(Launches, SayWhyThereIsNoImage) {
   foreign.add_images(&kernel_entry<Nothing>, false, "sm_90", "gfx942");
   EXPECT_THAT(refusal(foreign),
               testing::AnyOf(HasSubstr("only for sm_90"), HasSubstr("--kiln-hip-arch=gfx90a")));
+  for (Image& image : foreign.images) image.code = nullptr, image.refusal = "it is too large for that chip";
+  EXPECT_THAT(refusal(foreign), AllOf(HasSubstr("no image"), HasSubstr("-arch=")));
   const Nothing nothing;
   EXPECT_THAT(error_of([&] { launch(default_queue(), descriptor<Nothing>, &nothing, {}); }),
               AllOf(HasSubstr("without the Kiln plugin"), HasSubstr(flag)));

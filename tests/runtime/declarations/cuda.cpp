@@ -28,6 +28,7 @@ static_assert(includes(fatal_results,
                         CUDA_ERROR_INVALID_PC, CUDA_ERROR_LAUNCH_FAILED, CUDA_ERROR_TENSOR_MEMORY_LEAK,
                         CUDA_ERROR_MPS_CLIENT_TERMINATED, CUDA_ERROR_EXTERNAL_DEVICE}));
 #endif
+static_assert(same(stub_library, CUDA_ERROR_STUB_LIBRARY));
 static_assert(same(unsupported_ptx_version, CUDA_ERROR_UNSUPPORTED_PTX_VERSION));
 static_assert(same(stream_non_blocking, CU_STREAM_NON_BLOCKING));
 static_assert(same(event_disable_timing, CU_EVENT_DISABLE_TIMING));

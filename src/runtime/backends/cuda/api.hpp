@@ -7,6 +7,7 @@ namespace kiln::runtime::cuda {
 
 using streams::Result;
 
+inline constexpr Result stub_library = 34;
 inline constexpr Result unsupported_ptx_version = 222;
 
 enum DeviceAttribute : int {

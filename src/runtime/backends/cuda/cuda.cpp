@@ -33,6 +33,9 @@ class Cuda final : public Vendor {
   }
 
   std::string describe(Result result) const override {
+    // A stub cannot even name an error.
+    if (result == stub_library)
+      return "the libcuda.so.1 that was loaded is the toolkit's stub; see LD_LIBRARY_PATH";
     const char* name = nullptr;
     const char* text = nullptr;
     if (own.error_name(result, &name) != success || own.error_text(result, &text) != success) {
