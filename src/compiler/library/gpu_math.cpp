@@ -110,11 +110,6 @@ double gamma(double x) {
   return 1 / reciprocal_gamma(rest) / rising_product(x, rest, shrink) * shrink;
 }
 
-/// A remainder of zero has the sign of the dividend.
-double signed_like(double remainder, double x) {
-  return remainder == 0 ? __builtin_copysign(0, x) : remainder;
-}
-
 }  // namespace
 
 extern "C" {
@@ -157,8 +152,7 @@ double kiln_math_pow(double x, double y) {
   return kiln_libclc_pow(x, __builtin_isinf(y) ? y : clamp(y, 0x1p64));
 }
 
-double kiln_math_remainder(double x, double y) { return signed_like(kiln_libclc_remainder(x, y), x); }
-float kiln_math_remainderf(float x, float y) { return static_cast<float>(kiln_math_remainder(x, y)); }
+float kiln_math_remainderf(float x, float y) { return static_cast<float>(kiln_libclc_remainder(x, y)); }
 float kiln_math_fmodf(float x, float y) { return static_cast<float>(kiln_libclc_fmod(x, y)); }
 
 // libclc indexes a table with the argument converted to an int, which is undefined if that does not fit.

@@ -136,23 +136,23 @@ Value* expand(Instruction& instruction) {
   }
 }
 
-/// A remainder of zero has the sign of the dividend, which glibc 2.36 gets wrong for subnormal divisors.
+/// A remainder of zero has the sign of the dividend, which libclc and glibc 2.36 do not always give it.
 void correct_remainders(Module& module) {
   for (const StringRef name : {"remainder", "remainderf"}) {
     Function* function = module.getFunction((math_prefix + name).str());
-    for (User* user : function != nullptr ? to_vector(function->users()) : SmallVector<User*>()) {
-      auto* call = dyn_cast<CallInst>(user);
-      if (call == nullptr || call->getCalledFunction() != function) {
-        continue;
-      }
-      IRBuilder<> builder(call);
-      Value* x = call->getArgOperand(0);
-      Value* result = builder.CreateCall(function, {x, call->getArgOperand(1)});
-      Value* zero = ConstantFP::getZero(x->getType());
-      Value* is_zero = builder.CreateFCmpOEQ(result, zero);
-      call->replaceAllUsesWith(builder.CreateSelect(is_zero, builder.CreateCopySign(zero, x), result));
-      call->eraseFromParent();
+    if (function == nullptr) {
+      continue;
     }
+    // A body of its own also reaches the calls that go through a pointer.
+    Function* corrected =
+        Function::Create(function->getFunctionType(), GlobalValue::InternalLinkage, "signed_" + name, module);
+    function->replaceAllUsesWith(corrected);
+    IRBuilder<> builder(BasicBlock::Create(module.getContext(), "", corrected));
+    Value* x = corrected->getArg(0);
+    Value* result = builder.CreateCall(function, {x, corrected->getArg(1)});
+    Value* zero = ConstantFP::getZero(x->getType());
+    Value* is_zero = builder.CreateFCmpOEQ(result, zero);
+    builder.CreateRet(builder.CreateSelect(is_zero, builder.CreateCopySign(zero, x), result));
   }
 }
 
