@@ -72,7 +72,7 @@ TEST_P(LikeMetal, ReportsTheCompilersLogAndKeepsTheSource) {
     message = error.what();
   }
   unsetenv("POCL_EXTRA_BUILD_FLAGS");
-  constexpr std::string_view kept = "the source is in ";
+  constexpr std::string_view kept = "the source is kept in ";
   ASSERT_TRUE(contains_all(message, {"could not compile", kept, "'broken'"}));
   const std::size_t start = message.find(kept) + kept.size();
   const std::string path = message.substr(start, message.find('\n', start) - start);

@@ -159,7 +159,8 @@ CooMatrix<T, I> from_coordinates(const Shape<2>& shape, Array<I> rows, Array<I> 
 
   const Array<T> sums(distinct.size(), queue.device());
   const auto add_equals = [](Index k, auto distinct, auto sorted, auto order, auto values, auto sums) {
-    Index next = detail::first_where(k, sorted.size(), [&](Index at) { return sorted(at) >= distinct(k); });
+    Index next =
+        detail::partition_point<Index>(k, sorted.size(), [&](Index at) { return sorted(at) < distinct(k); });
     T sum = values(order(next));
     while (++next < sorted.size() && sorted(next) == distinct(k))
       sum = detail::combine(plus, sum, values(order(next)));

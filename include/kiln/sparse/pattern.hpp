@@ -117,7 +117,8 @@ SharedPattern<I> make_pattern(const Shape<2>& shape, const Array<I>& offsets, co
   const auto place_cut = [steps](Index tile, View<const I> offsets, View<TileCut<I>> cuts) {
     const Index step = lesser(tile * tile_pitch, steps);
     const Index line =
-        detail::first_where(0, offsets.size(), [&](Index k) { return offsets(k) + k > step; }) - 1;
+        detail::partition_point<Index>(0, offsets.size(), [&](Index k) { return offsets(k) + k <= step; }) -
+        1;
     const bool is_inside = step - line - offsets(line) > tile_slack;
     cuts(tile) = {static_cast<I>(line), is_inside ? static_cast<I>(step - line) : offsets(line)};
     return Index{is_inside};
@@ -137,8 +138,8 @@ SharedPattern<I> pattern_of_keys(const char* operation, const Shape<2>& shape, c
   const auto fill = [length = shape[1]](Index k, View<const Index> keys, View<I> offsets, View<I> indices) {
     if (k < indices.size()) indices(k) = static_cast<I>(keys(k) % length);
     if (k >= offsets.size()) return;
-    offsets(k) = static_cast<I>(
-        detail::first_where(0, keys.size(), [&](Index entry) { return keys(entry) >= k * length; }));
+    offsets(k) = static_cast<I>(detail::partition_point<Index>(
+        0, keys.size(), [&](Index entry) { return keys(entry) < k * length; }));
   };
   kiln::parallel_for(maximum(offsets.size(), indices.size()), fill, keys, offsets, indices);
   return detail::make_pattern(shape, offsets, indices);

@@ -3,35 +3,24 @@
 
 #include <cstdint>
 
+#include "kiln/arrays/search/partition_point.hpp"
 #include "kiln/kernel/view.hpp"
 
 namespace kiln {
 namespace detail {
 
-/// The first index from `begin` up to `end` at which `holds` is true; it must be true from there on.
-template <class Predicate>
-Index first_where(Index begin, Index end, const Predicate& holds) {
-  while (begin < end) {
-    const Index middle = begin + (end - begin) / 2;
-    if (holds(middle)) {
-      end = middle;
-    } else {
-      begin = middle + 1;
-    }
-  }
-  return begin;
-}
-
 /// The line that holds an entry.
 template <class I>
 Index line_of(const View<const I>& offsets, Index entry) {
-  return detail::first_where(0, offsets.size(), [&](Index line) { return offsets(line) > entry; }) - 1;
+  return detail::partition_point<Index>(0, offsets.size(),
+                                        [&](Index line) { return offsets(line) <= entry; }) -
+         1;
 }
 
 /// The value at `index` among some entries, or zero.
 template <class T, class I>
 T look_up(const View<const I>& indices, const View<T>& values, Index begin, Index end, Index index) {
-  const Index entry = detail::first_where(begin, end, [&](Index k) { return indices(k) >= index; });
+  const Index entry = detail::partition_point<Index>(begin, end, [&](Index k) { return indices(k) < index; });
   return entry < end && indices(entry) == index ? values(entry) : T{};
 }
 
@@ -71,7 +60,7 @@ struct CooView {
 
   T operator()(Index row, Index column) const {
     const auto start = [&](Index of) {
-      return detail::first_where(0, rows.size(), [&](Index k) { return rows(k) >= of; });
+      return detail::partition_point<Index>(0, rows.size(), [&](Index k) { return rows(k) < of; });
     };
     return detail::look_up(columns, values, start(row), start(row + 1), column);
   }

@@ -5,6 +5,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "kiln/arrays/search/partition_point.hpp"
 #include "kiln/kernel/operators.hpp"
 #include "kiln/kernel/plain_data.hpp"
 
@@ -75,18 +76,6 @@ struct SortPass {
     }
   }
 };
-
-/// The first index from `low` up to `high` for which `before` is false; it is true for all earlier ones.
-template <class I, class Before>
-I partition_point(I low, I high, const Before& before) {
-  while (low < high) {
-    const I middle = low + ((high - low) >> 1);
-    const bool is_before = before(middle);
-    low = is_before ? middle + 1 : low;
-    high = is_before ? high : middle;
-  }
-  return low;
-}
 
 /// How many of the first `taken` elements of the stable merge of two sorted runs come from the left one.
 template <class I, class K, class Less>

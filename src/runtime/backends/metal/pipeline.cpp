@@ -1,31 +1,14 @@
 // Drives Apple's compiler, and reads the limits of what it made.
 #include "runtime/backends/metal/pipeline.hpp"
 
-#include <unistd.h>
-
-#include <cstdlib>
-#include <fstream>
-
 #include "kiln/detail/source_abi.hpp"
+#include "runtime/backends/kept_source.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::metal {
 namespace {
 
 namespace source_abi = detail::source_abi;
-
-/// Writes the source to a new temporary file, and says where.
-std::string keep_source(const std::string& source) {
-  constexpr std::string_view suffix = ".metal";
-  const std::string_view chosen = setting("TMPDIR");
-  const std::string_view folder = chosen.empty() ? "/tmp" : chosen;
-  std::string path = concat(folder, folder.ends_with('/') ? "" : "/", "kiln-XXXXXX", suffix);
-  if (const int file = mkstemps(path.data(), suffix.size()); file >= 0) {
-    close(file);
-    if (std::ofstream(path) << source << std::flush) return concat("the source is kept in ", path);
-  }
-  return concat("the source could not be kept in ", folder);
-}
 
 Object compile_options(const Gpu& gpu) {
   constexpr std::int64_t math_mode_safe = 0;
@@ -48,8 +31,8 @@ Object make_pipeline(const Gpu& gpu, std::string_view source, const char* symbol
   const std::string text(source);
   const auto require = [&](bool succeeded, std::string_view step, auto log) {
     if (!succeeded) {
-      fail("Apple's compiler failed to ", step, " as MSL ", gpu.language.name, "; ", keep_source(text), ":\n",
-           log());
+      fail("Apple's compiler failed to ", step, " as MSL ", gpu.language.name, "; ",
+           keep_source(text, ".metal"), ":\n", log());
     }
   };
   // Warnings set the error too, so only a nil result means failure.

@@ -1,15 +1,13 @@
 #include "runtime/backends/opencl/program.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 
 #include "kiln/detail/source_abi.hpp"
 #include "kiln/detail/spirv_abi.hpp"
+#include "runtime/backends/kept_source.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::opencl {
@@ -20,17 +18,6 @@ namespace source_abi = detail::source_abi;
 constexpr std::size_t dynamic_local_alignment = 64;
 
 bool is_spirv(std::string_view code) { return code.starts_with("\x03\x02\x23\x07"); }
-
-std::string keep(std::string_view source) {
-  const std::string_view extension = is_spirv(source) ? ".spv" : ".cl";
-  const std::string_view folder = setting("TMPDIR");
-  std::string path = concat(folder.empty() ? "/tmp" : folder, "/kiln-XXXXXX", extension);
-  const int file = mkstemps(path.data(), static_cast<int>(extension.size()));
-  if (file < 0) return "";
-  close(file);
-  std::ofstream(path) << source;
-  return concat("; the source is in ", path);
-}
 
 }  // namespace
 
@@ -44,7 +31,8 @@ Owned<cl_kernel> build_kernel(cl_context context, cl_device_id device, std::stri
           : create("load a kernel", api().clCreateProgramWithSource, context, 1, &text, &length));
   const cl_int result = api().clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr);
   if (result != CL_SUCCESS) {
-    fail("the OpenCL driver could not compile the kernel (error ", result, ")", keep(source), "\n",
+    fail("the OpenCL driver could not compile the kernel (error ", result, "); ",
+         keep_source(source, is_spirv(source) ? ".spv" : ".cl"), "\n",
          query<std::string>(api().clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG));
   }
   return Owned<cl_kernel>(create("load a kernel", api().clCreateKernel, program.get(), symbol));
