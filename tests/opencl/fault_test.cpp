@@ -6,6 +6,9 @@
 #include <cstdlib>
 
 #include "faults.hpp"
+#include "kiln/arrays/reduce.hpp"
+#include "kiln/arrays/scan.hpp"
+#include "kiln/arrays/transfer.hpp"
 #include "kiln/kernel/kernel.hpp"
 #include "runtime/buffers.hpp"
 
@@ -46,9 +49,10 @@ TEST(OpenCLFaultsDeathTest, EachCallCanFailWhileTheDriverStarts) {
 
 class OpenCLFaults : public testing::Test {
  protected:
-  /// Fails each call of `work` in turn, and returns how many of them gave errors.
+  /// Fails each call of `work` in turn, and returns how many of them gave errors. If it `repeats`, it also
+  /// runs undisturbed after each.
   template <class Work>
-  int fail_each_call(long kept_objects, const Work& work) {
+  int fail_each_call(long kept_objects, const Work& work, bool repeats = false) {
     settle();
     const long objects = record().live_objects + kept_objects;
     const std::size_t used = memory_statistics().used_bytes;
@@ -61,6 +65,7 @@ class OpenCLFaults : public testing::Test {
       EXPECT_THAT(message, harmless_or_explained) << call;
       errors += message != "no error";
       settle();
+      if (repeats) work(), settle();
       EXPECT_LE(record().live_objects, objects) << call;
       EXPECT_EQ(memory_statistics().used_bytes, used) << call;
     }
@@ -112,6 +117,18 @@ TEST_F(OpenCLFaults, EachCallCanFailWithoutHarm) {
     EXPECT_TRUE(seconds >= 0 && seconds < 1000) << seconds;
   };
   EXPECT_GT(fail_each_call(1, use_everything), 25);
+}
+
+/// These keep counters in their queue's working memory, which a cut must not leave dirty.
+TEST_F(OpenCLFaults, AlgorithmsThatWereCutShortAreRightNextTime) {
+  constexpr Index count = 50'000;
+  const Array<Index> ones = to_device(std::vector<Index>(count, 1));
+  const auto use_algorithms = [&] {
+    EXPECT_EQ(sum(ones), count);
+    EXPECT_EQ(cumsum(ones).get(count - 1), count);
+  };
+  use_algorithms();
+  EXPECT_GT(fail_each_call(1, use_algorithms, /*repeats=*/true), 8);
 }
 
 TEST_F(OpenCLFaults, OutOfMemoryIsRetriedWithoutTheCache) {
