@@ -137,7 +137,7 @@ class Profile {
     std::FILE* file = std::fopen(path.c_str(), "w");
     const bool complete = file != nullptr && std::fputs(json.c_str(), file) >= 0;
     if (file == nullptr || std::fclose(file) != 0 || !complete) {
-      return warn(concat("KILN_PROFILE: cannot write ", Quoted{path}, ": ", std::strerror(errno)));
+      return warn(concat("KILN_PROFILE_TRACE: cannot write ", Quoted{path}, ": ", std::strerror(errno)));
     }
     warn(concat("the trace of the first ", spans_.size(), " launches is in ", Quoted{path},
                 "; Perfetto opens it"));

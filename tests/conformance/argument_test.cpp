@@ -55,6 +55,18 @@ TEST_P(Argument, CopiesCapturesAndLargeValues) {
   EXPECT_TRUE(holds(out, tabulate(300, [](Index i) { return 2 * static_cast<int>(i); })));
 }
 
+TEST_P(Argument, IsRefusedPastTheLimit) {
+  const auto out = kiln::zeros<int>(1);
+  const auto store_last = [](Item<1>, View<int> out, const auto& table) { out(0) = table.back(); };
+  EXPECT_TRUE(
+      fails_with({"arguments and captures", "the limit is " + std::to_string(limits().argument_bytes)},
+                 [&] { kiln::launch(1, store_last, out, std::array<int, 16'384>{}); }));
+  std::array<int, 950> within{};
+  within.back() = 7;
+  kiln::launch(1, store_last, out, within);
+  EXPECT_TRUE(holds_only(out, 7));
+}
+
 TEST_P(Argument, KeepsThePromisesOfViews) {
   const auto in = kiln::to_device(iota(40), {5, 8});
   const auto out = kiln::empty<int>({5, 8});

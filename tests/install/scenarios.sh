@@ -50,6 +50,25 @@ scenario_defaults() {
   does_not_say libcuda
 }
 
+# A file's name reaches symbols, dumps, generated source and messages, and so does a label.
+scenario_odd_names() {
+  local folder='a "b" \ *' device devices=(cpu check)
+  local name="$folder/ %s é.cpp"
+  mkdir "$folder"
+  cp "$program/odd_text.cpp" "$name"
+  succeeds_silently "$compiler" --kiln-targets=all --kiln-hip-arch=gfx90a "--kiln-dump=$folder" "$name" -o "$name.out"
+  if "$prefix/bin/kiln-info" opencl &>/dev/null; then devices+=(opencl); fi
+  for device in "${devices[@]}"; do
+    succeeds env "KILN_DEVICE=$device" KILN_PROFILE=1 "KILN_PROFILE_TRACE=$name.json" "./$name.out"
+    says $'printed "%s" */ \\ é\n1'
+    says 'kernel "a \"b\" \\ */ %s é.cpp:'
+    says 'kernel "a \"label\"\n%s é\u00ff" failed'
+    says "$name:"
+    says 'required "%n" */ \ é'
+    succeeds python3 -m json.tool "$name.json"
+  done
+}
+
 scenario_several_units() {
   succeeds_silently "$compiler" "${strict[@]}" -c "$program"/{kernels,other_kernels}.cpp
   succeeds_silently "$compiler" "${strict[@]}" -DSEVERAL_UNITS "$program/main.cpp" {,other_}kernels.o -o program

@@ -55,6 +55,26 @@ void groups() {
   kiln::Range{64}.group(8, 8);
 }
 
+template <int... numbers>
+void add_many(const Array<int>& a, std::integer_sequence<int, numbers...>) {
+  kiln::copy(((a + numbers) + ...));
+}
+
+void limits(const Array<int>& a) {
+  // expected-error@*:* {{a rank is at most 8}}
+  const Array<int, 9> array;
+  // expected-error@*:* {{an expression reads at most 32 arrays}}
+  add_many(a, std::make_integer_sequence<int, 33>());
+  // expected-error@*:* {{print takes at most 16 values}}
+  kiln::print("{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}", 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16,
+              17);
+  struct alignas(512) Wide {};
+  // expected-error@*:* {{elements are aligned to at most 256 bytes}}
+  const Array<Wide> wide;
+  // expected-error@*:* {{plain data that is aligned to at most 64 bytes}}
+  kiln::local_memory<Wide>(1);
+}
+
 void compiled_kernels(const Array<int>& a, const Array<float>& b) {
   // expected-error@*:* {{of the types that it was compiled with}}
   kiln::compile(4, [](Item<1>, auto) {}, a)(4, b);

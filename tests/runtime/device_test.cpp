@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "kernels.hpp"
+#include "kiln/runtime/matrix_library.hpp"
 
 namespace kiln::test {
 namespace {
@@ -89,6 +90,25 @@ TEST(Process, RefusesOddSettingsByName) {
   expect_process(with_setting("KILN_CHECK_SMALL", "2", open_check), "KILN_CHECK_SMALL.*0 or 1");
   expect_process(with_setting("KILN_PROFILE", "on", [] { Kernel<Fail>()(default_queue(), {}); }),
                  "KILN_PROFILE.*0 or 1");
+  const auto multiply = [] { multiply_with_library(default_queue(), {}); };
+  expect_process(with_setting("KILN_NO_BLAS", "true\n", multiply), R"(KILN_NO_BLAS is "true\\n".*0 or 1)");
+  const auto profile = [] {
+    setenv("KILN_PROFILE", "1", 1), Kernel<Fail>()(default_queue(), {}), synchronize();
+  };
+  expect_process(with_setting("KILN_PROFILE_TRACE", "/dev/null/a b", profile),
+                 R"(KILN_PROFILE_TRACE: cannot write "/dev/null/a b")");
+}
+
+TEST(Process, GoesOnWithoutLabelsPastTheirLimit) {
+  const auto work = [] {
+    Kernel<Fail> fail;
+    for (int label = 0; label < 65'536; ++label) {
+      fail(default_queue(), {}, {}, std::to_string(label).c_str());
+      if (label % 1000 == 0 || label == 65'534) error_of([] { synchronize(); });
+    }
+    synchronize();
+  };
+  expect_process(work, "^a kernel failed.*too far");
 }
 
 void launch_a_failure() { Kernel<Fail>()(default_queue(), {}); }
