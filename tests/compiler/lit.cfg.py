@@ -1,6 +1,7 @@
 """Runs the RUN lines of the compiler's tests. CMakeLists.txt passes the paths."""
 
 import os
+import platform
 import shlex
 import shutil
 from pathlib import Path
@@ -33,6 +34,8 @@ suite.substitutions += [
     ("%arm-ir", f"clang++ --target=arm64-apple-macos {headers} {bare} {front_end}"),
     ("%flatten", "kiln-strip-host,kiln-exceptions,kiln-math,kiln-flatten,globaldce"),
 ]
+if platform.machine() == "x86_64":
+    suite.available_features.add("x86-host")
 if shutil.which("ptxas"):
     suite.available_features.add("ptxas")
 if shutil.which("spirv-val"):
