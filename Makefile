@@ -20,7 +20,7 @@ help:
 	@echo 'make deb                  build a Debian package in $(BUILD)'
 	@echo 'make bench [ARGS=...]     run the benchmarks; ARGS go to kiln-bench'
 	@echo 'make peers [ARGS=...]     the same beside hand-written CUDA or OpenMP, with the ratios'
-	@echo 'make cpu-peers [ARGS=...] the CPU beside OpenMP, NumPy and the OpenCL runtime from Intel'
+	@echo 'make cpu-peers [ARGS=...] the CPU beside OpenMP, NumPy and the OpenCL runtime from Intel; compile times'
 	@echo 'make bundle               put tests and benchmarks in build/bundle, for a machine with only a driver'
 	@echo 'make lint                 check format and style'
 	@echo 'make clean                remove build/'
@@ -67,6 +67,7 @@ cpu-peers: installable
 	$(call setup,peers)
 	$(if $(filter no,$(SETUP)),,@scripts/install-opencl-runtime intel)
 	KILN_DEVICE=cpu KILN_BENCH=$(BUILD)/bin/kiln-bench bench/against-peers --python $(ARGS)
+	$(if $(ARGS),,bench/compile-times $(BUILD)/bin/kiln-c++)
 
 bundle:
 	$(call setup,build test)
