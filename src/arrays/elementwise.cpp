@@ -73,7 +73,7 @@ TileSide describe_side(const Space& space, int level, Index size) {
 void start_in_runs(const PendingLaunch& launch, std::span<const Operand> operands, SweepToFill sweep,
                    Index& share) {
   Space space = arranged_for_last(operands);
-  const Index shares = count_shares(launch, space.size());
+  const Index shares = count_shares(launch.submission.queue(), space.size());
   batch_for_cores(space, crossing_level(space, operands.size()), divide_up(space.size(), shares * 64) * 64,
                   sweep);
   share = std::max<Index>(space.size() / shares, 1);

@@ -34,7 +34,7 @@ Drawing next_drawing() {
 void refuse_empty_interval() { refuse("randint", "high is excluded, so it must be greater than low"); }
 
 void start_drawing_blocks(const PendingLaunch& launch, Index blocks, Index& share) {
-  share = divide_up(blocks, count_shares(launch, blocks * 4 * drawing_lanes));
+  share = divide_up(blocks, count_shares(launch.submission.queue(), blocks * 4 * drawing_lanes));
   launch.start(flat_geometry(divide_up(blocks, share), 1));
 }
 

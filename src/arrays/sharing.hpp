@@ -14,12 +14,12 @@ inline Index items_for(const PendingLaunch& launch) {
 }
 
 /// Into how many groups of one item to divide so many elements.
-inline Index count_shares(const PendingLaunch& launch, Index elements) {
+inline Index count_shares(const Queue& queue, Index elements) {
   // Fewer elements than this take less time than waking another core.
   constexpr Index smallest_share = 16384;
   // Several for each core, so that one slow core does not hold up the rest.
   constexpr Index shares_per_core = 4;
-  const Index cores = launch.submission.queue().device().limits().compute_units;
+  const Index cores = queue.device().limits().compute_units;
   return std::clamp<Index>(elements / smallest_share, 1, cores * shares_per_core);
 }
 

@@ -1,14 +1,18 @@
 // Sorts numbers on the CPU with Highway's vectorized quicksort.
 //
 // That sort is not stable and knows no NaN, so it is given unsigned records: each key's `radix_key`, followed
-// by its position if values move too. One long row is first dealt into a bucket for each thread.
+// by its position if values move too. One long row is first dealt into a bucket for each thread, and
+// short rows go through a sorting network instead.
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <numeric>
 #include <vector>
 
+#include "arrays/dealing.hpp"
 #include "arrays/highway.hpp"
+#include "arrays/sorting_network.hpp"
+#include "arrays/wide_vectors.hpp"
 #include "kiln/arrays/sort/rows.hpp"
 #include "runtime/recording.hpp"
 
@@ -20,13 +24,17 @@ constexpr Index shortest_shared_row = 1 << 17;
 constexpr Index task_elements = 1 << 14;
 
 template <class Record>
-void quicksort(Record* records, Index count) {
+void sort_records(Record* records, Index count) {
+  if (count < 2) return;
   if constexpr (sizeof(Record) == 1) {
     Index counts[256] = {};
     if (count < 64) return std::sort(records, records + count);
     for (Index i = 0; i < count; ++i) ++counts[records[i]];
     for (int value = 0; value < 256; ++value) records = std::fill_n(records, counts[value], value);
   } else {
+    if constexpr (sizeof(Record) == 4 || sizeof(Record) == 8) {
+      if (sort_by_network(records, count)) return;
+    }
     highway_sorter()(records, count, hwy::SortAscending());
   }
 }
@@ -157,19 +165,39 @@ class Sorter {
   }
 
  private:
+  /// Keys are dealt this many at a time.
+  static constexpr Index block = 512;
+
+  /// Runs loops over keys. The common sorts spend a third of their time there, unless the vectors are wide.
+  static void vectorized(const auto& loops) {
+    if constexpr (std::is_same_v<Codec, KeyCodec<K>> && sizeof(K) >= 4) {
+      with_wide_vectors(loops);
+    } else {
+      loops();
+    }
+  }
+
   Key key_at(Index i) const { return radix_key<K>(keys_[i], sort_.order); }
 
   /// Whether any of the keys is a NaN or a negative zero.
   bool loses_bits(Index first, Index count) const {
-    unsigned found = 0;
+    bool found = false;
     if constexpr (Floating<K> && std::is_same_v<Codec, KeyCodec<K>>) {
       const Key infinity = bits_of(std::numeric_limits<K>::infinity());
-      for (Index i = first; i < first + count; ++i) {
-        found |= static_cast<unsigned>(keys_[i] == Codec::sign) |
-                 static_cast<unsigned>(static_cast<Key>(keys_[i] & ~Codec::sign) > infinity);
-      }
+      vectorized([&found, infinity, count, keys = keys_ + first] {
+        Key any = 0;
+        for (Index i = 0; i < count; ++i) {
+          any |= static_cast<Key>(keys[i] == Codec::sign) |
+                 static_cast<Key>(static_cast<Key>(keys[i] & ~Codec::sign) > infinity);
+        }
+        found = any != 0;
+      });
     }
-    return found != 0;
+    return found;
+  }
+
+  void decode(Index row_start, Index first, Index count) const {
+    vectorized([=, this] { codec_.decode(records_ + row_start + first, row_start, first, count); });
   }
 
   void sort_alone(Index row_start) const {
@@ -177,9 +205,11 @@ class Sorter {
     const SortOrder order = sort_.order;
     const Key* const keys = keys_ + row_start;
     Record* const records = records_ + row_start;
-    for (Index i = 0; i < length; ++i) records[i] = codec_.encode(radix_key<K>(keys[i], order), i);
-    quicksort(records, length);
-    codec_.decode(records, row_start, 0, length);
+    vectorized([=, this] {
+      for (Index i = 0; i < length; ++i) records[i] = codec_.encode(radix_key<K>(keys[i], order), i);
+    });
+    sort_records(records, length);
+    decode(row_start, 0, length);
     if (loses_bits(row_start, length)) codec_.restore(records, row_start);
   }
 
@@ -192,7 +222,7 @@ class Sorter {
       state += 0x9e3779b9'7f4a7c15;
       key = key_at(row_start + static_cast<Index>(multiply_high(state, sort_.rows.length)));
     }
-    quicksort(sample.data(), std::ssize(sample));
+    sort_records(sample.data(), std::ssize(sample));
     std::vector<Key> splitters(std::bit_ceil(static_cast<std::size_t>(buckets)) - 1,
                                std::numeric_limits<Key>::max());
     for (Index bucket = 1; bucket < buckets; ++bucket)
@@ -200,10 +230,9 @@ class Sorter {
     return splitters;
   }
 
-  /// Calls `visit(bucket, key, position)` for each key of one thread's part of the row.
+  /// Calls `visit(buckets, keys, first, count)` for each block of one thread's part of the row.
   void deal(Index row_start, Index part, Index parts, const std::vector<Key>& splitters,
             const auto& visit) const {
-    constexpr Index block = 512;
     const Index share = divide_up(sort_.rows.length, parts);
     const Index end = std::min((part + 1) * share, sort_.rows.length);
     const SortOrder order = sort_.order;
@@ -213,10 +242,12 @@ class Sorter {
       std::uint32_t buckets[block];
       const auto top = static_cast<std::uint32_t>(splitters.size() + 1) / 2;
       const Key middle = splitters[top - 1];
-      for (Index i = 0; i < count; ++i) {
-        keys[i] = radix_key<K>(keys_[row_start + first + i], order);
-        buckets[i] = middle < keys[i] ? top : 0;
-      }
+      vectorized([&keys, &buckets, count, order, middle, top, in = keys_ + row_start + first] {
+        for (Index i = 0; i < count; ++i) {
+          keys[i] = radix_key<K>(in[i], order);
+          buckets[i] = middle < keys[i] ? top : 0;
+        }
+      });
       for (std::uint32_t step = top / 2; step > 0; step /= 2) {
         for (Index i = 0; i < count; ++i) buckets[i] += splitters[buckets[i] + step - 1] < keys[i] ? step : 0;
       }
@@ -231,16 +262,13 @@ class Sorter {
     std::vector<char> lossy(threads);
     on_threads(submission_, threads, [&](Index part) {
       std::vector<Index> counts(threads);
+      bool loses = false;
       deal(row_start, part, threads, splitters,
            [&](const std::uint32_t* buckets, const Key*, Index first, Index count) {
-             if (threads <= 4) {
-               for (std::uint32_t bucket = 0; bucket < threads; ++bucket)
-                 counts[bucket] += std::count(buckets, buckets + count, bucket);
-             } else {
-               for (Index i = 0; i < count; ++i) ++counts[buckets[i]];
-             }
-             lossy[part] = static_cast<char>(lossy[part] != 0 || loses_bits(row_start + first, count));
+             count_by_bucket(buckets, count, counts);
+             loses = loses || loses_bits(row_start + first, count);
            });
+      lossy[part] = static_cast<char>(loses);
       for (Index bucket = 0; bucket < threads; ++bucket) starts[bucket * threads + part] = counts[bucket];
     });
     std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), Index{0});
@@ -252,14 +280,16 @@ class Sorter {
         next[bucket] = records + starts[bucket * threads + part];
       deal(row_start, part, threads, splitters,
            [&](const std::uint32_t* buckets, const Key* keys, Index first, Index count) {
-             for (Index i = 0; i < count; ++i) *next[buckets[i]]++ = codec_.encode(keys[i], first + i);
+             Record encoded[block];
+             for (Index i = 0; i < count; ++i) encoded[i] = codec_.encode(keys[i], first + i);
+             deal_by_bucket<Record>(buckets, encoded, count, next);
            });
     });
     on_threads(submission_, threads, [&](Index bucket) {
       const Index first = starts[bucket * threads];
       const Index count = starts[(bucket + 1) * threads] - first;
-      quicksort(records + first, count);
-      codec_.decode(records + first, row_start, first, count);
+      sort_records(records + first, count);
+      decode(row_start, first, count);
     });
     if (std::ranges::count(lossy, 0) != threads) codec_.restore(records, row_start);
   }

@@ -52,7 +52,7 @@ KILN_DEVICE_SUITE(Search);
 TEST_P(Search, FindsTheFirstAndTheLast) {
   const Index count = 70'000;
   const auto x = kiln::to_device(iota(count));
-  for (const int low : {0, 511, 512, 4095, 4096, 69'999}) {
+  for (const int low : {0, 127, 128, 4095, 4096, 4223, 4224, 69'999}) {
     EXPECT_EQ(kiln::find_first(x >= low), low);
     EXPECT_EQ(kiln::find_last(x < count - low), count - low - 1);
   }

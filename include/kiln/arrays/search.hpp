@@ -17,6 +17,22 @@ enum class Side : std::uint8_t { left, right };
 
 namespace detail::inline KILN_DETAIL_MODE {
 
+/// How far from one end the first match is, or `count` if it is not among so many elements. On the CPU, a
+/// plain loop finds a near match sooner than a reduction starts.
+template <class Reader>
+Index probe_end(const Submission& submission, const Reader& reader, Index size, Index count, bool backward) {
+  // This throws during a capture, which must not keep the address of a local variable.
+  submission.queue().synchronize();
+  Index distance = count;
+  detail::run_tasks(submission, 1, [reader, size, count, backward, result = &distance](Index /*task*/) {
+    Index k = 0;
+    while (k < count && !static_cast<bool>(reader[backward ? size - 1 - k : k])) ++k;
+    *result = k;
+  });
+  submission.queue().synchronize();
+  return distance;
+}
+
 /// Searches ever longer pieces from one end, so the work is in proportion to the distance of the first match.
 template <ArrayLike E>
 std::optional<Index> find_from_end(Submission&& submission, const E& condition, bool backward) {
@@ -24,8 +40,13 @@ std::optional<Index> find_from_end(Submission&& submission, const E& condition, 
   const Queue& queue = submission.queue();
   const Index size = condition.size();
   constexpr Index longest = Index{1} << 30;
-  Index length = wants_cpu_body(queue) ? 1 << 9 : 1 << 12;
-  for (Index done = 0; done < size; done += length, length = lesser(16 * length, longest)) {
+  Index done = 0;
+  if (wants_cpu_body(queue)) {
+    done = lesser(size, 128);
+    const Index nearest = detail::probe_end(submission, flat.reader(), size, done, backward);
+    if (nearest < done) return backward ? size - 1 - nearest : nearest;
+  }
+  for (Index length = 1 << 12; done < size; done += length, length = lesser(16 * length, longest)) {
     // 32 bits and a forward walk in both directions, so that it vectorizes.
     const auto count = static_cast<std::int32_t>(lesser(length, size - done));
     const Index first = backward ? size - done - count : done;

@@ -52,6 +52,9 @@ struct Tiles {
 /// Has the driver copy, and returns true, if both sides are contiguous and of one size.
 bool copy_if_contiguous(const Queue& queue, const Operand& to, const Operand& from);
 
+/// Queues a copy on the CPU, and returns true, if it turns dense rows of plain words into dense columns.
+bool transpose_on_cpu(const Submission& submission, const Operand& to, const Operand& from);
+
 /// Completes `tiles`, which is part of the closure, and queues it. Returns false instead if tiles do not pay.
 bool start_in_tiles(const PendingLaunch& launch, std::span<const Operand> operands, Tiles& tiles,
                     Index depth);
@@ -109,6 +112,7 @@ struct TileCopier {
 template <class T>
 void copy_elements(const Submission& submission, const Operand& to, const Operand& from) {
   if (copy_if_contiguous(submission.queue(), to, from)) return;
+  if (wants_cpu_body(submission.queue()) && transpose_on_cpu(submission, to, from)) return;
   const Operand operands[] = {from, to};
   if constexpr (sizeof(T) <= 16) {
     using Copier = TileCopier<T>;

@@ -3,9 +3,10 @@
 // Long lines are cut into pieces. A first launch leaves each piece's total, the totals are scanned in turn,
 // and a second launch scans each piece from the total before it. Within a piece, short blocks are scanned
 // alone and then joined to what came before. That keeps float errors pairwise-like, and lets the processor
-// overlap the blocks.
+// overlap the blocks. Integers need neither, and run straight through.
 #pragma once
 
+#include <concepts>
 #include <type_traits>
 
 #include "kiln/arrays/scan/gpu_scan.hpp"
@@ -56,6 +57,9 @@ struct PieceScan {
     const Index piece = task / plan.column_blocks % plan.pieces;
     const Index begin = task / plan.column_blocks / plan.pieces * plan.depth;
     const Index end = lesser(begin + plan.depth, lines.outer);
+    if (lines.inner == 1 && lines.length <= block && !terms.exclusive && !terms.init.present()) {
+      return scan_short_lines(begin, end);
+    }
     const Index rows = lesser(plan.piece_rows, plan.rows - piece * plan.piece_rows);
     for (Index outer = begin; outer < end; ++outer) {
       const Index first = (outer * lines.length + piece * plan.piece_rows) * lines.inner + column;
@@ -88,6 +92,41 @@ struct PieceScan {
       return Partial<T>(terms.init.followed_by(totals[piece.total + column - plan.lines.inner], terms.op));
     if (terms.exclusive) terms.out[piece.first + column] = convert<Out>(terms.init.value());
     return terms.init;
+  }
+
+  /// Starting a piece would cost more than scanning such a line.
+  void scan_short_lines(Index begin, Index end) const {
+    const Index length = plan.lines.length;
+    for (Index first = begin * length; first < end * length; first += length) {
+      T sum = read(first);
+      terms.out[first] = convert<Out>(sum);
+      KILN_DETAIL_UNROLL(1)
+      for (Index i = first + 1; i < first + length; ++i) {
+        sum = combine(terms.op, sum, read(i));
+        terms.out[i] = convert<Out>(sum);
+      }
+    }
+  }
+
+  void scan_alone(const Piece& piece) const
+    requires std::integral<T>
+  {
+    const Index step = plan.lines.inner;
+    const Partial<T> earlier = start(piece, 0);
+    if (piece.rows == 0) return;
+    T sum = earlier.followed_by(read(piece.first), terms.op);
+    if (totals_only) {
+      for (Index k = 1; k < piece.rows; ++k) sum = combine(terms.op, sum, read(piece.first + k * step));
+      totals[piece.total] = sum;
+      return;
+    }
+    Out* const out = output() + piece.first;
+    out[0] = convert<Out>(sum);
+    KILN_DETAIL_UNROLL(4)
+    for (Index k = 1; k < piece.rows; ++k) {
+      sum = combine(terms.op, sum, read(piece.first + k * step));
+      out[k * step] = convert<Out>(sum);
+    }
   }
 
   void scan_alone(const Piece& piece) const {
