@@ -5,11 +5,13 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/AMDGPUAddrSpace.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/clone.hpp"
 #include "compiler/lowerings/amdgcn/chips.hpp"
 #include "compiler/lowerings/amdgcn/link.hpp"
 #include "compiler/lowerings/amdgcn/primitives.hpp"
+#include "compiler/lowerings/amdgcn/reload.hpp"
 #include "compiler/lowerings/gpu/link_math.hpp"
 #include "compiler/lowerings/gpu/retarget.hpp"
 #include "compiler/optimize.hpp"
@@ -101,6 +103,21 @@ class ErrorCatcher {
   std::unique_ptr<DiagnosticHandler> host_;
 };
 
+/// The metadata is in MessagePack, where a small count is the byte after its key.
+bool spills_scalars(StringRef object) {
+  return !object.contains(StringLiteral::withInnerNUL(".sgpr_spill_count\0"));
+}
+
+/// Reading arguments again costs a little time, so it is only for a kernel that then has registers enough.
+std::string generate_object(Function& entry, TargetMachine& machine) {
+  const std::unique_ptr<Module> copy = CloneModule(*entry.getParent());
+  std::string object = generate_code(*copy, machine, CodeGenFileType::ObjectFile);
+  if (!spills_scalars(object)) return object;
+  amdgcn::reload_arguments(entry);
+  std::string frugal = generate_code(*entry.getParent(), machine, CodeGenFileType::ObjectFile);
+  return spills_scalars(frugal) ? object : frugal;
+}
+
 /// Leaves a relocatable object, or a refusal, in the image.
 LoweredImage compile(Kernel& kernel, const Chip& chip) {
   Module& module = *kernel.module;
@@ -130,7 +147,7 @@ LoweredImage compile(Kernel& kernel, const Chip& chip) {
   optimize_for_gpu(entry, *chip.machine);
 
   const ErrorCatcher catcher(module.getContext(), image.refusal);
-  std::string object = generate_code(module, *chip.machine, CodeGenFileType::ObjectFile);
+  std::string object = generate_object(entry, *chip.machine);
   if (image.refusal.empty()) image.code = std::move(object);
   return image;
 }
