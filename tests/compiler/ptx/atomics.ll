@@ -19,5 +19,14 @@ define void @kernel(ptr align 8 dereferenceable(8) %arguments) {
   %system = atomicrmw fadd ptr %p, float 4.0 monotonic
   ; CHECK: st.release.gpu.global.b32
   store atomic i32 5, ptr %p syncscope("device") release, align 4
+  ; CHECK: ld.relaxed.gpu
+  ; CHECK: atom.relaxed.gpu{{.*}}.cas.b32
+  %narrow = atomicrmw add ptr %p, i8 6 syncscope("device") monotonic
+  ; CHECK-NOT: ld.{{.*}}shared
+  ; CHECK: atom.relaxed.cta.shared.cas.b32
+  %local = call ptr @kiln_dynamic_local()
+  %narrow_local = atomicrmw add ptr %local, i8 7 syncscope("group") monotonic
   ret void
 }
+
+declare ptr @kiln_dynamic_local()

@@ -1,8 +1,12 @@
 #include "compiler/lowerings/ptx/atomics.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/CodeGen/AtomicExpandUtils.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+
+#include "compiler/optimize.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -39,11 +43,33 @@ void swap_bits(IRBuilderBase& builder, Value* address, Value* expected, Value* d
   found = builder.CreateBitOrPointerCast(builder.CreateExtractValue(result, 0), desired->getType());
 }
 
+/// LLVM takes the first guess of a compare-and-swap loop from a plain load, which is a data race in PTX's
+/// memory model. In local memory, race checkers cannot tell an atomic load from a plain one, and a wrong
+/// guess is cheap.
+void guess_without_racing(LoadInst& load) {
+  const Value* memory = getUnderlyingObject(load.getPointerOperand(), 0);
+  if (memory->getType()->getPointerAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED) {
+    load.replaceAllUsesWith(Constant::getNullValue(load.getType()));
+    load.eraseFromParent();
+  } else {
+    load.setAtomic(AtomicOrdering::Monotonic, load.getContext().getOrInsertSyncScopeID("device"));
+  }
+}
+
 }  // namespace
 
-void select_atomics(Function& entry) {
+void select_atomics(Function& entry, TargetMachine& machine) {
+  if (none_of(instructions(entry), [](const Instruction& instruction) { return instruction.isAtomic(); })) {
+    return;
+  }
+  // The back end does this before it expands atomics, and cannot do it afterwards.
+  run_passes(*entry.getParent(), "function(infer-address-spaces)", &machine);
   SmallVector<AtomicRMWInst*> updates;
+  DenseSet<const Instruction*> plain_loads;
   for (Instruction& instruction : instructions(entry)) {
+    if (isa<LoadInst>(instruction) && !instruction.isAtomic()) {
+      plain_loads.insert(&instruction);
+    }
     if (const std::optional<SyncScope::ID> scope = getAtomicSyncScopeID(&instruction);
         scope && instruction.isAtomic()) {
       setAtomicSyncScopeID(&instruction, ptx_scope(*scope, entry.getContext()));
@@ -56,6 +82,13 @@ void select_atomics(Function& entry) {
     order_with_fences(*update);
     if (update->getSyncScopeID() == SyncScope::System) {
       expandAtomicRMWToCmpXchg(update, swap_bits);
+    }
+  }
+  run_passes(*entry.getParent(), "function(atomic-expand)", &machine);
+  for (Instruction& instruction : make_early_inc_range(instructions(entry))) {
+    auto* load = dyn_cast<LoadInst>(&instruction);
+    if (load != nullptr && !load->isAtomic() && !plain_loads.contains(load)) {
+      guess_without_racing(*load);
     }
   }
 }

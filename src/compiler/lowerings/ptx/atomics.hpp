@@ -4,9 +4,10 @@
 #pragma once
 
 #include <llvm/IR/Function.h>
+#include <llvm/Target/TargetMachine.h>
 
 namespace kiln::compiler {
 
-void select_atomics(llvm::Function& entry);
+void select_atomics(llvm::Function& entry, llvm::TargetMachine& machine);
 
 }  // namespace kiln::compiler

@@ -209,7 +209,7 @@ std::vector<LoweredImage> lower_for_cuda(Kernel kernel) {
   if (image.refusal.empty()) {
     optimize_for_gpu(entry, *machine);
     forget_argument_invariance(entry);
-    select_atomics(entry);
+    select_atomics(entry, *machine);
     image.code = generate_code(module, *machine, CodeGenFileType::AssemblyFile);
   }
   return images;
