@@ -5,6 +5,7 @@
 #include <llvm/Analysis/Utils/Local.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/MDBuilder.h>
 
 #include "compiler/lowerings/gpu/batch.hpp"
@@ -92,6 +93,51 @@ Constant* define_local(Module& module, std::uint64_t bytes, Align alignment, uns
       GlobalValue::NotThreadLocal, address_space);
   storage->setAlignment(alignment);
   return ConstantExpr::getAddrSpaceCast(storage, PointerType::getUnqual(module.getContext()));
+}
+
+/// Left to the back end, a struct is copied eight bytes at a time, and each load waits for the store before
+/// it. Copies of private variables stay, since they will be dissolved.
+void widen_struct_copies(Function& entry) {
+  constexpr std::uint64_t word_bytes = 4;
+  constexpr std::uint64_t widest_bytes = 16;
+  constexpr std::uint64_t most_pieces = 16;
+  for (Instruction& instruction : make_early_inc_range(instructions(entry))) {
+    auto* copy = dyn_cast<MemCpyInst>(&instruction);
+    const auto* length = copy != nullptr ? dyn_cast<ConstantInt>(copy->getLength()) : nullptr;
+    if (length == nullptr || copy->isVolatile() || isa<AllocaInst>(getUnderlyingObject(copy->getDest(), 0)) ||
+        isa<AllocaInst>(getUnderlyingObject(copy->getSource(), 0))) {
+      continue;
+    }
+    const std::uint64_t bytes = length->getZExtValue();
+    const Align piece = commonAlignment(std::min({copy->getDestAlign().valueOrOne(),
+                                                  copy->getSourceAlign().valueOrOne(), Align(widest_bytes)}),
+                                        bytes);
+    if (piece < word_bytes || bytes > most_pieces * piece.value()) {
+      continue;
+    }
+    IRBuilder<> builder(copy);
+    Type* type = FixedVectorType::get(builder.getInt32Ty(), piece.value() / word_bytes);
+    SmallVector<Value*> pieces;
+    for (std::uint64_t offset = 0; offset < bytes; offset += piece.value()) {
+      pieces.push_back(builder.CreateAlignedLoad(
+          type, builder.CreatePtrAdd(copy->getRawSource(), builder.getInt64(offset)), piece));
+    }
+    for (const auto [number, value] : enumerate(pieces)) {
+      builder.CreateAlignedStore(
+          value, builder.CreatePtrAdd(copy->getRawDest(), builder.getInt64(number * piece.value())), piece);
+    }
+    copy->eraseFromParent();
+  }
+}
+
+/// Strength reduction would redo a clamped 32-bit index in 64 bits, at three times the cost. It does not look
+/// through a freeze.
+void keep_clamps_narrow(Function& entry) {
+  for (Instruction& widening : instructions(entry)) {
+    if (isa<SExtInst, ZExtInst>(widening) && isa<MinMaxIntrinsic>(widening.getOperand(0))) {
+      widening.setOperand(0, IRBuilder<>(&widening).CreateFreeze(widening.getOperand(0)));
+    }
+  }
 }
 
 }  // namespace
@@ -190,9 +236,11 @@ Function& add_launch_state(Kernel& kernel, unsigned address_space, unsigned glob
 void optimize_for_gpu(Function& entry, TargetMachine& machine) {
   Module& module = *entry.getParent();
   Optimizer optimizer(module, &machine);
+  widen_struct_copies(entry);
   batch_independent_iterations(entry, optimizer);
   optimizer.run(module, "default<O3>");
   sink_batched_stores(entry, optimizer);
+  keep_clamps_narrow(entry);
 }
 
 }  // namespace kiln::compiler
