@@ -25,6 +25,17 @@ void choose_tile(std::span<RangeAxis> axes, Index budget) {
   choose_group_sizes(axes, budget, most);
 }
 
+/// Rows that start at a cache line are the usual ones, and a subgroup stores faster to one line than to two.
+/// So over the inside of a grid, tiles start where they would over all of it.
+std::uint32_t choose_lead(const RangeAxis& axis) {
+  constexpr Index line_items = 32;
+  if (axis.step != 1 || axis.extent > INT32_MAX || axis.group_size % line_items != 0) return 0;
+  const Index lead = axis.begin & (line_items - 1);
+  const Index tiles = divide_up(axis.extent, axis.group_size);
+  const bool adds_little = tiles >= 16 || divide_up(axis.extent + lead, axis.group_size) == tiles;
+  return adds_little ? static_cast<std::uint32_t>(lead) : 0;
+}
+
 }  // namespace
 
 ChunkPlan plan_chunks(const Submission& submission, std::span<const RangeAxis> axes) {
@@ -53,12 +64,16 @@ Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::sp
 
   // Along the first axis, a tile is counted in items.
   const Index first_extent = std::exchange(axes[0].extent, divide_up(axes[0].extent, plan.depth));
-  if (axes[0].group_size == 0) choose_tile(axes, budget);
+  if (axes[0].group_size == 0) {
+    choose_tile(axes, budget);
+    if (axes.size() > 1) plan.lead = choose_lead(axes.back());
+  }
   const Index items = count_group_items(operation, axes, limit);
   plan.tiles = 1;
   Index longest = 0;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    const Index tiles = divide_up(axes[axis].extent, axes[axis].group_size);
+    const Index tiles =
+        divide_up(axes[axis].extent + (axis + 1 == axes.size() ? plan.lead : 0), axes[axis].group_size);
     if (axis > 0) divisors[axis - 1] = {Divisor(tiles), SmallDivisor(axes[axis].group_size)};
     plan.tiles *= tiles;
     longest = std::max(longest, tiles * axes[axis].group_size * (axis == 0 ? plan.depth : 1));

@@ -86,6 +86,18 @@ TEST_P(Loop, HonoursBoundsAndSteps) {
   }
 }
 
+TEST_P(Loop, StaysInsideRowsThatStartAnywhere) {
+  for (const Index begin : {-1, 1, 31, 34}) {
+    for (const Index width : {30, 63, 254, 4097}) {
+      const auto seen = kiln::zeros<int>({3, width + 2});
+      const auto record = [](Index i, Index j, auto seen, Index begin) { seen.at(i, j - begin + 1) += 1; };
+      kiln::parallel_for(Range{Slice{0, 3}, Slice{begin, begin + width}}, record, seen, begin);
+      const auto is_inside = [&](Index i) { return (i + 1) % (width + 2) >= 2 ? 1 : 0; };
+      EXPECT_TRUE(holds(seen, tabulate(seen.size(), is_inside))) << width << " from " << begin;
+    }
+  }
+}
+
 TEST_P(Loop, DoesNothingForEmptyOrBackwardRanges) {
   const auto count = kiln::zeros<int>(1);
   const auto add = [count = count.view()](auto...) { kiln::atomic_add(count(0), 1); };

@@ -126,6 +126,8 @@ struct TilePlan {
   Index tiles = 0;
   /// Iterations for each item: 1, or the depth that the kernel is compiled for.
   std::uint32_t depth = 1;
+  /// Idle items before the first along the last axis, in two dimensions or more.
+  std::uint32_t lead = 0;
   /// Whether tiles and indices are all below 2^31. In 64 bits, finding an item costs more than a stencil
   /// does.
   bool narrow = false;
@@ -164,11 +166,13 @@ struct Tiling {
     bool inside = true;
     const auto place = [&](int axis, I index) {
       found.first[axis] = index;
-      inside &= index < static_cast<I>(axes[axis].extent);
+      using Unsigned = std::make_unsigned_t<I>;
+      inside &= static_cast<Unsigned>(index) < static_cast<Unsigned>(axes[axis].extent);
     };
     unroll<Rank - 1>([&](int back) {
       const TileDivisors& by = divisors[Rank - 2 - back];
-      place(Rank - 1 - back, by.tiles.take(tile) * by.items.value() + by.items.take(item));
+      const I lead = back == 0 ? plan.lead : 0;
+      place(Rank - 1 - back, by.tiles.take(tile) * by.items.value() + by.items.take(item) - lead);
     });
     const I index = tile * (first_axis_items() * plan.depth) + item * (Rank == 1 ? 1 : plan.depth);
     place(0, index);

@@ -189,7 +189,7 @@ struct TileReduction {
     }
   }
 
-  /// The first item always has a value.
+  /// Some item has a value.
   T reduce_items(Seat seat, const Partial<T>& own) const {
     const auto merge = [&](const Partial<T>& a, const Partial<T>& b) {
       return b.present() ? Partial<T>(a.followed_by(b.value(), terms.op)) : a;
