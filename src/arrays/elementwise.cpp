@@ -7,6 +7,7 @@
 #include "arrays/layout.hpp"
 #include "arrays/sharing.hpp"
 #include "arrays/space.hpp"
+#include "kiln/arrays/engine/cache_line.hpp"
 #include "kiln/arrays/engine/copying.hpp"
 #include "kiln/arrays/engine/repacking.hpp"
 
@@ -108,8 +109,11 @@ bool start_in_tiles(const PendingLaunch& launch, std::span<const Operand> operan
   const Index widest_read = widest_side(space, crossing);
   const Index widest_written = widest_side(space, 0);
   if (widest_read < 2 || widest_written < 2) return false;
+  // Rows that start within a cache line are written in longer pieces, which have fewer partial lines.
+  const auto row_bytes = space.stride(crossing, 1) * static_cast<Index>(operands.back().element_bytes);
+  const bool straddles = square == 64 && row_bytes % cache_line_bytes != 0;
   // A short side leaves its share of the tile to the other.
-  Index written = side_size(widest_written, square);
+  Index written = side_size(widest_written, straddles ? 2 * square : square);
   const Index read = side_size(widest_read, capacity / written);
   if (read < 2) return false;
   written = side_size(widest_written, capacity / read);

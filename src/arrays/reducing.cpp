@@ -31,6 +31,8 @@ constexpr Index most_terms_across = 4096;
 /// One item may take a whole output of this many terms, if they lie side by side, or else apart.
 constexpr Index most_adjacent_terms = 8;
 constexpr Index most_distant_terms = 32;
+/// What an item reads of outputs whose terms lie side by side.
+constexpr Index most_adjacent_bytes = 48;
 /// How many times over to fill the device, so that slow compute units get less to do.
 constexpr Index waves = 4;
 /// Up to this many batches for each item take less time than a second meeting of the groups.
@@ -101,6 +103,13 @@ class Planner {
   Index compute_units() const { return queue().device().limits().compute_units; }
   const KernelInfo& info() const { return kernel_info(queue().device(), *kernel_, kernels_.closure); }
 
+  /// At least 1.
+  Index term_bytes() const {
+    Index bytes = 0;
+    for (const Operand& source : request_.sources) bytes += static_cast<Index>(source.element_bytes);
+    return std::max<Index>(bytes, 1);
+  }
+
   static void fill_singly(Space& space, SweepToFill sweep) {
     space.batch(0, 1, 1, sweep);
     space.fill(sweep.nest);
@@ -148,9 +157,7 @@ class Planner {
     groups_ = kept_.size();
     fill_singly(reduced_, kernels_.reduced);
     // So many terms to a split keep its totals within a hundredth of the input.
-    Index term_bytes = 0;
-    for (const Operand& source : request_.sources) term_bytes += static_cast<Index>(source.element_bytes);
-    const Index fewest = 100 * static_cast<Index>(kernels_.partial_bytes) / std::max<Index>(term_bytes, 1);
+    const Index fewest = 100 * static_cast<Index>(kernels_.partial_bytes) / term_bytes();
     split_for_cores(plan_.terms, plan_.width, fewest, most_terms_across);
   }
 
@@ -164,8 +171,11 @@ class Planner {
   void plan_items() {
     kernel_ = kernels_.across.kernel;
     items_ = std::min<Index>(preferred_group_items, info().max_group_items);
-    const Index depth =
-        std::clamp<Index>(outputs_ / (compute_units() * preferred_group_items), 1, kernels_.across.depth);
+    Index depth = outputs_ / (compute_units() * preferred_group_items);
+    // Each line must stay in the cache until the last of its terms has been read.
+    if (terms_adjacent_)
+      depth = std::min(depth, std::max<Index>(most_adjacent_bytes / (plan_.terms * term_bytes()), 2));
+    depth = std::clamp<Index>(depth, 1, kernels_.across.depth);
     kept_.batch_for_items(items_, depth, kernels_.kept);
     groups_ = divide_up(kept_.size(), items_);
     fill_singly(reduced_, kernels_.reduced);
@@ -175,8 +185,7 @@ class Planner {
     kernel_ = kernels_.along.kernel;
     const Index most_items =
         std::min<Index>({preferred_group_items, kernels_.max_items, info().max_group_items});
-    const Index resident_items = Index{info().groups_per_compute_unit} * info().suggested_group_items;
-    const Index wave = compute_units() * std::max<Index>(resident_items / most_items, 1);
+    const Index wave = count_resident_groups(queue().device(), info(), most_items);
     const Index lanes = choose_lanes(most_items, wave * most_items);
     plan_.lanes = static_cast<std::uint32_t>(lanes);
     plan_.lanes_first = terms_adjacent_;
@@ -210,8 +219,10 @@ class Planner {
   Index choose_splits(Index rounds, Index wave) const {
     if (rounds <= rounds_before_splitting) return 1;
     const Index to_start = std::min(rounds, 2 * compute_units() / groups_);
-    const Index to_fill = std::min({rounds / rounds_before_splitting, waves * wave / groups_,
-                                    std::max(most_splits_for_lane * plan_.lanes, wave / groups_)});
+    const bool fills_one_wave = wave % groups_ <= wave / 8;
+    const Index to_fill =
+        std::min({rounds / rounds_before_splitting, (fills_one_wave ? 1 : waves) * wave / groups_,
+                  std::max(most_splits_for_lane * plan_.lanes, wave / groups_)});
     const Index splits = std::max({to_start, to_fill, divide_up(rounds, most_rounds)});
     return divide_up(rounds, divide_up(rounds, splits));
   }

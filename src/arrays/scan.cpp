@@ -1,75 +1,73 @@
-// Plans and starts scans and selections.
+// Plans and starts scans.
 #include <algorithm>
-#include <bit>
+#include <numeric>
+#include <utility>
 
 #include "kiln/arrays/scan/cpu_scan.hpp"
-#include "kiln/arrays/search/select.hpp"
-#include "kiln/runtime/buffer.hpp"
+#include "kiln/arrays/scan/gpu_scan.hpp"
 
 namespace kiln::detail {
 namespace {
 
-/// Up to this many words, the last group clears them sooner than a fill would start.
-constexpr Index max_self_cleared_words = 1 << 15;
 constexpr Index preferred_items = 256;
-/// Neighbouring columns that a tile takes, in bytes: a whole cache line.
-constexpr Index column_bytes = 128;
 
-Index count_entries(const Chain& chain) {
-  Index entries = 0;
-  for (int level = 0; level < chain.levels; ++level) entries += chain.tiles >> (chain.radix_bits * level);
-  return entries;
+bool has_wide_rows(const Lines& lines, Index value_bytes) {
+  return lines.inner * value_bytes >= cache_line_bytes;
 }
 
-void start_waiting(const PendingLaunch& launch, ScratchLease& scratch, Chain& chain, Index words,
-                   Index groups, Index items, std::size_t local_bytes) {
-  const Queue& queue = launch.submission.queue();
-  constexpr Index counter_words = 32;  // a cache line to themselves
-  words += counter_words;
-  Buffer zeroed;
-  if (words <= max_self_cleared_words) {
-    chain.counters = scratch.counters(words);
-    chain.words_to_clear = words;
-    chain.groups = groups;
-  } else {
-    constexpr std::uint32_t zero = 0;
-    zeroed = Buffer::allocate(queue.device(), words * sizeof(zero));
-    fill_bytes(queue, zeroed, 0, &zero, sizeof(zero), words);
-    chain.counters = static_cast<std::uint32_t*>(zeroed.data());
-  }
-  chain.words = chain.counters + counter_words;
-  start_groups(launch, groups, items, local_bytes);
+/// A tile reads and writes one cache line of a wide row, or two if rows start anywhere within a line.
+Index preferred_row_bytes(const Lines& lines, Index value_bytes) {
+  const bool straddles =
+      has_wide_rows(lines, value_bytes) && lines.inner * value_bytes % cache_line_bytes != 0;
+  return Index{cache_line_bytes} * (straddles ? 2 : 1);
 }
 
-/// The tile of a scan, with at most `items` items in `columns` strips. False if its chain would be too long.
-bool shape_tile(ScanTiling& tiling, const Lines& lines, Index depth, Index items, Index columns) {
-  const Index most_rows = items / columns * depth;
-  const Index tiles = divide_up(lines.length, most_rows);
-  const Index lines_per_strip = std::clamp<Index>(most_rows / lines.length, 1, lines.outer);
-  tiling.band_rows = lines_per_strip * lines.length;
-  // Every tile of a line but the last is full, so that the last item of each strip has its total.
-  const Index runs = divide_up(divide_up(tiling.band_rows, tiles), depth);
-  tiling.inner = lines.inner;
-  tiling.rows = lines.outer * lines.length;
-  tiling.column_blocks = Divisor(divide_up(lines.inner, columns));
-  tiling.columns = SmallDivisor(columns);
-  tiling.runs = SmallDivisor(runs);
-  tiling.depth = static_cast<int>(depth);
-  tiling.tile_rows = static_cast<int>(runs * depth);
-  tiling.period = static_cast<int>(std::min<Index>(lines.length, tiling.tile_rows));
-  tiling.pitch = tiling.tile_rows | 1;
-  return plan_chain(tiling.chain, lines.count(), divide_up(tiling.band_rows, Index{tiling.tile_rows}), runs);
+/// A few columns have fewer items each to fetch the totals of earlier tiles, so they want fewer tiles.
+Index preferred_item_bytes(const Lines& lines, Index value_bytes) {
+  if (has_wide_rows(lines, value_bytes)) return preferred_row_bytes(lines, value_bytes);
+  return std::min<Index>(value_bytes, 8) * (lines.inner == 1 ? 32 : 48);
 }
 
 /// An odd number of rows for each item: as many as fit, while every compute unit still has a few tiles.
-Index choose_depth(const PendingLaunch& launch, Index size, Index items, Index value_bytes) {
-  // A compute unit holds five such tiles, or four where wide values need more registers.
-  const Index tile_bytes = (value_bytes <= 4 ? 44 : 54) << 10;
-  const Index room = std::min(tile_bytes, static_cast<Index>(launch.info().max_dynamic_local_bytes) * 7 / 8);
+Index choose_depth(const PendingLaunch& launch, const Lines& lines, Index items, Index value_bytes) {
+  const Index item_bytes = preferred_item_bytes(lines, value_bytes);
+  const auto room = static_cast<Index>(launch.info().max_dynamic_local_bytes) * 7 / 8;
   const Index units = launch.submission.queue().device().limits().compute_units;
-  const Index most = room / (items * value_bytes);
-  const Index depth = std::min(most, std::max(size / (items * units * 2), 32 / value_bytes));
-  return std::max<Index>(depth - 1, 0) | 1;
+  const Index most =
+      std::min({item_bytes / value_bytes + 1, room / (items * value_bytes), INT32_MAX / items / lines.inner});
+  const Index filling = lines.count() * lines.length / (items * units * 2);
+  const Index others = std::max<Index>(std::min(most, std::max(filling, 32 / value_bytes) + 1) - 1, 0);
+  return others - others % (others > ScanTiling::unrolled ? ScanTiling::unrolled : 2) + 1;
+}
+
+/// At least `wanted` items for each of `columns`, at most `most`, and if it can be whole cache lines of them.
+Index choose_runs(Index wanted, Index most, Index columns) {
+  for (const Index whole : {32, 8}) {
+    const Index unit = whole / std::gcd(whole, columns);
+    const Index runs = std::min(divide_up(wanted, unit), most / unit) * unit;
+    if (runs >= wanted || (wanted == most && runs * 4 >= most * 3)) return runs;
+  }
+  return wanted;
+}
+
+/// The tile of a scan, with at most `items` items in `columns` strips.
+void shape_tile(ScanTiling& tiling, const Lines& lines, Index depth, Index items, Index columns) {
+  const Index most_runs = choose_runs(items / columns, items / columns, columns);
+  const Index tiles = divide_up(lines.length, most_runs * depth);
+  tiling.band_rows = std::clamp<Index>(most_runs * depth / lines.length, 1, lines.outer) * lines.length;
+  // Every tile of a line but the last is full, so that the last item of each strip has its total.
+  const Index runs = choose_runs(divide_up(divide_up(tiling.band_rows, tiles), depth), most_runs, columns);
+  tiling.inner = lines.inner;
+  tiling.rows = lines.outer * lines.length;
+  tiling.column_blocks = divide_up(lines.inner, columns);
+  tiling.by_column_blocks = Divisor(tiling.column_blocks);
+  tiling.columns = SmallDivisor(columns);
+  tiling.runs = SmallDivisor(runs);
+  tiling.adjacent = SmallDivisor(columns == lines.inner ? columns * runs : columns);
+  tiling.depth = static_cast<int>(depth);
+  tiling.tile_rows = static_cast<int>(runs * depth);
+  tiling.period = static_cast<int>(std::min<Index>(lines.length, tiling.tile_rows));
+  tiling.pitch = (tiling.tile_rows + 1) | 1;
 }
 
 }  // namespace
@@ -84,81 +82,42 @@ Lines lines_along(const char* operation, std::span<const Index> shape, Index axi
   return lines;
 }
 
-bool plan_chain(Chain& chain, Index lines, Index tiles, Index strip_items) {
-  chain.lines = lines;
-  chain.tiles = tiles;
-  for (chain.radix_bits = 5; chain.radix_bits > 0; --chain.radix_bits) {
-    chain.levels =
-        static_cast<int>(divide_up(std::bit_width(static_cast<std::uint64_t>(tiles - 1)), chain.radix_bits));
-    if (chain.levels * ((1 << chain.radix_bits) - 1) <= strip_items) return true;
-  }
-  return false;
-}
-
-void start_chain(const PendingLaunch& launch, ScratchLease& scratch, Chain& chain, int entry_words,
-                 Index bundles, Index items, std::size_t local_bytes) {
-  const Index words = count_entries(chain) * chain.lines * entry_words;
-  const Index groups = bundles * chain.tiles;
-  chain.tiles_run = Divisor(chain.tiles);
-  if (chain.tiles == 1) return start_groups(launch, groups, items, local_bytes);
-  if (launch.submission.queue().device().capabilities().forward_progress && groups <= INT32_MAX) {
-    return start_waiting(launch, scratch, chain, words, groups, items, local_bytes);
-  }
-  chain.words = static_cast<std::uint32_t*>(scratch.memory(words * sizeof(std::uint32_t)));
-  for (chain.pass = 0; chain.pass < chain.levels; ++chain.pass) {
-    // The last tile of a line publishes nothing.
-    const Index tiles = (chain.tiles - 1) >> (chain.radix_bits * chain.pass);
-    chain.tiles_run = Divisor(tiles);
-    start_groups(launch, bundles * tiles, items, local_bytes);
-  }
-  chain.pass = Chain::last_pass;
-  chain.tiles_run = Divisor(chain.tiles);
-  start_groups(launch, groups, items, local_bytes);
-}
-
 void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& lines,
                 std::size_t value_bytes) {
   const KernelInfo& kernel = launch.info();
   const Queue& queue = launch.submission.queue();
   const Index width = queue.device().capabilities().subgroup_width;
   const auto bytes = static_cast<Index>(value_bytes);
-  const Index wanted_columns = std::max<Index>(column_bytes / bytes, 1);
+  const Index wanted_columns = std::max<Index>(preferred_row_bytes(lines, bytes) / bytes, 1);
   Index items = std::min<Index>(preferred_items, kernel.max_group_items);
-  const Index depth = choose_depth(launch, lines.count() * lines.length, items, bytes);
+  Index depth = choose_depth(launch, lines, items, bytes);
   const auto local_bytes = [&](Index count, Index columns) {
-    return static_cast<std::size_t>((count * depth + 2 * columns + 2 * divide_up(count, width)) * bytes);
+    return static_cast<std::size_t>((count * depth + 3 * columns + 2 * divide_up(count, width)) * bytes);
   };
   while (items > 1 && local_bytes(items, wanted_columns) > kernel.max_dynamic_local_bytes) items /= 2;
 
   // Lines that are shorter than a tile leave room for more columns.
   const Index most_columns =
-      std::min(items, std::max(wanted_columns, items / divide_up(lines.length, Index{depth})));
+      std::min(items, std::max(wanted_columns, items / divide_up(lines.length, depth)));
   Index columns =
       lines.inner < 2 * wanted_columns ? std::min(lines.inner, items) : std::min(lines.inner, most_columns);
+  // A line that nearly fits in a tile is worth a deeper one, since it then waits for no other.
+  const Index whole_line = divide_up(lines.length, items / columns) | 1;
+  if (whole_line > depth && whole_line * 2 <= depth * 3 && items * whole_line * lines.inner <= INT32_MAX) {
+    const Index usual = std::exchange(depth, whole_line);
+    if (local_bytes(items, columns) > kernel.max_dynamic_local_bytes) depth = usual;
+  }
   while (local_bytes(items, columns) > kernel.max_dynamic_local_bytes && columns > 1) columns /= 2;
-  while (!shape_tile(tiling, lines, depth, items, columns)) {
-    if (columns == 1)
-      throw Error(std::string(launch.label) + ": the values are too large for this device's local memory");
-    columns = divide_up(columns, Index{2});
-  }
-  items = columns * tiling.runs.value();
+  shape_tile(tiling, lines, depth, items, columns);
+  const Index runs = tiling.runs.value();
   ScratchLease scratch(queue);
-  start_chain(launch, scratch, tiling.chain, static_cast<int>(divide_up(bytes, 3)),
-              divide_up(tiling.rows, tiling.band_rows) * divide_up(lines.inner, columns), items,
-              local_bytes(items, columns));
-}
-
-void start_selection(const PendingLaunch& launch, ScratchLease& scratch, Chain& chain, int& depth, Index size,
-                     int batch) {
-  const Index width = launch.submission.queue().device().capabilities().subgroup_width;
-  const Index items = std::min<Index>(preferred_items, launch.info().max_group_items / width * width);
-  const Index units = launch.submission.queue().device().limits().compute_units;
-  depth = static_cast<int>(std::clamp<Index>(size / (items * units * 2) / batch * batch, batch, 64));
-  if (!plan_chain(chain, 1, divide_up(size, items * depth), items)) {
-    throw Error(std::string(launch.label) + ": this device's groups are too small for so many elements");
-  }
-  start_chain(launch, scratch, chain, Chain::words_of<Index>, 1, items,
-              (2 * items / width + 1) * sizeof(Index));
+  start_chain(launch, scratch, tiling.chain,
+              {.bundles = divide_up(tiling.rows, tiling.band_rows) * tiling.column_blocks,
+               .tiles = divide_up(tiling.band_rows, Index{tiling.tile_rows}),
+               .strips = columns,
+               .strip_items = runs,
+               .value_bytes = value_bytes,
+               .local_bytes = local_bytes(columns * runs, columns)});
 }
 
 ScanPieces plan_scan_pieces(const Lines& lines, bool exclusive, Index max_columns) {

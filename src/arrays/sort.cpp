@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "arrays/space.hpp"
 #include "kiln/arrays/sort/rows.hpp"
 
 namespace kiln::detail {
@@ -10,7 +11,6 @@ namespace {
 Index floor_power_of_two(Index value) {
   return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(value)));
 }
-int bits_for(Index count) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1))); }
 
 }  // namespace
 
@@ -35,16 +35,29 @@ MergeLaunches plan_merge(const PendingLaunch& launch, MergeTiling& tiling, Rows 
           .passes = 1 + bits_for(pieces)};
 }
 
-RadixLaunches plan_radix(const PendingLaunch& launch, Index size, int depth, std::size_t slot_bytes) {
+RadixLaunches plan_radix(const PendingLaunch& launch, Index size, int batch, std::size_t slot_bytes) {
+  constexpr Index most_staged_bytes = 48 << 10;
   const KernelInfo& kernel = launch.info();
-  const Capabilities& can = launch.submission.queue().device().capabilities();
-  // One item for each digit.
-  constexpr Index items = radix;
-  const std::size_t local_bytes = radix * sizeof(Index) + items * depth * slot_bytes +
-                                  items / can.subgroup_width * radix * sizeof(std::uint16_t);
-  if (items > kernel.max_group_items || local_bytes > kernel.max_dynamic_local_bytes) return {};
-  const Index tiles = divide_up(size, items * depth);
-  return {items, tiles, local_bytes, can.forward_progress && tiles * items * depth <= LookBack::count_bits};
+  const Device device = launch.submission.queue().device();
+  const Capabilities& can = device.capabilities();
+  // An item for each digit.
+  const Index items = radix;
+  const Index fixed_bytes =
+      radix * (Index{sizeof(Index)} + items / can.subgroup_width * Index{sizeof(std::uint32_t)});
+  const Index room =
+      std::min(most_staged_bytes, static_cast<Index>(kernel.max_dynamic_local_bytes) - fixed_bytes);
+  const Index batch_bytes = items * batch * static_cast<Index>(slot_bytes);
+  if (items > kernel.max_group_items || room < batch_bytes) return {};
+  // Larger tiles look back less far, but each compute unit should have some.
+  const Index filling = divide_up(size, items * batch * device.limits().compute_units * 2);
+  const Index batches = std::min({room / batch_bytes, filling, UINT16_MAX / (items * batch)});
+  const Index tile_keys = items * batch * batches;
+  const Index tiles = divide_up(size, tile_keys);
+  return {.items = items,
+          .depth = static_cast<int>(batch * batches),
+          .tiles = tiles,
+          .local_bytes = static_cast<std::size_t>(fixed_bytes + batches * batch_bytes),
+          .looks_back = can.forward_progress && tiles * tile_keys <= LookBack::count_bits};
 }
 
 }  // namespace kiln::detail

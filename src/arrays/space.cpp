@@ -33,6 +33,8 @@ Index round_up_to_power_of_two(Index value) {
   return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(value)));
 }
 
+int bits_for(Index count) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1))); }
+
 Space::Space(std::span<const Operand> operands, std::span<const Index> shape, AxisSet axes)
     : operands_(operands), count_(static_cast<int>(operands.size())) {
   for (std::size_t axis = shape.size(); axis-- > 0;) {

@@ -70,5 +70,7 @@ Index stride_along(const Operand& operand, std::size_t axis, std::size_t rank);
 
 /// The least power of two that is not below `value`.
 Index round_up_to_power_of_two(Index value);
+/// How many bits it takes to number so many things.
+int bits_for(Index count);
 
 }  // namespace kiln::detail

@@ -52,6 +52,22 @@ TEST_P(ArrayRandom, IsTheSameOnEveryDeviceAndLayout) {
                     })));
 }
 
+TEST_P(ArrayRandom, FillsJustItsSliceAtAnyAlignment) {
+  for (const Index skipped : {1, 13, 31, 32}) {
+    for (const Index count : {2047, 2048, 4096 + 40}) {
+      const auto x = kiln::zeros<std::uint64_t>(skipped + count + 70);
+      kiln::seed(7);
+      kiln::rand(kiln::into(x.slice(kiln::Slice{skipped, skipped + count})));
+      const auto expected = [&](Index i) -> std::uint64_t {
+        if (i < skipped || i >= skipped + count) return 0;
+        const auto [words, k] = words_of(i - skipped, 2);
+        return words[2 * k] | std::uint64_t{words[2 * k + 1]} << 32;
+      };
+      EXPECT_TRUE(holds(x, tabulate(x.size(), expected))) << count << " after " << skipped;
+    }
+  }
+}
+
 TEST_P(ArrayRandom, DrawsNormalsWithinTheStatedError) {
   kiln::seed(7);
   const std::vector<float> found = kiln::to_host(kiln::randn<float>(scaled(200'000, 20'000)));

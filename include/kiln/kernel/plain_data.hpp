@@ -30,6 +30,13 @@ constexpr Index fitting(std::size_t bytes, Index most) {
   return count;
 }
 
+/// Through a `const void*` the source would lose its alignment, and a GPU would load it byte by byte.
+template <class T>
+void to_bytes(void* bytes, const T& value) {
+  __builtin_memcpy(bytes, __builtin_addressof(value),
+                   sizeof(T));  // NOLINT(bugprone-undefined-memory-manipulation)
+}
+
 template <class T>
 T from_bytes(const void* bytes) {
   Slots<T, 1> slot;
@@ -47,7 +54,9 @@ using Word =
 template <class T>
 Word<sizeof(T)> bits_of(const T& value) {
   static_assert(sizeof(Word<sizeof(T)>) == sizeof(T));
-  return from_bytes<Word<sizeof(T)>>(&value);
+  Word<sizeof(T)> bits = 0;
+  to_bytes(&bits, value);
+  return bits;
 }
 
 template <class T>

@@ -140,6 +140,8 @@ constexpr bool fits(const Slice& slice, Index extent) {
 }
 
 constexpr Index lesser(Index a, Index b) { return b < a ? b : a; }
+/// One instruction on a GPU, where the above takes four.
+constexpr int lesser32(int a, int b) { return b < a ? b : a; }
 
 /// For a `count` that is not negative.
 constexpr Index divide_up(Index count, Index size) { return count / size + (count % size != 0 ? 1 : 0); }

@@ -123,7 +123,7 @@ class Subgroup {
                   "kiln: lanes exchange plain data: trivially destructible and not polymorphic");
     if (width_ == 1) return value;
     std::uint32_t words[(sizeof(T) + 3) / 4] = {};
-    __builtin_memcpy(words, static_cast<const void*>(&value), sizeof(T));
+    detail::to_bytes(words, value);
     shuffle_words(words, static_cast<std::uint32_t>(source), std::make_index_sequence<(sizeof(T) + 3) / 4>{});
     return detail::from_bytes<T>(words);
   }

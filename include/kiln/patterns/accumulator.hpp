@@ -45,9 +45,7 @@ template <class T>
 class Partial {
  public:
   Partial() = default;
-  explicit Partial(const T& value) : present_(true) {
-    __builtin_memcpy(bytes_, static_cast<const void*>(&value), sizeof(T));
-  }
+  explicit Partial(const T& value) : present_(true) { to_bytes(bytes_, value); }
 
   bool present() const { return present_; }
   T value() const { return from_bytes<T>(bytes_); }

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "kiln/arrays/engine/cache_line.hpp"
 #include "kiln/arrays/engine/flat.hpp"
 #include "kiln/arrays/engine/promotion.hpp"
 #include "kiln/detail/mode.hpp"
@@ -181,25 +182,44 @@ struct BlockDrawer {
 template <class T, class Distribution>
 struct LaneDrawer {
   /// The blocks in which each item has a lane.
-  static constexpr Index depth = 4;
+  static constexpr Index depth = 8;
+  static constexpr int draws = Distribution::draws;
+  static constexpr int lanes = drawing_lanes;
 
   Drawer<T, Distribution> drawer;
 
+  /// Items are turned round so that subgroups write whole cache lines. Those that then have a lane from the
+  /// start of the next row are a row ahead of the others, and hold each value back for one store.
   void operator()() const {
     const auto item = static_cast<std::uint64_t>(kiln_group_id(0) * kiln_local_size(0) + kiln_local_id(0));
-    const auto lane = static_cast<Index>(item % drawing_lanes);
-    const auto first = static_cast<Index>(item / drawing_lanes) * depth;
+    const auto turned = static_cast<int>(item % lanes + elements_to_line(drawer.out, 0) % lanes);
+    const int lane = turned % lanes;
+    const auto first = static_cast<Index>(item / lanes) * depth;
     const Index start = first * drawer.block + lane;
     if (start >= drawer.count) return;
-    const auto room = static_cast<int>(lesser(drawer.count - start, depth * drawer.block));
-    T* const out = drawer.out + start;
-    KILN_DETAIL_UNROLL(1)
-    for (int at = 0, number = 0; at < room; at += drawer.block, ++number) {
+    const Index room = drawer.count - start;
+    const bool lags = turned < lanes;
+    T* out = drawer.out + start;
+    if (room < depth * drawer.block) {
+      for_each_rolled(divide_up(room, drawer.block), [&](Index number) {
+        const auto values = drawer.draw(first + number, lane);
+        unroll<draws>([&](int k) {
+          if (const Index at = number * drawer.block + k * lanes; at < room) out[at] = values[k];
+        });
+      });
+      return;
+    }
+    T held{};
+    Index at = lags ? -lanes : 0;
+    KILN_DETAIL_UNROLL(2)
+    for (int number = 0; number < depth; ++number, at += drawer.block) {
       const auto values = drawer.draw(first + number, lane);
-      unroll<Distribution::draws>([&](int k) {
-        if (at + k * static_cast<int>(drawing_lanes) < room) (out + at)[k * drawing_lanes] = values[k];
+      unroll<draws>([&](int k) {
+        if (k > 0 || number > 0 || !lags) out[at + k * lanes] = lags ? held : values[k];
+        held = values[k];
       });
     }
+    if (lags) out[at] = held;
   }
 };
 

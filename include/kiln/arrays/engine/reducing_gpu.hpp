@@ -127,12 +127,12 @@ struct LaneReduction : Base {
     if (recent.present) add(total, recent.value);
   }
 
-  void fetch_terms(Terms& terms, At at) const {
-    if constexpr (Base::locates) terms.first_index = at.of[index];
+  void fetch_terms(Terms& terms, const At& first) const {
+    if constexpr (Base::locates) terms.first_index = first.of[index];
     unroll<depth>([&](int k) {
+      At at = first.advanced(static_cast<std::uint32_t>(lesser32(k, terms.size - 1)), reduced.step);
       if constexpr (Base::locates) at.of[index] = k;
       this->reader.fetch(terms.fetched.values[k], at);
-      if (k + 1 < terms.size) at = at.advanced(1, reduced.step);
     });
   }
 
@@ -150,7 +150,8 @@ struct LaneReduction : Base {
     } else {
       const T earlier = fold<first, count / 2>(fetched, size);
       const T both = rule.in_order(earlier, fold<first + count / 2, count / 2>(fetched, size));
-      return first + count / 2 < size ? T(both) : T(earlier);
+      // A repeated term never wins against its first copy.
+      return Base::locates || first + count / 2 < size ? T(both) : T(earlier);
     }
   }
 

@@ -46,7 +46,8 @@ Partial<T> scan_items(Seat seat, T* totals, T value, int back, bool joins, const
 
 /// An item's place among those that work on one line of a tile. They are consecutive in their group.
 struct Strip {
-  Index line;
+  /// Which set of lines its tile belongs to.
+  Index bundle;
   /// Which of the tile's strips this is.
   int number;
   int item;
@@ -60,14 +61,20 @@ struct Chain {
   static constexpr std::uint32_t written = 1U << 24;
   static constexpr int last_pass = 64;
 
+  static constexpr int words_for(std::size_t bytes) { return static_cast<int>((bytes + 2) / 3); }
   template <class T>
-  static constexpr int words_of = (sizeof(T) + 2) / 3;
+  static constexpr int words_of = words_for(sizeof(T));
 
-  Index lines = 0;
+  /// Sets of lines that share their tiles.
+  Index bundles = 1;
   /// In each line.
   Index tiles = 1;
+  /// For the entries of one tile's strips.
+  Index tile_words = 0;
   int radix_bits = 0;
   int levels = 0;
+  /// The most entries that one item fetches.
+  int fetches = 1;
   /// The highest level to publish. Only the last pass writes results.
   int pass = last_pass;
   /// Splits a group's number by the tiles of a line that this pass runs.
@@ -94,25 +101,31 @@ struct Chain {
     return pass == last_pass ? run : ((run + 1) << (radix_bits * pass)) - 1;
   }
 
-  /// Publishes `total`, which the strip's last item holds, and gives every item the total of earlier tiles.
-  /// `room` is local memory for a value from each subgroup and each strip.
+  /// Whether no earlier pass has run this tile.
+  bool is_new(Index tile) const { return pass == 0 || counters != nullptr || tile + 1 == tiles; }
+
+  /// The strip's last item holds `total`.
+  template <class T>
+  void publish(const Strip& strip, Index tile, const T& total) const {
+    if (publishes(strip, tile)) store(entry<T>(0, tile, strip), total);
+  }
+
+  /// Gives every item the total of earlier tiles, once `total` is published. `room` is local memory for a
+  /// value from each subgroup and each strip.
   template <class T, class Op>
   Partial<T> link(Seat seat, const Strip& strip, Index tile, T total, T* room, const Op& op) const {
-    const bool has_successor = tile + 1 < tiles;
-    const bool publishes = has_successor && strip.exists && strip.item == strip.items - 1;
-    if (publishes) store(entry<T>(0, tile, strip.line), total);
     Partial<T> before;
     for (int level = 0; level < pass && (tile >> (radix_bits * level)) != 0;) {
       // A total must be published before anything higher is awaited, or tiles would wait in a long line.
-      const bool completes = has_successor && digit(tile, level) == (1 << radix_bits) - 1;
+      const bool completes = tile + 1 < tiles && digit(tile, level) == (1 << radix_bits) - 1;
       const int end = completes ? level + 1 : levels;
       const T earlier = gather(seat, strip, tile, level, end, room, op);
       level = end;
       if (!strip.exists) continue;
       before = Partial<T>(before.present() ? combine(op, earlier, before.value()) : earlier);
-      if (completes && publishes) {
+      if (completes && publishes(strip, tile)) {
         total = combine(op, earlier, total);
-        store(entry<T>(level, tile >> (radix_bits * level), strip.line), total);
+        store(entry<T>(level, tile >> (radix_bits * level), strip), total);
       }
     }
     return before;
@@ -129,21 +142,25 @@ struct Chain {
   }
 
  private:
+  bool publishes(const Strip& strip, Index tile) const {
+    return tile + 1 < tiles && strip.exists && strip.item == strip.items - 1;
+  }
+
   int digit(Index tile, int level) const {
     return static_cast<int>(tile >> (radix_bits * level)) & ((1 << radix_bits) - 1);
   }
 
   template <class T>
-  std::uint32_t* entry(int level, Index index, Index line) const {
+  std::uint32_t* entry(int level, Index index, const Strip& strip) const {
     KILN_DETAIL_UNROLL(1)
     for (int below = 0; below < level; ++below) index += tiles >> (radix_bits * below);
-    return words + (index * lines + line) * words_of<T>;
+    return words + (index * bundles + strip.bundle) * tile_words + strip.number * words_of<T>;
   }
 
   template <class T>
   static void store(std::uint32_t* entry, const T& value) {
     unsigned char bytes[3 * words_of<T>] = {};
-    __builtin_memcpy(bytes, static_cast<const void*>(&value), sizeof(T));
+    to_bytes(bytes, value);
     unroll<words_of<T>>([&](int k) {
       kiln::atomic_store(entry[k], written | bytes[3 * k] | bytes[3 * k + 1] << 8 | bytes[3 * k + 2] << 16);
     });
@@ -168,26 +185,31 @@ struct Chain {
     }
   }
 
-  /// The entries before `tile` on the levels from `begin` up to `end`, combined. Each item fetches one.
+  /// The entries before `tile` on the levels from `begin` up to `end`, combined.
   template <class T, class Op>
   T gather(Seat seat, const Strip& strip, Index tile, int begin, int end, T* room, const Op& op) const {
-    int count = 0;
-    int own_level = -1;
-    Index own_index = 0;
+    Partial<T> own;
+    bool has_last = false;
     KILN_DETAIL_UNROLL(1)
-    for (int level = end - 1; level >= begin; --level) {
-      const int entries = digit(tile, level);
-      if (strip.item >= count && strip.item < count + entries) {
-        own_level = level;
-        own_index = (tile >> (radix_bits * level)) - entries + (strip.item - count);
+    for (int k = strip.item * fetches; k < (strip.item + 1) * fetches && strip.exists; ++k) {
+      int count = 0;
+      int own_level = -1;
+      Index own_index = 0;
+      KILN_DETAIL_UNROLL(1)
+      for (int level = end - 1; level >= begin; --level) {
+        const int entries = digit(tile, level);
+        if (k >= count && k < count + entries) {
+          own_level = level;
+          own_index = (tile >> (radix_bits * level)) - entries + (k - count);
+        }
+        count += entries;
       }
-      count += entries;
+      has_last |= k == count - 1;
+      if (own_level >= 0) own.add(await<T>(entry<T>(own_level, own_index, strip)), op);
     }
-    const bool fetches = strip.exists && own_level >= 0;
-    const T value = fetches ? await<T>(entry<T>(own_level, own_index, strip.line)) : zero<T>();
-    const Partial<T> earlier = scan_items(seat, room, value, fetches ? strip.item : 0, true, op);
+    const Partial<T> earlier = scan_items(seat, room, own.value(), own.present() ? strip.item : 0, true, op);
     T& result = room[Subgroup(seat).count() + strip.number];
-    if (strip.item == count - 1) result = earlier.followed_by(value, op);
+    if (has_last) result = earlier.followed_by(own.value(), op);
     kiln_barrier();
     return result;
   }
@@ -195,13 +217,19 @@ struct Chain {
 
 #pragma GCC visibility push(default)
 
-/// Chooses the widest tree whose entries `strip_items` can fetch at once. False if there is none.
-bool plan_chain(Chain& chain, Index lines, Index tiles, Index strip_items);
+/// The groups of a kernel whose tiles a `Chain` links.
+struct ChainedGroups {
+  Index bundles = 1;
+  Index tiles = 1;
+  Index strips = 1;
+  Index strip_items = 1;
+  std::size_t value_bytes = 0;
+  std::size_t local_bytes = 0;
+};
 
-/// Completes `chain`, which is part of the closure, and queues a group for each tile of `bundles` sets of
-/// lines.
-void start_chain(const PendingLaunch& launch, ScratchLease& scratch, Chain& chain, int entry_words,
-                 Index bundles, Index items, std::size_t local_bytes);
+/// Completes `chain`, which is part of the closure, and queues a group for each tile of each bundle.
+void start_chain(const PendingLaunch& launch, ScratchLease& scratch, Chain& chain,
+                 const ChainedGroups& groups);
 
 #pragma GCC visibility pop
 

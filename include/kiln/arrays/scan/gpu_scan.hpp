@@ -9,6 +9,7 @@
 
 #include <cstdint>
 
+#include "kiln/arrays/engine/cache_line.hpp"
 #include "kiln/arrays/scan/chain.hpp"
 #include "kiln/arrays/scan/lines.hpp"
 #include "kiln/detail/mode.hpp"
@@ -16,12 +17,16 @@
 namespace kiln::detail {
 
 struct ScanTiling {
+  /// Loops take an item's first element apart, and the others this many at a time.
+  static constexpr int unrolled = 8;
+
   Index inner = 1;
   /// `outer` times `length`.
   Index rows = 0;
   /// Rows that hold whole lines: one long line's, or those of as many short ones as fit in a tile.
   Index band_rows = 0;
-  Divisor column_blocks;
+  Index column_blocks = 1;
+  Divisor by_column_blocks;
   SmallDivisor columns;
   /// Items for each column.
   SmallDivisor runs;
@@ -30,6 +35,8 @@ struct ScanTiling {
   int tile_rows = 0;
   /// Between the starts of lines in a strip.
   int period = 0;
+  /// Items that store neighbouring elements.
+  SmallDivisor adjacent;
   /// Between strips in local memory.
   int pitch = 0;
   Chain chain;
@@ -54,7 +61,7 @@ inline namespace KILN_DETAIL_MODE {
 template <class T, class Out, class Reader, class Op>
 struct TileScan {
   /// Loads that an item starts at once.
-  static constexpr int batch = sizeof(T) <= 4 ? 16 : sizeof(T) <= 8 ? 8 : sizeof(T) <= 32 ? 2 : 1;
+  static constexpr int batch = fitting<typename Reader::Fetched>(128, 32) | 1;
 
   ScanTiling tiling;
   ScanTerms<T, Out, Reader, Op> terms;
@@ -64,15 +71,13 @@ struct TileScan {
     if constexpr (sizeof(T) <= 8) kiln_request(register_budget(sizeof(T) <= 4 ? 48 : 64));
     const Tile tile = locate(tiling.chain.start(seat));
     T* const local = static_cast<T*>(kiln_dynamic_local());
-    const Share share = share_of(seat, tile, local);
-    load(share);
+    load(share_of(seat.index, tile, local));
     kiln_barrier();
     scan(seat, tile, local);
     if (tiling.chain.pass != Chain::last_pass) return;
+    const Share share = share_of(storing_seat(seat.index, tile), tile, local);
     kiln_barrier();
-    Out* out = terms.out + share.first;
-    KILN_DETAIL_UNROLL(4)
-    for (int k = 0; k < share.count; ++k, out += share.step) *out = convert<Out>(share.local[k * share.runs]);
+    if (share.count > 0) store(share, tile, local);
     tiling.chain.finish(seat);
   }
 
@@ -80,107 +85,165 @@ struct TileScan {
   struct Tile {
     /// Its place in its lines.
     Index number;
-    Index first_line;
+    Index bundle;
     Index first_element;
     int rows;
     int columns;
   };
 
-  /// The elements that an item loads and stores: one column's, `runs` rows apart.
+  /// The elements that an item loads or stores: one column's, `runs` rows apart.
   struct Share {
     Index first;
-    Index step;
+    /// The host sees to it that a share spans fewer than 2^31 elements.
+    int step;
     T* local;
     int runs;
     int count;
+    int column;
+    bool starts_strip;
   };
 
   Tile locate(Index band) const {
-    const Index column = tiling.column_blocks.take(band) * tiling.columns.value();
+    const Index block = tiling.by_column_blocks.take(band);
+    const Index column = block * tiling.columns.value();
     const Index number = tiling.chain.take_tile(band);
     const Index skipped = number * tiling.tile_rows;
     const Index row = band * tiling.band_rows + skipped;
     const Index rows = lesser(tiling.band_rows - skipped, tiling.rows - row);
-    return {number, band * tiling.inner + column, row * tiling.inner + column,
+    return {number, band * tiling.column_blocks + block, row * tiling.inner + column,
             static_cast<int>(lesser(rows, tiling.tile_rows)),
             static_cast<int>(lesser(tiling.inner - column, tiling.columns.value()))};
   }
 
-  Share share_of(Seat seat, const Tile& tile, T* local) const {
-    std::uint32_t row = seat.index;
+  Share share_of(std::uint32_t row, const Tile& tile, T* local) const {
     const std::uint32_t column = tiling.columns.take(row);
     const std::uint32_t runs = tiling.runs.value();
     const std::uint32_t count =
         column < static_cast<std::uint32_t>(tile.columns) ? (tile.rows + runs - 1 - row) / runs : 0;
-    return {tile.first_element + row * tiling.inner + column, runs * tiling.inner,
-            local + (column * tiling.pitch + row), static_cast<int>(runs), static_cast<int>(count)};
+    return {tile.first_element + row * tiling.inner + column,
+            static_cast<int>(runs * tiling.inner),
+            local + (column * tiling.pitch + row),
+            static_cast<int>(runs),
+            static_cast<int>(count),
+            static_cast<int>(column),
+            row == 0};
+  }
+
+  /// Rotates the items that store neighbours, so that subgroups write whole cache lines.
+  std::uint32_t storing_seat(std::uint32_t index, const Tile& tile) const {
+    std::uint32_t row = index;
+    const std::uint32_t place = tiling.adjacent.take(row);
+    std::uint32_t turned = place + elements_to_line(terms.out, tile.first_element + row * tiling.inner);
+    return index - place + tiling.adjacent.take(turned);
   }
 
   /// Past its share an item loads its last element again, so that no branch comes between the loads.
   void load(const Share& share) const {
     KILN_DETAIL_UNROLL(1)
     for (int done = 0; done < share.count; done += batch) {
-      const auto own = [&](int k) { return static_cast<std::uint32_t>(lesser(done + k, share.count - 1)); };
+      const int last = share.count - 1 - done;
+      const Index first = share.first + Index{share.step} * done;
       Slots<typename Reader::Fetched, batch> fetched;
-      unroll<batch>(
-          [&](int k) { fetched.values[k] = terms.reader.fetch(share.first + own(k) * share.step); });
+      int offset = 0;
       unroll<batch>([&](int k) {
-        share.local[own(k) * share.runs] = static_cast<T>(terms.reader.compute(fetched.values[k]));
+        fetched.values[k] = terms.reader.fetch(first + offset);
+        offset = lesser32(offset + share.step, last * share.step);
+      });
+      T* const to = share.local + share.runs * done;
+      offset = 0;
+      unroll<batch>([&](int k) {
+        to[offset] = static_cast<T>(terms.reader.compute(fetched.values[k]));
+        offset = lesser32(offset + share.runs, last * share.runs);
       });
     }
   }
 
+  /// Each strip has a slot after its rows, for the total of `init` and earlier tiles.
+  T& prefix_of(int column, T* local) const { return local[column * tiling.pitch + tiling.tile_rows]; }
+
+  void store(const Share& share, const Tile& tile, T* local) const {
+    Out* out = terms.out + share.first;
+    const T* from = share.local;
+    const Partial<T> prefix = tile.number > 0 ? Partial<T>(prefix_of(share.column, local)) : Partial<T>();
+    const bool is_bare = terms.exclusive && share.starts_strip && prefix.present();
+    *out = convert<Out>(is_bare ? prefix.value() : prefix.followed_by(*from, terms.op));
+    KILN_DETAIL_UNROLL(ScanTiling::unrolled)
+    for (int k = 1; k < share.count; ++k) {
+      out += share.step;
+      from += share.runs;
+      *out = convert<Out>(prefix.followed_by(*from, terms.op));
+    }
+  }
+
+  /// An item's run has a head, which is part of one line, and perhaps more lines that start in it.
   void scan(Seat seat, const Tile& tile, T* local) const {
     const Op& op = terms.op;
     const int depth = tiling.depth;
     std::uint32_t column = seat.index;
     const auto item = static_cast<int>(tiling.runs.take(column));
-    const Strip strip{tile.first_line + column, static_cast<int>(column), item,
-                      static_cast<int>(tiling.runs.value()), static_cast<int>(column) < tile.columns};
+    const Strip strip{tile.bundle, static_cast<int>(column), item, static_cast<int>(tiling.runs.value()),
+                      static_cast<int>(column) < tile.columns};
     T* const run = local + (strip.number * tiling.pitch + item * depth);
     T* const totals = local + tiling.columns.value() * tiling.pitch;
-    const int count = strip.exists ? static_cast<int>(lesser(tile.rows - item * depth, depth)) : 0;
+    const int count = strip.exists ? lesser32(tile.rows - item * depth, depth) : 0;
     const auto along = static_cast<std::uint32_t>(item * depth) % static_cast<std::uint32_t>(tiling.period);
-    // How many of the run's elements continue a line that started before it.
-    const int continued =
-        static_cast<int>(lesser(tile.number > 0 || along > 0 ? tiling.period - along : 0, count));
+    const int head = lesser32(tiling.period - static_cast<int>(along), count);
 
     T total = zero<T>();
-    for (int begin = 0, end = continued; begin < count;
-         begin = end, end = static_cast<int>(lesser(end + tiling.period, count))) {
-      if (begin == end) continue;
-      total = run[begin] = begin < continued ? run[begin] : terms.init.followed_by(run[begin], op);
-      KILN_DETAIL_UNROLL(4)
-      for (int k = begin + 1; k < end; ++k) run[k] = total = combine(op, total, run[k]);
+    if (head < count) {
+      total = scan_whole_lines(run, head, count);
+    } else if (count > 0) {
+      total = run[0];
+      KILN_DETAIL_UNROLL(ScanTiling::unrolled)
+      for (int k = 1; k < count; ++k) total = combine(op, total, run[k]);
     }
 
     // Only whole runs have items after them.
-    const bool joins = continued == depth;
+    const bool joins = head == depth;
     const auto back = count > 0 ? static_cast<int>((along + depth - 1) / depth) : 0;
-    Partial<T> before = scan_items(seat, totals, total, back, joins, op);
-    if (tiling.chain.tiles > 1) {
-      const T strip_total = joins ? before.followed_by(total, op) : total;
-      const Partial<T> earlier =
-          tiling.chain.link(seat, strip, tile.number, strip_total, totals + Subgroup(seat).count(), op);
-      if (earlier.present())
-        before = before.present() ? Partial<T>(earlier.followed_by(before.value(), op)) : earlier;
-    }
-    if (tiling.chain.pass != Chain::last_pass) return;
-
-    KILN_DETAIL_UNROLL(4)
-    for (int k = 0; k < continued; ++k) run[k] = combine(op, before.value(), run[k]);
-    if (terms.exclusive) shift(run, count, continued, before.value());
+    const Partial<T> items = scan_items(seat, totals, total, back, joins, op);
+    const T tile_total = joins ? items.followed_by(total, op) : total;
+    const Chain& chain = tiling.chain;
+    chain.publish(strip, tile.number, tile_total);
+    // The tile is scanned by itself while it would otherwise wait for the earlier ones.
+    Partial<T> before = tile.number == 0 ? terms.init : Partial<T>();
+    if (items.present()) before.add(items.value(), op);
+    if (chain.pass == Chain::last_pass && count > 0) scan_head(run, head, before);
+    const Partial<T> tiles =
+        chain.link(seat, strip, tile.number, tile_total, totals + Subgroup(seat).count(), op);
+    if (tiles.present() && item == 0)
+      prefix_of(strip.number, local) = terms.init.followed_by(tiles.value(), op);
   }
 
-  /// Moves each result one place on, with `init` at the start of each line.
-  void shift(T* run, int count, int next_start, T previous) const {
-    KILN_DETAIL_UNROLL(1)
-    for (int k = 0; k < count; ++k) {
-      const T own = run[k];
-      run[k] = k == next_start ? terms.init.value() : previous;
-      next_start += k == next_start ? tiling.period : 0;
-      previous = own;
+  /// `before` joins each result last, since a large float would swallow small ones added one by one.
+  void scan_head(T* run, int count, const Partial<T>& before) const {
+    T total = run[0];
+    T previous = before.followed_by(total, terms.op);
+    run[0] = terms.exclusive ? before.value() : previous;
+    KILN_DETAIL_UNROLL(ScanTiling::unrolled)
+    for (int k = 1; k < count; ++k) {
+      total = combine(terms.op, total, run[k]);
+      const T result = before.followed_by(total, terms.op);
+      run[k] = terms.exclusive ? T(previous) : T(result);
+      previous = result;
     }
+  }
+
+  /// Scans the lines that start from `begin` on, and returns the total of the last, without `init`.
+  T scan_whole_lines(T* run, int begin, int end) const {
+    T total = zero<T>();
+    T previous = total;
+    KILN_DETAIL_UNROLL(4)
+    for (int k = begin, next_start = begin; k < end; ++k) {
+      const bool starts = k == next_start;
+      next_start += starts ? tiling.period : 0;
+      const T own = run[k];
+      total = starts ? T(own) : combine(terms.op, total, own);
+      const T result = terms.init.followed_by(total, terms.op);
+      run[k] = !terms.exclusive ? T(result) : starts ? terms.init.value() : T(previous);
+      previous = result;
+    }
+    return total;
   }
 };
 

@@ -1,9 +1,10 @@
 // The GPU body of a radix sort of one long row, a byte at a time from the lowest. It needs subgroups of 32
 // lanes or more. Keys keep their bits: each pass derives its digit from them anew.
 //
-// A tile ranks its keys by ballots, orders them in local memory, and writes each digit's run where the
-// earlier tiles end. Where groups may wait for each other it learns that by looking back, after one count of
-// all digits. Elsewhere each pass counts the digits of each tile, and scans the counts, first.
+// A tile counts its digits and tells the later tiles at once. Then it reads its keys again, from the cache,
+// ranks them by ballots, orders them in local memory, and writes each digit's run where the earlier tiles
+// end. Where groups may wait for each other it learns that by looking back, after one count of all digits.
+// Elsewhere each pass counts the digits of each tile, and scans the counts, first.
 #pragma once
 
 #include <bit>
@@ -11,7 +12,7 @@
 
 #include "kiln/arrays/creation.hpp"
 #include "kiln/arrays/scan.hpp"
-#include "kiln/arrays/search/select.hpp"
+#include "kiln/arrays/search/gpu_select.hpp"
 #include "kiln/arrays/sort/relay.hpp"
 #include "kiln/detail/mode.hpp"
 
@@ -22,12 +23,14 @@ inline constexpr int radix = 256;
 struct RadixLaunches {
   /// 0 if the device cannot run the kernel.
   Index items = 0;
+  /// Keys for each item.
+  int depth = 0;
   Index tiles = 0;
   std::size_t local_bytes = 0;
   bool looks_back = false;
 };
 
-[[gnu::visibility("default")]] RadixLaunches plan_radix(const PendingLaunch& launch, Index size, int depth,
+[[gnu::visibility("default")]] RadixLaunches plan_radix(const PendingLaunch& launch, Index size, int batch,
                                                         std::size_t slot_bytes);
 
 /// What the tiles of a pass tell each other: a word for each tile and digit, which is 0 until it is written.
@@ -51,7 +54,7 @@ struct LookBack {
   /// Where the tile's keys with this digit go. The first tile's word includes the keys with lower digits.
   std::uint32_t start_of(Index tile, int digit) const {
     // Several words are fetched at once, since a walk waits a whole trip to memory for each fetch.
-    constexpr int window = 4;
+    constexpr int window = 8;
     std::uint32_t start = 0;
     for (int next = static_cast<int>(tile) - 1;;) {
       std::uint32_t earlier[window];
@@ -114,7 +117,8 @@ struct DigitCount {
 template <class K, class V>
 struct RadixPass {
   static constexpr bool has_payload = SortPass<K, V>::has_payload;
-  static constexpr int depth = (sizeof(K) <= 4 ? 20 : 10) * (has_payload ? 4 : 5) / 5;
+  /// Keys that an item loads at once.
+  static constexpr int batch = sizeof(K) <= 4 && !has_payload ? 16 : 8;
   using Bits = Word<sizeof(K)>;
   /// A place in a tile.
   using Slot = std::uint16_t;
@@ -122,6 +126,8 @@ struct RadixPass {
   SortPass<K, V> pass;
   Index size;
   SortOrder order;
+  /// Keys for each item: a multiple of `batch`.
+  int depth = batch;
   int shift = 0;
   LookBack look_back{};
   /// Without look-back: by digit and then tile, the counts to write, or else the scanned counts to read.
@@ -132,14 +138,14 @@ struct RadixPass {
   void operator()() const {
     const Seat seat = flat_seat();
     const Subgroup subgroup(seat);
-    kiln_request(register_budget(80));
+    kiln_request(register_budget(64));
     const int items = static_cast<int>(seat.count);
     // For each digit, how far its keys move between local and global memory.
     auto* const moves = static_cast<Index*>(kiln_dynamic_local());
-    auto* const staged = static_cast<Bits*>(static_cast<void*>(moves + radix));
+    auto* const counts = static_cast<std::uint32_t*>(static_cast<void*>(moves + radix));
+    auto* const staged = static_cast<Bits*>(static_cast<void*>(counts + subgroup.count() * radix));
     auto* const origins = static_cast<Slot*>(static_cast<void*>(staged + items * depth));
-    Slot* const counts = origins + (has_payload ? items * depth : 0);
-    Slot* const own_counts = counts + subgroup.index() * radix;
+    std::uint32_t* const own_counts = counts + subgroup.index() * radix;
 
     const Local<std::uint32_t> ticket(seat);
     if (look_back.words != nullptr && seat.index == 0) ticket() = kiln::atomic_add(*look_back.tickets, 1);
@@ -148,52 +154,31 @@ struct RadixPass {
     const Index tile = look_back.words != nullptr ? ticket() : kiln_group_id(0);
     const Index base = tile * items * depth;
     const int count = static_cast<int>(lesser(size - base, items * depth));
-    const int first = subgroup.index() * subgroup.width() * depth + subgroup.lane();
 
-    // The last tile is filled up with keys that sort last.
-    Bits keys[depth];
-    const K* const in = pass.keys_in + base + first;
-    if (count == items * depth) {
-      unroll<depth>([&](int k) { keys[k] = bits_of(in[k * subgroup.width()]); });
-    } else {
-      const Bits filler = last_key();
-      unroll<depth>([&](int k) {
-        keys[k] = first + k * subgroup.width() < count ? bits_of(in[k * subgroup.width()]) : filler;
-      });
-    }
-    // Each holds its key's rank among the subgroup's equal digits, and above that the digit.
-    std::uint32_t ranks[depth];
-    unroll<depth>([&](int k) {
-      const std::uint32_t digit = digit_of(keys[k]);
-      ranks[k] = subgroup.width() == 32 ? rank<std::uint32_t>(subgroup, own_counts, digit)
-                                        : rank<std::uint64_t>(subgroup, own_counts, digit);
+    for_each_key(subgroup, base, count, [&](Bits key, int /*origin*/) {
+      kiln::atomic_add(own_counts[digit_of(key)], 1, Order::relaxed, Scope::group);
     });
     kiln_barrier();
-
     const Bin bin = place_bins(seat, counts, tile);
     if (counts_out != nullptr) return;
     kiln_barrier();
-    unroll<depth>([&](int k) {
-      const int slot = own_counts[ranks[k] >> 16] + static_cast<int>(ranks[k] & 0xffff);
-      staged[slot] = keys[k];
-      if constexpr (has_payload) origins[slot] = static_cast<Slot>(first + k * subgroup.width());
+    for_each_key(subgroup, base, count, [&](Bits key, [[maybe_unused]] int origin) {
+      const std::uint32_t slot = subgroup.width() == 32
+                                     ? rank<std::uint32_t>(subgroup, own_counts, digit_of(key))
+                                     : rank<std::uint64_t>(subgroup, own_counts, digit_of(key));
+      staged[slot] = key;
+      if constexpr (has_payload) origins[slot] = static_cast<Slot>(origin);
     });
     if (seat.index < radix)
       moves[seat.index] = start_of(bin, tile, static_cast<int>(seat.index)) - bin.local_start;
     kiln_barrier();
 
-    const auto write = [&](int slot) {
+    KILN_DETAIL_UNROLL(4)
+    for (int slot = static_cast<int>(seat.index); slot < count; slot += items) {
       const Bits key = staged[slot];
       const Index to = moves[digit_of(key)] + slot;
       pass.keys_out[to] = from_bits<K>(key);
       if constexpr (has_payload) pass.move_value(to, 0, base + origins[slot]);
-    };
-    if (count == items * depth) {
-      KILN_DETAIL_UNROLL(4)
-      for (int k = 0; k < depth; ++k) write(static_cast<int>(seat.index) + k * items);
-    } else {
-      KILN_DETAIL_UNROLL(1)
-      for (int slot = static_cast<int>(seat.index); slot < count; slot += items) write(slot);
     }
   }
 
@@ -210,9 +195,26 @@ struct RadixPass {
     return static_cast<std::uint32_t>(radix_key<K>(bits, order) >> shift) & (radix - 1);
   }
 
-  Bits last_key() const {
+  /// Calls `f(key, place)` for the item's keys, in order. The last tile is filled up with keys that sort
+  /// last.
+  template <class F>
+  void for_each_key(const Subgroup& subgroup, Index base, int count, const F& f) const {
     constexpr Bits ones = std::numeric_limits<Bits>::max();
-    return Floating<K> ? ones : radix_key<K>(ones, order);
+    const int width = subgroup.width();
+    int first = subgroup.index() * width * depth;
+    KILN_DETAIL_UNROLL(1)
+    for (int done = 0; done < depth; done += batch, first += width * batch) {
+      const auto place = [&](int k) { return first + subgroup.lane() + k * width; };
+      const K* const in = pass.keys_in + base + place(0);
+      Bits keys[batch];
+      if (count == subgroup.count() * width * depth) {
+        unroll<batch>([&](int k) { keys[k] = bits_of(in[k * width]); });
+      } else {
+        const Bits filler = Floating<K> ? ones : radix_key<K>(ones, order);
+        unroll<batch>([&](int k) { keys[k] = place(k) < count ? bits_of(in[k * width]) : filler; });
+      }
+      unroll<batch>([&](int k) { f(keys[k], place(k)); });
+    }
   }
 
   /// The lanes whose lowest four bits of `bits` equal the caller's. Each lane works out which lanes hold its
@@ -229,20 +231,21 @@ struct RadixPass {
     return peers;
   }
 
+  /// The caller's slot in the ordered tile. `next` has the subgroup's next free one for each digit.
   template <class Lanes>
-  static std::uint32_t rank(const Subgroup& subgroup, Slot* counts, std::uint32_t digit) {
+  static std::uint32_t rank(const Subgroup& subgroup, std::uint32_t* next, std::uint32_t digit) {
     const Lanes low = match_nibble<Lanes>(subgroup, digit);
     const Lanes peers = low & match_nibble<Lanes>(subgroup, digit >> 4);
-    const std::uint32_t earlier = counts[digit];
-    const auto below = static_cast<std::uint32_t>(std::popcount<Lanes>(peers & lanes_below(subgroup)));
+    const auto below = static_cast<Lanes>(lanes_below(subgroup));
+    const std::uint32_t slot = next[digit] + std::popcount<Lanes>(peers & below);
     subgroup.barrier();
-    if (below == 0) counts[digit] = static_cast<Slot>(earlier + std::popcount(peers));
+    if ((peers & ~below << 1) == 0) next[digit] = slot + 1;
     subgroup.barrier();
-    return digit << 16 | (earlier + below);
+    return slot;
   }
 
   /// Turns each subgroup's counts into its starts in the ordered tile, and tells other tiles the counts.
-  Bin place_bins(Seat seat, Slot* counts, Index tile) const {
+  Bin place_bins(Seat seat, std::uint32_t* counts, Index tile) const {
     const int digit = static_cast<int>(seat.index);
     const int subgroups = digit < radix ? Subgroup(seat).count() : 0;
     const bool looks_back = look_back.words != nullptr && digit < radix;
@@ -259,7 +262,7 @@ struct RadixPass {
                   static_cast<std::uint32_t>(starts_both >> 32)};
     std::uint32_t start = bin.local_start;
     for (int other = 0; other < subgroups; ++other) {
-      start += std::exchange(counts[other * radix + digit], static_cast<Slot>(start));
+      start += std::exchange(counts[other * radix + digit], start);
     }
     return bin;
   }
@@ -330,9 +333,10 @@ bool radix_sort_on_gpu(const Submission& submission, Index size, const SortPass<
   if (submission.queue().device().capabilities().subgroup_width < wide_subgroup) return false;
   Sweep sweep{whole, size, order};
   const PendingLaunch launch{submission, descriptor<Sweep, gpu_body>, &sweep, submission.operation()};
-  const RadixLaunches plan = plan_radix(launch, size, Sweep::depth,
+  const RadixLaunches plan = plan_radix(launch, size, Sweep::batch,
                                         sizeof(K) + (Sweep::has_payload ? sizeof(typename Sweep::Slot) : 0));
   if (plan.items == 0) return false;
+  sweep.depth = plan.depth;
   const Relay relay(submission, whole, size, sizeof(K));
   if (plan.looks_back) {
     detail::sweep_looking_back(launch, sweep, plan, relay);

@@ -41,9 +41,10 @@ Word<sizeof(T)> radix_key(Word<sizeof(T)> bits, SortOrder order) {
   constexpr Key ones = std::numeric_limits<Key>::max();
   const Key flip = order.is_descending ? ones : 0;
   if constexpr (Floating<T>) {
-    const Key magnitude = bits & ~sign;
-    const Key key = (bits & sign) != 0 ? sign - magnitude : sign + magnitude;
-    return magnitude > bits_of(std::numeric_limits<T>::infinity()) ? ones : key ^ flip;
+    // The sign bit plus or minus the magnitude, written so that it compiles to an integer's absolute value.
+    const auto absolute = static_cast<Key>(static_cast<std::make_signed_t<Key>>(bits) < 0 ? 0 - bits : bits);
+    const Key key = absolute | (~bits & sign);
+    return static_cast<Key>(bits & ~sign) > bits_of(std::numeric_limits<T>::infinity()) ? ones : key ^ flip;
   } else {
     return bits ^ flip ^ (std::is_signed_v<T> ? sign : 0);
   }
