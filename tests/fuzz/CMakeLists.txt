@@ -1,12 +1,24 @@
+# Random kernels on every lowering that runs here. docs/testing.md says how to run more.
 find_package(Python3 3.10 COMPONENTS Interpreter)
 if(NOT KILN_HAS_PLUGIN OR NOT Python3_FOUND)
   return()
 endif()
 
-string(REPLACE ";" "," targets "${KILN_TEST_TARGETS}")
+# fuzz.py compiles this file itself. The target shows it to the linter.
+add_library(fuzz_main OBJECT EXCLUDE_FROM_ALL main.cpp)
+target_link_libraries(fuzz_main PRIVATE kiln)
 
-# A fixed slice of the generator's kernels. docs/cpu.md says how to run more.
-set(fuzz "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py" --quiet --shrink 0
-         --build "${PROJECT_BINARY_DIR}" --compiler "${CMAKE_CXX_COMPILER}" --targets "${targets}")
-add_test(NAME fuzz.optimized COMMAND ${fuzz} --seed 0 --count 24)
-add_test(NAME fuzz.unoptimized COMMAND ${fuzz} --seed 170 --count 6 --flags=-O0)
+string(REPLACE ";" "," targets "${KILN_TEST_TARGETS}")
+set(python "${Python3_EXECUTABLE}" -B)
+set(settings --compiler "${CMAKE_CXX_COMPILER}")
+set(fuzz ${python} "${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py" ${settings} --quiet --shrink 0
+         --build "${PROJECT_BINARY_DIR}" --targets "${targets}")
+set(idioms --idioms --count 24)
+add_test(NAME fuzz.idioms COMMAND ${fuzz} ${idioms})
+add_test(NAME fuzz.optimized COMMAND ${fuzz} --count 12)
+add_test(NAME fuzz.unoptimized COMMAND ${fuzz} --seed 12 --count 6 --flags=-O0)
+
+add_custom_target(check-planted-faults
+  COMMAND ${python} "${CMAKE_CURRENT_SOURCE_DIR}/plant.py" "${PROJECT_BINARY_DIR}" ${settings} ${idioms}
+  USES_TERMINAL VERBATIM)
+add_dependencies(check-planted-faults kiln-c++ metal_stand_in)

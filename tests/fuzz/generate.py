@@ -3,7 +3,7 @@
 Three rules keep it free of races and of undefined behaviour:
  - a uniform variable is assigned only uniform values, and only where all items of the group are present;
  - shared memory is written only between two barriers, where no item reads what another writes;
- - arithmetic and indexing go through the total functions of harness.hpp.
+ - arithmetic and indexing go through the total functions of vocabulary.hpp.
 """
 
 from __future__ import annotations
@@ -33,10 +33,11 @@ OPERATIONS = (
 )
 COMPARISONS = ("<", "<", "<=", ">", ">=", "==", "!=")
 CONSTANTS = (0, 1, 2, 3, 5, 7, 8, 31, 100, 255, 256, 65535, -1, -128, 2**31 - 1, 2**40 + 3)
-ATOMICS = ("add", "sub", "min", "max", "and", "or", "xor")
-TILES = ((16,), (32,), (64,), (37,), (4, 16), (3, 8), (5, 7), (2, 3, 8))
+#: Atomic operations that leave the same value in any order.
+ATOMICS = tuple(f"kiln::atomic_{name}" for name in ("add", "sub", "min", "max", "and", "or", "xor"))
+SUBGROUP_USES = ("reduce", "scan", "ballot", "shuffle", "neighbour", "broadcast", "vote")
+TILES = 3 * ((16,), (32,), (64,), (37,), (4, 16), (3, 8), (5, 7), (2, 3, 8)) + ((101,), (256,), (2, 3, 2, 5))
 FIELDS = ("tiny", "narrow", "wide", "word")
-STATEMENTS_PER_KERNEL = 20
 DEEPEST_LOOPS = 3
 
 
@@ -65,25 +66,32 @@ class Context:
 
 
 class Generator:
+    statements = 20
+    #: Of the kernels that have barriers, atomics, private arrays and subgroup operations.
+    shares = (0.85, 0.35, 0.4, 0.25)
+    forms = {"range": 9, "fixed_range": 3, "grid": 2, "fixed_grid": 2, "loop": 4}
+
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
         self.seed = seed
         self.tile = self.random.choice(TILES)
-        self.budget = STATEMENTS_PER_KERNEL
+        self.budget = self.statements
         self.uniforms = {f"u{i}": self.random.choice(INTEGERS) for i in range(2)}
         self.varyings = {f"v{i}": self.random.choice(INTEGERS) for i in range(3)}
         # Each feature is off in some kernels, since one atomic or private array hides the faster paths.
         self.has_barriers, self.has_atomics, self.has_arrays, self.has_subgroups = (
-            self.random.random() < share for share in (0.85, 0.35, 0.4, 0.25)
+            self.random.random() < share for share in self.shares
         )
-        self.runner = self.random.choices(("run", "run_fixed", "run_as_loop"), (6, 2, 2))[0]
-        if self.runner == "run_as_loop":
+        self.form = self.random.choices(list(self.forms), list(self.forms.values()))[0]
+        if self.form == "loop":
             self.has_barriers = self.has_subgroups = False
         self.shared: dict[str, str] = {}
         if self.has_barriers:
             self.shared = {"tile": self.random.choice(INTEGERS), "board": "u32"}
         if self.has_barriers and self.has_atomics:
-            self.shared["bins"] = self.random.choice(("i32", "u32"))
+            self.shared["bins"] = self.random.choice(("i32", "u32", *INTEGERS[:6]))
+        if self.has_barriers and self.random.random() < 0.15:
+            self.shared["shelf"] = "Record"
 
     def pick(self, *choices: tuple[float, Callable[[], Node]]) -> Node:
         _, make = self.random.choices(choices, [weight for weight, _ in choices])[0]
@@ -135,9 +143,10 @@ class Generator:
         )
 
     def shared_read(self, array: str, index: Node, uniform: bool) -> Node:
+        field = f".{self.random.choice(FIELDS)}" if array == "shelf" else ""
         if uniform or self.random.random() < 0.6:
-            return expression(f"{array}(any_slot(item, $))", index)
-        return expression(f"{array}({self.random.choice(('item.local()', 'mirror_slot(item)'))})")
+            return expression(f"{array}(any_slot(item, $)){field}", index)
+        return expression(f"{array}({self.random.choice(('item.local()', 'mirror_slot(item)'))}){field}")
 
     def test(self, context: Context, uniform: bool, depth: int = 1) -> Node:
         def value() -> Node:
@@ -198,10 +207,7 @@ class Generator:
             (2, lambda: statement("io.emit(item, $);", self.value(context))),
             (6 * (write is not None), lambda: write(context) if write else block([])),
             (1.5 * self.has_arrays, lambda: self.private_write(context)),
-            (
-                0.7 * self.has_atomics,
-                lambda: statement("io.count($, $);", self.value(context), self.value(context)),
-            ),
+            (1 * self.has_atomics, lambda: self.global_atomic(context)),
             (2 * together * self.has_barriers, lambda: statement("item.barrier();")),
             (3 * together * self.has_barriers * nests, lambda: self.shared_write(context)),
             (0.4 * together * self.has_barriers, lambda: self.collective(context)),
@@ -225,21 +231,45 @@ class Generator:
         )
         return statement(text, self.value(context), self.value(context))
 
+    def global_atomic(self, context: Context) -> Node:
+        call = self.random.choice(
+            ("count($, $)", "count($, $)", "count_wide($)", "count_ticket($)", "count_by_exchange($)")
+        )
+        return statement(f"io.{call};", *(self.value(context) for _ in range(call.count("$"))))
+
     def shared_write(self, context: Context) -> Node:
         array = self.random.choice(list(self.shared))
-        operation = self.random.choice(ATOMICS)
+        kind = self.shared[array]
+        commuting = self.random.choice((*ATOMICS, "atomic_multiply"))
         inside = replace(context.apart(), written=array)
 
         def write_own(here: Context) -> Node:
             return statement(f"mix({array}(item.local()), $);", self.value(here))
 
-        def write_atomic(here: Context) -> Node:
-            text = f"kiln::atomic_{operation}({array}(any_slot(item, $)), {self.shared[array]}($));"
+        def write_record(here: Context) -> Node:
+            targets = [f"mix(shelf(item.local()).{field}, $);" for field in FIELDS]
+            targets += ["shelf(item.local()) = make_record($, v0);"] * 2
+            if self.has_arrays:
+                targets += ["std::swap(shelf(item.local()), at(records, $));"] * 4
+            return statement(self.random.choice(targets), self.value(here))
+
+        def update_any(here: Context) -> Node:
+            text = f"{commuting}({array}(any_slot(item, $)), {kind}($));"
             return statement(text, self.value(here), self.value(here))
 
+        def update_own(here: Context) -> Node:
+            """Only neighbours contend, where narrow values share a word, so the old value is certain."""
+            operation = self.random.choice((*ATOMICS, "kiln::atomic_exchange", "atomic_replace_odd"))
+            name = self.random.choice(list(self.varyings))
+            return statement(f"mix({name}, {operation}({array}(item.local()), {kind}($)));", self.value(here))
+
         def items_write() -> Node:
-            write = write_atomic if array == "bins" else write_own
-            return self.block(replace(inside, write=write))
+            writes = [write_record if array == "shelf" else write_own]
+            if array == "bins":
+                writes = [update_any, update_any, update_own]
+            elif array == "board" and self.has_atomics:
+                writes += [update_any, update_own]
+            return self.block(replace(inside, write=self.random.choice(writes)))
 
         def one_writes() -> Node:
             text = (
@@ -250,7 +280,8 @@ class Generator:
         def fold() -> Node:
             return statement(f"fold(item, {array}, $);", self.value(inside, uniform=True))
 
-        writes = self.pick((4, items_write), (1, one_writes), (1, fold))
+        numeric = array != "shelf"
+        writes = self.pick((4, items_write), (1 * numeric, one_writes), (1 * numeric, fold))
         return statement("item.barrier();\n$\nitem.barrier();", writes)
 
     def collective(self, context: Context) -> Node:
@@ -259,10 +290,7 @@ class Generator:
         return statement(f"mix({name}, kiln::group_{operation}(item, u32($)));", self.value(context))
 
     def subgroup_operation(self, context: Context) -> Node:
-        operation = self.random.choice(
-            ("count_by_reduce", "count_by_scan", "count_by_ballot", "count_by_shuffle")
-        )
-        return statement(f"{operation}(item, io, $);", self.value(context))
+        return statement(f"count_by_{self.random.choice(SUBGROUP_USES)}(item, io, $);", self.value(context))
 
     def choice(self, context: Context, make: Callable[[bool], Node]) -> tuple[Node, Context]:
         """What a branch or a loop depends on, and the context inside it."""
@@ -346,8 +374,10 @@ class Generator:
 
     def declarations(self) -> list[str]:
         extents = ", ".join(map(str, self.tile))
+        # A view brings a second variant, which doubles the work. harness.hpp needs loops to have one.
+        read = "spaced_input" if self.form != "loop" and self.random.random() < 0.1 else "input"
         lines = [
-            f"{kind} {name} = {kind}(io.input(item.group_linear() + {i}));"
+            f"{kind} {name} = {kind}(io.{read}(item.group_linear() + {i}));"
             for i, (name, kind) in enumerate(self.uniforms.items())
         ]
         lines += [
@@ -360,16 +390,22 @@ class Generator:
             storage = (
                 f"kiln::Local<{kind}, {extents}> {name}(item)"
                 if name != "board"
-                else "auto board = io.board(item)"
+                else f"Board<{len(self.tile)}> board{{item, io.boards}}"
             )
-            lines += [f"const {storage};", f"set({name}(item.local()), io.input(item.global_linear() + 9));"]
+            first = (
+                "make_record(v0, v1)" if name == "shelf" else f"{kind}(io.input(item.global_linear() + 9))"
+            )
+            lines += [f"const {storage};", f"{name}(item.local()) = {first};"]
         return [*lines, "item.barrier();"] if self.shared else lines
 
     def kernel(self) -> Kernel:
         statements = []
         while self.budget > 4:
             statements.append(self.statement(Context()))
-        results = [*self.uniforms, *self.varyings, *(f"{name}(item.local())" for name in self.shared)]
+        results = [*self.uniforms, *self.varyings]
+        for name in self.shared:
+            fields = [f".{field}" for field in FIELDS] if name == "shelf" else [""]
+            results += [f"{name}(item.local()){field}" for field in fields]
         if self.has_arrays:
             results += ["at(numbers, v0)", *(f"at(records, v1).{field}" for field in FIELDS)]
         # No barrier follows these, so any item may return.
@@ -377,7 +413,7 @@ class Generator:
         statements += [statement(f"io.emit(item, {result});") for result in results]
         text = "{\n" + "".join(f"  {line}\n" for line in self.declarations()) + "$}"
         body = statement(text, block(statements))
-        return Kernel(f"seed {self.seed}", self.tile, self.runner, body)
+        return Kernel(f"seed {self.seed}", self.tile, self.form, body)
 
 
 def generate(seed: int) -> Kernel:

@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 import enum
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+SUBGROUP_CALL = re.compile(r"(?<!io\.)count_by_|kiln::group_")
+CASE = re.compile(
+    r'make_case<Form::(\w+), ([\d, ]+)>\("([^"]+)", \[\]\(Item<\d> item, Io io\) (.*?\})\),$', re.S | re.M
+)
 
 
 class Kind(enum.Enum):
@@ -59,15 +65,31 @@ class Kernel:
     name: str
     #: The shape of its tiles, which no group exceeds.
     tile: tuple[int, ...]
-    #: The function of harness.hpp that launches it.
-    runner: str
+    #: How it is launched: a `Form` of harness.hpp.
+    form: str
     body: Node
+
+    def uses_subgroups(self) -> bool:
+        return SUBGROUP_CALL.search(self.body.render()) is not None
 
     def render(self) -> str:
         extents = ", ".join(map(str, self.tile))
-        return f'fuzz::{self.runner}<{extents}>("{self.name}", [](auto item, auto io) {self.body.render()});'
+        function = f"[](Item<{len(self.tile)}> item, Io io) {self.body.render()}"
+        return f'make_case<Form::{self.form}, {extents}>("{self.name}", {function}),'
 
 
 def render_program(kernels: Sequence[Kernel]) -> str:
-    calls = textwrap.indent("\n\n".join(kernel.render() for kernel in kernels), "  ")
-    return f'#include "harness.hpp"\n\nusing namespace fuzz;\n\nvoid fuzz::run_kernels() {{\n{calls}\n}}\n'
+    cases = textwrap.indent("\n\n".join(kernel.render() for kernel in kernels), "  ")
+    return (
+        '#include "harness.hpp"\n\nusing namespace fuzz;\n\n// clang-format off\n'
+        f"constexpr Case all_cases[] = {{\n{cases}\n}};\n\n"
+        "std::span<const Case> fuzz::cases() { return all_cases; }\n"
+    )
+
+
+def parse_program(text: str) -> list[Kernel]:
+    """The kernels of a text that `render_program` wrote. Their bodies stay text, and cannot be shrunk."""
+    return [
+        Kernel(name, tuple(map(int, tile.split(","))), form, statement(body))
+        for form, tile, name, body in CASE.findall(text)
+    ]

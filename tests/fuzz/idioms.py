@@ -1,0 +1,60 @@
+"""Makes short kernels of the idioms that lowerings treat specially, which long random kernels seldom hit."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from generate import ATOMICS, COMPARISONS, INTEGERS, Context, Generator
+from syntax import Kernel, Node, statement
+
+BETWEEN_BARRIERS = "item.barrier();\n{}\nitem.barrier();"
+
+
+class IdiomGenerator(Generator):
+    statements = 9
+    shares = (1.0, 0.5, 0.15, 0.1)
+    forms = {form: weight for form, weight in Generator.forms.items() if form != "loop"}
+
+    def statement(self, context: Context) -> Node:
+        general = super().statement
+        if not context.together:
+            return general(context)
+        self.budget -= 1
+        return self.pick(
+            (4, lambda: self.guarded_write(context)),
+            (2, lambda: self.flag(context)),
+            (3 * self.has_atomics, lambda: self.atomic_update(context)),
+            (1 * (self.budget > 4), lambda: self.loop(context)),
+            (1, lambda: general(context)),
+        )
+
+    def guarded_write(self, context: Context) -> Node:
+        """Only a range of items works between two barriers."""
+        array = self.random.choice(("tile", "board"))
+        inside = replace(context.apart(), written=array)
+        guard = self.range_test(inside, self.random.choice(COMPARISONS))
+        text = BETWEEN_BARRIERS.format(f"if ($) mix({array}(item.local()), $);")
+        return statement(text, guard, self.value(inside, depth=1))
+
+    def flag(self, context: Context) -> Node:
+        """A value that differs between items only by the way that each took, and lives across a barrier."""
+        kind = self.random.choice(INTEGERS)
+        name = self.random.choice(list(self.varyings))
+        first, second = (self.value(context, uniform=True, depth=0) for _ in range(2))
+        text = (
+            f"{{ {kind} flag = {kind}($);\nif ($) {{ io.emit(item, {name}); flag = {kind}($); }}\n"
+            f"item.barrier();\nmix({name}, flag); }}"
+        )
+        return statement(text, first, self.test(context, uniform=False), second)
+
+    def atomic_update(self, context: Context) -> Node:
+        """All items contend for a few slots."""
+        array = self.random.choice(("bins", "bins", "board"))
+        inside = replace(context.apart(), written=array)
+        operation = self.random.choice((*ATOMICS, "atomic_multiply", "atomic_multiply"))
+        text = BETWEEN_BARRIERS.format(f"{operation}({array}(any_slot(item, $)), {self.shared[array]}($));")
+        return statement(text, self.value(inside, depth=1), self.value(inside, depth=1))
+
+
+def generate_idioms(seed: int) -> Kernel:
+    return replace(IdiomGenerator(seed).kernel(), name=f"idioms {seed}")
