@@ -33,30 +33,39 @@ Index choose_depth(const PendingLaunch& launch, const Lines& lines, Index items,
   const Index item_bytes = preferred_item_bytes(lines, value_bytes);
   const auto room = static_cast<Index>(launch.info().max_dynamic_local_bytes) * 7 / 8;
   const Index units = launch.submission.queue().device().limits().compute_units;
-  const Index most =
-      std::min({item_bytes / value_bytes + 1, room / (items * value_bytes), INT32_MAX / items / lines.inner});
+  const Index most = std::min(item_bytes / value_bytes + 1, room / (items * value_bytes));
   const Index filling = lines.count() * lines.length / (items * units * 2);
   const Index others = std::max<Index>(std::min(most, std::max(filling, 32 / value_bytes) + 1) - 1, 0);
   return others - others % (others > ScanTiling::unrolled ? ScanTiling::unrolled : 2) + 1;
 }
 
-/// At least `wanted` items for each of `columns`, at most `most`, and if it can be whole cache lines of them.
-Index choose_runs(Index wanted, Index most, Index columns) {
+/// An item's offsets have 32 bits, which limits its depth in a huge array with long rows.
+Index limit_depth(Index depth, const Lines& lines, Index runs) {
+  const Index most_rows = INT32_MAX / lines.inner;
+  if (lines.outer * lines.length + runs <= most_rows) return depth;
+  return std::min(depth, std::max<Index>(most_rows / runs - 1, 0) | 1);
+}
+
+/// Items for each of `columns`: near `wanted`, and from `fewest` to `most`. If it can be, they fill whole
+/// cache lines.
+Index choose_runs(Index wanted, Index fewest, Index most, Index columns) {
   for (const Index whole : {32, 8}) {
     const Index unit = whole / std::gcd(whole, columns);
     const Index runs = std::min(divide_up(wanted, unit), most / unit) * unit;
-    if (runs >= wanted || (wanted == most && runs * 4 >= most * 3)) return runs;
+    if (runs >= fewest) return runs;
   }
   return wanted;
 }
 
 /// The tile of a scan, with at most `items` items in `columns` strips.
 void shape_tile(ScanTiling& tiling, const Lines& lines, Index depth, Index items, Index columns) {
-  const Index most_runs = choose_runs(items / columns, items / columns, columns);
+  const Index room = items / columns;
+  const Index most_runs = choose_runs(room, divide_up(room * 3, 4), room, columns);
   const Index tiles = divide_up(lines.length, most_runs * depth);
   tiling.band_rows = std::clamp<Index>(most_runs * depth / lines.length, 1, lines.outer) * lines.length;
   // Every tile of a line but the last is full, so that the last item of each strip has its total.
-  const Index runs = choose_runs(divide_up(divide_up(tiling.band_rows, tiles), depth), most_runs, columns);
+  const Index needed = divide_up(divide_up(tiling.band_rows, tiles), depth);
+  const Index runs = choose_runs(needed, needed, most_runs, columns);
   tiling.inner = lines.inner;
   tiling.rows = lines.outer * lines.length;
   tiling.column_blocks = divide_up(lines.inner, columns);
@@ -65,6 +74,7 @@ void shape_tile(ScanTiling& tiling, const Lines& lines, Index depth, Index items
   tiling.runs = SmallDivisor(runs);
   tiling.adjacent = SmallDivisor(columns == lines.inner ? columns * runs : columns);
   tiling.depth = static_cast<int>(depth);
+  tiling.step = depth > 1 ? static_cast<int>(runs * lines.inner) : 0;
   tiling.tile_rows = static_cast<int>(runs * depth);
   tiling.period = static_cast<int>(std::min<Index>(lines.length, tiling.tile_rows));
   tiling.pitch = (tiling.tile_rows + 1) | 1;
@@ -103,11 +113,12 @@ void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& li
       lines.inner < 2 * wanted_columns ? std::min(lines.inner, items) : std::min(lines.inner, most_columns);
   // A line that nearly fits in a tile is worth a deeper one, since it then waits for no other.
   const Index whole_line = divide_up(lines.length, items / columns) | 1;
-  if (whole_line > depth && whole_line * 2 <= depth * 3 && items * whole_line * lines.inner <= INT32_MAX) {
+  if (whole_line > depth && whole_line * 2 <= depth * 3) {
     const Index usual = std::exchange(depth, whole_line);
     if (local_bytes(items, columns) > kernel.max_dynamic_local_bytes) depth = usual;
   }
   while (local_bytes(items, columns) > kernel.max_dynamic_local_bytes && columns > 1) columns /= 2;
+  depth = limit_depth(depth, lines, items / columns);
   shape_tile(tiling, lines, depth, items, columns);
   const Index runs = tiling.runs.value();
   ScratchLease scratch(queue);

@@ -172,5 +172,16 @@ TEST_P(LargeScan, PassesTwoToTheThirtyTwo) {
   EXPECT_EQ(kiln::find_last(running == 1), (count - 1) / 256 * 256);
 }
 
+TEST_P(LargeScan, CrossesVeryLongRows) {
+  const Index width = scaled(Index{1} << 28, 1000);
+  for (const Index rows : {2, 9}) {
+    const auto ones = kiln::ones<std::uint8_t>({rows, 9 / rows * width});
+    const auto running = kiln::inclusive_scan(ones, kiln::plus, Axis{0});
+    for (const Index row : {Index{0}, rows - 1}) {
+      EXPECT_EQ(kiln::find_first(running.slice(row) != static_cast<int>(row + 1)), std::nullopt) << row;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace conformance

@@ -26,6 +26,9 @@ define void @kernel(ptr align 8 dereferenceable(8) %arguments) {
   ; CHECK: atom.relaxed.cta.shared.cas.b32
   %local = call ptr @kiln_dynamic_local()
   %narrow_local = atomicrmw add ptr %local, i8 7 syncscope("group") monotonic
+  ; CHECK: atom.relaxed.cta.shared.cas.b32
+  ; CHECK: bra
+  %weak = cmpxchg weak ptr %local, i8 8, i8 9 syncscope("group") monotonic monotonic
   ret void
 }
 

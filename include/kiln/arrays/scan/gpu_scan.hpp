@@ -32,6 +32,8 @@ struct ScanTiling {
   SmallDivisor runs;
   /// Rows for each item. Odd, so that items' runs start in different banks.
   int depth = 1;
+  /// Between the elements that an item loads, which span fewer than 2^31.
+  int step = 0;
   int tile_rows = 0;
   /// Between the starts of lines in a strip.
   int period = 0;
@@ -94,8 +96,6 @@ struct TileScan {
   /// The elements that an item loads or stores: one column's, `runs` rows apart.
   struct Share {
     Index first;
-    /// The host sees to it that a share spans fewer than 2^31 elements.
-    int step;
     T* local;
     int runs;
     int count;
@@ -121,7 +121,6 @@ struct TileScan {
     const std::uint32_t count =
         column < static_cast<std::uint32_t>(tile.columns) ? (tile.rows + runs - 1 - row) / runs : 0;
     return {tile.first_element + row * tiling.inner + column,
-            static_cast<int>(runs * tiling.inner),
             local + (column * tiling.pitch + row),
             static_cast<int>(runs),
             static_cast<int>(count),
@@ -142,12 +141,12 @@ struct TileScan {
     KILN_DETAIL_UNROLL(1)
     for (int done = 0; done < share.count; done += batch) {
       const int last = share.count - 1 - done;
-      const Index first = share.first + Index{share.step} * done;
+      const Index first = share.first + Index{tiling.step} * done;
       Slots<typename Reader::Fetched, batch> fetched;
       int offset = 0;
       unroll<batch>([&](int k) {
         fetched.values[k] = terms.reader.fetch(first + offset);
-        offset = lesser32(offset + share.step, last * share.step);
+        offset = lesser32(offset + tiling.step, last * tiling.step);
       });
       T* const to = share.local + share.runs * done;
       offset = 0;
@@ -169,7 +168,7 @@ struct TileScan {
     *out = convert<Out>(is_bare ? prefix.value() : prefix.followed_by(*from, terms.op));
     KILN_DETAIL_UNROLL(ScanTiling::unrolled)
     for (int k = 1; k < share.count; ++k) {
-      out += share.step;
+      out += tiling.step;
       from += share.runs;
       *out = convert<Out>(prefix.followed_by(*from, terms.op));
     }

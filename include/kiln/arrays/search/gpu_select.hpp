@@ -1,7 +1,8 @@
 // The GPU body of stream compaction, in two steps that may share a launch.
 //
-// Marking evaluates the condition, once, keeps a bit for each element, and finds where each subgroup's values
-// go. Writing lists a chunk's marked places in local memory, so that its stores fill whole cache lines.
+// Marking is the only pass over the condition. It keeps a bit for each element, and finds where each
+// subgroup's values go. Writing lists a chunk's marked places in local memory, so that its stores fill whole
+// cache lines.
 #pragma once
 
 #include <bit>

@@ -77,6 +77,10 @@ void select_atomics(Function& entry, TargetMachine& machine) {
     if (auto* update = dyn_cast<AtomicRMWInst>(&instruction)) {
       updates.push_back(update);
     }
+    // A narrow one that is weak would guess its neighbours once, and so could fail for ever.
+    if (auto* swap = dyn_cast<AtomicCmpXchgInst>(&instruction)) {
+      swap->setWeak(false);
+    }
   }
   for (AtomicRMWInst* update : updates) {
     order_with_fences(*update);
