@@ -105,14 +105,16 @@ struct Fail {
   void operator()() const {
     if (counter != nullptr) *counter = 1;
     const driver_double::Launch* launch = driver_double::running_launch();
-    running_status().failure = {1,
-                                launch != nullptr ? launch->state.label : kiln_label(),
-                                kiln_text("test.cpp:9: too far"),
-                                1,
-                                2,
-                                12,
-                                10,
-                                {3, 4}};
+    Failure& failure = running_status().failure;
+    if (std::atomic_ref(failure.claimed).exchange(1) != 0) return;
+    failure.label = launch != nullptr ? launch->state.label : kiln_label();
+    failure.text = kiln_text("test.cpp:9: too far");
+    failure.has_index = 1;
+    failure.rank = 2;
+    failure.index = 12;
+    failure.extent = 10;
+    failure.position[0] = 3;
+    failure.position[1] = 4;
   }
 };
 

@@ -53,9 +53,8 @@ detail::CpuLaunch describe(const Launch& launch) {
 
 void report_parted_items(const detail::CpuLaunch& launch) {
   detail::Failure& failure = launch.status->failure;
-  if (failure.claimed != 0) return;
-  failure = {};
-  failure.claimed = 1;
+  // Other threads that wait on the queue watch this word.
+  if (__atomic_exchange_n(&failure.claimed, 1, __ATOMIC_ACQ_REL) != 0) return;
   failure.label = launch.label;
   failure.text = add_text("only some items of a group reached a barrier");
 }
