@@ -28,6 +28,10 @@ if(KILN_BUILD_TESTS)
     kiln_add_device_tests(bench COMMAND kiln-bench --size small --filter kernel/ DEVICES cpu)
   endif()
 
+  # Never built: it gives the linters and editors the compile commands of what growth/measure.py builds.
+  add_library(bench_growth OBJECT EXCLUDE_FROM_ALL growth/data.cpp growth/kernels.cpp)
+  target_link_libraries(bench_growth PRIVATE Kiln::kiln)
+
   # The peers are built where they run, by against-peers. This target lets the tests and linters see them.
   find_package(OpenMP COMPONENTS CXX)
   if(OpenMP_FOUND)
