@@ -8,15 +8,21 @@ option(KILN_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(KILN_BUILD_BENCHMARKS "Build kiln-bench" ${PROJECT_IS_TOP_LEVEL})
 option(KILN_INSTALL "Add Kiln's install rules" ${PROJECT_IS_TOP_LEVEL})
 set(KILN_TEST_TARGETS "" CACHE STRING "The targets of the tests, examples and benchmarks, if not the usual ones")
+set(KILN_SANITIZERS "" CACHE STRING "What to give -fsanitize= for all but the plugin")
 
 include(cmake/Settings.cmake)
 include(cmake/KilnTarget.cmake)
 kiln_check_compiler(KILN_HAS_PLUGIN)
 
-add_subdirectory(src/runtime)
 if(KILN_HAS_PLUGIN)
   add_subdirectory(src/compiler)
 endif()
+# After the plugin, which runs inside a clang that has no sanitizer.
+if(KILN_SANITIZERS)
+  add_compile_options(-O1 -g1 -fsanitize=${KILN_SANITIZERS})
+  add_link_options(-fsanitize=${KILN_SANITIZERS})
+endif()
+add_subdirectory(src/runtime)
 include(cmake/BuildTree.cmake)
 include(cmake/KilnMpi.cmake)
 

@@ -10,11 +10,12 @@ configure = cmake --preset $(PRESET) --log-level=WARNING -DKILN_BUILD_TESTS=$(1)
 build = cmake --build --preset $(PRESET) --parallel $(JOBS) --target
 
 .NOTPARALLEL:
-.PHONY: help demo test check-vendors install deb bench peers cpu-peers bundle lint clean installable
+.PHONY: help demo test sanitize sanitized-tests check-vendors install deb bench peers cpu-peers bundle lint clean installable
 
 help:
 	@echo 'make demo                 run a fluid simulation on the best device present'
 	@echo 'make test                 run all tests on every device present'
+	@echo 'make sanitize             run the tests of the runtime under AddressSanitizer, UBSan and ThreadSanitizer'
 	@echo 'make check-vendors        compile every test and benchmark kernel for AMD and Intel GPUs, and check it'
 	@echo 'make install PREFIX=dir   install Kiln (default $(PREFIX))'
 	@echo 'make deb                  build a Debian package in $(BUILD)'
@@ -37,6 +38,21 @@ test:
 	$(call configure,ON)
 	$(build) all
 	ctest --preset $(PRESET) --parallel $(JOBS) $(ARGS)
+
+sanitize:
+	$(MAKE) sanitized-tests PRESET=asan
+	$(MAKE) sanitized-tests PRESET=tsan
+
+# Intel's GPU driver cannot be loaded under a sanitizer, so OpenCL is left to PoCL.
+sanitized-tests: export OCL_ICD_VENDORS ?= pocl.icd
+sanitized-tests: export UBSAN_OPTIONS ?= halt_on_error=1
+sanitized-tests: export LSAN_OPTIONS ?= suppressions="$(CURDIR)/tests/tools/leaks.txt"
+sanitized-tests:
+	$(call setup,build test)
+	$(call configure,ON)
+	$(build) runtime-tests kiln-info conformance_load
+	ctest --preset $(PRESET) --parallel $(JOBS) -R '^runtime' $(ARGS)
+	$(BUILD)/bin/conformance_load --gtest_brief=1 '--gtest_filter=-*Large*'
 
 check-vendors:
 	$(call setup,build test)

@@ -11,14 +11,16 @@ struct Handle {
   int allows_atomics = 0;
 };
 
-int create(Handle** handle, int allows_atomics) {
+Handle& state_of(void* handle) { return *static_cast<Handle*>(handle); }
+
+int create(void** handle, int allows_atomics) {
   static Handle handles[2];
   *handle = &(handles[current_device()] = {.allows_atomics = allows_atomics});
   return 0;
 }
 
-int set_stream(Handle* handle, void* stream) {
-  handle->stream = stream;
+int set_stream(void* handle, void* stream) {
+  state_of(handle).stream = stream;
   return 0;
 }
 
@@ -34,25 +36,26 @@ int note(const char* function, const Handle& handle, Arguments... arguments) {
 
 }  // namespace
 
-#define GEMM(symbol)                                                                                     \
-  int symbol(Handle* handle, int form_a, int form_b, int m, int n, int k, void* alpha, void* a, int lda, \
-             void* b, int ldb, void* beta, void* c, int ldc) {                                           \
-    return note(#symbol, *handle, form_a, form_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);         \
+// The types are exactly those that Kiln declares, as UBSan demands.
+#define GEMM(symbol)                                                                                      \
+  int symbol(void* handle, int form_a, int form_b, int m, int n, int k, const void* alpha, const void* a, \
+             int lda, const void* b, int ldb, const void* beta, void* c, int ldc) {                       \
+    return note(#symbol, state_of(handle), form_a, form_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc); \
   }
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
-int cublasCreate_v2(Handle** handle) { return create(handle, 0); }
-int cublasSetStream_v2(Handle* handle, void* stream) { return set_stream(handle, stream); }
+int cublasCreate_v2(void** handle) { return create(handle, 0); }
+int cublasSetStream_v2(void* handle, void* stream) { return set_stream(handle, stream); }
 GEMM(cublasSgemm_v2)
 GEMM(cublasDgemm_v2)
 GEMM(cublasCgemm_v2)
 GEMM(cublasZgemm_v2)
 
-int rocblas_create_handle(Handle** handle) { return create(handle, 1); }
-int rocblas_set_stream(Handle* handle, void* stream) { return set_stream(handle, stream); }
-int rocblas_set_atomics_mode(Handle* handle, int allowed) {
-  handle->allows_atomics = allowed;
+int rocblas_create_handle(void** handle) { return create(handle, 1); }
+int rocblas_set_stream(void* handle, void* stream) { return set_stream(handle, stream); }
+int rocblas_set_atomics_mode(void* handle, int allowed) {
+  state_of(handle).allows_atomics = allowed;
   return 0;
 }
 GEMM(rocblas_sgemm)
