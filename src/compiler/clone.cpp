@@ -1,5 +1,6 @@
 #include "compiler/clone.hpp"
 
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 namespace kiln::compiler {
@@ -87,10 +88,13 @@ void Cloner::copy_body(Function& source, Function& copy) {
     copies_[&block] = CloneBasicBlock(&block, copies_, "", &copy);
   }
   ValueMapper mapper(copies_, share_metadata, nullptr, this);
+  // With shared ids, optimizing the copy would delete the descriptions of the source's variables.
+  DenseMap<DIAssignID*, DIAssignID*> assignments;
   for (BasicBlock& block : copy) {
     for (Instruction& instruction : block) {
       mapper.remapInstruction(instruction);
       mapper.remapDbgRecordRange(&destination_, instruction.getDbgRecordRange());
+      at::remapAssignID(assignments, instruction);
     }
   }
 }

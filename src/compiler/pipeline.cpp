@@ -13,7 +13,9 @@
 #include "compiler/bitcode.hpp"
 #include "compiler/clone.hpp"
 #include "compiler/dump.hpp"
+#include "compiler/lowerings/check/accesses.hpp"
 #include "compiler/lowerings/check/check.hpp"
+#include "compiler/lowerings/check/variables.hpp"
 #include "compiler/lowerings/lowerings.hpp"
 #include "compiler/optimize.hpp"
 #include "compiler/passes/alias_hints.hpp"
@@ -52,6 +54,7 @@ void name_kernel(CompiledKernel& compiled, const Function& entry) {
 }
 
 Kernel isolate_kernel(Function& flattened, const Descriptor& descriptor, const std::string& symbol) {
+  translate_host_simd(flattened);
   Kernel kernel{.module = isolate(flattened, symbol),
                 .symbol = symbol,
                 .argument_bytes = descriptor.argument_bytes,
@@ -64,6 +67,9 @@ Kernel isolate_kernel(Function& flattened, const Descriptor& descriptor, const s
   attributes.addAttribute(Attribute::NoAlias).addAttribute(Attribute::ReadOnly);
   attributes.addDereferenceableAttr(kernel.argument_bytes).addAlignmentAttr(kernel.argument_alignment);
   kernel.entry().addParamAttrs(0, attributes);
+  assign_local_memory(*kernel.module);
+  kernel.options = take_requests(*kernel.module, kernel.options);
+  apply_math_mode(kernel.entry(), kernel.options);
   return kernel;
 }
 
@@ -94,6 +100,8 @@ std::uint64_t content_hash(const Kernel& kernel, const Descriptor& descriptor,
   return xxh3_64bits(content);
 }
 
+bool runs_on_check(const Descriptor& descriptor) { return (descriptor.targets & bit(Target::check)) != 0; }
+
 class KernelCompiler {
  public:
   KernelCompiler(const Descriptor& descriptor, Function& flattened, std::string file_stem,
@@ -103,11 +111,9 @@ class KernelCompiler {
         compiled_(std::move(named)),
         kernel_(isolate_kernel(flattened, descriptor, compiled_.symbol)) {}
 
-  std::optional<CompiledKernel> compile(Reporter& reporter) && {
+  /// `literal` is the kernel as it was flattened for `check`, or null if it does not run there.
+  std::optional<CompiledKernel> compile(Function* literal, Reporter& reporter) && {
     Function& entry = kernel_.entry();
-    assign_local_memory(*kernel_.module);
-    kernel_.options = take_requests(*kernel_.module, kernel_.options);
-    apply_math_mode(entry, kernel_.options);
     const ArrayLengths arrays = indexed_arrays(entry);
     simplify(entry);
 
@@ -119,30 +125,33 @@ class KernelCompiler {
       return std::nullopt;
     }
 
+    if (literal != nullptr) {
+      lower_for_check(*literal);
+    }
     assign_atomic_scopes(entry);
     apply_alias_hints(entry);
     compiled_.pointer_slots = kernel_.pointer_slots = find_pointer_slots(entry, arrays);
     compiled_.stride_slots = take_stride_slots(entry);
-    lower_for_check();
     lower_for_other_targets();
     compiled_.hash = content_hash(kernel_, descriptor_, compiled_);
     return std::move(compiled_);
   }
 
  private:
-  /// `check` tests every index and keeps the debug information, so it forks before the others.
-  void lower_for_check() {
-    if ((descriptor_.targets & bit(Target::check)) != 0) {
-      Kernel checked = copy_of(kernel_);
-      expand_failures(checked.entry(), true, compiled_.texts);
-      name_barriers(*checked.module, compiled_.texts);
-      // The host's entry is about to go; if another kernel shares it, that one takes its debug information.
-      if (descriptor_.entry->getNumUses() > 1) {
-        StripDebugInfo(*checked.module);
-      }
-      inherit_host_attributes(checked.entry(), *descriptor_.entry);
-      lower(checked, bit(Target::check), false);
+  void lower_for_check(Function& literal) {
+    Kernel checked = isolate_kernel(literal, descriptor_, compiled_.symbol);
+    run_passes(*checked.module, "function(lower-constant-intrinsics),globaldce");
+    // It may hold what no device can run, in code that only simplifying removes.
+    if (!validate(checked.entry()).empty()) {
+      checked = copy_of(kernel_);
     }
+    instrument_for_check(checked.entry(), kernel_.entry(), compiled_.texts);
+    // The host's entry is about to go; if another kernel shares it, that one takes its debug information.
+    if (descriptor_.entry->getNumUses() > 1) {
+      StripDebugInfo(*checked.module);
+    }
+    inherit_host_attributes(checked.entry(), *descriptor_.entry);
+    lower(checked, bit(Target::check), false);
   }
 
   void lower_for_other_targets() {
@@ -191,14 +200,24 @@ class KernelCompiler {
   Kernel kernel_;
 };
 
-Extracted extract_and_flatten(Module& host, ArrayRef<Descriptor> descriptors) {
+/// `check` has a version of its own, which makes each access that the source makes, and no other.
+enum class Form : std::uint8_t { portable, literal };
+
+Extracted extract_and_flatten(Module& host, ArrayRef<Descriptor> descriptors, Form form) {
   const TimeTraceScope trace("KilnFlatten");
   Extracted extracted =
       extract(host, map_to_vector(descriptors, [](const Descriptor& found) { return found.entry; }));
   strip_host(*extracted.module);
   exceptions_to_failures(*extracted.module);
   purify_math(*extracted.module);
+  if (form == Form::literal) {
+    preserve_accesses(*extracted.module);
+    if (describes_variables(host)) {
+      pin_variables(*extracted.module);
+    }
+  }
   flatten(*extracted.module, extracted.entries);
+  unpin_variables(*extracted.module);
   return extracted;
 }
 
@@ -209,7 +228,10 @@ bool compile_kernels(Module& host, Embedder& embedder) {
   if (descriptors.empty()) {
     return false;
   }
-  const Extracted extracted = extract_and_flatten(host, descriptors);
+  const Extracted extracted = extract_and_flatten(host, descriptors, Form::portable);
+  const Extracted literal =
+      extract_and_flatten(host, filter_to_vector(descriptors, runs_on_check), Form::literal);
+  auto next_literal = literal.entries.begin();
   Reporter reporter;
   for (const auto& [descriptor, flattened] : zip(descriptors, extracted.entries)) {
     CompiledKernel named;
@@ -218,9 +240,9 @@ bool compile_kernels(Module& host, Embedder& embedder) {
     // Kernels from one line differ in their descriptors' names.
     const std::uint64_t id = xxh3_64bits(host.getSourceFileName() + descriptor.global->getName().str());
     std::string file_stem = named.symbol + "_" + utohexstr(id >> 40, true, 6);
-    translate_host_simd(*flattened);
+    Function* for_check = runs_on_check(descriptor) ? *next_literal++ : nullptr;
     KernelCompiler compiler(descriptor, *flattened, std::move(file_stem), std::move(named));
-    if (std::optional<CompiledKernel> compiled = std::move(compiler).compile(reporter)) {
+    if (std::optional<CompiledKernel> compiled = std::move(compiler).compile(for_check, reporter)) {
       embedder.embed(descriptor, std::move(*compiled));
     }
   }

@@ -3,6 +3,7 @@
 #include <array>
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 namespace kiln::compiler {
 namespace {
@@ -168,6 +169,20 @@ void erase_calls(Module& module, Primitive primitive) {
   replace_calls(module, primitive, [](IRBuilder<>&, CallInst& call) -> Value* {
     return call.getType()->isVoidTy() ? nullptr : call.getArgOperand(0);
   });
+}
+
+CallInst* call_runtime(IRBuilder<>& builder, StringRef name, Type* result, ArrayRef<Value*> arguments) {
+  const auto parameters = map_to_vector(arguments, [](const Value* value) { return value->getType(); });
+  Module& module = *builder.GetInsertBlock()->getModule();
+  CallInst* call = builder.CreateCall(
+      module.getOrInsertFunction(name, FunctionType::get(result, parameters, false)), arguments);
+  for (const auto& [index, type] : enumerate(parameters)) {
+    // The host's calling convention widens a `bool`.
+    if (type->isIntegerTy(1)) {
+      call->addParamAttr(index, Attribute::ZExt);
+    }
+  }
+  return call;
 }
 
 unsigned dimension_of(const CallInst& call) {

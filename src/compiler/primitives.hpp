@@ -62,6 +62,10 @@ void fold_calls(llvm::Module& module, Primitive primitive, std::uint64_t value);
 /// Removes each call. One that wraps a value leaves that value behind.
 void erase_calls(llvm::Module& module, Primitive primitive);
 
+/// Calls a function of the runtime, as only a `check` image can.
+llvm::CallInst* call_runtime(llvm::IRBuilder<>& builder, llvm::StringRef name, llvm::Type* result,
+                             llvm::ArrayRef<llvm::Value*> arguments);
+
 /// The dimension, 0 to 2, of a call to `local_id`, `local_size` or `group_id`.
 unsigned dimension_of(const llvm::CallInst& call);
 

@@ -33,6 +33,12 @@ std::string describe(const DILocation& location) {
   return file_of(*location.getScope()) + ":" + std::to_string(location.getLine());
 }
 
+std::string place_of(const Instruction& instruction) {
+  const DILocation* own = instruction.getDebugLoc().get();
+  const DILocation* frame = user_frame(own);
+  return own != nullptr ? describe(frame != nullptr ? *frame : *own) : "an unknown line";
+}
+
 const DISubprogram* kernel_body(const Function& entry) {
   SetVector<const Function*> reached;
   reached.insert(&entry);

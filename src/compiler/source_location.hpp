@@ -20,6 +20,9 @@ const llvm::DILocation* user_frame(const llvm::DILocation* location);
 /// "file:line".
 std::string describe(const llvm::DILocation& location);
 
+/// The "file:line" of the instruction's user frame, or else its own.
+std::string place_of(const llvm::Instruction& instruction);
+
 /// The first function outside the libraries that a kernel's entry reaches, or failing that the library's own
 /// kernel body. Null without line information.
 const llvm::DISubprogram* kernel_body(const llvm::Function& entry);

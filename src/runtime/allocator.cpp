@@ -19,6 +19,8 @@ using detail::Buffer;
 
 /// With this many busy blocks of one size, the host waits for the device instead of running further ahead.
 constexpr std::size_t max_busy_blocks = 16;
+/// Time passes by the bytes released. Small blocks count for more, so that a quarantine holds few of them.
+constexpr std::size_t min_aging_bytes = std::size_t{64} << 10;
 constexpr std::size_t max_bytes = std::size_t{1} << 62;
 
 /// Sixteen sizes for each power of two, which wastes at most 6%.
@@ -88,12 +90,14 @@ Allocator::Block* Allocator::reuse(SizeClass size_class) {
   const auto found = cached_.find(size_class);
   if (found == cached_.end() || found->second.empty()) return nullptr;
   std::deque<Block*>& blocks = found->second;
+  const std::size_t quarantine = device_.traits().quarantine_bytes;
+  if (clock_ - blocks.front()->age < quarantine) return nullptr;
   statistics_.cached_bytes -= size_class.second;
 
   Block* newest = blocks.back();
   const bool ordered = size_class.first == MemoryKind::device && newest->memory.host == nullptr &&
                        count_timelines(device_) == 1;
-  if (ordered || newest->fence.empty()) {
+  if (quarantine == 0 && (ordered || newest->fence.empty())) {
     blocks.pop_back();
     return newest;
   }
@@ -182,7 +186,7 @@ void Allocator::release(Allocation& allocation) noexcept {
 }
 
 void Allocator::cache(Block& block) {
-  block.age = ++clock_;
+  block.age = clock_ += std::max(block.memory.bytes, min_aging_bytes);
   cached_[{block.memory.kind, block.memory.bytes}].push_back(&block);
   statistics_.cached_bytes += block.memory.bytes;
 }

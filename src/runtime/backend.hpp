@@ -163,6 +163,8 @@ struct Traits {
   std::size_t fill_width = 4;
   /// The most that the driver promises to one allocation. It explains a failure, and prevents no attempt.
   std::size_t allocation_bytes = SIZE_MAX;
+  /// Freed memory is not reused until this much more has been freed, so that a stale view is noticed.
+  std::size_t quarantine_bytes = 0;
   /// The targets whose images it can run, as a sum; 0 for just the back end's own.
   std::uint32_t targets = 0;
   /// What to pass to `kiln-c++` to get an image for it, if `--kiln-targets=` and the back end is not enough.

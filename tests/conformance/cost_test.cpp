@@ -10,10 +10,17 @@ using kiln::into;
 
 KILN_DEVICE_SUITE(Cost);
 
+/// `check` reuses memory only after this much more has been freed.
+void outlast_quarantine() {
+  if (kiln::detail::target_of(kiln::current_device()) != kiln::detail::Target::check) return;
+  static_cast<void>(kiln::empty<char>(Index{64} << 20));
+}
+
 /// Whether `action`, once warm, makes exactly so many allocations, and all of them from Kiln's cache.
 template <class Action>
 testing::AssertionResult allocates(std::uint64_t wanted, Action action) {
   static_cast<void>(action());
+  outlast_quarantine();
   kiln::synchronize();
   const std::uint64_t before = kiln::memory_statistics().driver_allocations;
   const std::uint64_t made = allocations_of(action);

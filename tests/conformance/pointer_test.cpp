@@ -41,7 +41,7 @@ TEST_P(Pointer, MayBeNullOrPassThroughAnInteger) {
     const Index self = item.local(0);
     kiln::Local<int, 9> shared(item);
     shared(self + 1) = static_cast<int>(self) + 1;
-    shared(0) = 0;
+    if (self == 0) shared(0) = 0;
     item.barrier();
     const auto next = [&](int* pointer) {
       return reinterpret_cast<int*>(reinterpret_cast<std::uintptr_t>(pointer) +

@@ -28,7 +28,7 @@ add_dependencies(runtime-tests loadable-kernels)
 
 foreach(device cpu check cuda hip)
   add_test(NAME runtime.${device} COMMAND runtime-tests ${KILN_QUICK_TESTS})
-  set_tests_properties(runtime.${device} PROPERTIES ENVIRONMENT KILN_DEVICE=${device}
+  set_tests_properties(runtime.${device} PROPERTIES ENVIRONMENT "KILN_DEVICE=${device};KILN_CHECK_QUARANTINE=0"
                        ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${drivers}")
 endforeach()
 

@@ -98,7 +98,8 @@ void scatter_elements(Submission&& submission, const Array<T, Rank>& destination
       if constexpr (adds) {
         kiln::atomic_add(out[to], convert<T>(in[from]));
       } else {
-        out[to] = convert<T>(in[from]);
+        // Indices may repeat with equal values, which `check` must not take for a race.
+        *static_cast<T*>(kiln_scoped(&out[to], AtomicScope::device)) = convert<T>(in[from]);
       }
     };
     detail::for_each_picked(submission, destination.shape(), indices, move, options...);

@@ -63,6 +63,26 @@ class FailureExpander {
     removeUnreachableBlocks(kernel_);
   }
 
+  void name_failures() {
+    for (const Primitive primitive : {Primitive::check_index, Primitive::fail_index, Primitive::fail}) {
+      replace_calls(module_, primitive, [&](IRBuilder<>& builder, CallInst& call) {
+        SmallVector<Value*> arguments;
+        if (primitive != Primitive::fail) {
+          append_range(arguments, call.args());
+        }
+        arguments.push_back(text_of(call, primitive != Primitive::fail));
+        return call_runtime(builder, call.getCalledFunction()->getName().str() + "_at", call.getType(),
+                            arguments);
+      });
+    }
+  }
+
+  void name_texts() {
+    replace_calls(module_, Primitive::text,
+                  [&](IRBuilder<>&, CallInst& call) { return id_of(call.getArgOperand(0)); });
+  }
+
+ private:
   Value* id_of(Value* literal, const Twine& prefix = "") {
     if (auto* select = dyn_cast<SelectInst>(literal)) {
       Value* if_true = id_of(select->getTrueValue(), prefix);
@@ -85,7 +105,6 @@ class FailureExpander {
     return id_of((prefix + text).str());
   }
 
- private:
   Value* id_of(const std::string& text) {
     const std::uint64_t id = detail::text_id(text.data(), text.size());
     texts_[id] = text;
@@ -217,8 +236,13 @@ void expand_failures(Function& kernel, bool bounds_checks, Texts& texts) {
   erase_calls(module, Primitive::check_index);
   expander.expand_failures();
   erase_calls(module, Primitive::set_position);
-  replace_calls(module, Primitive::text,
-                [&](IRBuilder<>&, CallInst& call) { return expander.id_of(call.getArgOperand(0)); });
+  expander.name_texts();
+}
+
+void name_failures(Function& kernel, Texts& texts) {
+  FailureExpander expander(kernel, texts);
+  expander.name_failures();
+  expander.name_texts();
 }
 
 }  // namespace kiln::compiler

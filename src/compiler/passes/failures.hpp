@@ -19,4 +19,7 @@ bool is_literal(const llvm::Value& value);
 /// `kiln_check_index` becomes a test if `bounds_checks` is set, and nothing otherwise.
 void expand_failures(llvm::Function& kernel, bool bounds_checks, Texts& texts);
 
+/// For `check` instead: each failure and index check is a call to the runtime with its text id.
+void name_failures(llvm::Function& kernel, Texts& texts);
+
 }  // namespace kiln::compiler

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "kiln/detail/check_abi.hpp"
 #include "runtime/support.hpp"
 #include "runtime/texts.hpp"
 
@@ -64,9 +65,6 @@ void Group::run(const Launch& launch, Index first, Index last, const RunnerOptio
   entry_ = launch.image != nullptr
                ? reinterpret_cast<detail::KernelEntry>(const_cast<void*>(launch.image->code))
                : launch.descriptor->entry;
-  const CompiledKernel* compiled = launch.descriptor->compiled;
-  may_wait_ =
-      compiled == nullptr || (compiled->features & (bit(Feature::barrier) | bit(Feature::subgroups))) != 0;
   stopped_ = false;
   item_ = nullptr;
   running = this;
@@ -88,7 +86,7 @@ void Group::run_all(Index first, Index last) {
   if (setjmp(exit_) != 0) return;  // NOLINT(cert-err52-cpp,modernize-avoid-setjmp-longjmp)
   for (Index remaining = last - first; remaining > 0 && !stopped_; --remaining) {
     start_group();
-    count_ > 1 && may_wait_ ? schedule() : run_items();
+    count_ > 1 ? schedule() : run_items();
     for (int dimension = 0; dimension < 3 && ++id_[dimension] == groups[dimension]; ++dimension)
       id_[dimension] = 0;
   }
@@ -118,12 +116,15 @@ void Group::start_group() {
   }
   started_ = 0;
   arena_.start_group();
+  if (observer() != nullptr) observer()->start_group(count_);
 }
 
 void Group::run_items() {
   while (started_ < count_ && !stopped_) {
     item_ = &items_[order_[started_++]];
-    item_->rank = 0;
+    item_->rank = item_->actor = 0;
+    item_->iterations = 0;
+    item_->stack = __builtin_frame_address(0);
     item_->locals.clear();
     try {
       entry_(launch_->arguments);
@@ -188,6 +189,7 @@ void Group::wake(std::uint32_t first, std::uint32_t last) {
 }
 
 void Group::barrier(std::uint64_t site) {
+  if (at_barrier_ + 1 == count_ && observer() != nullptr) observer()->pass_barrier();
   if (count_ == 1) return;
   wait(Meeting::barrier, site);
   if (++at_barrier_ == count_) {
@@ -197,16 +199,21 @@ void Group::barrier(std::uint64_t site) {
   fiber_->suspend();
 }
 
-std::uint64_t Group::meet_subgroup(Meeting meeting, std::uint32_t value, std::uint32_t source_lane) {
+std::uint64_t Group::meet_subgroup(Meeting meeting, std::uint32_t value, std::uint32_t source_lane,
+                                   std::uint64_t site) {
   const std::uint32_t width = subgroup_width();
   ItemState& self = *item_;
   const std::uint32_t first = self.linear & ~(width - 1);
   const std::uint32_t lanes = std::min(width, count_ - first);
+  const bool is_last = lanes == 1 || at_subgroup_[first / width] + 1 == lanes;
+  if (is_last && meeting == Meeting::subgroup_barrier && observer() != nullptr) {
+    observer()->pass_subgroup_barrier(first / width);
+  }
   if (lanes == 1) return value;
 
   self.value = value;
   self.source_lane = source_lane & (width - 1);
-  wait(meeting, 0);
+  wait(meeting, site);
   if (std::uint32_t& arrived = at_subgroup_[first / width]; ++arrived == lanes) {
     arrived = 0;
     const std::span subgroup(&items_[first], lanes);
@@ -268,6 +275,7 @@ detail::Failure* Group::record_failure(std::string_view text) {
     failure.rank = item_->rank;
     std::ranges::copy(item_->position, failure.position);
   }
+  detail::kiln_on_failure(find_text(failure.text));
   return &failure;
 }
 

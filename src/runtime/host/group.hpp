@@ -25,6 +25,12 @@ struct ItemState {
   /// How many axes of `position` the kernel has noted.
   std::uint32_t rank = 0;
   std::array<Index, max_rank> position{};
+  /// How many positions it has noted: a loop notes one for each iteration.
+  std::uint64_t iterations = 0;
+  /// The observer's number for it. It is 0 again at each iteration.
+  std::uint32_t actor = 0;
+  /// The address that its private memory lies below.
+  const void* stack = nullptr;
   LocalArena::Held locals;
 
   // While it waits.
@@ -50,12 +56,14 @@ class Group {
   std::uint32_t size(int dimension) const { return size_[dimension]; }
   std::uint32_t subgroup_width() const { return options_.subgroup_width; }
   ItemState& item() const { return *item_; }
+  GroupObserver* observer() const { return options_.observer; }
   LocalArena& arena() { return arena_; }
 
   /// Holds the running item until the group has arrived. Barriers with different nonzero sites differ.
   void barrier(std::uint64_t site);
   /// Holds the running item until its subgroup has arrived, and returns its share of the outcome.
-  std::uint64_t meet_subgroup(Meeting meeting, std::uint32_t value, std::uint32_t source_lane);
+  std::uint64_t meet_subgroup(Meeting meeting, std::uint32_t value, std::uint32_t source_lane,
+                              std::uint64_t site);
 
   /// Writes the status block's failure, unless it has one, and returns it if so.
   detail::Failure* record_failure(std::string_view text);
@@ -80,7 +88,6 @@ class Group {
   const Launch* launch_ = nullptr;
   detail::KernelEntry entry_ = nullptr;
   RunnerOptions options_;
-  bool may_wait_ = false;
   bool stopped_ = false;
   std::jmp_buf exit_{};
 

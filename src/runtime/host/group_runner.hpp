@@ -7,6 +7,17 @@
 
 namespace kiln::runtime {
 
+/// Is told when a group starts, and when its items have met.
+class GroupObserver {
+ public:
+  virtual void start_group(std::uint32_t items) = 0;
+  virtual void pass_barrier() = 0;
+  virtual void pass_subgroup_barrier(std::uint32_t subgroup) = 0;
+
+ protected:
+  ~GroupObserver() = default;
+};
+
 struct RunnerOptions {
   /// A power of two up to 64.
   std::uint32_t subgroup_width = 1;
@@ -16,6 +27,7 @@ struct RunnerOptions {
   bool poison = false;
   /// Nonzero to run the items of a group in an order drawn from this seed.
   std::uint64_t shuffle_seed = 0;
+  GroupObserver* observer = nullptr;
 };
 
 /// Runs the groups numbered from `first` up to `last`, x fastest, of a launch whose code is a `KernelEntry`.

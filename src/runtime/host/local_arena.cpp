@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::size_t dynamic_alignment = 64;
 constexpr std::size_t padding_bytes = std::size_t{64} << 10;
+/// Between declarations, so that an address just past one is not in the next.
+constexpr std::size_t gap_bytes = 16;
 /// NaN in every float type, and -1 in every signed one.
 constexpr int poison_byte = 0xff;
 
@@ -28,7 +30,7 @@ void LocalArena::start_run(std::size_t dynamic_bytes, std::size_t limit, bool po
     capacity_ = limit_ + padding_bytes;
     start_ = aligned(memory_.get(), dynamic_alignment);
   }
-  end_ = used_ = dynamic_bytes;
+  end_ = used_ = dynamic_bytes_ = dynamic_bytes;
   poison_ = poison;
   declarations_.clear();
 }
@@ -42,17 +44,27 @@ void* LocalArena::acquire(Held& held, std::size_t bytes, std::size_t alignment, 
     const bool same = each.site == site && each.bytes == bytes && each.alignment == alignment;
     if (same && std::ranges::find(held, each.storage) == held.end()) return held.emplace_back(each.storage);
   }
-  const auto offset = static_cast<std::size_t>(aligned(start_ + end_, alignment) - start_);
+  const auto offset = static_cast<std::size_t>(aligned(start_ + end_ + gap_bytes, alignment) - start_);
   if (bytes > limit_ - used_ || offset + bytes >= capacity_) {
     fail("too much local memory: the kernel needs at least ", Bytes{used_ + bytes}, "; the limit is ",
          Bytes{limit_});
   }
   used_ += bytes;
-  // Even an empty declaration has an address of its own.
-  end_ = offset + std::max<std::size_t>(bytes, 1);
+  end_ = offset + bytes;
   if (poison_) std::memset(start_ + offset, poison_byte, bytes);
   declarations_.push_back({site, bytes, alignment, start_ + offset});
   return held.emplace_back(start_ + offset);
+}
+
+std::span<const std::byte> LocalArena::find(std::uintptr_t address) const {
+  const auto covers = [&](const void* storage, std::size_t bytes) {
+    return address - reinterpret_cast<std::uintptr_t>(storage) <= bytes;
+  };
+  if (covers(start_, dynamic_bytes_)) return {start_, dynamic_bytes_};
+  for (const Declaration& each : declarations_) {
+    if (covers(each.storage, each.bytes)) return {static_cast<const std::byte*>(each.storage), each.bytes};
+  }
+  return {};
 }
 
 }  // namespace kiln::runtime

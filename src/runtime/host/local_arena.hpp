@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 namespace kiln::runtime {
@@ -20,6 +21,8 @@ class LocalArena {
   void* dynamic() const { return start_; }
   /// Throws when the kernel's local memory passes the limit.
   void* acquire(Held& held, std::size_t bytes, std::size_t alignment, std::uint64_t site);
+  /// The declaration, or the launch-sized memory, that an address is in or just past. Empty if there is none.
+  std::span<const std::byte> find(std::uintptr_t address) const;
 
  private:
   struct Declaration {
@@ -31,6 +34,7 @@ class LocalArena {
   std::unique_ptr<std::byte[]> memory_;
   std::size_t capacity_ = 0;
   std::byte* start_ = nullptr;
+  std::size_t dynamic_bytes_ = 0;
   /// The bytes in use, with and without the padding between declarations.
   std::size_t end_ = 0;
   std::size_t used_ = 0;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "kiln/detail/check_abi.hpp"
 #include "runtime/host/group.hpp"
 #include "runtime/support.hpp"
 #include "runtime/texts.hpp"
@@ -14,9 +15,18 @@ using runtime::concat;
 using runtime::Group;
 using runtime::Meeting;
 
-std::uint64_t meet(Meeting meeting, std::uint32_t value, std::uint32_t lane) {
+std::uint64_t meet(Meeting meeting, std::uint32_t value, std::uint32_t lane, std::uint64_t site) {
   Group* group = Group::current();
-  return group != nullptr ? group->meet_subgroup(meeting, value, lane) : value;
+  return group != nullptr ? group->meet_subgroup(meeting, value, lane, site) : value;
+}
+
+[[noreturn]] void fail_index(Group& group, const char* text, Index index, Index extent) {
+  if (Failure* failure = group.record_failure(text)) {
+    failure->has_index = 1;
+    failure->index = index;
+    failure->extent = extent;
+  }
+  group.stop();
 }
 
 }  // namespace
@@ -49,13 +59,23 @@ std::uint32_t kiln_subgroup_width() noexcept {
   return group != nullptr ? group->subgroup_width() : 1;
 }
 
-void kiln_subgroup_barrier() { meet(Meeting::subgroup_barrier, 0, 0); }
+void kiln_subgroup_barrier_at(std::uint64_t site) { meet(Meeting::subgroup_barrier, 0, 0, site); }
 
-std::uint32_t kiln_subgroup_shuffle(std::uint32_t value, std::uint32_t lane) {
-  return static_cast<std::uint32_t>(meet(Meeting::shuffle, value, lane));
+std::uint32_t kiln_subgroup_shuffle_at(std::uint32_t value, std::uint32_t lane, std::uint64_t site) {
+  return static_cast<std::uint32_t>(meet(Meeting::shuffle, value, lane, site));
 }
 
-std::uint64_t kiln_subgroup_ballot(bool predicate) { return meet(Meeting::ballot, predicate ? 1 : 0, 0); }
+std::uint64_t kiln_subgroup_ballot_at(bool predicate, std::uint64_t site) {
+  return meet(Meeting::ballot, predicate ? 1 : 0, 0, site);
+}
+
+void kiln_subgroup_barrier() { kiln_subgroup_barrier_at(0); }
+
+std::uint32_t kiln_subgroup_shuffle(std::uint32_t value, std::uint32_t lane) {
+  return kiln_subgroup_shuffle_at(value, lane, 0);
+}
+
+std::uint64_t kiln_subgroup_ballot(bool predicate) { return kiln_subgroup_ballot_at(predicate, 0); }
 
 void* kiln_local_acquire(std::size_t bytes, std::size_t alignment, std::uint64_t site) {
   Group* group = Group::current();
@@ -90,9 +110,14 @@ std::uint32_t kiln_label() noexcept {
 std::uint64_t kiln_text(const char* literal) { return runtime::add_text(literal); }
 
 void kiln_set_position(int axis, Index position) noexcept {
-  if (const Group* group = Group::current()) {
-    group->item().position[axis] = position;
-    group->item().rank = std::max<std::uint32_t>(group->item().rank, axis + 1);
+  const Group* group = Group::current();
+  if (group == nullptr) return;
+  runtime::ItemState& item = group->item();
+  item.position[axis] = position;
+  item.rank = std::max<std::uint32_t>(item.rank, axis + 1);
+  if (axis == 0) {
+    ++item.iterations;
+    item.actor = 0;
   }
 }
 
@@ -108,13 +133,21 @@ void kiln_fail_index(Index index, Index extent) {
   constexpr const char* cause = "index out of bounds";
   Group* group = Group::current();
   if (group == nullptr) runtime::fail(cause, " (index ", index, ", extent ", extent, ")");
-  if (Failure* failure = group->record_failure(cause)) {
-    failure->has_index = 1;
-    failure->index = index;
-    failure->extent = extent;
-  }
-  group->stop();
+  fail_index(*group, cause, index, extent);
 }
+
+void kiln_fail_at(std::uint64_t text) { kiln_fail(runtime::find_text(text), nullptr, 0); }
+
+void kiln_fail_index_at(Index index, Index extent, std::uint64_t text) {
+  fail_index(*Group::current(), runtime::find_text(text), index, extent);
+}
+
+void kiln_check_index_at(Index index, Index extent, std::uint64_t text) {
+  if (static_cast<std::uint64_t>(index) >= static_cast<std::uint64_t>(extent))
+    kiln_fail_index_at(index, extent, text);
+}
+
+[[gnu::noinline]] void kiln_on_failure(const char* text) { asm volatile("" : : "r"(text)); }
 
 void kiln_stop() {
   Group* group = Group::current();

@@ -3,15 +3,21 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/ReplaceConstant.h>
 
+#include "compiler/lowerings/check/accesses.hpp"
+#include "compiler/lowerings/source/legalize/legalize.hpp"
+#include "compiler/lowerings/source/source.hpp"
 #include "compiler/passes/local_memory.hpp"
 #include "compiler/passes/math.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/source_location.hpp"
+#include "kiln/detail/check_abi.hpp"
 
 namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
+
+constexpr StringLiteral native_double_attribute = "kiln-native-double";
 
 void acquire_local_memory(Function& entry) {
   Module& module = *entry.getParent();
@@ -30,7 +36,26 @@ void acquire_local_memory(Function& entry) {
   }
 }
 
-/// The host's calling convention widens a `bool`, and a failure unwinds through the kernel.
+/// Gives each place where items meet an id of its own, so that `check` can tell when they wait at different
+/// ones.
+void name_meetings(Module& module, Texts& texts) {
+  unsigned count = 0;
+  for (const Primitive meeting : {Primitive::barrier, Primitive::subgroup_barrier,
+                                  Primitive::subgroup_shuffle, Primitive::subgroup_ballot}) {
+    replace_calls(module, meeting, [&](IRBuilder<>& builder, CallInst& call) {
+      const std::string place = place_of(call);
+      const std::string unique = place + "#" + std::to_string(count++);
+      const std::uint64_t id = detail::text_id(unique.data(), unique.size());
+      texts[id] = place;
+      SmallVector<Value*> arguments(call.args());
+      arguments.push_back(builder.getInt64(id));
+      return call_runtime(builder, call.getCalledFunction()->getName().str() + "_at", call.getType(),
+                          arguments);
+    });
+  }
+}
+
+/// A failure unwinds through the kernel.
 void call_the_host(Function& entry) {
   for (Function& function : *entry.getParent()) {
     if (StringRef name = function.getName(); name.consume_front(math_prefix)) {
@@ -41,21 +66,29 @@ void call_the_host(Function& entry) {
       function.setAttributes({});
     }
   }
-  for (CallInst* ballot : calls_to(*entry.getParent(), Primitive::subgroup_ballot)) {
-    ballot->addParamAttr(0, Attribute::ZExt);
-  }
   entry.removeFnAttr(Attribute::NoUnwind);
   entry.setUWTableKind(UWTableKind::Default);
 }
 
 }  // namespace
 
+void instrument_for_check(Function& kernel, const Function& simplified, Texts& texts) {
+  if (!source::soft_double_allowed() && source::computes_with_double(simplified)) {
+    kernel.addFnAttr(native_double_attribute);
+  }
+  check_accesses(kernel, texts);
+  name_failures(kernel, texts);
+  name_meetings(*kernel.getParent(), texts);
+}
+
 std::vector<LoweredImage> lower_for_check(Kernel kernel) {
   Function& entry = kernel.entry();
   std::vector<LoweredImage> images(1);
   images[0].local_bytes = local_memory_bytes(*kernel.module);
+  if (entry.hasFnAttribute(native_double_attribute)) {
+    images[0].architecture = detail::check_native_double;
+  }
   fold_calls(*kernel.module, Primitive::exact_groups, 1);
-  erase_calls(*kernel.module, Primitive::independent_iterations);
   acquire_local_memory(entry);
   call_the_host(entry);
   for (Instruction& instruction : instructions(entry)) {
@@ -68,20 +101,6 @@ std::vector<LoweredImage> lower_for_check(Kernel kernel) {
   entry.addFnAttr(Attribute::NoInline);
   images[0].host_module = std::move(kernel.module);
   return images;
-}
-
-void name_barriers(Module& module, Texts& texts) {
-  unsigned count = 0;
-  replace_calls(module, Primitive::barrier, [&](IRBuilder<>& builder, CallInst& call) {
-    const DILocation* frame = user_frame(call.getDebugLoc().get());
-    const std::string place = frame != nullptr ? describe(*frame) : "a line of Kiln's own";
-    const std::string unique = place + "#" + std::to_string(count++);
-    const std::uint64_t id = detail::text_id(unique.data(), unique.size());
-    texts[id] = place;
-    return builder.CreateCall(
-        module.getOrInsertFunction("kiln_barrier_at", builder.getVoidTy(), builder.getInt64Ty()),
-        {builder.getInt64(id)});
-  });
 }
 
 void inherit_host_attributes(Function& kernel, const Function& host_entry) {

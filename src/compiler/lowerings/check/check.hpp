@@ -8,11 +8,13 @@
 
 namespace kiln::compiler {
 
-std::vector<LoweredImage> lower_for_check(Kernel kernel);
+/// Requires a valid kernel, best as it was flattened: simplifying merges, moves and invents accesses.
+/// Guarantees a form that `lower_for_check` takes, in which each index, access, failure, barrier and subgroup
+/// operation gives the runtime its source line. `simplified` is the form that GPUs get, which decides whether
+/// the kernel needs `double`.
+void instrument_for_check(llvm::Function& kernel, const llvm::Function& simplified, Texts& texts);
 
-/// Gives each barrier an id of its own and a source line, so that `check` can tell when items wait at
-/// different ones.
-void name_barriers(llvm::Module& module, Texts& texts);
+std::vector<LoweredImage> lower_for_check(Kernel kernel);
 
 /// Gives `kernel` the sanitizers and frame pointers that the program is being built with.
 void inherit_host_attributes(llvm::Function& kernel, const llvm::Function& host_entry);

@@ -1,0 +1,40 @@
+// Checks each access to memory that a `check` image makes during one launch.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/backends/check/races.hpp"
+#include "runtime/backends/check/regions.hpp"
+#include "runtime/host/group.hpp"
+
+namespace kiln::runtime {
+
+/// A mistake becomes the launch's failure, and ends it.
+class Sanitizer final : public GroupObserver {
+ public:
+  /// `races` is null not to look for any.
+  Sanitizer(Allocator& allocator, RaceFinder* races) : regions_(allocator), races_(races) {}
+
+  void start_group(std::uint32_t items) override;
+  void pass_barrier() override;
+  void pass_subgroup_barrier(std::uint32_t subgroup) override;
+
+  void check_access(Group& group, const std::byte* address, const void* base, std::size_t bytes,
+                    detail::Access access);
+  void check_fence(Group& group, detail::Access access);
+
+ private:
+  /// Notes a write to local memory. False for a read of what the group has not written.
+  bool check_written(const Region& local, std::size_t start, std::size_t offset, std::size_t bytes,
+                     detail::Access access);
+
+  Regions regions_;
+  RaceFinder* races_;
+  /// Nonzero for each byte of local memory that the group has written.
+  std::vector<unsigned char> written_;
+};
+
+}  // namespace kiln::runtime

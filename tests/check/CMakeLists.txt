@@ -1,0 +1,14 @@
+# What `check` reports to a user, and what a debugger shows on it.
+if(NOT KILN_HAS_PLUGIN)
+  return()
+endif()
+
+add_executable(check-tests bugs_test.cpp)
+target_link_libraries(check-tests PRIVATE Kiln::kiln GTest::gtest_main GTest::gmock)
+target_compile_definitions(check-tests PRIVATE SOURCE_FILE="${CMAKE_CURRENT_SOURCE_DIR}/bugs_test.cpp")
+target_compile_options(check-tests PRIVATE -O0)
+set_target_properties(check-tests PROPERTIES KILN_TARGETS cpu KILN_OPTIONS race-checks)
+kiln_add_device_tests(bugs COMMAND check-tests ${KILN_QUICK_TESTS} DEVICES check)
+
+add_test(NAME check.session COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/session.sh" "${KILN_COMPILER}")
+set_tests_properties(check.session PROPERTIES SKIP_RETURN_CODE 77)
