@@ -17,19 +17,8 @@ namespace kiln::compiler {
 using detail::KernelOption;
 using detail::Target;
 
-/// One variant of one kernel in portable form, which a lowering consumes.
-///
-/// The module has the host's triple and data layout and defines one function, `void symbol(ptr arguments)`,
-/// whose argument is read-only and aliases nothing. Besides ordinary instructions it holds only:
-///  - calls to the `Primitive`s of primitives.hpp, with constant dimensions; barriers and subgroup
-///    operations are `convergent`, and `kiln_stop` is followed by `unreachable`;
-///  - calls to the LLVM intrinsics that passes/validate.cpp lists;
-///  - calls to pure math functions named `kiln_math_` plus their C name (see passes/math.hpp);
-///  - atomics and fences whose scope is "subgroup", "group", "device" or the system;
-///  - private constants, and one external byte array for each `Local` (see `is_local_memory`).
-/// Every pointer is in address space 0. No pass that duplicates or threads control flow has run.
-struct Kernel {
-  std::unique_ptr<llvm::Module> module;
+/// What a `Kernel` is besides its code.
+struct KernelFacts {
   std::string symbol;
   std::uint32_t argument_bytes = 0;
   std::uint32_t argument_alignment = 1;
@@ -42,6 +31,21 @@ struct Kernel {
   std::vector<std::uint32_t> pointer_slots;
   /// False for the variant that only launches with strided views run.
   bool preferred = true;
+};
+
+/// One variant of one kernel in portable form, which a lowering consumes.
+///
+/// The module has the host's triple and data layout and defines one function, `void symbol(ptr arguments)`,
+/// whose argument is read-only and aliases nothing. Besides ordinary instructions it holds only:
+///  - calls to the `Primitive`s of primitives.hpp, with constant dimensions; barriers and subgroup
+///    operations are `convergent`, and `kiln_stop` is followed by `unreachable`;
+///  - calls to the LLVM intrinsics that passes/validate.cpp lists;
+///  - calls to pure math functions named `kiln_math_` plus their C name (see passes/math.hpp);
+///  - atomics and fences whose scope is "subgroup", "group", "device" or the system;
+///  - private constants, and one external byte array for each `Local` (see `is_local_memory`).
+/// Every pointer is in address space 0. No pass that duplicates or threads control flow has run.
+struct Kernel : KernelFacts {
+  std::unique_ptr<llvm::Module> module;
 
   llvm::Function& entry() const { return *module->getFunction(symbol); }
   bool has(KernelOption option) const { return (options & bit(option)) != 0; }

@@ -76,14 +76,15 @@ void print_problems(Function& kernel) {
 }
 
 Kernel portable_kernel(Function& entry) {
-  Kernel kernel{.module = isolate(entry, entry.getName()),
-                .symbol = entry.getName().str(),
-                .argument_bytes = static_cast<std::uint32_t>(entry.getParamDereferenceableBytes(0)),
-                .argument_alignment = static_cast<std::uint32_t>(entry.getParamAlign(0).valueOrOne().value()),
-                .whole_groups = entry.hasFnAttribute("kiln-whole-groups"),
-                .options = options_of(entry),
-                .pointer_slots = find_pointer_slots(entry, {}),
-                .preferred = !entry.hasFnAttribute("kiln-strided")};
+  Kernel kernel{
+      {.symbol = entry.getName().str(),
+       .argument_bytes = static_cast<std::uint32_t>(entry.getParamDereferenceableBytes(0)),
+       .argument_alignment = static_cast<std::uint32_t>(entry.getParamAlign(0).valueOrOne().value()),
+       .whole_groups = entry.hasFnAttribute("kiln-whole-groups"),
+       .options = options_of(entry),
+       .pointer_slots = find_pointer_slots(entry, {}),
+       .preferred = !entry.hasFnAttribute("kiln-strided")},
+      isolate(entry, entry.getName())};
   SmallVector<StringRef> sizes;
   entry.getFnAttribute("kiln-group").getValueAsString().split(sizes, ',', -1, false);
   for (auto [text, size] : zip(sizes, kernel.group_size)) {

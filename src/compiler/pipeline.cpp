@@ -55,14 +55,14 @@ void name_kernel(CompiledKernel& compiled, const Function& entry) {
 
 Kernel isolate_kernel(Function& flattened, const Descriptor& descriptor, const std::string& symbol) {
   translate_host_simd(flattened);
-  Kernel kernel{.module = isolate(flattened, symbol),
-                .symbol = symbol,
-                .argument_bytes = descriptor.argument_bytes,
-                .argument_alignment = descriptor.argument_alignment,
-                .group_size = descriptor.group_size,
-                .whole_groups = descriptor.whole_groups,
-                .options = descriptor.options,
-                .pointer_slots = {}};
+  Kernel kernel{{.symbol = symbol,
+                 .argument_bytes = descriptor.argument_bytes,
+                 .argument_alignment = descriptor.argument_alignment,
+                 .group_size = descriptor.group_size,
+                 .whole_groups = descriptor.whole_groups,
+                 .options = descriptor.options,
+                 .pointer_slots = {}},
+                isolate(flattened, symbol)};
   AttrBuilder attributes(flattened.getContext());
   attributes.addAttribute(Attribute::NoAlias).addAttribute(Attribute::ReadOnly);
   attributes.addDereferenceableAttr(kernel.argument_bytes).addAlignmentAttr(kernel.argument_alignment);
@@ -73,17 +73,7 @@ Kernel isolate_kernel(Function& flattened, const Descriptor& descriptor, const s
   return kernel;
 }
 
-Kernel copy_of(const Kernel& kernel) {
-  return {.module = isolate(kernel.entry(), kernel.symbol),
-          .symbol = kernel.symbol,
-          .argument_bytes = kernel.argument_bytes,
-          .argument_alignment = kernel.argument_alignment,
-          .group_size = kernel.group_size,
-          .whole_groups = kernel.whole_groups,
-          .options = kernel.options,
-          .pointer_slots = kernel.pointer_slots,
-          .preferred = kernel.preferred};
-}
+Kernel copy_of(const Kernel& kernel) { return {KernelFacts(kernel), isolate(kernel.entry(), kernel.symbol)}; }
 
 std::uint64_t content_hash(const Kernel& kernel, const Descriptor& descriptor,
                            const CompiledKernel& compiled) {

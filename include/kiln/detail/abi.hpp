@@ -25,6 +25,9 @@ inline constexpr std::uint64_t descriptor_magic = 0x4b494c4e'4b524e4c;
 /// No kernel runs with more items in a group than this.
 inline constexpr int max_group_items = 1024;
 
+/// Of the local memory that is sized at launch.
+inline constexpr std::size_t dynamic_local_alignment = 64;
+
 /// What an image was lowered for. A set of targets is the sum of their values.
 enum class Target : std::uint32_t {
   cpu = 1,

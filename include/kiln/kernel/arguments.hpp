@@ -99,7 +99,7 @@ class [[gnu::visibility("default")]] Submission : public Adapter {
 /// A region of launch-sized local memory.
 template <class T, int Rank>
 struct LocalRegion {
-  static_assert(PlainData<T> && alignof(T) <= 64,
+  static_assert(PlainData<T> && alignof(T) <= dynamic_local_alignment,
                 "kiln: launch-sized local memory holds plain data that is aligned to at most 64 bytes");
 
   Shape<Rank> shape;

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kiln/detail/abi.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {
 namespace {
 
-constexpr std::size_t dynamic_alignment = 64;
 constexpr std::size_t padding_bytes = std::size_t{64} << 10;
 /// Between declarations, so that an address just past one is not in the next.
 constexpr std::size_t gap_bytes = 16;
@@ -26,9 +26,10 @@ std::byte* aligned(std::byte* address, std::size_t alignment) {
 void LocalArena::start_run(std::size_t dynamic_bytes, std::size_t limit, bool poison) {
   limit_ = std::max(limit, dynamic_bytes);
   if (capacity_ < limit_ + padding_bytes) {
-    memory_ = std::make_unique_for_overwrite<std::byte[]>(limit_ + padding_bytes + dynamic_alignment);
+    memory_ =
+        std::make_unique_for_overwrite<std::byte[]>(limit_ + padding_bytes + detail::dynamic_local_alignment);
     capacity_ = limit_ + padding_bytes;
-    start_ = aligned(memory_.get(), dynamic_alignment);
+    start_ = aligned(memory_.get(), detail::dynamic_local_alignment);
   }
   end_ = used_ = dynamic_bytes_ = dynamic_bytes;
   poison_ = poison;

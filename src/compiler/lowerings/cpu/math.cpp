@@ -6,12 +6,13 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/VFABIDemangler.h>
 
+#include "compiler/passes/math.hpp"
+
 namespace kiln::compiler::cpu {
 namespace {
 
 using namespace llvm;
 
-constexpr StringRef math_prefix = "kiln_math_";
 /// Every glibc since 2.22 has these.
 constexpr StringRef vector_functions[] = {"exp",  "expf", "log",  "logf", "sin",
                                           "sinf", "cos",  "cosf", "pow",  "powf"};

@@ -18,8 +18,6 @@ namespace {
 using namespace llvm;
 using detail::LaunchState;
 
-constexpr std::uint64_t dynamic_local_alignment = 64;
-
 bool has_same_layout(Type* type, const DataLayout& host, const DataLayout& device) {
   if (host.getTypeAllocSize(type) != device.getTypeAllocSize(type)) {
     return false;
@@ -171,7 +169,7 @@ void place_local_memory(Module& module, unsigned address_space) {
   Constant* dynamic = nullptr;
   replace_calls(module, Primitive::dynamic_local, [&](IRBuilder<>&, CallInst&) {
     if (dynamic == nullptr) {
-      dynamic = define_local(module, 0, Align(dynamic_local_alignment), address_space);
+      dynamic = define_local(module, 0, Align(detail::dynamic_local_alignment), address_space);
     }
     return dynamic;
   });

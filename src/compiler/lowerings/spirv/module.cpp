@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/ReplaceConstant.h>
 
 #include "compiler/lowerings/address_spaces.hpp"
@@ -15,8 +16,6 @@ namespace {
 
 using namespace llvm;
 namespace source_abi = detail::source_abi;
-
-constexpr Align dynamic_local_alignment = Align::Constant<64>();
 
 MDNode* integers(LLVMContext& context, ArrayRef<std::uint32_t> values) {
   return MDNode::get(context, map_to_vector(values, [&](std::uint32_t value) -> Metadata* {
@@ -101,7 +100,7 @@ class ModuleTranslator {
       entry.addParamAttrs(0, AttrBuilder(context_).addByValAttr(StructType::get(words)).addAlignmentAttr(8));
     }
     if (parameters.size() > 1)
-      entry.addParamAttr(1, Attribute::getWithAlignment(context_, dynamic_local_alignment));
+      entry.addParamAttr(1, Attribute::getWithAlignment(context_, Align(detail::dynamic_local_alignment)));
     if (options_.flat_groups) mapping_.group_shape = entry.getArg(2);
     require_sizes(entry);
     mapping_.values[&kernel_.entry()] = &entry;

@@ -62,7 +62,8 @@ void report_parted_items(const detail::CpuLaunch& launch) {
 void run_image(const Launch& launch) {
   const auto image = reinterpret_cast<detail::CpuImage>(const_cast<void*>(launch.image->code));
   const detail::CpuLaunch description = describe(launch);
-  const std::size_t dynamic_start = round_up(detail::cpu_arena_bytes(*launch.image), 64);
+  const std::size_t dynamic_start =
+      round_up(detail::cpu_arena_bytes(*launch.image), detail::dynamic_local_alignment);
   const std::size_t arena_bytes = dynamic_start + launch.geometry.dynamic_local_bytes;
   std::atomic<bool> exhausted = false;
   std::atomic<bool> parted = false;

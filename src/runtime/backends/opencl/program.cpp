@@ -15,8 +15,6 @@ namespace {
 
 namespace source_abi = detail::source_abi;
 
-constexpr std::size_t dynamic_local_alignment = 64;
-
 bool is_spirv(std::string_view code) { return code.starts_with("\x03\x02\x23\x07"); }
 
 }  // namespace
@@ -57,7 +55,7 @@ Kernel::Kernel(Compiler compiler, const KernelDescriptor& descriptor, const Imag
   }
   info.private_bytes = ask<cl_ulong>(CL_KERNEL_PRIVATE_MEM_SIZE);
   if (takes_dynamic_local())
-    info.local_bytes = round_up(ask<cl_ulong>(CL_KERNEL_LOCAL_MEM_SIZE), dynamic_local_alignment);
+    info.local_bytes = round_up(ask<cl_ulong>(CL_KERNEL_LOCAL_MEM_SIZE), detail::dynamic_local_alignment);
 }
 
 Kernel::Build& Kernel::build_for(std::size_t group_items) {

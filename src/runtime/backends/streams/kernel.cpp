@@ -6,11 +6,6 @@
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::streams {
-namespace {
-
-constexpr std::size_t dynamic_local_alignment = 64;
-
-}  // namespace
 
 std::unique_ptr<KernelDriver> StreamDevice::load(const KernelDescriptor& descriptor, const Image* image) {
   const Current current(*this);
@@ -35,7 +30,8 @@ StreamKernel::StreamKernel(StreamDevice& device, const KernelDescriptor& descrip
   info.private_bytes = attribute(function_private_bytes);
   info.local_bytes = attribute(function_local_bytes);
   const std::size_t limit = device.traits.limits.local_bytes;
-  info.max_dynamic_local_bytes = limit - std::min(limit, round_up(info.local_bytes, dynamic_local_alignment));
+  info.max_dynamic_local_bytes =
+      limit - std::min(limit, round_up(info.local_bytes, detail::dynamic_local_alignment));
   allowed_local_bytes_ = attribute(function_max_dynamic_local_bytes);
   suggest_group(descriptor);
 }
