@@ -23,7 +23,13 @@ jobs:
       - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      # It installs the runtime that takes SPIR-V, and AMD's headers.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run
+        env:
+          KILN_REQUIRED_RUNTIME: intel
 
   macos:
     # These have Apple silicon, behind a virtual GPU.

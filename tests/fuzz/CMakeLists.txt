@@ -13,10 +13,14 @@ set(python "${Python3_EXECUTABLE}" -B)
 set(settings --compiler "${CMAKE_CXX_COMPILER}")
 set(fuzz ${python} "${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py" ${settings} --quiet --shrink 0
          --build "${PROJECT_BINARY_DIR}" --targets "${targets}")
+if(KILN_HIP_ARCH)
+  list(JOIN KILN_HIP_ARCH "," chips)
+  set(chips " --kiln-hip-arch=${chips}")
+endif()
 set(idioms --idioms --count 24)
-add_test(NAME fuzz.idioms COMMAND ${fuzz} ${idioms})
-add_test(NAME fuzz.optimized COMMAND ${fuzz} --count 12)
-add_test(NAME fuzz.unoptimized COMMAND ${fuzz} --seed 12 --count 6 --flags=-O0)
+add_test(NAME fuzz.idioms COMMAND ${fuzz} ${idioms} "--flags=-O2${chips}")
+add_test(NAME fuzz.optimized COMMAND ${fuzz} --count 12 "--flags=-O2${chips}")
+add_test(NAME fuzz.unoptimized COMMAND ${fuzz} --seed 12 --count 6 "--flags=-O0${chips}")
 
 add_custom_target(check-planted-faults
   COMMAND ${python} "${CMAKE_CURRENT_SOURCE_DIR}/plant.py" "${PROJECT_BINARY_DIR}" ${settings} ${idioms}

@@ -63,7 +63,8 @@ TEST_F(Launches, SayWhyThereIsNoImage) {
   foreign.images.clear();
   foreign.add_images(&kernel_entry<Nothing>, false, "sm_90", "gfx942");
   EXPECT_THAT(refusal(foreign),
-              testing::AnyOf(HasSubstr("only for sm_90"), HasSubstr("--kiln-hip-arch=gfx90a")));
+              testing::AnyOf(AllOf(HasSubstr("only for sm_90"), HasSubstr("--kiln-cuda-arch=sm_70")),
+                             HasSubstr("--kiln-hip-arch=gfx90a")));
   for (Image& image : foreign.images) image.code = nullptr, image.refusal = "it is too large for that chip";
   EXPECT_THAT(refusal(foreign), AllOf(HasSubstr("no image"), HasSubstr("-arch=")));
   const Nothing nothing;

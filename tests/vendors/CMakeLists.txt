@@ -64,6 +64,10 @@ if(KILN_OPENCL_LAYER_HEADER AND LINUX)
   add_spirv_tests(vendors.like-arc.sample vendors_sample --spirv ON intel ENVIRONMENT "${disguised}=0x4190=1")
   add_spirv_tests(vendors.no-float-atomics vendors_spirv_only ON intel ENVIRONMENT "${disguised}=0x4231=1"
                   FAILS_WITH "--kiln-targets=opencl.*cannot add floating-point numbers atomically")
+  foreach(program kiln-info vendors_sample)
+    add_spirv_tests(vendors.old-driver.${program} ${program} ON intel ENVIRONMENT "${disguised}=0x4231=1"
+                    FAILS_WITH "without SPIR-V, as it cannot add")
+  endforeach()
 endif()
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)

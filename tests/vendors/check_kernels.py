@@ -78,7 +78,7 @@ class Checker:
         self.options = options
         # What has passed is not checked again, until these scripts or the tools change.
         tools = (Path(str(shutil.which(tool))) for tool in vendor_tools.TOOLS)
-        self.cache = cache / digest(Path(vendor_tools.__file__), *tools)[:16]
+        self.cache = cache / digest(Path(vendor_tools.__file__), Path(options.compiler), *tools)[:16]
         self.cache.mkdir(parents=True, exist_ok=True)
 
     def report_on(self, source: Source) -> Report:
