@@ -1,0 +1,29 @@
+// Wrong through SPIR-V on Intel's CPU runtime: `records` is not zero after the scan. See docs/testing.md.
+#include "harness.hpp"
+
+using namespace fuzz;
+
+// clang-format off
+constexpr Case all_cases[] = {
+  make_case<Form::fixed_grid, 4, 16>("seed 5107", [](Item<2> item, Io io) {
+    u16 u0 = u16(io.input(item.group_linear() + 0));
+    u8 u1 = u8(io.input(item.group_linear() + 1));
+    u8 v0 = u8(io.input(item.global_linear() + 0));
+    i16 v1 = i16(io.input(item.global_linear() + 1));
+    i64 v2 = i64(io.input(item.global_linear() + 2));
+    u32 numbers[5] = {};
+    Record records[3] = {};
+    const kiln::Local<i64, 4, 16> tile(item);
+    tile(item.local()) = i64(io.input(item.global_linear() + 9));
+    const Board<2> board{item, io.boards};
+    board(item.local()) = u32(io.input(item.global_linear() + 9));
+    item.barrier();
+  {
+    {
+      mix(v2, kiln::group_inclusive_scan(item, u32(tile(item.local()))));
+    }
+    io.emit(item, at(records, v1).word);
+  }}),
+};
+
+std::span<const Case> fuzz::cases() { return all_cases; }
