@@ -79,6 +79,8 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
     auto* copy = new AllocaInst(storage_type(copy_.getContext(), *bytes), 0, nullptr,
                                 std::max(storage.getAlign(), Align(4)));
     copy->insertInto(&copy_.getEntryBlock(), copy_.getEntryBlock().begin());
+    // Without this mark, the vectorizer of Intel's CPU runtime loses the stores that fill an array.
+    IRBuilder<>(copy->getParent(), std::next(copy->getIterator())).CreateLifetimeStart(copy);
     return copy;
   }
 

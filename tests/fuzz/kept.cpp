@@ -1,4 +1,4 @@
-// Wrong through SPIR-V on Intel's CPU runtime: `records` is not zero after the scan. See docs/testing.md.
+// Intel's CPU runtime drops the stores that zero `records` unless the SPIR-V marks the start of its lifetime.
 #include "harness.hpp"
 
 using namespace fuzz;
