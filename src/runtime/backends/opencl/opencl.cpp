@@ -121,9 +121,8 @@ class Device final : public DeviceDriver {
     } else if (const std::string obstacle = spirv_obstacle(id_); !obstacle.empty()) {
       traits.build_flag =
           concat("--kiln-targets=opencl (the spirv target does not serve, as ", obstacle, ")");
-      // Only on Intel's devices is this a loss that a newer driver would mend.
-      constexpr cl_uint intel = 0x8086;
-      if (info<cl_uint>(CL_DEVICE_VENDOR_ID) == intel)
+      // Only with Intel's drivers is this a loss that a newer one would mend. PoCL has their vendor's number.
+      if (info<std::string>(CL_DEVICE_VENDOR).starts_with("Intel"))
         traits.description += concat(", without SPIR-V, as ", obstacle);
     }
   }
