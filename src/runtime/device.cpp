@@ -15,9 +15,9 @@ using detail::DeviceState;
 using namespace runtime;
 
 constinit std::atomic<std::uint32_t> program_targets = bit(Target::cpu) | bit(Target::check);
-constinit std::atomic<DeviceState*> first_device = nullptr;
+constinit runtime::Published<DeviceState> first_device;
 /// The current device of the threads that have not set their own.
-constinit std::atomic<DeviceState*> process_device = nullptr;
+constinit runtime::Published<DeviceState> process_device;
 constinit thread_local DeviceState* thread_device = nullptr;
 const std::thread::id main_thread = std::this_thread::get_id();
 
@@ -113,20 +113,20 @@ DeviceState::DeviceState(const Backend& backend, int index, std::unique_ptr<Devi
       name(device_name(backend, index)),
       driver(std::move(driver)),
       allocator(*this),
-      next(first_device) {
-  while (!first_device.compare_exchange_weak(next, this)) {
+      next(first_device.get()) {
+  while (!first_device.replace(next, this)) {
   }
 }
 
-DeviceState* DeviceState::first() { return first_device; }
+DeviceState* DeviceState::first() { return first_device.get(); }
 
 const Queue& DeviceState::default_queue() {
-  if (const Queue* queue = default_queue_.load(std::memory_order_acquire)) return *queue;
+  if (const Queue* queue = default_queue_.get()) return *queue;
   const std::scoped_lock lock(default_queue_mutex_);
-  if (default_queue_ == nullptr) {
-    default_queue_ = new Queue(detail::Handle(new detail::QueueState(*this, Priority::normal)));
+  if (default_queue_.get() == nullptr) {
+    default_queue_.set(new Queue(detail::Handle(new detail::QueueState(*this, Priority::normal))));
   }
-  return *default_queue_;
+  return *default_queue_.get();
 }
 
 const std::string& Device::name() const noexcept { return state_->name; }
@@ -158,16 +158,16 @@ Device device(std::string_view name) { return find_device(name, "device"); }
 
 Device current_device() {
   if (thread_device != nullptr) return Device(*thread_device);
-  if (process_device == nullptr) {
+  if (process_device.get() == nullptr) {
     DeviceState* unset = nullptr;
-    process_device.compare_exchange_strong(unset, &default_device().state());
+    process_device.replace(unset, &default_device().state());
   }
-  return Device(*process_device);
+  return Device(*process_device.get());
 }
 
 void set_device(Device device) {
   thread_device = &device.state();
-  if (std::this_thread::get_id() == main_thread) process_device = thread_device;
+  if (std::this_thread::get_id() == main_thread) process_device.set(thread_device);
 }
 
 void set_device(std::string_view name) { set_device(device(name)); }

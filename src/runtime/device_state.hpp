@@ -1,7 +1,6 @@
 // What the runtime keeps for each device.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -9,6 +8,7 @@
 
 #include "runtime/allocator.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/published.hpp"
 
 namespace kiln::detail {
 
@@ -40,7 +40,7 @@ class DeviceState {
 
  private:
   std::mutex default_queue_mutex_;
-  std::atomic<const Queue*> default_queue_ = nullptr;
+  runtime::Published<const Queue> default_queue_;
 };
 
 }  // namespace kiln::detail

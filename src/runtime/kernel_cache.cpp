@@ -2,12 +2,12 @@
 #include "runtime/kernel_cache.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <map>
 #include <tuple>
 
 #include "runtime/device_state.hpp"
+#include "runtime/published.hpp"
 #include "runtime/support.hpp"
 #include "runtime/texts.hpp"
 
@@ -27,10 +27,10 @@ struct Variant {
 
 /// What `KernelDescriptor::state` points to.
 struct KernelState {
-  std::atomic<const Variant*> variants = nullptr;
+  Published<const Variant> variants;
 
   const LoadedKernel* find(const DeviceState& device, bool dense) const {
-    for (const Variant* each = variants.load(std::memory_order_acquire); each != nullptr; each = each->next) {
+    for (const Variant* each = variants.get(); each != nullptr; each = each->next) {
       if (each->device == &device && each->dense == dense) return &each->kernel;
     }
     return nullptr;
@@ -182,8 +182,8 @@ KernelDriver& load_module(DeviceState& device, const KernelDescriptor& descripto
       .image_index = static_cast<std::uint32_t>(image - images_of(descriptor).data()),
       .label = image != nullptr ? add_label(descriptor.compiled->location) : 0,
   };
-  auto* variant = new Variant{&device, dense, kernel, state.variants};
-  while (!state.variants.compare_exchange_weak(variant->next, variant)) {
+  auto* variant = new Variant{&device, dense, kernel, state.variants.get()};
+  while (!state.variants.replace(variant->next, variant)) {
   }
   return variant->kernel;
 }

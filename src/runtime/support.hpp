@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "kiln/runtime/error.hpp"
+#include "runtime/published.hpp"
 
 namespace kiln::runtime {
 
@@ -53,8 +54,8 @@ bool flag_setting(const char* name);
 /// The process's one `T`. It is never destroyed, so global destructors and other threads may use it at exit.
 template <class T>
 T& immortal() {
-  static T& object = *new T;
-  return object;
+  static Published<T> object(new T);
+  return *object.get();
 }
 
 constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {

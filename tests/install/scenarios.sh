@@ -41,6 +41,13 @@ scenario_flags() {
   runs ./program 3
 }
 
+scenario_thread_sanitizer() {
+  scenario_flags -O1 -fsanitize=thread
+  succeeds_silently "$compiler" "${strict[@]}" -O1 -fsanitize=thread "$program/threads.cpp" -o threads
+  succeeds env KILN_DEVICE=cpu KILN_CPU_THREADS=4 ./threads
+  says Right.
+}
+
 scenario_defaults() {
   scenario_flags --kiln-dump="dump folder"
   succeeds grep -rl --include='*.ptx' '\.entry' "dump folder"

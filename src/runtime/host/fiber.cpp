@@ -1,7 +1,6 @@
 // Fibers on Boost.Context's bare switch, which unlike its classes can abandon a stack without unwinding it.
 #include "runtime/host/fiber.hpp"
 
-#include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 
 #include <boost/context/detail/fcontext.hpp>
 
+#include "runtime/sanitizers.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {
@@ -22,27 +22,6 @@ constexpr std::size_t mapping_bytes = std::size_t{1} << 20;
 constexpr std::size_t max_guarded_stacks = 16384;
 
 constinit std::atomic<std::size_t> stacks_made = 0;
-
-template <class Function>
-Function* find(const char* name) {
-  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
-}
-
-/// Looked up at run time, because the program may be built with a sanitizer although this library is not.
-struct Sanitizers {
-  using Start = void(void** fake_stack, const void* bottom, std::size_t bytes);
-  using Finish = void(void* fake_stack, const void** old_bottom, std::size_t* old_bytes);
-
-  Start* start_switch = find<Start>("__sanitizer_start_switch_fiber");
-  Finish* finish_switch = find<Finish>("__sanitizer_finish_switch_fiber");
-  void (*unpoison)(void*, std::size_t) = find<void(void*, std::size_t)>("__asan_unpoison_memory_region");
-  void* (*current_thread)() = find<void*()>("__tsan_get_current_fiber");
-  void* (*create_thread)(unsigned) = find<void*(unsigned)>("__tsan_create_fiber");
-  void (*destroy_thread)(void*) = find<void(void*)>("__tsan_destroy_fiber");
-  void (*switch_thread)(void*, unsigned) = find<void(void*, unsigned)>("__tsan_switch_to_fiber");
-};
-
-const Sanitizers sanitizers;
 
 }  // namespace
 

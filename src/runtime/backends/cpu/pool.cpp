@@ -18,6 +18,8 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/published.hpp"
+#include "runtime/sanitizers.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::cpu {
@@ -149,13 +151,15 @@ class Pool {
       first += each + (index < extra ? 1 : 0);
       shares_[index].end = first;
     }
+    job_.give();
     state_ += one_job + open_bit;
     idle_workers_.wake();
   }
 
   void close() {
-    if (((state_ -= open_bit) & workers_mask) == 0) return;
-    caller_.until([this] { return (state_ & workers_mask) == 0; });
+    if (((state_ -= open_bit) & workers_mask) != 0)
+      caller_.until([this] { return (state_ & workers_mask) == 0; });
+    results_.take();
   }
 
   void work(std::size_t own) {
@@ -176,7 +180,11 @@ class Pool {
       idle_workers_.until([&] { return (state = state_) / one_job != last_job; });
       if ((state & open_bit) != 0) {
         state = state_++;
-        if ((state & open_bit) != 0) work(own);
+        if ((state & open_bit) != 0) {
+          job_.take();
+          work(own);
+          results_.give();
+        }
         if ((--state_ & (open_bit | workers_mask)) == 0) caller_.wake();
       }
       last_job = state / one_job;
@@ -225,18 +233,20 @@ class Pool {
   std::uint64_t slice_ = 1;
   alignas(no_false_sharing) Waiting idle_workers_;
   Waiting caller_;
+  Handover job_;
+  Handover results_;
 };
 
-std::atomic<Pool*> current_pool = nullptr;
+constinit Published<Pool> current_pool;
 
 Pool& pool() {
-  Pool* existing = current_pool.load(std::memory_order_acquire);
+  Pool* existing = current_pool.get();
   if (existing != nullptr) return *existing;
   // The child of a fork has none of the workers, so it abandons the pool and makes its own.
   [[maybe_unused]] static const int handler =
-      pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
+      pthread_atfork(nullptr, nullptr, [] { current_pool.set(nullptr); });
   auto made = std::make_unique<Pool>(thread_count());
-  return current_pool.compare_exchange_strong(existing, made.get()) ? *made.release() : *existing;
+  return current_pool.replace(existing, made.get()) ? *made.release() : *existing;
 }
 
 }  // namespace
