@@ -1,10 +1,11 @@
-// Intel's CPU runtime drops the stores that zero `records` unless the SPIR-V marks the start of its lifetime.
+// Random kernels that a lowering once got wrong, shrunk.
 #include "harness.hpp"
 
 using namespace fuzz;
 
 // clang-format off
 constexpr Case all_cases[] = {
+  // Intel's CPU runtime drops the stores that zero `records` unless the SPIR-V marks the start of its lifetime.
   make_case<Form::fixed_grid, 4, 16>("seed 5107", [](Item<2> item, Io io) {
     u16 u0 = u16(io.input(item.group_linear() + 0));
     u8 u1 = u8(io.input(item.group_linear() + 1));
@@ -23,6 +24,13 @@ constexpr Case all_cases[] = {
       mix(v2, kiln::group_inclusive_scan(item, u32(tile(item.local()))));
     }
     io.emit(item, at(records, v1).word);
+  }}),
+  // The sum of zero reaches the lowerings as an `or`, which Metal lacks in 64 bits.
+  make_case<Form::loop, 4, 16>("seed 5221", [](Item<2> item, Io io) {
+    u32 v2 = u32(io.input(item.global_linear() + 2));
+  {
+    io.count_wide(sub<u64>(v2, v2));
+    io.emit(item, v2);
   }}),
 };
 

@@ -1,4 +1,5 @@
 // Builds every atomic operation from what both dialects have: relaxed operations on whole words, and fences.
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
@@ -132,8 +133,11 @@ Value* lower_whole_word(IRBuilder<>& builder, const Atomic& atomic, const Dialec
 
 bool is_blind_addition(const Atomic& atomic) {
   const auto* update = dyn_cast<AtomicRMWInst>(&atomic.instruction);
-  return update != nullptr && update->use_empty() &&
-         is_contained({AtomicRMWInst::Add, AtomicRMWInst::Sub}, update->getOperation());
+  if (update == nullptr || !update->use_empty()) return false;
+  // LLVM rewrites an addition of zero as this.
+  if (update->getOperation() == AtomicRMWInst::Or)
+    return PatternMatch::match(update->getValOperand(), PatternMatch::m_Zero());
+  return is_contained({AtomicRMWInst::Add, AtomicRMWInst::Sub}, update->getOperation());
 }
 
 // Sums come out right in any order if each item passes on its own carry. Nothing atomic sees the halves
