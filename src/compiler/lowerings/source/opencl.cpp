@@ -41,6 +41,9 @@ static void kiln_leave_subgroup(void) {
 #endif
 }
 
+// A launch has at most three dimensions.
+#define kiln_hidden_zero() (get_work_dim() >> 2)
+
 #define kiln_popcount popcount
 
 #define kiln_clz clz

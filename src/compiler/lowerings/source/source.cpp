@@ -87,11 +87,12 @@ auto definitions(Module& module) {
   return make_filter_range(module, [](const Function& function) { return !function.isDeclaration(); });
 }
 
-void expand_operations(Module& module, Optimizer& optimizer) {
+void expand_operations(Module& module, const Dialect& dialect, Optimizer& optimizer) {
   for (Function& function : definitions(module)) expand_vector_operations(function);
   optimizer.run(module, "function(scalarizer<load-store>)");
   for (Function& function : definitions(module)) {
     expand_memory_intrinsics(function);
+    cut_chains(function, dialect);
     expand_intrinsics(function);
     split_aggregates(function);
   }
@@ -168,7 +169,7 @@ Error source::legalize(Module& module, const Dialect& dialect) {
   // The bodies that one round links may call for more.
   for (std::size_t known = 0; known != static_cast<std::size_t>(range_size(definitions(module)));) {
     known = range_size(definitions(module));
-    expand_operations(module, optimizer);
+    expand_operations(module, dialect, optimizer);
     if (Error error = resolve_math(module, dialect)) return error;
   }
   infer_address_spaces(module, space_of_variable);
