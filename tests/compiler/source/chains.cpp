@@ -1,7 +1,8 @@
 // NVIDIA's OpenCL compiler never finishes with a long chain of minima, so the source hides some of the links.
-// RUN: rm -rf %t && %x86-cxx -DKILN_TARGETS=21 -mllvm -kiln-dump=%t -c %s -o %t.o
+// RUN: rm -rf %t && %x86-cxx -DKILN_TARGETS=53 -mllvm -kiln-dump=%t -c %s -o %t.o
 // RUN: cat %t/*.opencl.cl | FileCheck %s
 // RUN: cat %t/*.metal | FileCheck %s --check-prefix=MSL --implicit-check-not=hidden
+// RUN: test -s %t/*.spirv.spv
 // RUN: clang --target=spir64 -cl-std=CL1.2 -Werror -fsyntax-only %t/*.opencl.cl
 #include "bare.hpp"
 
@@ -24,4 +25,5 @@ struct Clamped {
     }
   }
 };
-auto* used = use_kernel<Clamped, KernelTraits{.targets = bit(Target::metal) | bit(Target::opencl)}>();
+auto* used = use_kernel<Clamped, KernelTraits{.targets = bit(Target::metal) | bit(Target::opencl) |
+                                                         bit(Target::spirv)}>();

@@ -37,6 +37,8 @@ struct Dialect {
   const Library* library;
   bool soft_double;
   bool has_atomics64;
+  /// Whether the text may reach NVIDIA's compiler, and the library has `kiln_hidden_zero`.
+  bool cuts_chains = false;
 
   llvm::StringRef space(AddressSpace which) const { return spaces[static_cast<unsigned>(which)]; }
 };

@@ -92,7 +92,7 @@ void expand_operations(Module& module, const Dialect& dialect, Optimizer& optimi
   optimizer.run(module, "function(scalarizer<load-store>)");
   for (Function& function : definitions(module)) {
     expand_memory_intrinsics(function);
-    cut_chains(function, dialect);
+    if (dialect.cuts_chains) cut_chains(function);
     expand_intrinsics(function);
     split_aggregates(function);
   }

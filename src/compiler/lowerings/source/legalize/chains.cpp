@@ -10,12 +10,9 @@ namespace kiln::compiler::source {
 
 using namespace llvm;
 
-void cut_chains(Function& function, const Dialect& dialect) {
+void cut_chains(Function& function) {
   // The time that NVIDIA's OpenCL compiler takes grows so steeply that 12 links are too many.
   constexpr unsigned longest = 6;
-  constexpr StringLiteral hidden_zero = "kiln_hidden_zero";
-  if (!dialect.library->defines(hidden_zero)) return;
-
   DenseMap<const Value*, unsigned> links;
   for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&function)) {
     for (Instruction& step : make_early_inc_range(*block)) {
@@ -28,7 +25,7 @@ void cut_chains(Function& function, const Dialect& dialect) {
         continue;
       }
       IRBuilder<> builder(step.getNextNode());
-      Value* zero = call_library(builder, hidden_zero, builder.getInt32Ty(), {});
+      Value* zero = call_library(builder, "kiln_hidden_zero", builder.getInt32Ty(), {});
       Value* same = builder.CreateXor(&step, builder.CreateZExtOrTrunc(zero, step.getType()));
       step.replaceUsesWithIf(same, [&](const Use& use) { return use.getUser() != same; });
     }

@@ -22,8 +22,8 @@ void copy_pointer_tables(llvm::Function& kernel);
 void expand_memory_intrinsics(llvm::Function& function);
 /// Leaves no vector but in instructions that `scalarizer` takes apart.
 void expand_vector_operations(llvm::Function& function);
-/// Hides a value now and then in chains like `x = min(x + step, limit)`, if the dialect has the means.
-void cut_chains(llvm::Function& function, const Dialect& dialect);
+/// Hides a value now and then in chains like `x = min(x + step, limit)`.
+void cut_chains(llvm::Function& function);
 /// Leaves no intrinsic. Those on floats become math calls.
 void expand_intrinsics(llvm::Function& function);
 /// Leaves only calls to the library and to functions that take and give scalars. Math that the dialect lacks
