@@ -60,6 +60,16 @@ class Allocator {
   void release(Allocation& allocation) noexcept;
   /// Frees cached blocks, the longest unused first, until at most `keep_bytes` are left.
   void trim(std::size_t keep_bytes);
+  /// Makes a call to the driver, and if that finds no memory, makes it again with the cache empty.
+  template <class Call>
+  decltype(auto) making_room(const Call& call) {
+    try {
+      return call();
+    } catch (const OutOfMemory&) {
+      trim(0);
+    }
+    return call();
+  }
   MemoryStatistics statistics();
 
   /// Keeps the table still, and the allocations that `find` returns in existence.

@@ -33,6 +33,13 @@ using detail::Target;
 /// What is left for a kernel's arguments of the 4 KiB that GPU drivers take, after a `LaunchState`.
 inline constexpr std::size_t portable_argument_bytes = 4096 - 64;
 
+/// The driver found no memory for a call's own needs. After `load`, `launch`, `write` or `read`, the core
+/// empties its cache and calls again, so a launch must not have been queued.
+class OutOfMemory : public Error {
+ public:
+  using Error::Error;
+};
+
 /// One allocation of a driver.
 struct Memory {
   /// What views hold. Ranges of one device do not overlap; without real addresses, a back end invents them.

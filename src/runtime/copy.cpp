@@ -136,7 +136,9 @@ void copy_to_device(const Queue& queue, const Buffer& to, std::size_t offset, co
   const Place place = checked_place("copy from the host", queue, to, offset, bytes);
   if (from == nullptr) fail("copy from the host: the pointer is null");
   Timeline& timeline = timeline_of(queue);
-  submit_with_host_memory(queue, place, [&](QueueDriver& driver) { driver.write(place, from, bytes); });
+  submit_with_host_memory(queue, place, [&](QueueDriver& driver) {
+    timeline.device().allocator.making_room([&] { driver.write(place, from, bytes); });
+  });
   if (completion == Completion::finished) timeline.drain();
 }
 
@@ -148,7 +150,9 @@ void copy_to_host(const Queue& queue, void* to, const Buffer& from, std::size_t 
     const Place place = checked_place("copy to the host", queue, from, offset, bytes);
     if (to == nullptr) fail("copy to the host: the pointer is null");
     await_other_queues(queue, from);
-    submit_with_host_memory(queue, place, [&](QueueDriver& driver) { driver.read(to, place, bytes); });
+    submit_with_host_memory(queue, place, [&](QueueDriver& driver) {
+      timeline.device().allocator.making_room([&] { driver.read(to, place, bytes); });
+    });
   }
   if (completion == Completion::finished) timeline.finish();
 }

@@ -166,7 +166,7 @@ KernelDriver& load_module(DeviceState& device, const KernelDescriptor& descripto
   std::unique_ptr<KernelDriver>& module = cache.modules[key];
   lock.unlock();
   if (!module) {
-    module = device.driver->load(descriptor, image);
+    module = device.allocator.making_room([&] { return device.driver->load(descriptor, image); });
     complete(module->info, device, descriptor, image);
   }
   return *module;

@@ -99,6 +99,10 @@ class Places {
   std::size_t count_;
 };
 
+void issue_pieces(DeviceState& device, QueueDriver& queue, const Pieces& pieces, Launch& launch) {
+  pieces.issue(launch, [&] { device.allocator.making_room([&] { queue.launch(launch); }); });
+}
+
 /// A launch that owns all that it points to, for a graph.
 class RecordedLaunch {
  public:
@@ -116,9 +120,9 @@ class RecordedLaunch {
     launch_.label = label_.c_str();
   }
 
-  void issue(QueueDriver& queue) const {
+  void issue(DeviceState& device, QueueDriver& queue) const {
     Launch launch = launch_;
-    pieces_.issue(queue, launch);
+    issue_pieces(device, queue, pieces_, launch);
   }
 
  private:
@@ -165,13 +169,13 @@ void launch_checked(const Queue& queue, Recording* recording, KernelDescriptor& 
 
   if (recording != nullptr) {
     if (compiled == nullptr) hold_possible_pointers(kernel, arguments, recording->buffers);
-    recording->commands.emplace_back([recorded = std::make_shared<RecordedLaunch>(launch, pieces)](
-                                         QueueDriver& driver) { recorded->issue(driver); });
+    recording->commands.emplace_back([&device, recorded = std::make_shared<RecordedLaunch>(launch, pieces)](
+                                         QueueDriver& driver) { recorded->issue(device, driver); });
     return;
   }
   submit_using(queue, launch.pointers, [&](QueueDriver& driver) {
     if (may_report) timeline.expect_status();
-    profiled(timeline, driver, launch.label, [&] { pieces.issue(driver, launch); });
+    profiled(timeline, driver, launch.label, [&] { issue_pieces(device, driver, pieces, launch); });
   });
   if (uses_host && !traits.synchronous) timeline.drain();
 }

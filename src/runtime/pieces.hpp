@@ -35,14 +35,15 @@ class Pieces {
   Pieces(const Geometry& whole, const Traits& traits, EdgePolicy policy)
       : whole_(whole), traits_(traits), policy_(policy) {}
 
-  void issue(QueueDriver& queue, Launch& launch) const {
+  template <class Start>
+  void issue(Launch& launch, const Start& start) const {
     for (Index z = 0; z < whole_.groups[2]; z += launch.geometry.groups[2]) {
       cut(launch, 2, z);
       for (Index y = 0; y < whole_.groups[1]; y += launch.geometry.groups[1]) {
         cut(launch, 1, y);
         for (Index x = 0; x < whole_.groups[0]; x += launch.geometry.groups[0]) {
           cut(launch, 0, x);
-          queue.launch(launch);
+          start();
         }
       }
     }

@@ -83,7 +83,7 @@ void Timeline::close() noexcept {
 }
 
 void Timeline::defer(const Error& error) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(deferred_mutex_);
   if (!has_deferred_failure_.exchange(true)) deferred_failure_ = error.what();
 }
 
@@ -236,7 +236,7 @@ std::string Timeline::take_failure() {
   drain();
   std::string failure = take_status();
   if (!failure.empty()) zero_counters();
-  if (has_deferred_failure_) {
+  if (const std::scoped_lock taking(deferred_mutex_); has_deferred_failure_) {
     failure = std::move(deferred_failure_);
     failures_.add(failure);
     has_deferred_failure_ = false;

@@ -127,13 +127,15 @@ class Timeline {
   std::mutex drain_mutex_;
   /// Held while failures are fetched from the sources; taken before any `mutex_`.
   std::mutex upstream_mutex_;
+  /// Apart from `mutex_`, because a call that makes room waits for work while it holds that.
+  std::mutex deferred_mutex_;
+  std::string deferred_failure_;
 
   /// Guards calls to the driver, and the members below.
   std::mutex mutex_;
   std::unique_ptr<EventDriver> marker_;
   Ticket marker_ticket_ = 0;
   std::vector<std::weak_ptr<Timeline>> sources_;
-  std::string deferred_failure_;
   std::vector<detail::Buffer> counters_;
 };
 

@@ -13,6 +13,7 @@ namespace kiln::detail {
 namespace {
 
 using testing::AllOf;
+using testing::AnyOf;
 using testing::HasSubstr;
 using Bytes = std::vector<std::uint8_t>;
 
@@ -340,8 +341,10 @@ TEST_F(MetalBackEnd, GoesOnAfterMetalRunsOutOfSomething) {
     stand_in::fail_next(selector);
     EXPECT_THAT(failure_of(add), HasSubstr("Metal could not make")) << selector;
   }
+  Buffer::allocate(device, 1 << 20);
   stand_in::fail_next("newBufferWithLength:options:");
-  EXPECT_THAT(thrown_by([&] { word_in(counter); }), HasSubstr("out of memory"));
+  EXPECT_EQ(word_in(counter), 0) << "it must stage the copy again";
+  EXPECT_EQ(memory_statistics(device).cached_bytes, 0);
   stand_in::fail_next("newBufferWithLength:options:");
   EXPECT_NE(Buffer::allocate(device, 777777).data(), nullptr) << "it must try again";
 
@@ -353,23 +356,67 @@ TEST_F(MetalBackEnd, GoesOnAfterMetalRunsOutOfSomething) {
   EXPECT_EQ(word_in(counter), 1);
 }
 
-TEST_F(MetalBackEnd, LeaksNoObject) {
+TEST_F(MetalBackEnd, EachCallThatMakesAnObjectCanFailWithoutALeak) {
   const auto work = [&] {
-    {
-      const Queue own(device);
-      const Buffer buffer = upload(pattern(1001));
-      std::uint32_t host = 0;
-      const Buffer wrapped = Buffer::wrap(device, &host, sizeof host);
-      add(own, {wrapped.data(), 1});
-      queue.wait(own.record());
-      download(buffer);
-    }
-    synchronize();
+    const Queue own(device);
+    const Buffer buffer = upload(pattern(1001));
+    std::uint32_t host = 0;
+    const Buffer wrapped = Buffer::wrap(device, &host, sizeof host);
+    add(own, {wrapped.data(), 1});
+    queue.wait(own.record());
+    EXPECT_EQ(download(buffer), pattern(1001));
+    EXPECT_EQ(host, 1);
+  };
+  const auto harmless_or_explained = AnyOf("nothing was thrown", HasSubstr("Metal"));
+  const auto objects_at_rest = [&] {
+    // An error that a destructor met is thrown by the next wait.
+    EXPECT_THAT(thrown_by([] { synchronize(); }), harmless_or_explained);
     trim_memory(device);
     return stand_in::live_objects();
   };
-  const long warm = work();
-  EXPECT_EQ(work(), warm);
+  work();
+  const long warm = objects_at_rest();
+  long call = 0;
+  for (bool exhausted = false; !exhausted; ++call) {
+    stand_in::fail_after(call);
+    EXPECT_THAT(thrown_by(work), harmless_or_explained) << call;
+    exhausted = stand_in::failure_is_pending();
+    stand_in::fail_after(-1);
+    objects_at_rest();
+    work();
+    EXPECT_EQ(objects_at_rest(), warm) << call;
+  }
+  EXPECT_GT(call, 12);
+  EXPECT_EQ(word_in(counter), 0);
+}
+
+TEST_F(MetalBackEnd, EachCallOfACompilationCanFail) {
+  long call = 0;
+  for (bool exhausted = false; !exhausted; ++call) {
+    Kernel fresh("*data = metal::isnan(as_type<float>(~value));");
+    stand_in::fail_after(call);
+    const std::string message = thrown_by([&] { kernel_info(device, fresh.descriptor, nullptr); });
+    exhausted = stand_in::failure_is_pending();
+    stand_in::fail_after(-1);
+    EXPECT_EQ(message == "nothing was thrown", exhausted) << call << ": " << message;
+    if (const std::size_t kept = message.find("kept in "); kept != std::string::npos)
+      std::remove(message.substr(kept + 8, message.find(":\n") - kept - 8).c_str());
+  }
+  EXPECT_GT(call, 5);
+}
+
+TEST_F(MetalBackEnd, ALostGpuLeavesOtherDevicesUsable) {
+  stand_in::set_gpu_lost(true);
+  add(queue, {counter.data(), 1});
+  EXPECT_THAT(thrown_by([&] { word_in(counter); }), AllOf(HasSubstr("revoked"), HasSubstr("error 4")));
+  const Queue cpu = kiln::device("cpu").default_queue();
+  const Buffer other = Buffer::allocate(cpu.device(), 4);
+  const std::uint32_t seven = 7;
+  std::uint32_t back = 0;
+  copy_to_device(cpu, other, 0, &seven, 4);
+  copy_to_host(cpu, &back, other, 0, 4);
+  EXPECT_EQ(back, 7);
+  stand_in::set_gpu_lost(false);
 }
 
 }  // namespace

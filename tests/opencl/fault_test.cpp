@@ -145,6 +145,25 @@ TEST_F(OpenCLFaults, OutOfMemoryIsRetriedWithoutTheCache) {
   record().memory_bytes = SIZE_MAX;
 }
 
+TEST_F(OpenCLFaults, ALaunchThatFindsNoMemoryIsRetriedUnlessItWasQueued) {
+  add_two(default_queue(), filled(default_queue(), 1, 0));
+  record().fails_for_memory = true;
+  int retries = 0;
+  for (long call = 0, made = 1; call <= made; ++call) {
+    const Buffer sum = filled(default_queue(), 1, 0);
+    Buffer::allocate(current_device(), 1 << 20);
+    const long before = record().calls;
+    record().failing_call = before + call;
+    const bool failed = error_of([&] { add_two(default_queue(), sum); }) != "no error";
+    made = record().calls - before;
+    record().failing_call = -1;
+    retries += !failed && memory_statistics().cached_bytes == 0;
+    EXPECT_THAT(download(default_queue(), sum), ElementsAre(AnyOf(2, failed ? 0 : 2))) << call;
+  }
+  record().fails_for_memory = false;
+  EXPECT_GE(retries, 3);
+}
+
 TEST_F(OpenCLFaults, NoMemoryIsFreedWhileItIsResidentForAKernel) {
   if (record().used_bytes == 0) GTEST_SKIP() << "the device's memory comes from an extension, past the layer";
   const Queue queue;

@@ -56,14 +56,15 @@ cl_int finish(cl_command_queue queue) {
 
 template <class Result, class... Arguments>
 Result failure(Arguments... arguments) {
+  const cl_int code = record().fails_for_memory ? CL_MEM_OBJECT_ALLOCATION_FAILURE : CL_OUT_OF_RESOURCES;
   if constexpr (std::is_pointer_v<Result>) {
     const auto last = std::get<sizeof...(Arguments) - 1>(std::tuple(arguments...));
     if constexpr (std::is_same_v<decltype(last), cl_int* const>) {
-      if (last != nullptr) *last = CL_OUT_OF_RESOURCES;
+      if (last != nullptr) *last = code;
     }
     return nullptr;
   } else {
-    return CL_OUT_OF_RESOURCES;
+    return code;
   }
 }
 

@@ -9,8 +9,10 @@ namespace opencl_faults {
 struct Record {
   /// Calls that can fail, which those that release an object cannot.
   long calls = 0;
-  /// The number of a call that is to fail with CL_OUT_OF_RESOURCES, counted as `calls` is.
+  /// The number of a call that is to fail, counted as `calls` is.
   long failing_call = -1;
+  /// Whether it gives CL_MEM_OBJECT_ALLOCATION_FAILURE, and not CL_OUT_OF_RESOURCES.
+  bool fails_for_memory = false;
   /// Whether all calls fail, as after a fault in a kernel.
   bool lost = false;
 

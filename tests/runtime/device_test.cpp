@@ -99,6 +99,21 @@ TEST(Process, RefusesOddSettingsByName) {
                  R"(KILN_PROFILE_TRACE: cannot write "/dev/null/a b")");
 }
 
+TEST(Process, ChecksSettingsShapeItsFirstDevice) {
+  const auto describe = [] {
+    const Device check = device("check");
+    std::vector<std::uint32_t> order;
+    const auto note = [&] { order.push_back(kiln_local_id(0)); };
+    launch(check.default_queue(), descriptor<decltype(note)>, &note, {.group_size = {64, 1, 1}});
+    throw Error(std::to_string(check.capabilities().subgroup_width) + " lanes, " +
+                std::to_string(check.limits().group_items) + " items, " +
+                (std::ranges::is_sorted(order) ? "in order" : "shuffled"));
+  };
+  expect_process(with_setting("KILN_CHECK_WIDTH", "16", describe), "^16 lanes, 1024 items, in order");
+  expect_process(with_setting("KILN_CHECK_SMALL", "1", describe), "896 items, in order");
+  expect_process(with_setting("KILN_CHECK_SHUFFLE", "7", describe), "1024 items, shuffled");
+}
+
 TEST(Process, GoesOnWithoutLabelsPastTheirLimit) {
   const auto work = [] {
     Kernel<Fail> fail;

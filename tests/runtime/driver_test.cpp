@@ -148,6 +148,35 @@ TEST_F(Driver, OutOfMemoryIsRetriedWithoutTheCache) {
   driver_double::free_foreign(rival);
 }
 
+TEST_F(Driver, SoAreLoadsLaunchesAndCopies) {
+  struct Increment {
+    int* value;
+    void operator()() const { ++*value; }
+  };
+  const Buffer value = filled(default_queue(), 1, 0);
+  record().fails_for_memory = true;
+  int retries = 0;
+  for (long call = 0, made = 1; call <= made; ++call) {
+    Kernel<Increment> increment;
+    Buffer::allocate(current_device(), 1 << 20);
+    const long before = record().calls;
+    record().failing_call = before + call;
+    const std::string message = error_of([&] {
+      int seen = 0;
+      detail::copy_to_device(default_queue(), value, 0, &seen, sizeof seen);
+      increment(default_queue(), {static_cast<int*>(value.data())});
+      detail::copy_to_host(default_queue(), &seen, value, 0, sizeof seen);
+      EXPECT_EQ(seen, 1) << call;
+    });
+    made = record().calls - before;
+    record().failing_call = -1;
+    retries += message == "no error" && memory_statistics().cached_bytes == 0;
+    error_of([] { synchronize(); });
+  }
+  record().fails_for_memory = false;
+  EXPECT_GE(retries, 4);
+}
+
 TEST_F(Driver, TheCacheStillServesANearlyFullDevice) {
   trim_memory();
   const Buffer bulk = Buffer::allocate(current_device(), driver_double::memory_bytes * 3 / 4);

@@ -189,7 +189,7 @@ TEST(Pieces, StartEachItemOnce) {
     }
     Coverage coverage(whole, traits);
     runtime::Launch launch{};
-    runtime::Pieces(whole, traits, policy).issue(coverage, launch);
+    runtime::Pieces(whole, traits, policy).issue(launch, [&] { coverage.launch(launch); });
     ASSERT_EQ(std::ssize(coverage.starts), (last[0] + 1) * (last[1] + 1) * (last[2] + 1));
     ASSERT_EQ(coverage.starts.rbegin()->first, last);
     ASSERT_TRUE(std::ranges::all_of(coverage.starts, [](const auto& item) { return item.second == 1; }));

@@ -116,13 +116,20 @@ TEST_F(Blas, IsGivenEachProductOnItsQueue) {
   }
 }
 
-TEST_F(Blas, ReportsItsStatus) {
-  record().blas_status = 13;
-  EXPECT_THAT(
-      error_of([] { multiply_with_library(default_queue(), product_of(BlasType::float32)); }),
-      AllOf(HasSubstr("BLAS could not multiply the matrices (status 13)"), HasSubstr("KILN_NO_BLAS")));
-  record().blas_status = 0;
-  record().products.clear();
+TEST_F(Blas, EachCallCanFailWithoutHarm) {
+  std::vector actions = {"start", "use the queue", "multiply the matrices"};
+  if (std::string_view(std::getenv("KILN_DEVICE")) == hip) actions.insert(actions.begin(), "start");
+  for (int call = 0; call < std::ssize(actions); ++call) {
+    const auto fail_and_go_on = [call] {
+      const auto multiply = [] { multiply_with_library(default_queue(), product_of(BlasType::float32)); };
+      record().blas_calls_until_failure = call;
+      const std::string message = error_of(multiply);
+      multiply();
+      if (record().products.size() == 1 && record().violations.empty()) throw Error(message);
+    };
+    const std::string pattern = std::string("BLAS could not ") + actions[call] + " .status 13.*KILN_NO_BLAS";
+    expect_error_at_start(fail_and_go_on, pattern.c_str());
+  }
 }
 
 TEST_F(Hip, RunsOneProductAtATime) {

@@ -17,6 +17,12 @@ long committed_command_buffers();
 
 /// Makes the next message with this selector return nil or 0, as Metal's do when they fail.
 void fail_next(const std::string& selector);
+/// Does that to a message that makes an object, after `passing` others of them. -1 is for none.
+void fail_after(long passing);
+/// Whether that failure is still to come.
+bool failure_is_pending();
+/// While the GPU is lost, every command buffer ends in an error.
+void set_gpu_lost(bool lost);
 
 /// Until `resume_gpu`, no command buffer starts.
 void pause_gpu();

@@ -13,25 +13,30 @@ struct Handle {
 
 Handle& state_of(void* handle) { return *static_cast<Handle*>(handle); }
 
+int status() { return record().blas_calls_until_failure-- == 0 ? 13 : 0; }
+
 int create(void** handle, int allows_atomics) {
+  if (const int error = status()) return error;
   static Handle handles[2];
   *handle = &(handles[current_device()] = {.allows_atomics = allows_atomics});
   return 0;
 }
 
 int set_stream(void* handle, void* stream) {
+  if (const int error = status()) return error;
   state_of(handle).stream = stream;
   return 0;
 }
 
 template <class... Arguments>
 int note(const char* function, const Handle& handle, Arguments... arguments) {
+  if (const int error = status()) return error;
   if (handle.allows_atomics != 0) record().violations.emplace_back("a product may not repeat");
   std::ostringstream text;
   text << function << ' ' << handle.stream;
   ((text << ' ' << arguments), ...);
   record().products.push_back(text.str());
-  return record().blas_status;
+  return 0;
 }
 
 }  // namespace
@@ -55,6 +60,7 @@ GEMM(cublasZgemm_v2)
 int rocblas_create_handle(void** handle) { return create(handle, 1); }
 int rocblas_set_stream(void* handle, void* stream) { return set_stream(handle, stream); }
 int rocblas_set_atomics_mode(void* handle, int allowed) {
+  if (const int error = status()) return error;
   state_of(handle).allows_atomics = allowed;
   return 0;
 }

@@ -42,9 +42,12 @@ struct Record {
 
   /// The number of a call that is to fail, counted as `calls` is.
   long failing_call = -1;
+  /// Whether it says that memory is exhausted.
+  bool fails_for_memory = false;
   /// Whether all calls fail, as after a fault in a kernel.
   bool lost = false;
-  int blas_status = 0;
+  /// Counts down the calls to a BLAS; the one that finds it zero fails.
+  int blas_calls_until_failure = -1;
   int hip_release = 6;
   const char* hip_chip = "gfx90a:sramecc+:xnack-";
   int cuda_capability = 86;

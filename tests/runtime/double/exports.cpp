@@ -11,7 +11,9 @@ namespace {
 /// The error for this call, or 0.
 int fault() {
   const bool chosen = record().calls++ == record().failing_call;
-  return record().lost ? illegal_address : chosen ? injected_error : 0;
+  if (record().lost) return illegal_address;
+  if (!chosen) return 0;
+  return record().fails_for_memory ? kiln::runtime::streams::out_of_memory : injected_error;
 }
 
 /// Nothing can be done about a release that fails, so one takes effect whatever it returns.

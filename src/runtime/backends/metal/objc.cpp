@@ -41,7 +41,10 @@ const Framework& framework() {
 }
 
 Object Object::create(const char* class_name) {
-  return Object(send<"init", Id>(send<"alloc", Id>(framework().find_class(class_name))));
+  Object object(send<"init", Id>(send<"alloc", Id>(framework().find_class(class_name))));
+  // Without its options, the compiler would go on with fast math.
+  if (!object) fail("Metal could not make an ", class_name);
+  return object;
 }
 
 Object::~Object() {

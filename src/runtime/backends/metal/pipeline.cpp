@@ -39,11 +39,12 @@ Object make_pipeline(const Gpu& gpu, std::string_view source, const char* symbol
   Id error = nullptr;
   const auto logged = [&] { return describe_error(error); };
   const Id string = make_string(text.c_str());
-  require(string != nullptr, "read the kernel", [] { return "the text is not UTF-8"; });
+  const Id name = make_string(symbol);
+  require(string != nullptr && name != nullptr, "read the kernel", [] { return "the text is not UTF-8"; });
   const Object library(
       send<"newLibraryWithSource:options:error:", Id>(*gpu.device, string, *compile_options(gpu), &error));
   require(*library != nullptr, "compile the kernel", logged);
-  const Object function(send<"newFunctionWithName:", Id>(*library, make_string(symbol)));
+  const Object function(send<"newFunctionWithName:", Id>(*library, name));
   require(*function != nullptr, "find the kernel", [&] { return concat("there is no function ", symbol); });
   error = nullptr;
   Object pipeline(send<"newComputePipelineStateWithFunction:error:", Id>(*gpu.device, *function, &error));

@@ -30,7 +30,10 @@ class Staging {
   Staging(Id device, std::size_t bytes, UInteger partner = 0)
       : offset_(partner % 4),
         buffer_(send<"newBufferWithLength:options:", Id>(device, offset_ + bytes, Storage::shared)) {
-    if (!buffer_) fail("out of memory on a Metal device: cannot get ", Bytes{bytes}, " to pass data through");
+    if (!buffer_) {
+      throw OutOfMemory(
+          concat("out of memory on a Metal device: cannot get ", Bytes{bytes}, " to pass data through"));
+    }
   }
 
   Location location() const { return {*buffer_, offset_}; }

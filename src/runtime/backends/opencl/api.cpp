@@ -1,5 +1,6 @@
 #include "runtime/backends/opencl/api.hpp"
 
+#include "runtime/backend.hpp"
 #include "runtime/shared_library.hpp"
 #include "runtime/support.hpp"
 
@@ -36,6 +37,10 @@ std::string_view meaning_of(cl_int result) {
   }
 }
 
+std::string describe(cl_int result, std::string_view action) {
+  return concat("OpenCL could not ", action, ": ", meaning_of(result), " (error ", result, ")");
+}
+
 }  // namespace
 
 const Api& api() {
@@ -44,8 +49,12 @@ const Api& api() {
 }
 
 void check(cl_int result, std::string_view action) {
-  if (result != CL_SUCCESS)
-    fail("OpenCL could not ", action, ": ", meaning_of(result), " (error ", result, ")");
+  if (result == CL_MEM_OBJECT_ALLOCATION_FAILURE) throw OutOfMemory(describe(result, action));
+  check_queued(result, action);
+}
+
+void check_queued(cl_int result, std::string_view action) {
+  if (result != CL_SUCCESS) fail(describe(result, action));
 }
 
 void check_answer(cl_int result) {

@@ -48,6 +48,8 @@ struct Release {
 
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
+/// The same once the work is queued, when it must not be tried again.
+void check_queued(cl_int result, std::string_view action);
 
 /// Calls one of the `clCreate` functions.
 template <class Function, class... Arguments>

@@ -116,7 +116,7 @@ class Queue final : public QueueDriver {
   void submit(cl_int result, std::string_view action) {
     check(result, action);
     ++submitted_;
-    check(api().clFlush(handle()), action);
+    check_queued(api().clFlush(handle()), action);
   }
 
   cl_context context_;

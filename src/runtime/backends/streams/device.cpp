@@ -10,7 +10,9 @@ namespace kiln::runtime::streams {
 void Vendor::raise(Result result, const std::string& action) const {
   forget_error();
   const bool is_fatal = std::ranges::count(fatal_results, result) != 0;
-  fail("the driver could not ", action, ": ", describe(result),
+  const std::string message = concat("the driver could not ", action, ": ", describe(result));
+  if (result == out_of_memory) throw OutOfMemory(message);
+  fail(message,
        is_fatal ? "; the device is lost until the process ends, and KILN_DEVICE=check may show why" : "");
 }
 

@@ -14,6 +14,7 @@ constexpr int max_unfinished = 64;
 
 constinit std::atomic<long> commits = 0;
 constinit std::atomic<bool> paused = false;
+constinit std::atomic<bool> gpu_lost = false;
 
 struct SharedEvent final : Object {
   static constexpr char class_name[] = "MTLSharedEvent";
@@ -28,6 +29,7 @@ Ref<Error> execute(CommandBuffer& commands) {
   std::vector<const Grants*> resident;
   for (const auto& grants : commands.resident) resident.push_back(grants.get());
   Ref<Error> failure;
+  if (gpu_lost) failure = std::make_shared<Error>(Fault::access_revoked, "access to the GPU is revoked");
   for (const CommandBuffer::Step& step : std::exchange(commands.steps, {})) {
     try {
       step(resident);
@@ -107,6 +109,8 @@ void define_events(Definition& device, Definition& commands) {
 }
 
 }  // namespace
+
+void set_gpu_lost(bool lost) { gpu_lost = lost; }
 
 CommandBuffer::CommandBuffer(Ref<CommandQueue> owner) : queue(std::move(owner)) {
   std::unique_lock lock(queue->mutex);

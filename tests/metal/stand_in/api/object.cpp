@@ -39,6 +39,7 @@ struct PlannedFailure {
 constinit thread_local Pool* innermost_pool = nullptr;
 constinit std::atomic<long> live_shells = 0;
 constinit std::atomic<bool> failure_planned = false;
+constinit std::atomic<long> objects_until_failure = -1;
 
 Shell& live_shell(id object) {
   auto& shell = *reinterpret_cast<Shell*>(object);
@@ -47,7 +48,14 @@ Shell& live_shell(id object) {
   return shell;
 }
 
+bool makes_object(SEL selector) {
+  const std::string_view name = sel_getName(selector);
+  return name.starts_with("new") || name == "alloc" || name == "commandBuffer" ||
+         name.ends_with("CommandEncoder") || name.starts_with("stringWith");
+}
+
 bool is_to_fail(SEL selector) {
+  if (objects_until_failure >= 0 && makes_object(selector) && objects_until_failure-- == 0) return true;
   if (!failure_planned) return false;
   auto& plan = immortal<PlannedFailure>();
   const std::scoped_lock lock(plan.mutex);
@@ -124,6 +132,9 @@ void fail_next(const std::string& selector) {
   plan.selector = selector;
   failure_planned = true;
 }
+
+void fail_after(long passing) { objects_until_failure = passing; }
+bool failure_is_pending() { return objects_until_failure >= 0; }
 
 extern "C" {
 

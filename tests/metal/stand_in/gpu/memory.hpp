@@ -11,7 +11,13 @@ namespace stand_in {
 
 /// Ends a command buffer with one of Metal's `MTLCommandBufferError` codes.
 struct Fault {
-  enum Code : std::int64_t { internal = 1, timeout = 2, page_fault = 3, invalid_resource = 9 };
+  enum Code : std::int64_t {
+    internal = 1,
+    timeout = 2,
+    page_fault = 3,
+    access_revoked = 4,
+    invalid_resource = 9
+  };
 
   Code code;
   std::string text;
