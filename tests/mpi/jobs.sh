@@ -39,6 +39,7 @@ case $scenario in
     ends_with 'rank 1 of 2: the mesh is missing' "$mpirun" -np 2 "$bin/mpi_test" throw
     ends_with 'rank 1 of 2: .*the last cell is bad' "$mpirun" -np 2 "$bin/mpi_test" kernel
     ends_with '' "$mpirun" -np 2 "$bin/mpi_test" return
+    ends_with 'KILN_MPI_DEVICE_POINTERS is "yes"' env KILN_MPI_DEVICE_POINTERS=yes "$mpirun" -np 2 "$bin/mpi_test"
     ;;
   heat)
     size=(21 12)
@@ -46,6 +47,7 @@ case $scenario in
     checksum=$(grep '^checksum' log)
     same_field "$bin/examples/heat" "${size[@]}" "$device" cpu "$device"
     for ranks in 1 2 3 4; do same_field "$mpirun" -np $ranks "$bin/examples/mpi_heat" "${size[@]}"; done
+    same_field env KILN_MPI_DEVICE_POINTERS=0 "$mpirun" -np 2 "$bin/examples/mpi_heat" "${size[@]}"
     same_field "$mpirun" -np 1 "$bin/examples/mpi_heat" "${size[@]}" : -np 1 env KILN_DEVICE=cpu "$bin/examples/mpi_heat" "${size[@]}"
     ;;
   conjugate_gradient)
