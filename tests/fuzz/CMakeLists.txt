@@ -22,7 +22,10 @@ add_test(NAME fuzz.idioms COMMAND ${fuzz} ${idioms} "--flags=-O2${chips}")
 add_test(NAME fuzz.optimized COMMAND ${fuzz} --count 12 "--flags=-O2${chips}")
 add_test(NAME fuzz.unoptimized COMMAND ${fuzz} --seed 12 --count 6 "--flags=-O0${chips}")
 # Kernels that a lowering once got wrong.
-add_test(NAME fuzz.kept COMMAND ${fuzz} --kernels "${CMAKE_CURRENT_SOURCE_DIR}/kept.cpp" "--flags=-O2${chips}")
+set(kept --kernels "${CMAKE_CURRENT_SOURCE_DIR}/kept.cpp")
+add_test(NAME fuzz.kept COMMAND ${fuzz} ${kept} "--flags=-O2${chips}")
+add_test(NAME fuzz.kept-unoptimized COMMAND ${fuzz} ${kept} "--flags=-O0${chips}")
+add_test(NAME fuzz.shrinker COMMAND ${python} "${CMAKE_CURRENT_SOURCE_DIR}/shrink_test.py")
 
 add_custom_target(check-planted-faults
   COMMAND ${python} "${CMAKE_CURRENT_SOURCE_DIR}/plant.py" "${PROJECT_BINARY_DIR}" ${settings} ${idioms}

@@ -97,12 +97,17 @@ def build_with(fault: Fault, build: Path, copy: Path) -> None:
         subprocess.run([*command, "-w"], cwd=build, check=True)
 
 
+def fuzz(device: str, build: Path, arguments: Sequence[str]) -> subprocess.CompletedProcess[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-B", str(HERE / "fuzz.py"), *arguments, "--device", device]
+        command += ["--build", str(build), "--keep", folder, "--shrink", "0"]
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+
+
 def kernels_that_catch(fault: Fault, build: Path, arguments: Sequence[str]) -> set[str]:
     with tempfile.TemporaryDirectory() as folder:
         build_with(fault, build, Path(folder))
-        fuzz = [sys.executable, "-B", str(HERE / "fuzz.py"), *arguments, "--device", fault.device]
-        fuzz += ["--build", folder, "--keep", folder, "--shrink", "0"]
-        output = subprocess.run(fuzz, stdout=subprocess.PIPE, text=True, check=False).stdout
+        output = fuzz(fault.device, Path(folder), arguments).stdout
     # A fault that only broke the build would prove nothing.
     problems = [line for line in output.splitlines() if re.match(r"\w+ \d+ on ", line)]
     return {line.partition(" on ")[0] for line in problems if "compile" not in line}
@@ -111,9 +116,13 @@ def kernels_that_catch(fault: Fault, build: Path, arguments: Sequence[str]) -> s
 def main() -> int:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
+    build, arguments = Path(sys.argv[1]).resolve(), sys.argv[2:]
+    for device in sorted({fault.device for fault in FAULTS}):
+        if (control := fuzz(device, build, arguments)).returncode != 0:
+            sys.exit(f"plant: {device} fails with no fault planted:\n{control.stdout}")
     missed = 0
     for fault in FAULTS:
-        kernels = kernels_that_catch(fault, Path(sys.argv[1]).resolve(), sys.argv[2:])
+        kernels = kernels_that_catch(fault, build, arguments)
         verdict = f"caught by {len(kernels)}" if kernels else "MISSED"
         print(f"{verdict:13} {fault.file}: {fault.description}", flush=True)
         missed += not kernels
