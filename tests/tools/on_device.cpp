@@ -1,8 +1,10 @@
 // on-device DEVICE[.INSTRUCTION_SET] PROGRAM [ARGUMENT...]
 // Runs a test on one device, or reports it as skipped if the machine lacks that device.
-// A device that is listed in KILN_REQUIRED_DEVICES is never skipped.
+// A device that is listed in KILN_REQUIRED_DEVICES is never skipped. With `gpu` listed too, `opencl` must be
+// one.
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <kiln/runtime/runtime.hpp>
@@ -24,6 +26,11 @@ bool is_required(const std::string& device) {
   const char* listed = std::getenv("KILN_REQUIRED_DEVICES");
   const std::string required = ",cpu,check," + std::string(listed != nullptr ? listed : "") + ",";
   return required.find("," + device + ",") != std::string::npos;
+}
+
+bool opencl_has_gpu() {
+  return std::ranges::any_of(
+      kiln::devices(), [](kiln::Device device) { return device.backend() == "opencl" && device.is_gpu(); });
 }
 
 // Empty if the test is to run.
@@ -50,6 +57,10 @@ int main(int argc, char** argv) {
   if (const std::string reason = reason_to_skip(device, instruction_set); !reason.empty()) {
     std::printf("skipped: %s\n", reason.c_str());
     return skipped;
+  }
+  if (device == "opencl" && is_required("gpu") && !opencl_has_gpu()) {
+    std::puts("no OpenCL device is a GPU; see kiln-info");
+    return 1;
   }
   setenv("KILN_DEVICE", device.c_str(), 1);
   if (!instruction_set.empty()) setenv("KILN_CPU_ISA", instruction_set.c_str(), 1);
