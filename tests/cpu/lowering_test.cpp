@@ -175,6 +175,28 @@ TEST(CpuLowering, SixteenBitFloatsConvertWithoutHardwareForThem) {
   for (int i = 0; i < 100; ++i) ASSERT_EQ(result[i], 2 * i + 0.5);
 }
 
+/// Of 65 items, the last is alone in its vector at any width.
+template <class Narrow, class Wide>
+void expect_lone_lane_spares_its_neighbours() {
+  constexpr Index items = 65;
+  const auto out = kiln::zeros<Narrow>({items + 8});
+  kiln::launch(
+      kiln::Grid{1}.group<items>(),
+      [](Item<1> item, View<const Wide> in, View<Narrow> out) {
+        out(item.local(0)) = Narrow(in(item.local(0)) >> 1);
+      },
+      kiln::to_device(std::vector<Wide>(items, -1)), out);
+  std::vector<Narrow> expected(items, -1);
+  expected.resize(items + 8);
+  EXPECT_EQ(kiln::to_host(out), expected) << sizeof(Wide) << " bytes to " << sizeof(Narrow);
+}
+
+TEST(CpuLowering, ANarrowedStoreOfOneLaneKeepsItsWidth) {
+  expect_lone_lane_spares_its_neighbours<std::int32_t, std::int64_t>();
+  expect_lone_lane_spares_its_neighbours<std::int16_t, std::int64_t>();
+  expect_lone_lane_spares_its_neighbours<std::int8_t, std::int32_t>();
+}
+
 template <class T>
 void expect_vector_math_within(double ulps) {
   constexpr Index count = 4099;

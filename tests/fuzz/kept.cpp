@@ -32,6 +32,23 @@ constexpr Case all_cases[] = {
     io.count_wide(sub<u64>(v2, v2));
     io.emit(item, v2);
   }}),
+  // The last of nine items is alone in a masked store, which LLVM's AVX-512 code made too wide.
+  make_case<Form::fixed_range, 37>("idioms 372", [](Item<1> item, Io io) {
+    u32 u0 = u32(io.input(item.group_linear() + 0));
+    u16 u1 = u16(io.input(item.group_linear() + 1));
+    u8 v0 = u8(io.input(item.global_linear() + 0));
+    u16 v1 = u16(io.input(item.global_linear() + 1));
+    u64 v2 = u64(io.input(item.global_linear() + 2));
+    const kiln::Local<u16, 37> tile(item);
+    tile(item.local()) = u16(io.input(item.global_linear() + 9));
+    const Board<1> board{item, io.boards};
+    board(item.local()) = u32(io.input(item.global_linear() + 9));
+    item.barrier();
+  {
+    item.barrier();
+    if ((i16(item.local(0) + -3) <= i16(below(sub<i32>(item.group_size(0), i64{3}), 24) + -3 - 2))) mix(board(item.local()), v0);
+    item.barrier();
+  }}),
 };
 
 std::span<const Case> fuzz::cases() { return all_cases; }

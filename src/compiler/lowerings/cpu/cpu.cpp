@@ -208,6 +208,7 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
     if (!kernel.has(KernelOption::strict_math)) offer_vector_math(module, set);
     run_passes(module, set.is_rare ? lean_vector_passes : vector_passes,
                target_machine(module.getTargetTriple().str(), set.cpu, set.features));
+    if (set.has_masks) avoid_code_generator_bugs(span);
   }
   bind_math(module);
   remove_unused_declarations(module);

@@ -1,9 +1,11 @@
-// Two bugs of LLVM 22.1, each with a test in tests/cpu/lowering_test.cpp:
+// Three bugs of LLVM 22.1, each with a test in tests/cpu/lowering_test.cpp:
 //  - Strided accesses, such as those to the fields of a struct, are merged by moving them past whatever lies
 //    between. In a loop marked parallel that happens even if they alias. Such a loop loses its mark, and is
 //    checked at run time instead.
 //  - A division under a condition, whose result is the same in all lanes and feeds an address, is done only
 //    if the first lane meets the condition. Freezing the result hides that it is the same.
+//  - With AVX-512, a masked store of one lane of a truncated vector writes the lane's whole former width
+//    (LLVM issue 179489). It becomes a plain store.
 #include "compiler/lowerings/cpu/workarounds.hpp"
 
 #include <cstdlib>
@@ -15,6 +17,8 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "compiler/lowerings/cpu/loop_hints.hpp"
 #include "compiler/optimize.hpp"
@@ -94,6 +98,18 @@ void freeze_divisions(const Loop& loop) {
   }
 }
 
+/// The lane that a constant mask picks, if it picks just one.
+std::optional<unsigned> only_lane(const Value& mask) {
+  const auto* bits = dyn_cast<Constant>(&mask);
+  if (bits == nullptr) return std::nullopt;
+  SmallVector<unsigned> lanes;
+  for (const unsigned lane : seq(cast<FixedVectorType>(mask.getType())->getNumElements())) {
+    if (const Constant* bit = bits->getAggregateElement(lane); bit != nullptr && bit->isOneValue())
+      lanes.push_back(lane);
+  }
+  return lanes.size() == 1 ? std::optional(lanes.front()) : std::nullopt;
+}
+
 }  // namespace
 
 void avoid_vectorizer_bugs(Function& function) {
@@ -103,6 +119,28 @@ void avoid_vectorizer_bugs(Function& function) {
     if (loop->isAnnotatedParallel() && Accesses(*loop, optimizer, function).has_hazard())
       unmark_parallel(*loop);
     freeze_divisions(*loop);
+  }
+}
+
+void avoid_code_generator_bugs(Function& function) {
+  using namespace PatternMatch;
+  Optimizer optimizer(*function.getParent());
+  const LoopInfo& loops = optimizer.analyze<LoopAnalysis>(function);
+  for (Instruction& store : make_early_inc_range(instructions(function))) {
+    Value* vector = nullptr;
+    Value* address = nullptr;
+    Value* mask = nullptr;
+    if (!match(&store, m_MaskedStore(m_Value(vector), m_Value(address), m_Value(mask)))) continue;
+    if (const std::optional<unsigned> lane = only_lane(*mask)) {
+      IRBuilder<> builder(&store);
+      Value* element = builder.CreateExtractElement(vector, *lane);
+      builder.CreateAlignedStore(element, builder.CreateConstGEP1_64(element->getType(), address, *lane),
+                                 Align());
+      store.eraseFromParent();
+    } else if (Loop* loop = loops.getLoopFor(store.getParent()); loop != nullptr && !isa<Constant>(mask)) {
+      // Unrolled at link time, the loop could have constant masks again.
+      loop->setLoopAlreadyUnrolled();
+    }
   }
 }
 
