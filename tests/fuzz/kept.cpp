@@ -49,6 +49,26 @@ constexpr Case all_cases[] = {
     if ((i16(item.local(0) + -3) <= i16(below(sub<i32>(item.group_size(0), i64{3}), 24) + -3 - 2))) mix(board(item.local()), v0);
     item.barrier();
   }}),
+  // Intel's CPU runtime aborts on subgroups beside an empty loop that it cannot tell will end.
+  make_case<Form::range, 5, 7>("seed 5992", [](Item<2> item, Io io) {
+    i16 u0 = i16(io.input(item.group_linear() + 0));
+    i16 u1 = i16(io.input(item.group_linear() + 1));
+    u8 v0 = u8(io.input(item.global_linear() + 0));
+    u64 v1 = u64(io.input(item.global_linear() + 1));
+    u64 v2 = u64(io.input(item.global_linear() + 2));
+    const kiln::Local<i64, 5, 7> tile(item);
+    tile(item.local()) = i64(io.input(item.global_linear() + 9));
+    const Board<2> board{item, io.boards};
+    board(item.local()) = u32(io.input(item.global_linear() + 9));
+    item.barrier();
+  {
+    if ((i64(u0) > i64(1))) {
+      for (u32 n = u32(below(1, 70)), i0 = u32(item.local_linear()); i0 < n; i0 += u32(item.group_size())) {
+      }
+    } else {
+      count_by_broadcast(item, io, v0);
+    }
+  }}),
 };
 
 std::span<const Case> fuzz::cases() { return all_cases; }

@@ -153,10 +153,10 @@ void source::optimize(const Kernel& kernel, unsigned subgroup_width) {
   Optimizer optimizer(module);
   batch_independent_iterations(kernel.entry(), optimizer);
   lower_primitives(kernel);
-  optimizer.run(
-      module,
-      "function(instsimplify,simplifycfg,loop-mssa(licm,loop-rotate,licm),loop(loop-unroll-full),"
-      "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,memcpyopt,dse)");
+  optimizer.run(module,
+                "function(instsimplify,simplifycfg,loop-mssa(licm,loop-rotate,licm),"
+                "loop(loop-deletion,loop-unroll-full),sroa<modify-cfg>,early-cse<memssa>,"
+                "instcombine<no-verify-fixpoint>,simplifycfg,memcpyopt,dse)");
   clean_up(module);
   sink_batched_stores(kernel.entry(), optimizer);
   copy_pointer_tables(kernel.entry());
