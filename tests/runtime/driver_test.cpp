@@ -161,8 +161,9 @@ TEST_F(Driver, SoAreLoadsLaunchesAndCopies) {
     Buffer::allocate(current_device(), 1 << 20);
     const long before = record().calls;
     record().failing_call = before + call;
+    // It must outlast a copy that a failed wait leaves queued.
+    int seen = 0;
     const std::string message = error_of([&] {
-      int seen = 0;
       detail::copy_to_device(default_queue(), value, 0, &seen, sizeof seen);
       increment(default_queue(), {static_cast<int*>(value.data())});
       detail::copy_to_host(default_queue(), &seen, value, 0, sizeof seen);
