@@ -37,6 +37,8 @@ const Api& api();
 
 /// Throws unless `result` is success. `action` completes "OpenCL could not".
 void check(cl_int result, std::string_view action);
+/// The same once the work is queued, when it must not be tried again.
+void check_queued(cl_int result, std::string_view action);
 
 struct Release {
   void operator()(cl_command_queue queue) const { api().clReleaseCommandQueue(queue); }
@@ -48,8 +50,6 @@ struct Release {
 
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
-/// The same once the work is queued, when it must not be tried again.
-void check_queued(cl_int result, std::string_view action);
 
 /// Calls one of the `clCreate` functions.
 template <class Function, class... Arguments>
