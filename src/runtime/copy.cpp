@@ -47,14 +47,18 @@ void enqueue(const char* operation, const Queue& queue, const Buffer& first, con
   }
 }
 
-/// Submits a command that uses the caller's memory, which an exception may free: a driver can fail after it
-/// has queued some of the work.
+/// Submits a copy from or to the caller's memory, which an exception may free. A driver can fail after it has
+/// queued some of the copy, and a wait can fail before the copy has run.
 template <class Operation>
-void submit_with_host_memory(const Queue& queue, Place place, const Operation& command) {
+void copy_with_host(const Queue& queue, Place place, Completion completion, const Operation& command) {
+  Timeline& timeline = timeline_of(queue);
   try {
-    submit_using(queue, {&place, 1}, command);
+    submit_using(queue, {&place, 1}, [&](QueueDriver& driver) {
+      timeline.device().allocator.making_room([&] { command(driver); });
+    });
+    if (completion == Completion::finished) timeline.drain();
   } catch (const Error&) {
-    timeline_of(queue).drain_quietly();
+    timeline.drain_quietly();
     throw;
   }
 }
@@ -135,26 +139,21 @@ void copy_to_device(const Queue& queue, const Buffer& to, std::size_t offset, co
   if (bytes == 0) return;
   const Place place = checked_place("copy from the host", queue, to, offset, bytes);
   if (from == nullptr) fail("copy from the host: the pointer is null");
-  Timeline& timeline = timeline_of(queue);
-  submit_with_host_memory(queue, place, [&](QueueDriver& driver) {
-    timeline.device().allocator.making_room([&] { driver.write(place, from, bytes); });
-  });
-  if (completion == Completion::finished) timeline.drain();
+  copy_with_host(queue, place, completion, [&](QueueDriver& driver) { driver.write(place, from, bytes); });
 }
 
 void copy_to_host(const Queue& queue, void* to, const Buffer& from, std::size_t offset, std::size_t bytes,
                   Completion completion) {
   require_immediate("copy to the host");
-  Timeline& timeline = timeline_of(queue);
-  if (bytes != 0) {
-    const Place place = checked_place("copy to the host", queue, from, offset, bytes);
-    if (to == nullptr) fail("copy to the host: the pointer is null");
-    await_other_queues(queue, from);
-    submit_with_host_memory(queue, place, [&](QueueDriver& driver) {
-      timeline.device().allocator.making_room([&] { driver.read(to, place, bytes); });
-    });
+  if (bytes == 0) {
+    if (completion == Completion::finished) timeline_of(queue).finish();
+    return;
   }
-  if (completion == Completion::finished) timeline.finish();
+  const Place place = checked_place("copy to the host", queue, from, offset, bytes);
+  if (to == nullptr) fail("copy to the host: the pointer is null");
+  await_other_queues(queue, from);
+  copy_with_host(queue, place, completion, [&](QueueDriver& driver) { driver.read(to, place, bytes); });
+  if (completion == Completion::finished) timeline_of(queue).conclude();
 }
 
 void copy_bytes(const Queue& queue, const Buffer& to, std::size_t to_offset, const Buffer& from,

@@ -248,11 +248,10 @@ std::string Timeline::take_status() {
   const auto used_bytes = [](const Status& status) {
     return status_header_bytes + sizeof(std::uint64_t) * std::min(status.print_used, print_capacity);
   };
-  std::unique_ptr<Status> copy;
   auto* status = static_cast<Status*>(status_.host);
   if (status == nullptr) {
-    copy = std::make_unique_for_overwrite<Status>();
-    status = copy.get();
+    if (!status_copy_) status_copy_ = std::make_unique_for_overwrite<Status>();
+    status = status_copy_.get();
     const auto fetch = [&](std::size_t bytes) {
       driver_->read(status, {&status_, 0}, bytes);
       driver_->synchronize();
@@ -267,7 +266,7 @@ std::string Timeline::take_status() {
   if (!failed && status->print_used == 0) return {};
 
   show_printed(*status);
-  if (copy) {
+  if (status_copy_) {
     const Submission submission{*this};
     driver_->fill({&status_, 0}, used_bytes(*status), 0, 1);
   } else {

@@ -112,6 +112,8 @@ class Timeline {
   detail::DeviceState& device_;
   const int id_;
   const bool synchronous_;
+  /// Where a block that the host cannot see is read to. It outlasts a read that a failed wait leaves queued.
+  std::unique_ptr<Status> status_copy_;
   std::unique_ptr<QueueDriver> driver_;
   Memory status_;
 

@@ -161,9 +161,8 @@ TEST_F(Driver, SoAreLoadsLaunchesAndCopies) {
     Buffer::allocate(current_device(), 1 << 20);
     const long before = record().calls;
     record().failing_call = before + call;
-    // It must outlast a copy that a failed wait leaves queued.
-    int seen = 0;
     const std::string message = error_of([&] {
+      int seen = 0;
       detail::copy_to_device(default_queue(), value, 0, &seen, sizeof seen);
       increment(default_queue(), {static_cast<int*>(value.data())});
       detail::copy_to_host(default_queue(), &seen, value, 0, sizeof seen);
@@ -176,6 +175,28 @@ TEST_F(Driver, SoAreLoadsLaunchesAndCopies) {
   }
   record().fails_for_memory = false;
   EXPECT_GE(retries, 4);
+}
+
+TEST_F(Driver, ACopyThatThrowsHasLetGoOfTheHostsMemory) {
+  int errors = 0;
+  for (const bool to_host : {false, true}) {
+    for (long call = 0, made = 1; call <= made; ++call) {
+      const Buffer value = upload(default_queue(), {1});
+      int host = 2;
+      const long before = record().calls;
+      record().failing_call = before + call;
+      errors += error_of([&] {
+                  to_host ? copy_to_host(default_queue(), &host, value, 0, sizeof host)
+                          : copy_to_device(default_queue(), value, 0, &host, sizeof host);
+                }) != "no error";
+      made = record().calls - before;
+      record().failing_call = -1;
+      host = 3;
+      EXPECT_THAT(download(default_queue(), value), ElementsAre(testing::Ne(3))) << call;
+      EXPECT_EQ(host, 3) << call;
+    }
+  }
+  EXPECT_GE(errors, 4);
 }
 
 TEST_F(Driver, TheCacheStillServesANearlyFullDevice) {
