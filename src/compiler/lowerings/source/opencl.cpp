@@ -210,7 +210,6 @@ Dialect opencl_dialect(const Kernel& kernel, Emulation emulation) {
       .library = &libraries[static_cast<unsigned>(emulation)](),
       .soft_double = emulation != Emulation::nothing,
       .has_atomics64 = emulation != Emulation::like_metal,
-      .cuts_chains = true,
   };
 }
 

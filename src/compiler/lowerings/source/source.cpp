@@ -205,8 +205,9 @@ std::vector<LoweredImage> lower_for_metal(Kernel kernel) {
 std::vector<LoweredImage> lower_for_opencl(Kernel kernel) {
   std::vector<LoweredImage> images;
   const auto add = [&](std::string_view architecture, Emulation emulation) {
-    images.push_back(emit(kernel, opencl_dialect(kernel, opencl_as_metal ? Emulation::like_metal : emulation),
-                          architecture));
+    Dialect dialect = opencl_dialect(kernel, opencl_as_metal ? Emulation::like_metal : emulation);
+    dialect.cuts_chains = true;
+    images.push_back(emit(kernel, dialect, architecture));
   };
   if (has_subgroups(*kernel.module)) {
     on_copy(kernel, [&] {

@@ -56,9 +56,7 @@ void flatten_groups(const Kernel& kernel) {
 
 Error build(const Kernel& kernel, const spirv::Options& options, LoweredImage& image) {
   const Emulation emulation = options.soft_double ? Emulation::float64 : Emulation::nothing;
-  source::Dialect dialect = source::opencl_dialect(kernel, emulation);
-  dialect.cuts_chains = false;
-  if (Error error = source::legalize(*kernel.module, dialect)) return error;
+  if (Error error = source::legalize(*kernel.module, source::opencl_dialect(kernel, emulation))) return error;
   spirv::link_soft_float(*kernel.module);
   Expected<spirv::Translation> translation = spirv::translate(kernel, options);
   if (!translation) return translation.takeError();
