@@ -69,6 +69,14 @@ std::string thrown_by(const std::function<void()>& action) {
   }
 }
 
+/// The file that a compiler's failure names as holding the source, or nothing.
+std::string kept_source_in(const std::string& message) {
+  constexpr std::string_view lead = "kept in ";
+  const std::size_t at = message.find(lead);
+  if (at == std::string::npos) return {};
+  return message.substr(at + lead.size(), message.find(":\n") - at - lead.size());
+}
+
 Bytes pattern(std::size_t count) {
   Bytes bytes(count);
   for (std::size_t i = 0; i < count; ++i) bytes[i] = static_cast<std::uint8_t>(i % 251);
@@ -293,8 +301,7 @@ TEST_F(MetalBackEnd, ACompilerFailureHasTheLogAndTheSource) {
   ASSERT_THAT(message,
               AllOf(HasSubstr("by_hand.cpp:1"), HasSubstr("program_source:5:3: error: MSL has no double"),
                     HasSubstr("kept in ")));
-  const std::size_t start = message.find("kept in ") + 8;
-  const std::string path = message.substr(start, message.find(":\n") - start);
+  const std::string path = kept_source_in(message);
   std::stringstream kept;
   kept << std::ifstream(path).rdbuf();
   EXPECT_EQ(kept.str(), broken.source);
@@ -345,6 +352,8 @@ TEST_F(MetalBackEnd, GoesOnAfterMetalRunsOutOfSomething) {
   stand_in::fail_next("newBufferWithLength:options:");
   EXPECT_EQ(word_in(counter), 0) << "it must stage the copy again";
   EXPECT_EQ(memory_statistics(device).cached_bytes, 0);
+  stand_in::fail_next("newBufferWithLength:options:", 2);
+  EXPECT_THAT(thrown_by([&] { word_in(counter); }), HasSubstr("to pass data through"));
   stand_in::fail_next("newBufferWithLength:options:");
   EXPECT_NE(Buffer::allocate(device, 777777).data(), nullptr) << "it must try again";
 
@@ -399,8 +408,7 @@ TEST_F(MetalBackEnd, EachCallOfACompilationCanFail) {
     exhausted = stand_in::failure_is_pending();
     stand_in::fail_after(-1);
     EXPECT_EQ(message == "nothing was thrown", exhausted) << call << ": " << message;
-    if (const std::size_t kept = message.find("kept in "); kept != std::string::npos)
-      std::remove(message.substr(kept + 8, message.find(":\n") - kept - 8).c_str());
+    if (const std::string path = kept_source_in(message); !path.empty()) std::remove(path.c_str());
   }
   EXPECT_GT(call, 5);
 }

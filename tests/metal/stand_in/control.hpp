@@ -15,8 +15,8 @@ namespace stand_in {
 long live_objects();
 long committed_command_buffers();
 
-/// Makes the next message with this selector return nil or 0, as Metal's do when they fail.
-void fail_next(const std::string& selector);
+/// Makes the next `count` messages with this selector return nil or 0, as Metal's do when they fail.
+void fail_next(const std::string& selector, int count = 1);
 /// Does that to a message that makes an object, after `passing` others of them. -1 is for none.
 void fail_after(long passing);
 /// Whether that failure is still to come.

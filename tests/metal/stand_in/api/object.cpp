@@ -38,7 +38,7 @@ struct PlannedFailure {
 
 constinit thread_local Pool* innermost_pool = nullptr;
 constinit std::atomic<long> live_shells = 0;
-constinit std::atomic<bool> failure_planned = false;
+constinit std::atomic<int> planned_failures = 0;
 constinit std::atomic<long> objects_until_failure = -1;
 
 Shell& live_shell(id object) {
@@ -56,10 +56,12 @@ bool makes_object(SEL selector) {
 
 bool is_to_fail(SEL selector) {
   if (objects_until_failure >= 0 && makes_object(selector) && objects_until_failure-- == 0) return true;
-  if (!failure_planned) return false;
+  if (planned_failures == 0) return false;
   auto& plan = immortal<PlannedFailure>();
   const std::scoped_lock lock(plan.mutex);
-  return plan.selector == sel_getName(selector) && failure_planned.exchange(false);
+  if (planned_failures == 0 || plan.selector != sel_getName(selector)) return false;
+  --planned_failures;
+  return true;
 }
 
 id answer_nil() { return nil; }
@@ -126,11 +128,11 @@ std::string_view gpu_kind() {
 
 long live_objects() { return live_shells; }
 
-void fail_next(const std::string& selector) {
+void fail_next(const std::string& selector, int count) {
   auto& plan = immortal<PlannedFailure>();
   const std::scoped_lock lock(plan.mutex);
   plan.selector = selector;
-  failure_planned = true;
+  planned_failures = count;
 }
 
 void fail_after(long passing) { objects_until_failure = passing; }
