@@ -237,12 +237,13 @@ TEST_F(MetalBackEnd, EventsOrderQueuesAndTellTime) {
     const Pause pause;
     slow(queue, {counter.data(), 1});
     end = queue.record();
-    other.wait(end);
-    append(other, {counter.data(), 2});
-    queue.wait(other.record());
-    append(queue, {counter.data(), 3});
+    queue.wait(end);
     EXPECT_FALSE(end.done());
   }
+  other.wait(end);
+  append(other, {counter.data(), 2});
+  queue.wait(other.record());
+  append(queue, {counter.data(), 3});
   EXPECT_EQ(word_in(counter), 123);
   EXPECT_GT(end.seconds_since(start), 0);
 }
@@ -339,8 +340,18 @@ TEST_F(MetalBackEnd, AFaultInAnyCommandBufferSurfacesOnce) {
   }
 }
 
+TEST_F(MetalBackEnd, AFaultAlsoReachesAQueueThatWaitedForIt) {
+  const Queue other(device);
+  add(queue, {nullptr, 1});
+  other.wait(queue.record());
+  for (const Queue& each : {other, queue}) {
+    EXPECT_THAT(thrown_by([&] { each.synchronize(); }), HasSubstr("not in a resident buffer"));
+    EXPECT_NO_THROW(each.synchronize());
+  }
+}
+
 TEST_F(MetalBackEnd, GoesOnAfterMetalRunsOutOfSomething) {
-  for (const char* selector : {"newCommandQueue", "newFence", "newSharedEvent"}) {
+  for (const char* selector : {"newCommandQueue", "newFence", "newBufferWithLength:options:"}) {
     stand_in::fail_next(selector);
     EXPECT_THAT(thrown_by([&] { Queue{device}; }), HasSubstr("Metal could not make")) << selector;
   }

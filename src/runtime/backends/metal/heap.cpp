@@ -127,6 +127,16 @@ std::optional<Location> Heap::find_host(const void* address, std::size_t bytes) 
   return Location{static_cast<Id>(memory->handle), number(address) - number(memory->host)};
 }
 
+void Heap::attach_to(Id queue) const {
+  const std::scoped_lock lock(mutex_);
+  if (residency_set_) send<"addResidencySet:">(queue, *residency_set_);
+}
+
+void Heap::commit(Id commands) const {
+  const std::scoped_lock lock(mutex_);
+  send<"commit">(commands);
+}
+
 Heap::Buffers Heap::buffers_to_declare() const {
   if (residency_set_) return nullptr;
   const std::scoped_lock lock(mutex_);

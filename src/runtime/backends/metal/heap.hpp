@@ -43,9 +43,11 @@ class Heap {
   /// Where host memory lies in a buffer that `allocate` made, if it does.
   std::optional<Location> find_host(const void* address, std::size_t bytes) const;
 
-  /// The residency set for each queue to hold; nil on a system that has none.
-  Id residency_set() const { return *residency_set_; }
-  /// The buffers that each encoder must declare instead. The pointer changes whenever they do.
+  /// Gives a queue the residency set, on a system that has them.
+  void attach_to(Id queue) const;
+  /// Commits a command buffer. That reads the set, which is not safe beside a change to it.
+  void commit(Id commands) const;
+  /// The buffers that each encoder must declare if there is no set. The pointer changes whenever they do.
   Buffers buffers_to_declare() const;
 
  private:

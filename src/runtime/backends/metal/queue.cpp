@@ -48,7 +48,7 @@ class Event final : public EventDriver {
  public:
   explicit Event(std::shared_ptr<Stream> stream) : stream_(std::move(stream)), mark_(stream_->mark()) {}
 
-  const Stream::Mark& mark() const { return mark_; }
+  void precede(Stream& follower) const { follower.follow(*stream_, mark_.batch); }
   bool done() override { return stream_->finished(mark_.batch); }
   void synchronize() override { stream_->finish(mark_.batch); }
   double seconds_since(EventDriver& start) override { return time() - static_cast<Event&>(start).time(); }
@@ -138,7 +138,7 @@ class Queue final : public QueueDriver {
   }
 
   std::unique_ptr<EventDriver> record(bool /*timed*/) override { return std::make_unique<Event>(stream_); }
-  void wait(EventDriver& event) override { stream_->wait(static_cast<Event&>(event).mark()); }
+  void wait(EventDriver& event) override { static_cast<Event&>(event).precede(*stream_); }
   void synchronize() override { stream_->finish(stream_->flush(shared_)); }
   bool done() override { return stream_->finished(stream_->flush()); }
 

@@ -9,6 +9,8 @@ namespace {
 /// While the GPU is busy, a command buffer takes this many operations before it is committed.
 constexpr int batch_operations = 32;
 
+constexpr UInteger marker_bytes = 4;
+
 constexpr UInteger usage_read_write = 3;
 constexpr UInteger status_completed = 4;
 constexpr UInteger status_error = 5;
@@ -33,8 +35,9 @@ Stream::Stream(Id device, const Heap& heap) : heap_(heap) {
   const Pool pool;
   queue_ = required(send<"newCommandQueue", Id>(device), "a command queue");
   fence_ = required(send<"newFence", Id>(device), "a fence");
-  event_ = required(send<"newSharedEvent", Id>(device), "an event");
-  if (const Id set = heap.residency_set()) send<"addResidencySet:">(*queue_, set);
+  marker_ = required(send<"newBufferWithLength:options:", Id>(device, marker_bytes, Storage::gpu_only),
+                     "a buffer for a queue");
+  heap.attach_to(*queue_);
 }
 
 Stream::~Stream() {
@@ -86,7 +89,7 @@ void Stream::end_encoder() {
 void Stream::commit() {
   if (!open_.commands) return;
   end_encoder();
-  send<"commit">(*open_.commands);
+  heap_.commit(*open_.commands);
   open_.number = ++last_batch_;
   committed_.push_back(std::exchange(open_, {}));
 }
@@ -102,25 +105,37 @@ void Stream::collect() {
   }
 }
 
+void Stream::await(std::unique_lock<std::mutex>& lock, UInteger batch) {
+  for (collect(); !committed_.empty() && committed_.front().number <= batch; collect()) {
+    const Object commands = committed_.front().commands;
+    lock.unlock();
+    send<"waitUntilCompleted">(*commands);
+    lock.lock();
+  }
+}
+
 Stream::Mark Stream::mark() {
   const Pool pool;
   const std::scoped_lock lock(mutex_);
-  // A signal follows the encoders of its own command buffer, and through their fence all earlier ones.
-  if (!encoder_) encoder(Pass::compute);
-  end_encoder();
-  Mark mark{.batch = last_batch_ + 1, .commands = open_.commands, .event = event_};
-  send<"encodeSignalEvent:value:">(*mark.commands, *event_, mark.batch);
+  // Through the fence, a command buffer with an encoder ends after all earlier ones.
+  if (!encoder_) {
+    send<"fillBuffer:range:value:">(encoder(Pass::blit), *marker_, Range{0, marker_bytes}, std::uint8_t{0});
+  }
+  Mark mark{.batch = last_batch_ + 1, .commands = open_.commands};
   commit();
   return mark;
 }
 
-void Stream::wait(const Mark& mark) {
+void Stream::follow(Stream& source, UInteger batch) {
   const Pool pool;
+  // What is held back here can run meanwhile.
+  flush();
+  std::unique_lock source_lock(source.mutex_);
+  source.await(source_lock, batch);
+  std::string failure = source.failure_;
+  source_lock.unlock();
   const std::scoped_lock lock(mutex_);
-  end_encoder();
-  send<"encodeWaitForEvent:value:">(commands(), *mark.event, mark.batch);
-  // Likewise, a wait holds back only its own command buffer, and the fence passes that on.
-  encoder(Pass::compute);
+  if (failure_.empty()) failure_ = std::move(failure);
 }
 
 UInteger Stream::flush(bool after_others) {
@@ -141,12 +156,7 @@ bool Stream::finished(UInteger batch) {
 void Stream::finish(UInteger batch) {
   const Pool pool;
   std::unique_lock lock(mutex_);
-  for (collect(); !committed_.empty() && committed_.front().number <= batch; collect()) {
-    const Object commands = committed_.front().commands;
-    lock.unlock();
-    send<"waitUntilCompleted">(*commands);
-    lock.lock();
-  }
+  await(lock, batch);
   if (!failure_.empty()) fail(std::exchange(failure_, {}));
 }
 

@@ -14,12 +14,10 @@ namespace kiln::runtime::metal {
 /// One `MTLCommandQueue`. Any thread may call it.
 class Stream {
  public:
-  /// The end of a committed command buffer, which another stream can wait for.
+  /// The end of a committed command buffer.
   struct Mark {
     UInteger batch;
     Object commands;
-    /// Reaches the value `batch`.
-    Object event;
   };
 
   Stream(Id device, const Heap& heap);
@@ -43,7 +41,9 @@ class Stream {
   }
 
   Mark mark();
-  void wait(const Mark& mark);
+  /// Waits on the host for a batch of `source`, and shares its failure. A wait on the GPU would time out
+  /// behind a few seconds of work, and a failed command buffer may never signal.
+  void follow(Stream& source, UInteger batch);
 
   /// Commits what is held back, and returns the number of the last batch. With `after_others`, that batch
   /// also follows whatever another library has committed to the queue.
@@ -82,11 +82,13 @@ class Stream {
   void end_encoder();
   void commit();
   void collect();
+  void await(std::unique_lock<std::mutex>& lock, UInteger batch);
 
   const Heap& heap_;
   Object queue_;
   Object fence_;
-  Object event_;
+  /// A word for marks to fill, as Metal may drop an encoder that does nothing.
+  Object marker_;
 
   std::mutex mutex_;
   Batch open_;

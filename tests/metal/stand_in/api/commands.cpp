@@ -1,4 +1,4 @@
-// Command queues, command buffers and events. Each queue runs its work on a thread of its own.
+// Command queues and command buffers. Each queue runs its work on a thread of its own.
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -16,15 +16,7 @@ constinit std::atomic<long> commits = 0;
 constinit std::atomic<bool> paused = false;
 constinit std::atomic<bool> gpu_lost = false;
 
-struct SharedEvent final : Object {
-  static constexpr char class_name[] = "MTLSharedEvent";
-
-  std::mutex mutex;
-  std::condition_variable changed;
-  UInteger value = 0;
-};
-
-/// A fault ends its encoder. What follows still runs, so that no event is left unsignalled.
+/// A fault ends its encoder. Those that follow still run.
 Ref<Error> execute(CommandBuffer& commands) {
   std::vector<const Grants*> resident;
   for (const auto& grants : commands.resident) resident.push_back(grants.get());
@@ -88,26 +80,6 @@ constexpr auto read_locked = [](CommandBuffer& self) {
   return self.*member;
 };
 
-void define_events(Definition& device, Definition& commands) {
-  const Definition event(SharedEvent::class_name);
-  device.method("newSharedEvent", [](Device&) { return std::make_shared<SharedEvent>(); });
-  commands.method("encodeSignalEvent:value:", [](CommandBuffer& self, SharedEvent& target, UInteger value) {
-    self.require_open();
-    self.steps.emplace_back([event = Object::shared(target), value](auto /*resident*/) {
-      const std::scoped_lock lock(event->mutex);
-      event->value = std::max(event->value, value);
-      event->changed.notify_all();
-    });
-  });
-  commands.method("encodeWaitForEvent:value:", [](CommandBuffer& self, SharedEvent& target, UInteger value) {
-    self.require_open();
-    self.steps.emplace_back([event = Object::shared(target), value](auto /*resident*/) {
-      std::unique_lock lock(event->mutex);
-      event->changed.wait(lock, [&] { return event->value >= value; });
-    });
-  });
-}
-
 }  // namespace
 
 void set_gpu_lost(bool lost) { gpu_lost = lost; }
@@ -154,7 +126,6 @@ void define_commands(Definition& device) {
   commands.method("status", read_locked<&CommandBuffer::status>);
   commands.method("error", read_locked<&CommandBuffer::failure>);
   commands.method("GPUEndTime", read_locked<&CommandBuffer::end_time>);
-  define_events(device, commands);
   define_encoders(commands);
 }
 
