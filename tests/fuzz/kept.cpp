@@ -69,6 +69,53 @@ constexpr Case all_cases[] = {
       count_by_broadcast(item, io, v0);
     }
   }}),
+  // The optimizer of Intel's CPU runtime leaves `tile` in one place for all groups.
+  make_case<Form::range, 64>("seed 4413", [](Item<1> item, Io io) {
+    i16 u0 = i16(io.input(item.group_linear() + 0));
+    u16 u1 = u16(io.input(item.group_linear() + 1));
+    i32 v0 = i32(io.input(item.global_linear() + 0));
+    i32 v1 = i32(io.input(item.global_linear() + 1));
+    u8 v2 = u8(io.input(item.global_linear() + 2));
+    const kiln::Local<i16, 64> tile(item);
+    tile(item.local()) = i16(io.input(item.global_linear() + 9));
+    const Board<1> board{item, io.boards};
+    board(item.local()) = u32(io.input(item.global_linear() + 9));
+    const kiln::Local<i8, 64> bins(item);
+    bins(item.local()) = i8(io.input(item.global_linear() + 9));
+    item.barrier();
+  {
+    { u16 i0 = u16(below(2, 4));
+    do {
+      for (i64 n = i64(below(io.input(1), 6)), i1 = 0; i1 < n; ++i1) {
+        if ((item.global(0) == 0)) {
+          io.emit(item, bins(mirror_slot(item)));
+        } else {
+        }
+      }
+      io.count(1, 1);
+      io.emit(item, tile(any_slot(item, ((i64(item.local(0) + -3) == i64(below(modulo<u8>(u0, item.group(0)), 24) + -3 - 2)) ? i64(item.group_size(0)) : i64(item.global(0))))));
+    } while (i0-- != 0); }
+  }}),
+  // It also reads the scan's local memory once, before the loop and its barriers.
+  make_case<Form::fixed_grid, 2, 3, 2, 5>("seed 4996", [](Item<4> item, Io io) {
+    i32 u0 = i32(io.input(item.group_linear() + 0));
+    i16 u1 = i16(io.input(item.group_linear() + 1));
+    u8 v0 = u8(io.input(item.global_linear() + 0));
+    i32 v1 = i32(io.input(item.global_linear() + 1));
+    i32 v2 = i32(io.input(item.global_linear() + 2));
+    u16 numbers[5] = {};
+    Record records[3] = {};
+    const kiln::Local<i8, 2, 3, 2, 5> tile(item);
+    tile(item.local()) = i8(io.input(item.global_linear() + 9));
+    const Board<4> board{item, io.boards};
+    board(item.local()) = u32(io.input(item.global_linear() + 9));
+    item.barrier();
+  {
+    for (i64 i0 = i64(below(io.disguise(item, 1), 20)); i0 > 0; i0 /= 2) {
+      mix(v1, kiln::group_inclusive_scan(item, u32(1)));
+    }
+    io.emit(item, v1);
+  }}),
 };
 
 std::span<const Case> fuzz::cases() { return all_cases; }

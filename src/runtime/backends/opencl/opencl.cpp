@@ -53,12 +53,7 @@ class Device final : public DeviceDriver {
     // NVIDIA's driver gives 256 as every kernel's limit. Larger groups run if the registers suffice.
     const char* large_groups = inline_ptx_ ? " -cl-nv-maxrregcount=64" : "";
     std::string options = compiler_options(*image);
-    // PoCL 3.1 loses work when its front end has rearranged the branches around barriers. It optimizes later
-    // anyway.
-    if ((descriptor.compiled->features & bit(Feature::barrier)) != 0 &&
-        info<std::string>(CL_DEVICE_VERSION).find("PoCL") != std::string::npos &&
-        image->target == Target::opencl)
-      options += " -cl-opt-disable";
+    if (optimizer_breaks(*descriptor.compiled, *image)) options += " -cl-opt-disable";
     return std::make_unique<Kernel>(Compiler{context(), id_, std::move(options), large_groups}, descriptor,
                                     *image);
   }
@@ -114,6 +109,24 @@ class Device final : public DeviceDriver {
     return options;
   }
 
+  bool is_intels() const {
+    // PoCL has their vendor's number, but not this name.
+    return info<std::string>(CL_DEVICE_VENDOR).starts_with("Intel");
+  }
+
+  /// Two CPU drivers give wrong results for some kernels with barriers, unless told not to optimize them.
+  bool optimizer_breaks(const detail::CompiledKernel& kernel, const Image& image) const {
+    if ((kernel.features & bit(Feature::barrier)) == 0) return false;
+    // PoCL 3.1 loses work when its front end has rearranged the branches around barriers. It optimizes later
+    // anyway.
+    if (info<std::string>(CL_DEVICE_VERSION).find("PoCL") != std::string::npos)
+      return image.target == Target::opencl;
+    // Intel's runtime 2026.2 moves reads of local memory across barriers, and can leave a local array shared
+    // by all groups: seeds 4996 and 4413 in tests/fuzz/kept.cpp. But its subgroups work only when optimized.
+    const bool has_lanes = image.target == Target::spirv && (kernel.features & bit(Feature::subgroups)) != 0;
+    return is_intels() && has(CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU) && !has_lanes;
+  }
+
   void find_targets() {
     traits.targets = bit(Target::opencl) | (spirv_width_ != 0 ? bit(Target::spirv) : 0);
     if (spirv_width_ != 0) {
@@ -121,9 +134,8 @@ class Device final : public DeviceDriver {
     } else if (const std::string obstacle = spirv_obstacle(id_); !obstacle.empty()) {
       traits.build_flag =
           concat("--kiln-targets=opencl (the spirv target does not serve, as ", obstacle, ")");
-      // Only with Intel's drivers is this a loss that a newer one would mend. PoCL has their vendor's number.
-      if (info<std::string>(CL_DEVICE_VENDOR).starts_with("Intel"))
-        traits.description += concat(", without SPIR-V, as ", obstacle);
+      // Only with Intel's drivers is this a loss that a newer one would mend.
+      if (is_intels()) traits.description += concat(", without SPIR-V, as ", obstacle);
     }
   }
 
