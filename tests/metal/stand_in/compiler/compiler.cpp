@@ -36,6 +36,16 @@ class Linker final : public llvm::SectionMemoryManager {
     return reinterpret_cast<std::uint64_t>(address);
   }
 
+  // LLVM 22 does not count the table through which calls find those functions. Mapped apart, it can lie out
+  // of the code's reach.
+  void reserveAllocationSpace(std::uintptr_t code, llvm::Align code_alignment, std::uintptr_t constant,
+                              llvm::Align constant_alignment, std::uintptr_t writable,
+                              llvm::Align writable_alignment) override {
+    constexpr std::uintptr_t table = 4096;
+    SectionMemoryManager::reserveAllocationSpace(code, code_alignment, constant, constant_alignment,
+                                                 writable + table, writable_alignment);
+  }
+
   std::uint8_t* allocateDataSection(std::uintptr_t bytes, unsigned alignment, unsigned id,
                                     llvm::StringRef name, bool read_only) override {
     std::uint8_t* data = SectionMemoryManager::allocateDataSection(bytes, alignment, id, name, read_only);
