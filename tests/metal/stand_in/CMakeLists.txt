@@ -9,7 +9,14 @@ target_compile_definitions(metal_stand_in PRIVATE STAND_IN_INCLUDE_DIR="${CMAKE_
 # The folder also has GCC's intrinsics, which must not hide clang's.
 target_compile_options(metal_stand_in PRIVATE "-idirafter${KILN_OBJC_INCLUDE_DIR}")
 target_link_libraries(metal_stand_in PRIVATE objc "${KILN_CLANG_LIBRARY}" LLVM "${KILN_BOOST_CONTEXT}")
-target_link_options(metal_stand_in PRIVATE LINKER:-z,nodelete,-z,defs LINKER:--exclude-libs,ALL)
+target_link_options(metal_stand_in PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
+if(KILN_SANITIZERS)
+  # Callers know its functions, as they do Metal's, by their own names for the pointer types.
+  target_compile_options(metal_stand_in PRIVATE -fno-sanitize=function)
+else()
+  # A sanitizer's runtime would be undefined, as it is in the program.
+  target_link_options(metal_stand_in PRIVATE LINKER:-z,defs)
+endif()
 
 # Only the simulated GPU's own speed matters, and most of all the check of each access, which is thus inlined.
 set_target_properties(metal_stand_in PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
