@@ -4,6 +4,7 @@
 
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 #include "kiln/runtime/runtime.hpp"
 #include "runtime/backends/metal/objc.hpp"
@@ -232,15 +233,16 @@ TEST_F(MetalBackEnd, EventsOrderQueuesAndTellTime) {
   Kernel slow(
       "uint sum = 0; for (uint i = 0; i < 3000000; ++i) sum += i; *data = *data * 10 + value + (sum == 1);");
   const Event start = queue.record();
-  Event end;
-  {
-    const Pause pause;
-    slow(queue, {counter.data(), 1});
-    end = queue.record();
-    queue.wait(end);
-    EXPECT_FALSE(end.done());
-  }
+  stand_in::pause_gpu();
+  slow(queue, {counter.data(), 1});
+  const Event end = queue.record();
+  EXPECT_FALSE(end.done());
+  const std::jthread resumer([] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    stand_in::resume_gpu();
+  });
   other.wait(end);
+  EXPECT_TRUE(end.done());
   append(other, {counter.data(), 2});
   queue.wait(other.record());
   append(queue, {counter.data(), 3});
@@ -343,10 +345,11 @@ TEST_F(MetalBackEnd, AFaultInAnyCommandBufferSurfacesOnce) {
 TEST_F(MetalBackEnd, AFaultAlsoReachesAQueueThatWaitedForIt) {
   const Queue other(device);
   add(queue, {nullptr, 1});
-  other.wait(queue.record());
   for (const Queue& each : {other, queue}) {
+    other.wait(queue.record());
     EXPECT_THAT(thrown_by([&] { each.synchronize(); }), HasSubstr("not in a resident buffer"));
-    EXPECT_NO_THROW(each.synchronize());
+    other.wait(queue.record());
+    EXPECT_NO_THROW(other.synchronize());
   }
 }
 

@@ -99,8 +99,8 @@ void Stream::collect() {
     const Batch& batch = committed_.front();
     const auto status = send<"status", UInteger>(*batch.commands);
     if (status != status_completed && status != status_error) return;
-    if (status == status_error && failure_.empty()) {
-      failure_ = describe_failure(*batch.commands, batch.last_kernel);
+    if (status == status_error && !failure_) {
+      failure_ = std::make_shared<const std::string>(describe_failure(*batch.commands, batch.last_kernel));
     }
   }
 }
@@ -132,10 +132,10 @@ void Stream::follow(Stream& source, UInteger batch) {
   flush();
   std::unique_lock source_lock(source.mutex_);
   source.await(source_lock, batch);
-  std::string failure = source.failure_;
+  const auto failure = source.failure_;
   source_lock.unlock();
   const std::scoped_lock lock(mutex_);
-  if (failure_.empty()) failure_ = std::move(failure);
+  if (failure && !failure_ && failure != inherited_) failure_ = inherited_ = failure;
 }
 
 UInteger Stream::flush(bool after_others) {
@@ -157,7 +157,7 @@ void Stream::finish(UInteger batch) {
   const Pool pool;
   std::unique_lock lock(mutex_);
   await(lock, batch);
-  if (!failure_.empty()) fail(std::exchange(failure_, {}));
+  if (failure_) fail(*std::exchange(failure_, {}));
 }
 
 }  // namespace kiln::runtime::metal

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -98,7 +99,9 @@ class Stream {
   bool fence_updated_ = false;
   UInteger last_batch_ = 0;
   std::deque<Batch> committed_;
-  std::string failure_;
+  std::shared_ptr<const std::string> failure_;
+  /// The last failure that came from another stream, which holds it until its own wait.
+  std::shared_ptr<const std::string> inherited_;
 };
 
 }  // namespace kiln::runtime::metal
