@@ -116,6 +116,41 @@ constexpr Case all_cases[] = {
     }
     io.emit(item, v1);
   }}),
+  // At -O0 one pointer is to `numbers` or `tile`, and that runtime's vectorizer gets its private address wrong.
+  make_case<Form::fixed_range, 3, 8>("seed 7427", [](Item<2> item, Io io) {
+    i32 u0 = i32(io.input(item.group_linear() + 0));
+    u8 u1 = u8(io.input(item.group_linear() + 1));
+    u32 v0 = u32(io.input(item.global_linear() + 0));
+    u64 v1 = u64(io.input(item.global_linear() + 1));
+    u16 v2 = u16(io.input(item.global_linear() + 2));
+    u16 numbers[5] = {};
+    Record records[3] = {};
+    const kiln::Local<i16, 3, 8> tile(item);
+    tile(item.local()) = i16(io.input(item.global_linear() + 9));
+    const Board<2> board{item, io.boards};
+    board(item.local()) = u32(io.input(item.global_linear() + 9));
+    const kiln::Local<Record, 3, 8> shelf(item);
+    shelf(item.local()) = make_record(v0, v1);
+    item.barrier();
+  {
+    switch (below(u0, 5)) {
+    case 0: {
+      for (u16 i0 = u16(below(v2, 20)); i0 > 0; i0 /= 2) {
+        set(at(numbers, i64{100}), tile(item.local()));
+      }
+    } break;
+    case 1: case 3: {
+    }
+    default: {
+      count_by_shuffle(item, io, 1);
+    } break;
+    }
+    for (u32 i0 = u32(below(io.input(item.global_linear()), 20)); i0 > 0; i0 /= 2) {
+      v0 = sub<u32>(v0, 1);
+    }
+    io.emit(item, v2);
+    io.emit(item, at(numbers, v0));
+  }}),
 };
 
 std::span<const Case> fuzz::cases() { return all_cases; }

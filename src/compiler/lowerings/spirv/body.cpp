@@ -3,6 +3,7 @@
 #include "compiler/lowerings/spirv/body.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstVisitor.h>
 #include <llvm/IR/NoFolder.h>
 
@@ -134,6 +135,18 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
   Value* visitFCmpInst(FCmpInst& test) {
     if (!is_real(*test.getOperand(0))) return nullptr;
     return builder_.CreateFCmp(test.getPredicate(), value(test.getOperand(0)), value(test.getOperand(1)));
+  }
+
+  // The vectorizer of Intel's CPU runtime gives all lanes one address for a private array, unless it seems to
+  // depend on the item: seed 7427 in tests/fuzz/kept.cpp.
+  Value* visitPtrToIntInst(PtrToIntInst& cast) {
+    if (!isa<AllocaInst>(getUnderlyingObject(cast.getPointerOperand()))) return visitCastInst(cast);
+    Value* item =
+        call_builtin(builder_, {"kiln_local_id", builder_.getInt64Ty(), {builder_.getInt32(0)}, false});
+    Value* zero = builder_.CreateLShr(item, 16);
+    Value* address = builder_.CreatePtrToInt(builder_.CreatePtrAdd(value(cast.getPointerOperand()), zero),
+                                             builder_.getInt64Ty());
+    return wrap(resize(address, arithmetic_type(cast), false), cast);
   }
 
   Value* visitCastInst(CastInst& cast) {
