@@ -25,5 +25,10 @@ int main(int argc, char** argv) {
   const std::string_view first = argc == 2 ? argv[1] : "";
   if (first.starts_with("--child=")) return run_as_child(first == "--child=launch") ? 0 : 1;
   const auto is_gpu = [] { return kiln::current_device().is_gpu(); };
-  return bench::run_rows({"kiln", describe_device, [] { kiln::synchronize(); }, is_gpu}, argc, argv);
+  const bench::Program program{.peer = "kiln",
+                               .describe = describe_device,
+                               .wait = [] { kiln::synchronize(); },
+                               .is_gpu = is_gpu,
+                               .has_layouts = true};
+  return bench::run_rows(program, argc, argv);
 }

@@ -1,6 +1,7 @@
 // The command line of a benchmark program, its list of rows, and its report.
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <optional>
 #include <sstream>
 #include <stdexcept>
@@ -51,6 +52,15 @@ Size parse_size(const std::string& text) {
   if (text != "small" && text != "large")
     throw std::invalid_argument("--size is small or large, not '" + text + "'");
   return text == "small" ? Size::small : Size::large;
+}
+
+Layout chosen_layout() {
+  const char* setting = std::getenv("KILN_BENCH_LAYOUT");
+  const std::string text = setting != nullptr ? setting : "";
+  if (text.empty() || text == "plain") return Layout::plain;
+  if (text != "odd" && text != "offset")
+    throw std::invalid_argument("KILN_BENCH_LAYOUT is plain, odd or offset, not '" + text + "'");
+  return text == "odd" ? Layout::odd : Layout::offset;
 }
 
 Options parse_options(int argc, char** argv) {
@@ -116,9 +126,9 @@ void report(const Entry& row, const Trial& trial, bool csv) {
 }
 
 // A row that fails gives no figure, and the others still run.
-bool run_row(const Program& program, const Entry& row, bool csv) {
+bool run_row(const Program& program, const Entry& row, Layout layout, bool csv) {
   try {
-    Trial trial(row.size, program.peer, program.wait);
+    Trial trial(row.size, layout, program.peer, program.wait);
     row.body(trial);
     if (!trial.skip_reason().empty()) {
       std::fprintf(stderr, "%s %s skipped: %s\n", name_of(row.size), row.name.c_str(),
@@ -148,6 +158,7 @@ bool run(const Program& program, const Options& options) {
     for (const Entry& row : rows) std::printf("%s %s\n", name_of(row.size), row.name.c_str());
     return true;
   }
+  const Layout layout = program.has_layouts ? chosen_layout() : Layout::plain;
   const std::string device = program.describe();
   if (options.csv) {
     std::printf("size,row,peer,microseconds\n");
@@ -156,7 +167,7 @@ bool run(const Program& program, const Options& options) {
   }
   if (rows.back().size == Size::large && program.is_gpu()) recycle_host_memory();
   bool all_passed = true;
-  for (const Entry& row : rows) all_passed &= run_row(program, row, options.csv);
+  for (const Entry& row : rows) all_passed &= run_row(program, row, layout, options.csv);
   return all_passed;
 }
 

@@ -21,18 +21,27 @@ using Action = std::function<void()>;
 
 enum class Size : std::uint8_t { small, large };
 
+/// How a row's arrays differ from its plain ones: extents that are one larger, or a start one element in.
+enum class Layout : std::uint8_t { plain, odd, offset };
+
 /// One run of one row at one size.
 class Trial {
  public:
   /// `wait` returns when all queued work has finished.
-  Trial(Size size, std::string peer, Action wait)
-      : size_(size), peer_(std::move(peer)), wait_(std::move(wait)) {}
+  Trial(Size size, Layout layout, std::string peer, Action wait)
+      : size_(size), layout_(layout), peer_(std::move(peer)), wait_(std::move(wait)) {}
 
   Size size() const { return size_; }
   template <class T>
   T pick(T small, T large) const {
     return size_ == Size::small ? small : large;
   }
+  /// The same for an extent that the layout may change.
+  Index extent(Index small, Index large) const {
+    return pick(small, large) + (layout_ == Layout::odd ? 1 : 0);
+  }
+  /// The elements that come before an array in its allocation.
+  Index skipped() const { return layout_ == Layout::offset ? 1 : 0; }
 
   /// Runs `call` once, waits, and runs `check`, which throws if the result is wrong. Then times call + wait.
   void measure(const Action& call, const Action& check);
@@ -53,6 +62,7 @@ class Trial {
 
  private:
   Size size_;
+  Layout layout_;
   std::string peer_;
   Action wait_;
   std::string skip_reason_;
@@ -79,6 +89,8 @@ struct Program {
   Action wait;
   /// Whether the timed work uses the memory of a device other than the host.
   std::function<bool()> is_gpu = [] { return false; };
+  /// Whether KILN_BENCH_LAYOUT applies. The peers are written for the plain layout alone.
+  bool has_layouts = false;
 };
 
 /// The whole of a benchmark program's `main`.

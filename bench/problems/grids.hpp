@@ -12,7 +12,7 @@ struct Stencil {
   static constexpr float center = 0.4F;
   static constexpr float neighbour = 0.1F;
 
-  explicit Stencil(Trial& trial) : side(trial.pick(128, 512)), count(side * side * side) {
+  explicit Stencil(Trial& trial) : side(trial.extent(128, 512)), count(side * side * side) {
     trial.set_bytes(2 * (side - 2) * (side - 2) * (side - 2) * 4);
   }
 
@@ -40,7 +40,7 @@ struct Lattice {
   static constexpr float relaxation = 1.25F;
 
   explicit Lattice(Trial& trial)
-      : cells(trial.pick(256, 4096)), side(cells + 2), plane(side * side), count(9 * plane) {
+      : cells(trial.extent(256, 4096)), side(cells + 2), plane(side * side), count(9 * plane) {
     trial.set_bytes(cells * cells * 2 * 9 * 4);
   }
 

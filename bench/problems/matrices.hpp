@@ -10,10 +10,10 @@ namespace bench {
 /// The matrix that most rows use.
 struct Matrix {
   /// `matrices` is how many matrices one call reads or writes.
-  Matrix(Trial& trial, int matrices, Index small_rows = 1000, Index small_columns = 512)
-      : rows(trial.pick<Index>(small_rows, 16000)),
-        columns(trial.pick<Index>(small_columns, 8192)),
-        count(rows * columns) {
+  Matrix(Trial& trial, int matrices)
+      : Matrix(trial, matrices, trial.extent(1000, 16000), trial.extent(512, 8192)) {}
+  Matrix(Trial& trial, int matrices, Index rows, Index columns)
+      : rows(rows), columns(columns), count(rows * columns) {
     trial.set_bytes(matrices * count * 4);
   }
 
@@ -33,7 +33,8 @@ struct Matrix {
 
 /// The integration/byval rows: sums of two matrices, several in one launch.
 struct Sums : Matrix {
-  Sums(Trial& trial, int slices) : Matrix(trial, 3 * slices, 1536, 3072) {}
+  Sums(Trial& trial, int slices)
+      : Matrix(trial, 3 * slices, trial.extent(1536, 16000), trial.extent(3072, 8192)) {}
 
   std::vector<float> left(int slice) const { return input(2 * slice); }
   std::vector<float> right(int slice) const { return input(2 * slice + 1); }
@@ -50,7 +51,7 @@ struct Sums : Matrix {
 struct RowOffsets : Matrix {
   static constexpr int group_items = 256;
 
-  explicit RowOffsets(Trial& trial) : Matrix(trial, 0, 1536, 3072) {}
+  explicit RowOffsets(Trial& trial) : Matrix(trial, 0, trial.extent(1536, 16000), trial.extent(3072, 8192)) {}
 
   std::vector<float> offsets() const { return random_floats(rows, 1); }
 

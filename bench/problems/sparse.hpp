@@ -15,7 +15,7 @@ namespace bench {
 struct Csr {
   /// The operator of HPCCG: 27 on the diagonal, and -1 for each of a point's 26 neighbours in a cube.
   static Csr stencil(Trial& trial) {
-    const Index side = trial.pick(48, 160);
+    const Index side = trial.extent(48, 160);
     const auto span = [=](Index index) { return 3 - (index == 0) - (index == side - 1); };
     const auto length = [=](Index row) {
       return span(row / side / side) * span(row / side % side) * span(row % side);
@@ -33,7 +33,7 @@ struct Csr {
 
   /// One row in `k^1.2` has more than `4 k` entries, in random columns. Half of the rows have fewer than 8.
   static Csr power_law(Trial& trial) {
-    const Index rows = trial.pick(1 << 16, 1 << 21);
+    const Index rows = trial.extent(1 << 16, 1 << 21);
     const auto length = [=](Index row) {
       return std::min(rows / 2, static_cast<Index>(4 * std::pow(1.0 - random_float(3, row), -1 / 1.2)));
     };

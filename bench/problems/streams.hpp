@@ -12,7 +12,7 @@ struct Streams {
   static constexpr float factor = 2.5F;
 
   /// `vectors` is how many vectors one call reads or writes.
-  Streams(Trial& trial, int vectors) : count(trial.pick<Index>(512'000, Index{1} << 27)) {
+  Streams(Trial& trial, int vectors) : count(trial.extent(512'000, Index{1} << 27)) {
     trial.set_bytes(vectors * count * 4);
   }
 

@@ -17,7 +17,7 @@ Shape<1> vector_shape(const Trial& trial) { return matrix_shape(trial).count(); 
 
 template <class T>
 void accumulate(Trial& trial, const Shape<2>& shape, int axis) {
-  const Array<T, 2> x = input<T>(shape);
+  const Array<T, 2> x = input<T>(trial, shape);
   trial.set_bytes(2 * x.size() * Index{sizeof(T)});
   const auto check = [&](const std::vector<T>& result) {
     std::vector<double> sums(shape[1 - axis]);
@@ -53,8 +53,7 @@ bool coin(Index i) { return element<float>(1, i) < 0.5F; }
 bool is_odd(Index i) { return (element<std::int64_t>(0, i) & 1) != 0; }
 
 Array<bool> coins(const Trial& trial) {
-  const Index skipped = has_layout("offset") ? 1 : 0;
-  const auto mask = kiln::empty<bool>(vector_shape(trial)[0] + skipped).slice(kiln::Slice{skipped});
+  const auto mask = reserve<bool>(trial, vector_shape(trial)[0]);
   kiln::parallel_for(mask.size(), [](Index i, kiln::View<bool> out) { out(i) = coin(i); }, mask);
   return mask;
 }
@@ -92,7 +91,7 @@ void find_first(Trial& trial, const Condition& condition, bool (*holds)(Index)) 
                 [&] { expect(found == expected, "that is not the first"); });
 }
 
-auto odd_integers(const Trial& trial) { return input<std::int64_t>(vector_shape(trial)) & 1; }
+auto odd_integers(const Trial& trial) { return input<std::int64_t>(trial, vector_shape(trial)) & 1; }
 
 const Row find_all_bool("findall/bool", [](Trial& trial) { find_all(trial, coins(trial), coin, 1); });
 const Row find_all_int("findall/int", [](Trial& trial) { find_all(trial, odd_integers(trial), is_odd, 8); });
@@ -101,7 +100,7 @@ const Row find_first_int("findfirst/int",
                          [](Trial& trial) { find_first(trial, odd_integers(trial), is_odd); });
 
 const Row logical("logical", [](Trial& trial) {
-  const Array<float> x = input<float>(vector_shape(trial));
+  const Array<float> x = input<float>(trial, vector_shape(trial));
   const Array<bool> mask = coins(trial);
   trial.set_bytes(x.size() * (4 + 1 + 2));
   measure_new(
@@ -114,7 +113,7 @@ const Row logical("logical", [](Trial& trial) {
 // Sorts.
 
 void sort(Trial& trial, const Shape<2>& shape) {
-  const Array<float, 2> x = input<float>(shape);
+  const Array<float, 2> x = input<float>(trial, shape);
   const auto check = [&](const std::vector<float>& result) {
     // A sum of hashes does not depend on the order, and changes with any element.
     const auto hash = [](float value) { return random_bits(2, std::bit_cast<std::uint32_t>(value)); };

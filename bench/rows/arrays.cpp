@@ -46,7 +46,7 @@ auto terms_of(const E& x) {
 
 template <class T, int added>
 void sum_everything(Trial& trial) {
-  const Array<T> x = input<T>(Shape(matrix_shape(trial).count()));
+  const Array<T> x = input<T>(trial, Shape(matrix_shape(trial).count()));
   trial.set_bytes(x.size() * Index{sizeof(T)});
   T total{};
   trial.measure([&] { total = kiln::sum(terms_of<added>(x)); },
@@ -55,7 +55,7 @@ void sum_everything(Trial& trial) {
 
 template <class T, int added>
 void sum_along(Trial& trial, const Shape<2>& shape, int axis) {
-  const Array<T, 2> x = input<T>(shape);
+  const Array<T, 2> x = input<T>(trial, shape);
   const Index outputs = shape[1 - axis];
   trial.set_bytes((x.size() + outputs) * Index{sizeof(T)});
   const auto expected = [&](Index i) {
@@ -95,7 +95,7 @@ Index index_of_least(Index first, Index count) {
 }
 
 const Row findmin_row("findmin/1d", [](Trial& trial) {
-  const Array<float> x = input<float>(Shape(matrix_shape(trial).count()));
+  const Array<float> x = input<float>(trial, Shape(matrix_shape(trial).count()));
   trial.set_bytes(x.size() * 4);
   kiln::Found<float> found{};
   trial.measure([&] { found = kiln::findmin(x); },
@@ -106,7 +106,7 @@ const Row findmin_row("findmin/1d", [](Trial& trial) {
 });
 
 const Row findmin_rows_row("findmin/2d", [](Trial& trial) {
-  const Array<float, 2> x = input<float>(matrix_shape(trial));
+  const Array<float, 2> x = input<float>(trial, matrix_shape(trial));
   trial.set_bytes(x.size() * 4);
   const Index length = x.extent(1);
   trial.measure([&] { kiln::findmin(x, Axis{1}); },
@@ -124,7 +124,8 @@ const Row findmin_rows_row("findmin/2d", [](Trial& trial) {
 
 const Row fused_row("fused/a+b*c", [](Trial& trial) {
   const Shape<2> shape = matrix_shape(trial);
-  const Array<float, 2> a = input<float>(shape, 0), b = input<float>(shape, 1), c = input<float>(shape, 2);
+  const Array<float, 2> a = input<float>(trial, shape, 0), b = input<float>(trial, shape, 1),
+                        c = input<float>(trial, shape, 2);
   trial.set_bytes(4 * a.size() * 4);
   const auto expected = [](Index i) {
     return element<float>(0, i) + element<float>(1, i) * element<float>(2, i);
@@ -135,7 +136,7 @@ const Row fused_row("fused/a+b*c", [](Trial& trial) {
 });
 
 const Row broadcast_row("broadcast", [](Trial& trial) {
-  const Array<float, 2> x = input<float>(matrix_shape(trial));
+  const Array<float, 2> x = input<float>(trial, matrix_shape(trial));
   trial.set_bytes(x.size() * 4);
   trial.measure([&] { x.fill(0); },
                 [&] { expect_elements(kiln::to_host(x), x.size(), [](Index) { return 0; }); });
@@ -150,7 +151,7 @@ const Row construct_row("construct", Size::small, [](Trial& trial) {
 
 template <int Rank>
 void permute(Trial& trial, const Shape<Rank>& shape, const Shape<Rank>& order) {
-  const Array<float, Rank> x = input<float>(shape);
+  const Array<float, Rank> x = input<float>(trial, shape);
   trial.set_bytes(2 * x.size() * 4);
   const auto expected = [&](Index i) {
     Index source = 0;
@@ -166,11 +167,11 @@ void permute(Trial& trial, const Shape<Rank>& shape, const Shape<Rank>& order) {
 
 const Row permute_2d_row("permutedims/2d", [](Trial& trial) { permute(trial, matrix_shape(trial), {1, 0}); });
 const Row permute_3d_row("permutedims/3d", [](Trial& trial) {
-  permute<3>(trial, {extent(trial, 25, 400), extent(trial, 40, 40), matrix_shape(trial)[1]}, {1, 2, 0});
+  permute<3>(trial, {trial.extent(25, 400), trial.extent(40, 40), matrix_shape(trial)[1]}, {1, 2, 0});
 });
 const Row permute_4d_row("permutedims/4d", [](Trial& trial) {
-  const Index ten = extent(trial, 10, 10);
-  permute<4>(trial, {extent(trial, 10, 160), ten, ten, matrix_shape(trial)[1]}, {1, 0, 3, 2});
+  const Index ten = trial.extent(10, 10);
+  permute<4>(trial, {trial.extent(10, 160), ten, ten, matrix_shape(trial)[1]}, {1, 0, 3, 2});
 });
 
 void duplicate(Trial& trial, const Array<float, 2>& x) {
@@ -198,7 +199,7 @@ void copy_out(Trial& trial, const Array<float, 2>& x) {
 }
 
 void copy_within(Trial& trial, const Array<float, 2>& x) {
-  const Array<float, 2> y = input<float>(x.shape(), 1, x.memory_kind());
+  const Array<float, 2> y = input<float>(trial, x.shape(), 1, x.memory_kind());
   trial.set_bytes(2 * x.size() * 4);
   trial.measure([&] { y.assign(x); }, [&] { expect_input(kiln::to_host(y), x.size()); });
 }
@@ -218,7 +219,7 @@ std::vector<Row> storage_rows(const std::string& prefix, MemoryKind kind) {
       if (kind == MemoryKind::unified && !kiln::current_device().capabilities().unified_memory) {
         return trial.skip("the device has no unified memory");
       }
-      body(trial, input<float>(matrix_shape(trial), 0, kind));
+      body(trial, input<float>(trial, matrix_shape(trial), 0, kind));
     };
   };
   return {{prefix + "copy", on_matrix(duplicate)},
@@ -257,7 +258,7 @@ std::vector<Row> random_rows(const std::string& name, const std::string& type, a
     measure_new(trial, [&] { return draw(count); }, check);
   };
   const auto in_place = [=](Trial& trial) {
-    const Array<T, 2> x = input<T>(matrix_shape(trial));
+    const Array<T, 2> x = input<T>(trial, matrix_shape(trial));
     x.fill(0);
     trial.set_bytes(x.size() * Index{sizeof(T)});
     trial.measure([&] { draw(kiln::into(x)); }, [&] { check(kiln::to_host(x)); });

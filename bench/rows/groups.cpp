@@ -3,6 +3,8 @@
 
 #include <kiln/kiln.hpp>
 
+#include "rows/placing.hpp"
+
 namespace {
 
 using namespace bench::groups;
@@ -10,8 +12,8 @@ using kiln::Index;
 
 void reduce(bench::Trial& trial) {
   const Reduce problem;
-  const auto input = kiln::to_device(problem.input);
-  const auto sums = kiln::empty<float>({Reduce::count / Reduce::group});
+  const auto input = upload(trial, problem.input);
+  const auto sums = bench::cleared<float>(trial, kiln::Shape{Reduce::count / Reduce::group});
   const auto kernel = [](kiln::Item<1> item, kiln::View<const float> input, kiln::View<float> sums) {
     const kiln::Local<float, Reduce::group> tile(item);
     const Index i = item.local(0);
@@ -32,9 +34,9 @@ void matmul(bench::Trial& trial) {
   constexpr Index tile = Matmul::tile;
   constexpr Index side = Matmul::side;
   const Matmul problem;
-  const auto a = kiln::to_device(problem.a).reshape({side, side});
-  const auto b = kiln::to_device(problem.b).reshape({side, side});
-  const auto c = kiln::empty<float>({side, side});
+  const auto a = upload(trial, problem.a).reshape({side, side});
+  const auto b = upload(trial, problem.b).reshape({side, side});
+  const auto c = bench::cleared<float>(trial, kiln::Shape{side, side});
   const auto kernel = [](kiln::Item<2> item, kiln::View<const float, 2> a, kiln::View<const float, 2> b,
                          kiln::View<float, 2> c) {
     const kiln::Local<float, tile, tile> a_tile(item);
@@ -60,8 +62,8 @@ void transpose(bench::Trial& trial) {
   constexpr Index tile = Transpose::tile;
   constexpr Index side = Transpose::side;
   const Transpose problem;
-  const auto input = kiln::to_device(problem.input).reshape({side, side});
-  const auto output = kiln::empty<float>({side, side});
+  const auto input = upload(trial, problem.input).reshape({side, side});
+  const auto output = bench::cleared<float>(trial, kiln::Shape{side, side});
   const auto kernel = [](kiln::Item<2> item, kiln::View<const float, 2> input, kiln::View<float, 2> output) {
     const kiln::Local<float, tile, tile + 1> staged(item);
     const Index y = item.local(0);
@@ -79,8 +81,8 @@ void transpose(bench::Trial& trial) {
 
 void histogram(bench::Trial& trial) {
   const Histogram problem;
-  const auto keys = kiln::to_device(problem.keys);
-  auto counts = kiln::empty<int>({Histogram::bins});
+  const auto keys = upload(trial, problem.keys);
+  auto counts = bench::cleared<int>(trial, kiln::Shape{Histogram::bins});
   const auto kernel = [](kiln::Item<1> item, kiln::View<const int> keys, kiln::View<int> counts) {
     const kiln::Local<int, Histogram::bins> bins(item);
     const Index i = item.local(0);

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "problems/matrices.hpp"
+#include "rows/placing.hpp"
 
 namespace bench {
 namespace {
@@ -41,12 +42,17 @@ const Row context_row("synchronization/context", Size::small, [](Trial& trial) {
       [&] { expect(device.default_queue().done(), "the device is busy"); });
 });
 
+/// These kernels have no test for the end, so an odd layout has one more row and no more columns.
+Matrix matrix_of_whole_groups(Trial& trial, int matrices) {
+  return {trial, matrices, trial.extent(1000, 16000), trial.pick<Index>(512, 8192)};
+}
+
 auto in_groups_of_512(const Matrix& problem) { return kiln::Grid{problem.count / 512}.group(512); }
 
 void measure_copy(Trial& trial, auto copy) {
-  const Matrix problem(trial, 2);
-  const auto in = kiln::to_device(problem.input());
-  const auto out = kiln::zeros<float>(in.shape());
+  const Matrix problem = matrix_of_whole_groups(trial, 2);
+  const auto in = upload(trial, problem.input());
+  const auto out = cleared<float>(trial, in.shape());
   trial.measure([&] { kiln::launch(in_groups_of_512(problem), copy, in, out); },
                 [&] { problem.check_copy(kiln::to_host(out)); });
 }
@@ -61,8 +67,8 @@ const Row checked_row("kernel/indexing_checked", [](Trial& trial) {
 });
 
 const Row random_row("kernel/rand", [](Trial& trial) {
-  const Matrix problem(trial, 1);
-  const auto out = kiln::zeros<float>({problem.count});
+  const Matrix problem = matrix_of_whole_groups(trial, 1);
+  const auto out = cleared<float>(trial, kiln::Shape{problem.count});
   const auto draw = [](Index i) { return kiln::Random(2026, i).uniform(); };
   const auto kernel = [=](Item item, Vector out) { out.at(item.global(0)) = draw(item.global(0)); };
   trial.measure([&] { kiln::launch(in_groups_of_512(problem), kernel, out); },
@@ -86,9 +92,9 @@ void measure_sums(Trial& trial) {
   const Sums problem(trial, slices);
   std::array<kiln::Array<float>, std::size_t{3} * slices> arrays;
   for (int slice = 0; slice < slices; ++slice) {
-    arrays[3 * slice] = kiln::to_device(problem.left(slice));
-    arrays[3 * slice + 1] = kiln::to_device(problem.right(slice));
-    arrays[3 * slice + 2] = kiln::zeros<float>({problem.count});
+    arrays[3 * slice] = upload(trial, problem.left(slice));
+    arrays[3 * slice + 1] = upload(trial, problem.right(slice));
+    arrays[3 * slice + 2] = cleared<float>(trial, kiln::Shape{problem.count});
   }
   const auto launch = [&](const auto&... each) {
     kiln::launch(kiln::Grid::covering({slices, problem.count}).group(1, 256), add_slices, each...);
@@ -102,9 +108,9 @@ void measure_sums(Trial& trial) {
 
 const Row reference_row("integration/byval/reference", [](Trial& trial) {
   const Sums problem(trial, 1);
-  const auto left = kiln::to_device(problem.left(0));
-  const auto right = kiln::to_device(problem.right(0));
-  const auto sum = kiln::zeros<float>(left.shape());
+  const auto left = upload(trial, problem.left(0));
+  const auto right = upload(trial, problem.right(0));
+  const auto sum = cleared<float>(trial, left.shape());
   const auto add = [](Item item, Vector left, Vector right, Vector sum) {
     const Index i = item.global(0);
     if (i < sum.extent(0)) sum(i) = left(i) + right(i);
@@ -119,9 +125,9 @@ const Row three_slices_row("integration/byval/slices=3", measure_sums<3>);
 
 const Row offsets_row("integration/metaldevrt", [](Trial& trial) {
   const RowOffsets problem(trial);
-  const auto in = kiln::to_device(problem.input()).reshape({problem.rows, problem.columns});
-  const auto offsets = kiln::to_device(problem.offsets());
-  const auto out = kiln::zeros<float>(in.shape());
+  const auto in = upload(trial, problem.input()).reshape({problem.rows, problem.columns});
+  const auto offsets = upload(trial, problem.offsets());
+  const auto out = cleared<float>(trial, in.shape());
   const auto add = [](Item item, auto in, auto offsets, auto out) {
     const Index row = item.group(0);
     for (Index column = item.local(0); column < in.extent(1); column += item.group_count(0)) {

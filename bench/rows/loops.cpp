@@ -4,14 +4,15 @@
 #include "lattice_boltzmann.hpp"
 #include "problems/grids.hpp"
 #include "problems/streams.hpp"
+#include "rows/placing.hpp"
 
 namespace bench {
 namespace {
 
 const Row copy_row("bandwidth/copy", [](Trial& trial) {
   const Streams problem(trial, 2);
-  const auto x = kiln::to_device(problem.x());
-  const auto out = kiln::zeros<float>(x.shape());
+  const auto x = upload(trial, problem.x());
+  const auto out = cleared<float>(trial, x.shape());
   const auto copy = [](Index i, auto x, auto out) { out(i) = x(i); };
   trial.measure([&] { kiln::parallel_for(x.size(), copy, x, out); },
                 [&] { problem.check_copy(kiln::to_host(out)); });
@@ -19,9 +20,9 @@ const Row copy_row("bandwidth/copy", [](Trial& trial) {
 
 const Row triad_row("bandwidth/triad", [](Trial& trial) {
   const Streams problem(trial, 3);
-  const auto x = kiln::to_device(problem.x());
-  const auto y = kiln::to_device(problem.y());
-  const auto out = kiln::zeros<float>(x.shape());
+  const auto x = upload(trial, problem.x());
+  const auto y = upload(trial, problem.y());
+  const auto out = cleared<float>(trial, x.shape());
   const auto triad = [](Index i, auto x, auto y, auto out) { out(i) = x(i) + Streams::factor * y(i); };
   trial.measure([&] { kiln::parallel_for(x.size(), triad, x, y, out); },
                 [&] { problem.check_triad(kiln::to_host(out)); });
@@ -29,7 +30,7 @@ const Row triad_row("bandwidth/triad", [](Trial& trial) {
 
 const Row sum_row("bandwidth/sum", [](Trial& trial) {
   const Streams problem(trial, 1);
-  const auto x = kiln::to_device(problem.x());
+  const auto x = upload(trial, problem.x());
   const auto element = [](Index i, auto x) { return x(i); };
   float sum = 0;
   trial.measure([&] { sum = kiln::parallel_reduce(x.size(), element, x); }, [&] { problem.check_sum(sum); });
@@ -37,8 +38,8 @@ const Row sum_row("bandwidth/sum", [](Trial& trial) {
 
 const Row stencil_row("kernel/stencil", [](Trial& trial) {
   const Stencil problem(trial);
-  const auto in = kiln::to_device(problem.input()).reshape({problem.side, problem.side, problem.side});
-  const auto out = kiln::zeros<float>(in.shape());
+  const auto in = upload(trial, problem.input()).reshape({problem.side, problem.side, problem.side});
+  const auto out = cleared<float>(trial, in.shape());
   const auto stencil = [](Index z, Index y, Index x, auto in, auto out) {
     const float around = in(z - 1, y, x) + in(z + 1, y, x) + in(z, y - 1, x) + in(z, y + 1, x) +
                          in(z, y, x - 1) + in(z, y, x + 1);
@@ -51,8 +52,8 @@ const Row stencil_row("kernel/stencil", [](Trial& trial) {
 
 const Row lattice_row("kernel/lattice_boltzmann", [](Trial& trial) {
   const Lattice problem(trial);
-  const auto in = kiln::to_device(problem.input()).reshape({9, problem.side, problem.side});
-  const auto out = kiln::zeros<float>(in.shape());
+  const auto in = upload(trial, problem.input()).reshape({9, problem.side, problem.side});
+  const auto out = cleared<float>(trial, in.shape());
   constexpr float viscosity = (1 / Lattice::relaxation - 0.5F) / 3;
   trial.measure([&] { fluid::step(in, out, viscosity); }, [&] { problem.check(kiln::to_host(out)); });
 });

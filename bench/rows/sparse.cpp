@@ -4,19 +4,20 @@
 #include <kiln/kiln.hpp>
 
 #include "hpccg.hpp"
+#include "rows/placing.hpp"
 
 namespace bench {
 namespace {
 
-kiln::CsrMatrix<double> upload(const Csr& csr) {
-  return kiln::csr_matrix({csr.rows, csr.rows}, kiln::to_device(csr.offsets), kiln::to_device(csr.columns),
-                          kiln::to_device(csr.values));
+kiln::CsrMatrix<double> matrix_of(const Trial& trial, const Csr& csr) {
+  return kiln::csr_matrix({csr.rows, csr.rows}, upload(trial, csr.offsets), upload(trial, csr.columns),
+                          upload(trial, csr.values));
 }
 
 void product(Trial& trial, const Csr& problem) {
-  const auto matrix = upload(problem);
-  const auto x = kiln::to_device(problem.x());
-  const auto y = kiln::zeros<double>(problem.rows);
+  const auto matrix = matrix_of(trial, problem);
+  const auto x = upload(trial, problem.x());
+  const auto y = cleared<double>(trial, kiln::Shape{problem.rows});
   trial.set_bytes(problem.product_bytes());
   trial.measure([&] { kiln::matmul(matrix, x, kiln::into(y)); },
                 [&] { problem.check_product(kiln::to_host(y)); });
@@ -28,7 +29,7 @@ const Row power_law_row("sparse/product/power_law",
 
 const Row solver_row("sparse/conjugate_gradient", [](Trial& trial) {
   const Csr problem = Csr::stencil(trial);
-  hpccg::Solver solver(upload(problem), kiln::to_device(problem.x()));
+  hpccg::Solver solver(matrix_of(trial, problem), upload(trial, problem.x()));
   const auto solve = [&] {
     solver.restart();
     for (int k = 0; k < Csr::iterations; ++k) solver.iterate();

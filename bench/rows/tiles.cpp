@@ -2,6 +2,7 @@
 #include <kiln/kiln.hpp>
 
 #include "problems/matrices.hpp"
+#include "rows/placing.hpp"
 
 namespace bench {
 namespace {
@@ -55,9 +56,9 @@ struct Multiply {
 template <int share>
 void measure_product(Trial& trial) {
   const Product problem(trial);
-  const auto a = kiln::to_device(problem.left()).reshape({problem.side, problem.side});
-  const auto b = kiln::to_device(problem.right()).reshape({problem.side, problem.side});
-  const auto c = kiln::zeros<float>(a.shape());
+  const auto a = upload(trial, problem.left()).reshape({problem.side, problem.side});
+  const auto b = upload(trial, problem.right()).reshape({problem.side, problem.side});
+  const auto c = cleared<float>(trial, a.shape());
   const Index tiles = problem.side / 16 / share;
   const auto grid = kiln::Grid{tiles, tiles}.group<16, 16>();
   trial.measure([&] { kiln::launch(grid, Multiply<share>{}, a, b, c); },
@@ -66,8 +67,8 @@ void measure_product(Trial& trial) {
 
 const Row transpose_row("kernel/transpose", [](Trial& trial) {
   const Matrix problem(trial, 2);
-  const auto in = kiln::to_device(problem.input()).reshape({problem.rows, problem.columns});
-  const auto out = kiln::zeros<float>({problem.columns, problem.rows});
+  const auto in = upload(trial, problem.input()).reshape({problem.rows, problem.columns});
+  const auto out = cleared<float>(trial, kiln::Shape{problem.columns, problem.rows});
   const auto grid = kiln::Grid{(problem.rows + 31) / 32, (problem.columns + 31) / 32}.group<8, 32>();
   trial.measure([&] { kiln::launch(grid, transpose, in, out); },
                 [&] { problem.check_transpose(kiln::to_host(out)); });
