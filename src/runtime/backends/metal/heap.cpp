@@ -133,7 +133,8 @@ void Heap::attach_to(Id queue) const {
 }
 
 void Heap::commit(Id commands) const {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_, std::defer_lock);
+  if (residency_set_) lock.lock();
   send<"commit">(commands);
 }
 

@@ -119,8 +119,7 @@ class Device final : public DeviceDriver {
     if ((kernel.features & bit(Feature::barrier)) == 0) return false;
     // PoCL 3.1 loses work when its front end has rearranged the branches around barriers. It optimizes later
     // anyway.
-    if (info<std::string>(CL_DEVICE_VERSION).find("PoCL") != std::string::npos)
-      return image.target == Target::opencl;
+    if (is_pocl_processor(id_)) return image.target == Target::opencl;
     // Intel's runtime 2026.2 moves reads of local memory across barriers, and can leave a local array shared
     // by all groups: seeds 4996 and 4413 in tests/fuzz/kept.cpp. But its subgroups work only when optimized.
     const bool has_lanes = image.target == Target::spirv && (kernel.features & bit(Feature::subgroups)) != 0;

@@ -5,14 +5,11 @@
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::opencl {
-namespace {
 
 bool is_pocl_processor(cl_device_id device) {
   return device_info<std::string>(device, CL_DEVICE_VERSION).find("PoCL") != std::string::npos &&
          (device_info<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
 }
-
-}  // namespace
 
 bool lacks_real_subgroups(cl_device_id device) { return is_pocl_processor(device); }
 

@@ -5,6 +5,8 @@
 
 namespace kiln::runtime::opencl {
 
+bool is_pocl_processor(cl_device_id device);
+
 /// PoCL has subgroups in name only: a shuffle waits for the whole group, and in a loop it overwrites values
 /// that other lanes have yet to read.
 bool lacks_real_subgroups(cl_device_id device);
