@@ -8,7 +8,7 @@ import os
 import shlex
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -86,12 +86,12 @@ def keep_smallest(builder: Builder, kernel: Kernel, lowering: Lowering, options:
     print(f"{kernel.name} is kept in {path}", flush=True)
 
 
-def run_kept(builder: Builder, path: Path, lowerings: Sequence[Lowering]) -> Tally:
+def run_kept(path: Path, compare_everywhere: Callable[[Sequence[Kernel]], Tally]) -> Tally:
     text = path.read_text() if path.is_file() else ""
     kernels = parse_program(text)
     if not kernels or len(kernels) != text.count("make_case"):
         sys.exit(f"fuzz: {path} is not a file of kernels as --keep writes them")
-    tally = compare(builder, kernels, lowerings)
+    tally = compare_everywhere(kernels)
     for line in tally.describe_problems():
         print(line)
     return tally
@@ -111,10 +111,16 @@ def retry(
 
 def run(builder: Builder, options: argparse.Namespace) -> Tally:
     lowerings = {lowering.name: lowering for lowering in find_lowerings(builder, options)}
+    compare_everywhere = partial(
+        compare,
+        builder,
+        lowerings=list(lowerings.values()),
+        more_targets=options.targets.split(","),
+        on_program=partial(add_to_bundle, options.bundle) if options.bundle else None,
+    )
     if options.kernels:
-        return run_kept(builder, options.kernels, list(lowerings.values()))
+        return run_kept(options.kernels, compare_everywhere)
     record = Record(options.record, " ".join([options.flags, *["idioms"] * options.idioms, *lowerings]))
-    on_program = partial(add_to_bundle, options.bundle) if options.bundle else None
     seeds = range(options.seed, options.seed + options.count)
     total = Tally()
     for batch in (seeds[start : start + options.batch] for start in range(0, len(seeds), options.batch)):
@@ -122,9 +128,7 @@ def run(builder: Builder, options: argparse.Namespace) -> Tally:
         if recorded := record.find(batch):
             tally = retry(builder, kernels, lowerings, recorded)
         else:
-            tally = compare(
-                builder, kernels, list(lowerings.values()), options.targets.split(","), on_program
-            )
+            tally = compare_everywhere(kernels)
         if tally != recorded:
             record.add(batch, tally)
         total.add(tally)
