@@ -8,7 +8,6 @@ BUILD := build/$(PRESET)
 setup = $(if $(filter no,$(SETUP)),,@scripts/install-packages $(1))
 configure = cmake --preset $(PRESET) --log-level=WARNING -DKILN_BUILD_TESTS=$(1) $(CMAKE_FLAGS)
 build = cmake --build --preset $(PRESET) --parallel $(JOBS) --target
-load_tests = $(BUILD)/bin/conformance_load --gtest_brief=1 '--gtest_filter=-*Large*'
 
 .NOTPARALLEL:
 .PHONY: help demo test sanitize sanitized-tests check-vendors install deb bench peers cpu-peers bundle lint clean installable
@@ -51,14 +50,8 @@ sanitized-tests: export LSAN_OPTIONS ?= suppressions="$(CURDIR)/tests/tools/leak
 sanitized-tests:
 	$(call setup,build test)
 	$(call configure,ON)
-	$(build) runtime-tests kiln-info conformance_load
-	ctest --preset $(PRESET) --parallel $(JOBS) -R '^runtime' $(ARGS)
-	$(load_tests)
-ifeq ($(shell uname -m),x86_64)
-	$(build) metal-tests
-	ctest --preset $(PRESET) --parallel $(JOBS) -R '^metal.macos' $(ARGS)
-	KILN_DEVICE=metal KILN_METAL_LIBRARY="$(CURDIR)/$(BUILD)/lib/libmetal_stand_in.so" KILN_TEST_REDUCED_SIZES=1 $(load_tests)
-endif
+	$(build) kiln_sanitized
+	ctest --preset $(PRESET) --parallel $(JOBS) -C Sanitize -R '^(runtime|load|metal.macos)' $(ARGS)
 
 check-vendors:
 	$(call setup,build test)

@@ -36,10 +36,15 @@ target_compile_options(metal-tests PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
 add_stand_in_test(metal.macos27 27 metal-tests ${KILN_QUICK_TESTS})
 add_stand_in_test(metal.macos13 13 metal-tests --gtest_brief=1 --gtest_filter=MetalBackEnd.*)
 add_stand_in_test(metal.machines 15 bash "${CMAKE_CURRENT_SOURCE_DIR}/machines.sh" "$<TARGET_FILE:kiln-info>")
+add_dependencies(kiln_sanitized metal-tests)
 
 if(NOT metal IN_LIST KILN_TEST_DEVICES)
   return()
 endif()
+
+add_test(NAME load.metal-stand-in CONFIGURATIONS Sanitize COMMAND ${load_tests})
+set_property(TEST load.metal-stand-in PROPERTY ENVIRONMENT KILN_DEVICE=metal KILN_TEST_REDUCED_SIZES=1
+             "KILN_METAL_LIBRARY=$<TARGET_FILE:metal_stand_in>")
 
 # Only atomics and fences are spelled differently in later versions, and only reductions choose a path by them.
 set(later_versions ${KILN_QUICK_TESTS})

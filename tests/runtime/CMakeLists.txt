@@ -25,6 +25,7 @@ target_compile_definitions(runtime-tests PRIVATE LOADABLE_KERNELS="$<TARGET_FILE
 # Their time goes in the library, so optimizing them would only slow the build.
 target_compile_options(runtime-tests PRIVATE -O0)
 add_dependencies(runtime-tests loadable-kernels)
+add_dependencies(kiln_sanitized runtime-tests)
 
 foreach(device cpu check cuda hip)
   add_test(NAME runtime.${device} COMMAND runtime-tests ${KILN_QUICK_TESTS})
