@@ -86,19 +86,26 @@ class SharedVirtualMemory : public AddressedMemory {
     return api().clEnqueueSVMMemFill(queue, to.address(), &pattern, width, bytes, 0, nullptr, nullptr);
   }
 
-  void with_all_resident(cl_kernel kernel, std::uint64_t& version,
-                         const std::function<void()>& enqueue) override {
+  void with_all_resident(ResidentKernel& kernel, const Enqueue& enqueue) override {
     const std::shared_lock lock(mutex_);
-    if (version != version_ && !live_.empty()) {
-      check(api().clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, live_.size() * sizeof(void*),
-                                      static_cast<const void*>(live_.data())),
+    if (kernel.version != version_ && !live_.empty()) {
+      // NVIDIA's driver reads the list only when it starts a queued launch, so a list in use must not change.
+      if (kernel.version != 0) kernel.handle = another_like(kernel.handle.get());
+      check(api().clSetKernelExecInfo(kernel.handle.get(), CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                                      live_.size() * sizeof(void*), static_cast<const void*>(live_.data())),
             "make memory resident");
-      version = version_;
+      kernel.version = version_;
     }
-    enqueue();
+    enqueue(kernel.handle.get());
   }
 
  private:
+  static Owned<cl_kernel> another_like(cl_kernel kernel) {
+    const auto program = query<cl_program>(api().clGetKernelInfo, kernel, CL_KERNEL_PROGRAM);
+    const auto name = query<std::string>(api().clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
+    return Owned<cl_kernel>(create("load a kernel", api().clCreateKernel, program, name.c_str()));
+  }
+
   cl_int move(cl_command_queue queue, void* to, const void* from, std::size_t bytes) override {
     return api().clEnqueueSVMMemcpy(queue, CL_FALSE, to, from, bytes, 0, nullptr, nullptr);
   }
@@ -191,18 +198,17 @@ class UnifiedSharedMemory final : public AddressedMemory {
     return fill_(queue, to.address(), &pattern, width, bytes, 0, nullptr, nullptr);
   }
 
-  void with_all_resident(cl_kernel kernel, std::uint64_t& version,
-                         const std::function<void()>& enqueue) override {
-    if (version == 0) {
+  void with_all_resident(ResidentKernel& kernel, const Enqueue& enqueue) override {
+    if (kernel.version == 0) {
       const cl_bool yes = CL_TRUE;
       for (const cl_kernel_exec_info kind : {CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
                                              CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
                                              CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL}) {
-        check(api().clSetKernelExecInfo(kernel, kind, sizeof yes, &yes), "make memory resident");
+        check(api().clSetKernelExecInfo(kernel.handle.get(), kind, sizeof yes, &yes), "make memory resident");
       }
-      version = 1;
+      kernel.version = 1;
     }
-    enqueue();
+    enqueue(kernel.handle.get());
   }
 
  private:
@@ -263,9 +269,8 @@ class FixedBuffers final : public MemoryModel {
                                      nullptr);
   }
 
-  void with_all_resident(cl_kernel /*kernel*/, std::uint64_t& /*version*/,
-                         const std::function<void()>& enqueue) override {
-    enqueue();
+  void with_all_resident(ResidentKernel& kernel, const Enqueue& enqueue) override {
+    enqueue(kernel.handle.get());
   }
 
  private:

@@ -13,6 +13,15 @@ namespace kiln::runtime::opencl {
 
 using SharedQueue = std::shared_ptr<std::remove_pointer_t<cl_command_queue>>;
 
+struct ResidentKernel {
+  Owned<cl_kernel> handle;
+  /// Which allocations the handle has been told of; 0 for none.
+  std::uint64_t version = 0;
+};
+
+/// Sets a kernel's arguments and queues it.
+using Enqueue = std::function<void(cl_kernel)>;
+
 /// Its functions do what those of the same names in backend.hpp do.
 class MemoryModel {
  public:
@@ -31,9 +40,8 @@ class MemoryModel {
                       std::size_t width) = 0;
 
   /// Calls `enqueue` while `kernel` may reach every allocation, as it can through views stored in memory.
-  /// `version` starts at 0 and belongs to the kernel.
-  virtual void with_all_resident(cl_kernel kernel, std::uint64_t& version,
-                                 const std::function<void()>& enqueue) = 0;
+  /// It may replace the kernel's handle.
+  virtual void with_all_resident(ResidentKernel& kernel, const Enqueue& enqueue) = 0;
   /// Tells it of a queue on which kernels will run.
   virtual void note_queue(const SharedQueue& /*queue*/) {}
 };

@@ -58,7 +58,7 @@ Kernel::Kernel(Compiler compiler, const KernelDescriptor& descriptor, const Imag
     info.local_bytes = round_up(ask<cl_ulong>(CL_KERNEL_LOCAL_MEM_SIZE), detail::dynamic_local_alignment);
 }
 
-Kernel::Build& Kernel::build_for(std::size_t group_items) {
+ResidentKernel& Kernel::build_for(std::size_t group_items) {
   if (group_items <= usual_group_limit_) return usual_;
   if (!for_large_groups_.handle) {
     for_large_groups_.handle = build_kernel(compiler_.context, compiler_.device, source_, symbol_.c_str(),
@@ -104,14 +104,13 @@ void Kernel::enqueue(cl_command_queue queue, MemoryModel& memory, const Launch& 
     items[dimension] = group[dimension] * launch.geometry.groups[dimension];
   }
   const std::scoped_lock lock(mutex_);
-  Build& build = build_for(group[0] * group[1] * group[2]);
-  const Owned<cl_mem> block = set_arguments(build.handle.get(), launch);
-  const auto start = [&] {
-    check(api().clEnqueueNDRangeKernel(queue, build.handle.get(), 3, nullptr, items.data(), group.data(), 0,
-                                       nullptr, nullptr),
+  const auto start = [&](cl_kernel kernel) {
+    const Owned<cl_mem> block = set_arguments(kernel, launch);
+    check(api().clEnqueueNDRangeKernel(queue, kernel, 3, nullptr, items.data(), group.data(), 0, nullptr,
+                                       nullptr),
           "start a kernel");
   };
-  memory.with_all_resident(build.handle.get(), build.residency, std::ref(start));
+  memory.with_all_resident(build_for(group[0] * group[1] * group[2]), std::ref(start));
 }
 
 }  // namespace kiln::runtime::opencl

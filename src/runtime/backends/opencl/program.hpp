@@ -32,11 +32,6 @@ class Kernel final : public KernelDriver {
   void enqueue(cl_command_queue queue, MemoryModel& memory, const Launch& launch);
 
  private:
-  struct Build {
-    Owned<cl_kernel> handle;
-    std::uint64_t residency = 0;
-  };
-
   template <class Answer>
   Answer ask(cl_kernel_work_group_info question) const {
     return query<Answer>(api().clGetKernelWorkGroupInfo, usual_.handle.get(), compiler_.device, question);
@@ -45,15 +40,15 @@ class Kernel final : public KernelDriver {
   bool takes_dynamic_local() const { return parameter_count_ >= 2; }
   bool takes_group_shape() const { return parameter_count_ == 3; }
 
-  Build& build_for(std::size_t group_items);
+  ResidentKernel& build_for(std::size_t group_items);
   Owned<cl_mem> set_arguments(cl_kernel kernel, const Launch& launch);
 
   Compiler compiler_;
   std::string symbol_;
   /// Kept only while `for_large_groups_` may yet be built.
   std::string source_;
-  Build usual_;
-  Build for_large_groups_;
+  ResidentKernel usual_;
+  ResidentKernel for_large_groups_;
   std::size_t usual_group_limit_;
   cl_uint parameter_count_;
   /// A kernel object holds its arguments, so one launch at a time may set them.
