@@ -66,6 +66,15 @@ TEST_P(Load, ThreadsDropArraysInUse) {
   });
 }
 
+TEST_P(Load, ThreadsTakeAndReturnMemory) {
+  on_sixteen_threads(device(), [&](const Queue& /*queue*/, int number) {
+    for (int round = 0; round < 20; ++round) {
+      const Array<int> array(kiln::Shape(4 + 64 * round + number), device());
+      if (round % 4 == 0) kiln::trim_memory(device());
+    }
+  });
+}
+
 KILN_DEVICE_SUITE(LargeLoad);
 
 TEST_P(LargeLoad, ThreadsRunAlgorithmsOfManyGroups) {

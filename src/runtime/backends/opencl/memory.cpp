@@ -43,6 +43,9 @@ class AddressedMemory : public MemoryModel {
   }
 };
 
+/// NVIDIA's driver refuses some allocations while another thread allocates or frees.
+constinit std::mutex heap_mutex;
+
 /// OpenCL 2.0's shared virtual memory.
 class SharedVirtualMemory : public AddressedMemory {
  public:
@@ -53,8 +56,10 @@ class SharedVirtualMemory : public AddressedMemory {
   std::optional<Memory> allocate(cl_context context, std::size_t bytes, MemoryKind kind) override {
     const cl_svm_mem_flags flags =
         CL_MEM_READ_WRITE | (kind == MemoryKind::device ? 0 : CL_MEM_SVM_FINE_GRAIN_BUFFER);
-    const std::optional<Memory> memory =
-        aligned(bytes, kind, [&](std::size_t room) { return api().clSVMAlloc(context, flags, room, 0); });
+    const std::optional<Memory> memory = aligned(bytes, kind, [&](std::size_t room) {
+      const std::scoped_lock lock(heap_mutex);
+      return api().clSVMAlloc(context, flags, room, 0);
+    });
     if (memory) {
       const std::scoped_lock lock(mutex_);
       live_.push_back(memory->handle);
@@ -72,6 +77,7 @@ class SharedVirtualMemory : public AddressedMemory {
     for (const auto& known : queues) {
       if (const SharedQueue queue = known.lock()) api().clFinish(queue.get());
     }
+    const std::scoped_lock heap_lock(heap_mutex);
     api().clSVMFree(context, memory.handle);
   }
 
