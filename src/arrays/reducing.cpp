@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <string>
 
 #include "arrays/sharing.hpp"
@@ -33,6 +34,9 @@ constexpr Index most_adjacent_terms = 8;
 constexpr Index most_distant_terms = 32;
 /// What an item reads of outputs whose terms lie side by side.
 constexpr Index most_adjacent_bytes = 48;
+/// Outputs of so many adjacent terms pass through local memory, if they fill the device.
+constexpr Index fewest_staged_terms = 5;
+constexpr Index most_staged_terms = 512;
 /// How many times over to fill the device, so that slow compute units get less to do.
 constexpr Index waves = 4;
 /// Up to this many batches for each item take less time than a second meeting of the groups.
@@ -41,6 +45,11 @@ constexpr Index rounds_before_splitting = 4;
 constexpr Index most_rounds = 4096;
 /// The last group reads the totals of all splits, alone.
 constexpr Index most_splits_for_lane = 32;
+
+/// At least 1.
+Index power_of_two_within(Index room) {
+  return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(room, 1))));
+}
 
 /// The sources, and then the outputs as an operand that stands still along the reduced axes.
 class Operands {
@@ -83,7 +92,7 @@ class Planner {
   void start() {
     if (wants_cpu_body(queue())) {
       prefers_columns() ? plan_columns() : plan_runs();
-    } else {
+    } else if (!plan_staged()) {
       prefers_items() ? plan_items() : plan_lanes();
     }
     ScratchLease scratch(queue());
@@ -161,6 +170,40 @@ class Planner {
     split_for_cores(plan_.terms, plan_.width, fewest, most_terms_across);
   }
 
+  /// Returns false, with nothing planned, if that body does not suit or does not fit.
+  bool plan_staged() {
+    const ReductionBody& body = kernels_.staged;
+    const Index terms = plan_.terms;
+    if (body.kernel == nullptr || !terms_adjacent_ || terms < fewest_staged_terms ||
+        terms > most_staged_terms ||
+        outputs_ * terms < compute_units() * preferred_group_items * body.depth) {
+      return false;
+    }
+    // The steps within a batch have 32 bits.
+    for (int level = 0; level < kept_.rank(); ++level) {
+      for (int source = 0; source < std::ssize(request_.sources); ++source) {
+        if (std::abs(kept_.stride(level, source)) > INT32_MAX / (preferred_group_items * body.depth))
+          return false;
+      }
+    }
+    const KernelInfo& kernel = kernel_info(queue().device(), *body.kernel, kernels_.closure);
+    const Index batch_bytes = (terms | 1) * body.depth * static_cast<Index>(kernels_.staged_bytes);
+    const Index most_batches =
+        std::min({std::max<Index>(preferred_group_items / terms, 1), Index{kernel.max_group_items} / terms,
+                  static_cast<Index>(kernel.max_dynamic_local_bytes) / batch_bytes});
+    if (most_batches == 0) return false;
+
+    kernel_ = body.kernel;
+    plan_.width = power_of_two_within(most_batches);
+    plan_.fastest = SmallDivisor(terms);
+    items_ = plan_.width * terms;
+    local_bytes_ = static_cast<std::size_t>(plan_.width * batch_bytes);
+    kept_.batch_for_items(plan_.width, body.depth, kernels_.kept);
+    groups_ = divide_up(kept_.size(), plan_.width);
+    fill_singly(reduced_, kernels_.reduced);
+    return true;
+  }
+
   bool prefers_items() const {
     if (kernels_.across.kernel == nullptr) return false;
     if (terms_adjacent_ || outputs_ < compute_units() * preferred_group_items)
@@ -202,18 +245,16 @@ class Planner {
   }
 
   Index choose_lanes(Index most_items, Index wave_items) const {
-    const auto fitting = [](Index room) {
-      return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(room, 1))));
-    };
     const Index useful = round_up_to_power_of_two(divide_up(plan_.terms, kernels_.along.depth));
     if (!terms_adjacent_) {
       const Index columns = outputs_ * useful >= waves * wave_items ? 64 : 16;
-      return std::min(useful, fitting(most_items / std::min(kept_.extent(0), columns)));
+      return std::min(useful, power_of_two_within(most_items / std::min(kept_.extent(0), columns)));
     }
     // A lane's fixed cost is spread over four batches if that leaves enough lanes to read whole sectors, and
     // enough items to fill the device.
     const Index filling = round_up_to_power_of_two(divide_up(waves * wave_items, outputs_));
-    return std::min({useful, std::max(filling, std::clamp<Index>(useful / 4, 4, 32)), fitting(most_items)});
+    return std::min(
+        {useful, std::max(filling, std::clamp<Index>(useful / 4, 4, 32)), power_of_two_within(most_items)});
   }
 
   Index choose_splits(Index rounds, Index wave) const {
@@ -246,6 +287,7 @@ class Planner {
   void launch(Index splits) const {
     Geometry geometry = flat_geometry(groups_, items_);
     geometry.groups[1] = splits;
+    geometry.dynamic_local_bytes = local_bytes_;
     detail::launch(queue(), *kernel_, kernels_.closure, geometry, request_.submission.operation());
   }
 
@@ -260,6 +302,7 @@ class Planner {
   KernelDescriptor* kernel_ = nullptr;
   Index groups_ = 1;
   Index items_ = 1;
+  std::size_t local_bytes_ = 0;
 };
 
 }  // namespace

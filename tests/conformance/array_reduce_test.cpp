@@ -69,6 +69,30 @@ TEST_P(ArrayReduceLayout, SumsManyShortRunsAndFewLongOnes) {
   }
 }
 
+TEST_P(ArrayReduceLayout, ReducesEnoughShortRowsToFillTheDevice) {
+  Cases cases;
+  const Index elements = Index{kiln::current_device().limits().compute_units} * 4200;
+  for (const Index length : {5, 8, 27, 200, 257}) {
+    const Shape<3> shape(3, elements / length / 3 + 1, length);
+    // The rows are cut from longer ones, which run backwards for every other length.
+    const auto room = kiln::empty<int>({3, shape[1] + 1, length + 1}).slice(Slice{}, Slice{1}, Slice{1});
+    Model<int, 3> x{length % 2 == 0 ? room : room.reversed(1).reversed(2),
+                    tabulate(shape.count(), [&](Index) { return static_cast<int>(cases.below(50)); })};
+    kiln::transfer(x.array, x.values);
+    EXPECT_TRUE(holds(kiln::sum(x.array, Axis{2}), sums_of(x, 4))) << length;
+
+    const auto least = kiln::argmin(
+        kiln::to_device(tabulate(shape.count(), [&](Index i) { return float(x.values[i]); }), shape),
+        Axis{2});
+    EXPECT_TRUE(holds(least, tabulate(least.size(),
+                                      [&](Index row) -> Index {
+                                        const auto first = x.values.begin() + row * length;
+                                        return std::min_element(first, first + length) - first;
+                                      })))
+        << length;
+  }
+}
+
 TEST_P(ArrayReduceLayout, FindsTheFirstLeastElementOrNaN) {
   using Best = std::pair<float, Index>;
   Cases cases;

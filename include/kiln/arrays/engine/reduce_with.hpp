@@ -86,6 +86,10 @@ void run_rule(const Submission& submission, const E& source, const Removal<KeptR
     kernels.max_items = LaneReduction<Closure>::max_items;
     kernels.along = body_of<LaneReduction<Closure>, lean_gpu_body>();
     if constexpr (KeptRank > 0) kernels.across = body_of<ItemReduction<Closure>, lean_gpu_body>();
+    if constexpr (KeptRank > 0 && sizeof(typename R::Total) <= 8) {
+      kernels.staged = body_of<StagedReduction<Closure>, lean_gpu_body>();
+      kernels.staged_bytes = sizeof(typename R::Total);
+    }
   }
   start_reducing({submission, operands, source.shape(), removal.axes, outputs.strides, outputs.on_host,
                   outputs.second_offset},

@@ -157,6 +157,9 @@ struct ReductionKernels {
   Index max_items = 1;
   /// There is no body across the outputs if there can be only one.
   ReductionBody along{}, across{};
+  /// On a GPU, where there is a body across the outputs and a total, of these bytes, is a small value.
+  ReductionBody staged{};
+  std::size_t staged_bytes = 0;
 };
 
 #pragma GCC visibility push(default)

@@ -4,6 +4,7 @@
 // again in the place of each that is missing, and the extra results are dropped.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "kiln/arrays/engine/reducing.hpp"
@@ -212,6 +213,82 @@ struct ItemReduction : Base {
     unroll<depth>([&](Index k) {
       if (k < batch.size) this->publish(output(k).of[Base::target], totals.values[k]);
     });
+  }
+};
+
+/// For short outputs whose terms lie side by side. A group loads them into local memory with an item for each
+/// term, so that loads coalesce, and then an item combines the terms of each output.
+template <class Base>
+struct StagedReduction : Base {
+  using T = typename Base::T;
+  using Base::kept, Base::plan, Base::reduced, Base::rule;
+
+  static constexpr Index depth = fitting<T>(128, fitting<typename Base::Fetched>(128, 32));
+
+  /// A group has `width` batches of outputs, a power of two. Their first outputs come first in local memory.
+  void operator()() const {
+    const Seat seat = flat_seat();
+    const auto width = static_cast<std::uint32_t>(plan.width);
+    const std::uint32_t pitch = plan.fastest.value() | 1;
+    T* const local = static_cast<T*>(kiln_dynamic_local());
+
+    std::uint32_t place = seat.index;
+    const std::uint32_t term = plan.fastest.take(place);
+    stage(batch_at(place), term, local + (place * pitch + term), width * pitch);
+    kiln_barrier();
+
+    // The items of a long output first combine `depth` terms or more each, in the place of the first.
+    const auto terms = static_cast<int>(plan.terms);
+    const auto batch = batch_at(seat.index & (width - 1));
+    const auto first = static_cast<int>(seat.index >> std::countr_zero(width));
+    const int parts = terms / depth;
+    if (const int part = first / depth; parts > 1 && part < parts && first % depth < batch.size) {
+      T* const own = local + ((seat.index & (width * depth - 1)) * pitch + part * depth);
+      *own = total_of<1>(own, part + 1 < parts ? depth : terms - part * depth);
+    }
+    kiln_barrier();
+    KILN_DETAIL_UNROLL(1)
+    for (int output = seat.index, k = first; k < batch.size; output += seat.count, k += terms) {
+      const T* const own = local + output * pitch;
+      this->publish(batch.first.advanced(k, kept.step).of[Base::target],
+                    parts > 1 ? total_of<depth>(own, parts) : total_of<1>(own, terms));
+    }
+  }
+
+ private:
+  auto batch_at(std::uint32_t place) const {
+    const Index number = kiln_group_id(0) * plan.width + place;
+    auto batch = kept.batch(number);
+    if (number >= kept.batches()) batch.size = 0;
+    return batch;
+  }
+
+  void stage(const Batch<Base::target + 1>& batch, std::uint32_t term, T* to, std::uint32_t apart) const {
+    Slots<typename Base::Fetched, depth> fetched;
+    if constexpr (!has_plugin) __builtin_memset(static_cast<void*>(&fetched), 0, sizeof(fetched));
+    if (batch.size > 0) {
+      const auto first = batch.first.advanced(1, reduced.batch(term).first);
+      const auto last = static_cast<int>(batch.size) - 1;
+      unroll<depth>([&](int k) {
+        auto at = first;
+        unroll<Base::target>([&](int operand) {
+          at.of[operand] += Index{lesser32(k, last) * static_cast<int>(kept.step.of[operand])};
+        });
+        this->reader.fetch(fetched.values[k], at);
+      });
+    }
+    // Without it an assembler saves registers by starting the last loads only when the first have arrived.
+    kiln_barrier();
+    if (batch.size > 0)
+      unroll<depth>([&](std::uint32_t k) { to[k * apart] = this->term(fetched.values[k]); });
+  }
+
+  template <int step>
+  T total_of(const T* terms, int count) const {
+    T total = terms[0];
+    KILN_DETAIL_UNROLL(4)
+    for (int k = 1; k < count; ++k) total = rule.in_order(total, terms[k * step]);
+    return total;
   }
 };
 
