@@ -1,6 +1,8 @@
 // Plans the tree of totals that links tiles, and starts their groups.
 #include "kiln/arrays/scan/chain.hpp"
 
+#include <algorithm>
+
 #include "arrays/space.hpp"
 #include "kiln/arrays/engine/cache_line.hpp"
 #include "kiln/arrays/scan/lines.hpp"
@@ -13,19 +15,51 @@ namespace {
 constexpr Index max_self_cleared_words = 1 << 14;
 constexpr Index line_words = cache_line_bytes / sizeof(std::uint32_t);
 
-/// The widest tree whose entries a strip's items can fetch at once, or else the narrowest.
+/// A window pays once groups come in several waves.
+constexpr Index min_window_groups_per_unit = 8;
+/// Each prefix is rounded once more than the one that it starts from, so a line has at most this many in
+/// turn.
+constexpr Index max_prefixes_in_turn = 256;
+/// A tile should be this many times the size of its entries, which keeps them under 2% of the input.
+constexpr std::size_t tile_to_entries = 55;
+
+/// The tree with the fewest levels for which an item fetches only a few entries of each.
 void choose_radix(Chain& chain, Index strip_items) {
-  for (chain.radix_bits = 6;; --chain.radix_bits) {
-    chain.levels = divide_up(bits_for(chain.tiles), chain.radix_bits);
-    const Index entries = Index{chain.levels} * ((1 << chain.radix_bits) - 1);
-    chain.fetches = static_cast<int>(divide_up(entries, strip_items));
-    if (chain.fetches == 1 || chain.radix_bits == 1) return;
+  constexpr Index most_fetches = 4;
+  const int most_bits = std::min(bits_for(most_fetches * strip_items + 2) - 1, 8);
+  chain.levels = divide_up(bits_for(chain.tiles), most_bits);
+  chain.radix_bits = divide_up(bits_for(chain.tiles), chain.levels);
+  chain.fetches = SmallDivisor(divide_up((Index{1} << chain.radix_bits) - 1, strip_items));
+}
+
+/// Replaces the tree if there is a window wide enough, with which an item fetches only a few entries.
+void choose_window(Chain& chain, const ChainedGroups& groups, Index compute_units) {
+  const Index most_fetches = std::max(Chain::at_once_for(groups.value_bytes), 3);
+  if (chain.bundles * chain.tiles <= min_window_groups_per_unit * compute_units) return;
+  // Rarer prefixes take less memory.
+  const auto entry_bytes = static_cast<std::size_t>(chain.tile_words) * sizeof(std::uint32_t);
+  int fewest_bits = 1;
+  while (fewest_bits < 3 && entry_bytes + (entry_bytes >> fewest_bits) > groups.local_bytes / tile_to_entries)
+    ++fewest_bits;
+  for (Index fetches = 1; fetches <= most_fetches; ++fetches) {
+    const Index entries = fetches * groups.strip_items;
+    const int radix_bits = std::max(bits_for(entries) - 3, fewest_bits);
+    const Index window = entries + 1 - (Index{1} << radix_bits);
+    // About this many groups start while a prefix is made from the one before it.
+    const bool is_ready = window >= chain.tiles || window * chain.bundles >= compute_units * 3 / 4;
+    if (window < 2 || !is_ready || chain.tiles > window * max_prefixes_in_turn) continue;
+    chain.radix_bits = radix_bits;
+    chain.levels = 1;
+    chain.fetches = SmallDivisor(fetches);
+    chain.window = static_cast<int>(window);
+    return;
   }
 }
 
 Index count_words(const Chain& chain) {
+  const int levels = chain.window != 0 ? 2 : chain.levels;
   Index entries = 0;
-  for (int level = 0; level < chain.levels; ++level) entries += chain.tiles >> (chain.radix_bits * level);
+  for (int level = 0; level < levels; ++level) entries += chain.tiles >> (chain.radix_bits * level);
   return entries * chain.bundles * chain.tile_words;
 }
 
@@ -60,11 +94,14 @@ void start_chain(const PendingLaunch& launch, ScratchLease& scratch, Chain& chai
   chain.tiles = groups.tiles;
   if (chain.tiles == 1) return start(1);
 
+  chain.strips = SmallDivisor(groups.strips);
   choose_radix(chain, groups.strip_items);
   chain.tile_words = groups.strips * Chain::words_for(groups.value_bytes);
   if (queue.device().capabilities().forward_progress && chain.bundles * chain.tiles <= INT32_MAX) {
-    // A store to a cache line that other groups are polling is slow to arrive, so each tile has its own.
-    chain.tile_words = divide_up(chain.tile_words, line_words) * line_words;
+    // A store to a cache line that many groups are polling is slow to arrive, so few entries share one.
+    const Index unit = groups.strips == 1 ? line_words / 2 : line_words;
+    chain.tile_words = divide_up(chain.tile_words, unit) * unit;
+    choose_window(chain, groups, queue.device().limits().compute_units);
     const Buffer zeroed = clear_words(queue, scratch, chain);
     return start(chain.tiles);
   }

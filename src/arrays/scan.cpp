@@ -9,34 +9,40 @@
 namespace kiln::detail {
 namespace {
 
-constexpr Index preferred_items = 256;
+constexpr Index preferred_items = 192;
+/// Four such tiles leave an NVIDIA compute unit the cache that their loads pass through.
+constexpr std::size_t preferred_local_bytes = 49'000;
 
-bool has_wide_rows(const Lines& lines, Index value_bytes) {
-  return lines.inner * value_bytes >= cache_line_bytes;
-}
-
-/// A tile reads and writes one cache line of a wide row, or two if rows start anywhere within a line.
+/// A tile reads and writes one cache line of a wide row, or two if rows start anywhere within a line. Where
+/// that leaves many tiles side by side it takes three, unless one holds a whole subgroup's elements.
 Index preferred_row_bytes(const Lines& lines, Index value_bytes) {
-  const bool straddles =
-      has_wide_rows(lines, value_bytes) && lines.inner * value_bytes % cache_line_bytes != 0;
-  return Index{cache_line_bytes} * (straddles ? 2 : 1);
+  constexpr Index line = cache_line_bytes;
+  const Index row_bytes = lines.inner * value_bytes;
+  const bool straddles = row_bytes >= line && row_bytes % line != 0;
+  if (row_bytes >= line * 3 * 64 && (straddles || value_bytes > 4)) return 3 * line;
+  return straddles ? 2 * line : line;
 }
 
-/// A few columns have fewer items each to fetch the totals of earlier tiles, so they want fewer tiles.
-Index preferred_item_bytes(const Lines& lines, Index value_bytes) {
-  if (has_wide_rows(lines, value_bytes)) return preferred_row_bytes(lines, value_bytes);
-  return std::min<Index>(value_bytes, 8) * (lines.inner == 1 ? 32 : 48);
-}
-
-/// An odd number of rows for each item: as many as fit, while every compute unit still has a few tiles.
-Index choose_depth(const PendingLaunch& launch, const Lines& lines, Index items, Index value_bytes) {
-  const Index item_bytes = preferred_item_bytes(lines, value_bytes);
+/// An odd number of rows for each item: as many as fit, while every compute unit still has a tile, or a few
+/// if none need wait for another.
+Index choose_depth(const PendingLaunch& launch, const Lines& lines, Index items, Index columns,
+                   Index value_bytes) {
   const auto room = static_cast<Index>(launch.info().max_dynamic_local_bytes) * 7 / 8;
   const Index units = launch.submission.queue().device().limits().compute_units;
-  const Index most = std::min(item_bytes / value_bytes + 1, room / (items * value_bytes));
-  const Index filling = lines.count() * lines.length / (items * units * 2);
-  const Index others = std::max<Index>(std::min(most, std::max(filling, 32 / value_bytes) + 1) - 1, 0);
-  return others - others % (others > ScanTiling::unrolled ? ScanTiling::unrolled : 2) + 1;
+  const Index most = std::min<Index>(ScanTiling::item_bytes / value_bytes | 1, room / (items * value_bytes));
+  const bool waits = lines.length * columns > items * most;
+  const Index filling = divide_up(lines.count() * lines.length, items * units * (waits ? 1 : 3));
+  return std::min(std::max(filling, 32 / value_bytes), std::max<Index>(most - 1, 0)) | 1;
+}
+
+/// From one strip to the next: room for its rows and its prefix, and so much more that the neighbours in a
+/// few rows fall in different banks of local memory.
+Index pitch_for(Index rows, Index columns, Index value_bytes) {
+  const Index banks = 128 / std::clamp<Index>(value_bytes, 4, 8);
+  if (columns == 1 || columns >= banks) return (rows + 1) | 1;
+  Index wanted = divide_up(banks, columns);
+  while (columns % 2 == 1 && wanted * columns % banks != 1) ++wanted;
+  return rows + 1 + ((wanted - rows - 1) & (banks - 1));
 }
 
 /// An item's offsets have 32 bits, which limits its depth in a huge array with long rows.
@@ -77,7 +83,6 @@ void shape_tile(ScanTiling& tiling, const Lines& lines, Index depth, Index items
   tiling.step = depth > 1 ? static_cast<int>(runs * lines.inner) : 0;
   tiling.tile_rows = static_cast<int>(runs * depth);
   tiling.period = static_cast<int>(std::min<Index>(lines.length, tiling.tile_rows));
-  tiling.pitch = (tiling.tile_rows + 1) | 1;
 }
 
 }  // namespace
@@ -100,11 +105,16 @@ void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& li
   const auto bytes = static_cast<Index>(value_bytes);
   const Index wanted_columns = std::max<Index>(preferred_row_bytes(lines, bytes) / bytes, 1);
   Index items = std::min<Index>(preferred_items, kernel.max_group_items);
-  Index depth = choose_depth(launch, lines, items, bytes);
+  const Index usual_columns = std::min({lines.inner, wanted_columns, items});
+  Index depth = choose_depth(launch, lines, items, usual_columns, bytes);
+  // The strips, and then what `scan_items` and the chain need.
   const auto local_bytes = [&](Index count, Index columns) {
-    return static_cast<std::size_t>((count * depth + 3 * columns + 2 * divide_up(count, width)) * bytes);
+    const Index strips = columns * pitch_for(count / columns * depth, columns, bytes);
+    return static_cast<std::size_t>((strips + count + 2 * divide_up(count, width)) * bytes);
   };
-  while (items > 1 && local_bytes(items, wanted_columns) > kernel.max_dynamic_local_bytes) items /= 2;
+  while (depth > 1 && local_bytes(items, usual_columns) > preferred_local_bytes) depth -= 2;
+  while (items > 1 && local_bytes(items, std::min(items, usual_columns)) > kernel.max_dynamic_local_bytes)
+    items /= 2;
 
   // Lines that are shorter than a tile leave room for more columns.
   const Index most_columns =
@@ -121,6 +131,7 @@ void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& li
   depth = limit_depth(depth, lines, items / columns);
   shape_tile(tiling, lines, depth, items, columns);
   const Index runs = tiling.runs.value();
+  tiling.pitch = static_cast<int>(pitch_for(tiling.tile_rows, columns, bytes));
   ScratchLease scratch(queue);
   start_chain(launch, scratch, tiling.chain,
               {.bundles = divide_up(tiling.rows, tiling.band_rows) * tiling.column_blocks,

@@ -89,6 +89,13 @@ TEST_P(Scan, LinksManyTiles) {
   for (const Index length : {1, 9, 2304, 2305}) expect_scans_of({2, length, 1}, 2);
 }
 
+TEST_P(Scan, LinksManyWavesOfTiles) {
+  if (!capabilities().forward_progress) GTEST_SKIP() << "groups cannot wait for each other";
+  const Index elements = Index{kiln::current_device().limits().compute_units} * 60'000;
+  unsigned seed = 0;
+  for (const Index inner : {1, 3, 16, 1001, 3100}) expect_scans_of({1, elements / inner, inner}, seed++);
+}
+
 TEST_P(Scan, AppliesItsStartOnce) {
   const auto ones = kiln::ones<std::int64_t>(513);
   EXPECT_TRUE(holds(kiln::inclusive_scan(ones, kiln::plus, 10), iota<std::int64_t>(513, 11)));
@@ -128,6 +135,11 @@ TEST_P(ScanRules, WidensAndPropagatesNaN) {
   const auto running =
       kiln::to_host(kiln::inclusive_scan(kiln::to_device(std::vector{2.0F, nan, 9.0F}), kiln::maximum));
   EXPECT_TRUE(running[0] == 2 && std::isnan(running[1]) && std::isnan(running[2]));
+}
+
+TEST_P(ScanRules, KeepsTheSignOfZero) {
+  EXPECT_TRUE(holds(kiln::cumsum(kiln::to_device({-0.0F, -0.0F, 0.0F})).reinterpret<int>(),
+                    {INT32_MIN, INT32_MIN, 0}));
 }
 
 TEST_P(ScanRules, EmptyArraysKeepTheirShape) {

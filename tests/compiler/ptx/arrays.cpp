@@ -6,6 +6,7 @@
 // RUN: %{runs} %t/*gpu_scan*.dense.*.ptx | uniq -c | FileCheck %s --check-prefix=SCAN
 // RUN: %{runs} %t/*gpu_select*.dense.*.ptx | uniq -c | FileCheck %s --check-prefix=SELECT
 // RUN: %{runs} %t/*reducing_gpu*.ptx | uniq -c | FileCheck %s --check-prefix=SUM
+// RUN: %{runs} %t/*reducing_gpu*.ptx | uniq -c | FileCheck %s --check-prefix=ROWS
 // RUN: %{runs} %t/*elementwise*.ptx | uniq -c | FileCheck %s --check-prefix=MAP
 // RUN: cat %t/*.ptx | not grep '\.local'
 #include "kiln/arrays/arithmetic.hpp"
@@ -13,12 +14,15 @@
 #include "kiln/arrays/scan.hpp"
 #include "kiln/arrays/search.hpp"
 
-// SCAN: 33 ld.global.b32
+// SCAN: 61 ld.global.b32
 // SELECT: 16 ld.global.b32
 // SUM: {{1[6-9]}} ld.global.b32
+// ROWS: 32 ld.global.b32
+// ROWS-NEXT: 32 st.shared.b32
 // MAP: 8 ld.global.b32
 // MAP-NEXT: 8 st.global.b32
 float use(const kiln::Array<float>& x) {
   x.assign(x + 1);
+  kiln::sum(x.reshape({x.size() / 8, 8}), kiln::Axis{1}, kiln::into(x.slice(kiln::Slice{0, x.size() / 8})));
   return kiln::sum(kiln::filter(kiln::cumsum(x), x > 0));
 }

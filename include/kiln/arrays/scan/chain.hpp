@@ -2,13 +2,18 @@
 //
 // Totals form a tree. Every tile publishes its own; the last of `radix` neighbours also publishes theirs
 // together, and so on up. A tile's prefix is then a few entries from each level, chosen by the digits of its
-// number. No tile waits for another's prefix, and the order of combination does not depend on timing, so
-// floats repeat bit for bit. Where groups may not wait for each other, one launch for each level builds the
-// same tree.
+// number. Where groups may not wait for each other, one launch for each level builds the same tree.
+//
+// Each level is one more wait. So in a long launch the last of `radix` neighbours publishes its prefix
+// instead, and a tile takes a prefix so old that it is ready, with the totals of the window of tiles since
+// then.
+//
+// Either way the order of combination does not depend on timing, so floats repeat bit for bit.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "kiln/detail/mode.hpp"
 #include "kiln/kernel/atomic.hpp"
@@ -52,8 +57,11 @@ struct Strip {
   int number;
   int item;
   int items;
-  /// False past the last line.
-  bool exists;
+  /// How many of the tile's strips have a line.
+  int lines;
+
+  bool exists() const { return number < lines; }
+  bool is_last_item() const { return exists() && item == items - 1; }
 };
 
 struct Chain {
@@ -65,6 +73,9 @@ struct Chain {
   template <class T>
   static constexpr int words_of = words_for(sizeof(T));
 
+  /// The entries that an item has registers to await together.
+  static constexpr int at_once_for(std::size_t bytes) { return bytes <= 4 ? 5 : bytes <= 8 ? 3 : 1; }
+
   /// Sets of lines that share their tiles.
   Index bundles = 1;
   /// In each line.
@@ -73,8 +84,13 @@ struct Chain {
   Index tile_words = 0;
   int radix_bits = 0;
   int levels = 0;
+  /// If nonzero, the entries above the only level are prefixes, and a tile fetches at least this many
+  /// entries.
+  int window = 0;
+  /// In a tile.
+  SmallDivisor strips;
   /// The most entries that one item fetches.
-  int fetches = 1;
+  SmallDivisor fetches;
   /// The highest level to publish. Only the last pass writes results.
   int pass = last_pass;
   /// Splits a group's number by the tiles of a line that this pass runs.
@@ -97,7 +113,7 @@ struct Chain {
 
   /// Takes a tile's place in its line out of a group's number.
   Index take_tile(Index& number) const {
-    const Index run = tiles_run.take(number);
+    const Index run = bundles > 1 ? tiles_run.take(number) : std::exchange(number, 0);
     return pass == last_pass ? run : ((run + 1) << (radix_bits * pass)) - 1;
   }
 
@@ -107,25 +123,33 @@ struct Chain {
   /// The strip's last item holds `total`.
   template <class T>
   void publish(const Strip& strip, Index tile, const T& total) const {
-    if (publishes(strip, tile)) store(entry<T>(0, tile, strip), total);
+    if (tile + 1 < tiles && strip.is_last_item()) store(entry<T>(tile, strip.bundle, strip.number), total);
   }
 
-  /// Gives every item the total of earlier tiles, once `total` is published. `room` is local memory for a
-  /// value from each subgroup and each strip.
-  template <class T, class Op>
+  /// Gives the last item of each strip the total of earlier tiles, once its `total` is published. `room` is
+  /// local memory for a value from each item and each subgroup. An item awaits `at_once` entries together.
+  template <int at_once, class T, class Op>
   Partial<T> link(Seat seat, const Strip& strip, Index tile, T total, T* room, const Op& op) const {
     Partial<T> before;
-    for (int level = 0; level < pass && (tile >> (radix_bits * level)) != 0;) {
+    const int last_digit = (1 << radix_bits) - 1;
+    bool completes = tile + 1 < tiles;
+    Index start = 0;
+    KILN_DETAIL_UNROLL(1)
+    for (int level = 0; level < lesser32(pass, levels) && tile != 0; ++level) {
+      const Index above = start + (tiles >> (radix_bits * level));
+      const int digit = static_cast<int>(tile) & last_digit;
+      Entries entries{.first = start + tile - digit, .last = start + tile - 1, .count = digit};
+      if (window != 0) entries = window_before(static_cast<int>(tile));
+      const Partial<T> earlier = gather<at_once>(seat, strip, entries, room, op);
+      completes &= digit == last_digit;
+      tile >>= radix_bits;
+      start = above;
+      if (!earlier.present()) continue;
+      before = Partial<T>(before.present() ? combine(op, earlier.value(), before.value()) : earlier.value());
       // A total must be published before anything higher is awaited, or tiles would wait in a long line.
-      const bool completes = tile + 1 < tiles && digit(tile, level) == (1 << radix_bits) - 1;
-      const int end = completes ? level + 1 : levels;
-      const T earlier = gather(seat, strip, tile, level, end, room, op);
-      level = end;
-      if (!strip.exists) continue;
-      before = Partial<T>(before.present() ? combine(op, earlier, before.value()) : earlier);
-      if (completes && publishes(strip, tile)) {
-        total = combine(op, earlier, total);
-        store(entry<T>(level, tile >> (radix_bits * level), strip), total);
+      if (completes) {
+        total = combine(op, earlier.value(), total);
+        store(entry<T>(start + tile, strip.bundle, strip.number), total);
       }
     }
     return before;
@@ -142,19 +166,22 @@ struct Chain {
   }
 
  private:
-  bool publishes(const Strip& strip, Index tile) const {
-    return tile + 1 < tiles && strip.exists && strip.item == strip.items - 1;
-  }
+  /// The entry `first`, and after it the others, which are consecutive and end with `last`.
+  struct Entries {
+    Index first;
+    Index last;
+    int count;
+  };
 
-  int digit(Index tile, int level) const {
-    return static_cast<int>(tile >> (radix_bits * level)) & ((1 << radix_bits) - 1);
+  Entries window_before(int tile) const {
+    const int blocks = (tile + 1 - lesser32(window, tile + 1)) >> radix_bits;
+    if (blocks == 0) return {0, tile - 1, tile};
+    return {tiles + blocks - 1, tile - 1, tile - (blocks << radix_bits) + 1};
   }
 
   template <class T>
-  std::uint32_t* entry(int level, Index index, const Strip& strip) const {
-    KILN_DETAIL_UNROLL(1)
-    for (int below = 0; below < level; ++below) index += tiles >> (radix_bits * below);
-    return words + (index * bundles + strip.bundle) * tile_words + strip.number * words_of<T>;
+  std::uint32_t* entry(Index number, Index bundle, int strip) const {
+    return words + (number * bundles + bundle) * tile_words + strip * words_of<T>;
   }
 
   template <class T>
@@ -166,52 +193,80 @@ struct Chain {
     });
   }
 
+  /// The words of an entry, as they were last seen.
   template <class T>
-  static T await(std::uint32_t* entry) {
-    constexpr std::uint32_t patience = 1 << 12;
-    unsigned char bytes[3 * words_of<T>];
-    for (std::uint32_t tries = 1;; ++tries) {
-      std::uint32_t marks = written;
-      unroll<words_of<T>>([&](int k) {
-        const std::uint32_t word = kiln::atomic_load(entry[k]);
-        marks &= word;
-        unroll<3>([&](int byte) { bytes[3 * k + byte] = static_cast<unsigned char>(word >> (8 * byte)); });
-      });
-      if (marks != 0) return from_bytes<T>(bytes);
-      // A tile whose operator has failed never publishes.
-      if (tries % patience == 0 && kiln::atomic_load(kiln_status()->failure.claimed) != 0) {
-        kiln_fail("an earlier tile failed", nullptr, 0);
-      }
+  struct Reading {
+    std::uint32_t seen[words_of<T>];
+
+    void look(std::uint32_t* entry) {
+      unroll<words_of<T>>([&](int k) { seen[k] = kiln::atomic_load(entry[k]); });
     }
+
+    bool is_written() const {
+      std::uint32_t marks = written;
+      unroll<words_of<T>>([&](int k) { marks &= seen[k]; });
+      return marks != 0;
+    }
+
+    T value() const {
+      unsigned char bytes[3 * words_of<T>];
+      unroll<3 * words_of<T>>(
+          [&](int k) { bytes[k] = static_cast<unsigned char>(seen[k / 3] >> (k % 3 * 8)); });
+      return from_bytes<T>(bytes);
+    }
+  };
+
+  /// Awaits and combines those of a strip's entries that have from `most` down to `least` others after them.
+  template <int at_once, class T, class Op>
+  T fetch(const Entries& entries, Index bundle, int strip, int most, int least, const Op& op) const {
+    constexpr std::uint32_t patience = 1 << 12;
+    const Index apart = bundles * tile_words;
+    Partial<T> total;
+    KILN_DETAIL_UNROLL(1)
+    for (; most >= least; most -= at_once) {
+      std::uint32_t* const in_line = entry<T>(entries.last - most, bundle, strip);
+      std::uint32_t* const first =
+          most + 1 == entries.count ? entry<T>(entries.first, bundle, strip) : in_line;
+      Reading<T> readings[at_once] = {};
+      for (std::uint32_t tries = 1;; ++tries) {
+        unroll<at_once>([&](int k) {
+          if (k <= most - least && !readings[k].is_written())
+            readings[k].look(k == 0 ? first : in_line + k * apart);
+        });
+        bool waits = false;
+        unroll<at_once>([&](int k) { waits |= k <= most - least && !readings[k].is_written(); });
+        if (!waits) break;
+        // A tile whose operator has failed never publishes.
+        if (tries % patience == 0 && kiln::atomic_load(kiln_status()->failure.claimed) != 0) {
+          kiln_fail("an earlier tile failed", nullptr, 0);
+        }
+      }
+      unroll<at_once>([&](int k) {
+        if (k <= most - least) total.add(readings[k].value(), op);
+      });
+    }
+    return total.value();
   }
 
-  /// The entries before `tile` on the levels from `begin` up to `end`, combined.
-  template <class T, class Op>
-  T gather(Seat seat, const Strip& strip, Index tile, int begin, int end, T* room, const Op& op) const {
-    Partial<T> own;
-    bool has_last = false;
-    KILN_DETAIL_UNROLL(1)
-    for (int k = strip.item * fetches; k < (strip.item + 1) * fetches && strip.exists; ++k) {
-      int count = 0;
-      int own_level = -1;
-      Index own_index = 0;
-      KILN_DETAIL_UNROLL(1)
-      for (int level = end - 1; level >= begin; --level) {
-        const int entries = digit(tile, level);
-        if (k >= count && k < count + entries) {
-          own_level = level;
-          own_index = (tile >> (radix_bits * level)) - entries + (k - count);
-        }
-        count += entries;
-      }
-      has_last |= k == count - 1;
-      if (own_level >= 0) own.add(await<T>(entry<T>(own_level, own_index, strip)), op);
-    }
-    const Partial<T> earlier = scan_items(seat, room, own.value(), own.present() ? strip.item : 0, true, op);
-    T& result = room[Subgroup(seat).count() + strip.number];
-    if (has_last) result = earlier.followed_by(own.value(), op);
+  /// Gives the last item of each strip its entries, combined. The last items fetch them.
+  template <int at_once, class T, class Op>
+  Partial<T> gather(Seat seat, const Strip& strip, const Entries& entries, T* room, const Op& op) const {
+    // Neighbours fetch for neighbouring strips, since each request for a cache line delays the store to it.
+    const auto share = static_cast<int>(fetches.value());
+    std::uint32_t item = seat.index;
+    const auto number = static_cast<int>(strips.take(item));
+    const int later = (strip.items - 1 - static_cast<int>(item)) * share;
+    const int most = number < strip.lines ? lesser32(later + share, entries.count) - 1 : -1;
+    room[number * strip.items + item] = fetch<at_once, T>(entries, strip.bundle, number, most, later, op);
     kiln_barrier();
-    return result;
+
+    const T own = room[seat.index];
+    std::uint32_t busy = entries.count + share - 1;
+    fetches.take(busy);
+    const int first = strip.items - static_cast<int>(busy);
+    const int back = strip.exists() && strip.item > first ? strip.item - first : 0;
+    const Partial<T> earlier = scan_items(seat, room + seat.count, own, back, true, op);
+    return strip.is_last_item() && busy > 0 ? Partial<T>(earlier.followed_by(own, op)) : Partial<T>();
   }
 };
 

@@ -7,7 +7,10 @@
 // wait.
 #pragma once
 
+#include <algorithm>
+#include <concepts>
 #include <cstdint>
+#include <type_traits>
 
 #include "kiln/arrays/engine/cache_line.hpp"
 #include "kiln/arrays/scan/chain.hpp"
@@ -17,8 +20,8 @@
 namespace kiln::detail {
 
 struct ScanTiling {
-  /// Loops take an item's first element apart, and the others this many at a time.
-  static constexpr int unrolled = 8;
+  /// The most that an item holds. Finding its place costs it as much as scanning fifty floats.
+  static constexpr std::size_t item_bytes = 244;
 
   Index inner = 1;
   /// `outer` times `length`.
@@ -63,17 +66,19 @@ inline namespace KILN_DETAIL_MODE {
 template <class T, class Out, class Reader, class Op>
 struct TileScan {
   /// Loads that an item starts at once.
-  static constexpr int batch = fitting<typename Reader::Fetched>(128, 32) | 1;
+  static constexpr int batch =
+      static_cast<int>(ScanTiling::item_bytes / std::max<std::size_t>(sizeof(typename Reader::Fetched), 4)) |
+      1;
 
   ScanTiling tiling;
   ScanTerms<T, Out, Reader, Op> terms;
 
   void operator()() const {
     const Seat seat = flat_seat();
-    if constexpr (sizeof(T) <= 8) kiln_request(register_budget(sizeof(T) <= 4 ? 48 : 64));
+    if constexpr (sizeof(T) <= 8) kiln_request(register_budget(80));
     const Tile tile = locate(tiling.chain.start(seat));
     T* const local = static_cast<T*>(kiln_dynamic_local());
-    load(share_of(seat.index, tile, local));
+    load(Subgroup(seat), share_of(seat.index, tile, local));
     kiln_barrier();
     scan(seat, tile, local);
     if (tiling.chain.pass != Chain::last_pass) return;
@@ -104,7 +109,7 @@ struct TileScan {
   };
 
   Tile locate(Index band) const {
-    const Index block = tiling.by_column_blocks.take(band);
+    const Index block = tiling.column_blocks > 1 ? tiling.by_column_blocks.take(band) : 0;
     const Index column = block * tiling.columns.value();
     const Index number = tiling.chain.take_tile(band);
     const Index skipped = number * tiling.tile_rows;
@@ -118,8 +123,8 @@ struct TileScan {
   Share share_of(std::uint32_t row, const Tile& tile, T* local) const {
     const std::uint32_t column = tiling.columns.take(row);
     const std::uint32_t runs = tiling.runs.value();
-    const std::uint32_t count =
-        column < static_cast<std::uint32_t>(tile.columns) ? (tile.rows + runs - 1 - row) / runs : 0;
+    std::uint32_t count = column < static_cast<std::uint32_t>(tile.columns) ? tiling.depth : 0;
+    if (tile.rows < tiling.tile_rows && count > 0) count = (tile.rows + runs - 1 - row) / runs;
     return {tile.first_element + row * tiling.inner + column,
             local + (column * tiling.pitch + row),
             static_cast<int>(runs),
@@ -137,24 +142,39 @@ struct TileScan {
   }
 
   /// Past its share an item loads its last element again, so that no branch comes between the loads.
-  void load(const Share& share) const {
+  void load(const Subgroup& subgroup, const Share& share) const {
     KILN_DETAIL_UNROLL(1)
-    for (int done = 0; done < share.count; done += batch) {
+    for (int done = 0; done < tiling.depth; done += batch) {
       const int last = share.count - 1 - done;
-      const Index first = share.first + Index{tiling.step} * done;
       Slots<typename Reader::Fetched, batch> fetched;
+      // g++ cannot tell that they are fetched before they are read, and warns.
+      if constexpr (!has_plugin) __builtin_memset(static_cast<void*>(&fetched), 0, sizeof(fetched));
+      const Index first = share.first + Index{tiling.step} * done;
       int offset = 0;
-      unroll<batch>([&](int k) {
+      for_each_step(last, [&](int k) {
         fetched.values[k] = terms.reader.fetch(first + offset);
         offset = lesser32(offset + tiling.step, last * tiling.step);
       });
+      // Without it an assembler saves registers by starting the last loads only when the first have arrived.
+      subgroup.barrier();
       T* const to = share.local + share.runs * done;
       offset = 0;
-      unroll<batch>([&](int k) {
+      for_each_step(last, [&](int k) {
         to[offset] = static_cast<T>(terms.reader.compute(fetched.values[k]));
         offset = lesser32(offset + share.runs, last * share.runs);
       });
     }
+  }
+
+  /// Calls `step(k)` for the places of a batch up to `last`, and a few more, in parts that have no branch.
+  static void for_each_step(int last, const auto& step) {
+    constexpr int parts = 4, part = (batch + parts - 1) / parts;
+    unroll<parts>([&](auto number) {
+      constexpr int first = number * part;
+      if constexpr (first < batch) {
+        if (first <= last) unroll<lesser32(part, batch - first)>([&](int k) { step(first + k); });
+      }
+    });
   }
 
   /// Each strip has a slot after its rows, for the total of `init` and earlier tiles.
@@ -166,7 +186,7 @@ struct TileScan {
     const Partial<T> prefix = tile.number > 0 ? Partial<T>(prefix_of(share.column, local)) : Partial<T>();
     const bool is_bare = terms.exclusive && share.starts_strip && prefix.present();
     *out = convert<Out>(is_bare ? prefix.value() : prefix.followed_by(*from, terms.op));
-    KILN_DETAIL_UNROLL(ScanTiling::unrolled)
+    KILN_DETAIL_UNROLL(8)
     for (int k = 1; k < share.count; ++k) {
       out += tiling.step;
       from += share.runs;
@@ -181,11 +201,17 @@ struct TileScan {
     std::uint32_t column = seat.index;
     const auto item = static_cast<int>(tiling.runs.take(column));
     const Strip strip{tile.bundle, static_cast<int>(column), item, static_cast<int>(tiling.runs.value()),
-                      static_cast<int>(column) < tile.columns};
+                      tile.columns};
     T* const run = local + (strip.number * tiling.pitch + item * depth);
     T* const totals = local + tiling.columns.value() * tiling.pitch;
-    const int count = strip.exists ? lesser32(tile.rows - item * depth, depth) : 0;
-    const auto along = static_cast<std::uint32_t>(item * depth) % static_cast<std::uint32_t>(tiling.period);
+    const int count = strip.exists() ? lesser32(tile.rows - item * depth, depth) : 0;
+    // The rows, and the items, of its first line that come before the run.
+    auto along = static_cast<std::uint32_t>(item * depth);
+    int back = item;
+    if (tiling.period < tiling.tile_rows) {
+      along %= static_cast<std::uint32_t>(tiling.period);
+      back = static_cast<int>((along + depth - 1) / depth);
+    }
     const int head = lesser32(tiling.period - static_cast<int>(along), count);
 
     T total = zero<T>();
@@ -193,37 +219,40 @@ struct TileScan {
       total = scan_whole_lines(run, head, count);
     } else if (count > 0) {
       total = run[0];
-      KILN_DETAIL_UNROLL(ScanTiling::unrolled)
+      KILN_DETAIL_UNROLL(8)
       for (int k = 1; k < count; ++k) total = combine(op, total, run[k]);
     }
 
     // Only whole runs have items after them.
     const bool joins = head == depth;
-    const auto back = count > 0 ? static_cast<int>((along + depth - 1) / depth) : 0;
-    const Partial<T> items = scan_items(seat, totals, total, back, joins, op);
+    const Partial<T> items = scan_items(seat, totals, total, count > 0 ? back : 0, joins, op);
     const T tile_total = joins ? items.followed_by(total, op) : total;
     const Chain& chain = tiling.chain;
     chain.publish(strip, tile.number, tile_total);
     // The tile is scanned by itself while it would otherwise wait for the earlier ones.
     Partial<T> before = tile.number == 0 ? terms.init : Partial<T>();
     if (items.present()) before.add(items.value(), op);
-    if (chain.pass == Chain::last_pass && count > 0) scan_head(run, head, before);
-    const Partial<T> tiles =
-        chain.link(seat, strip, tile.number, tile_total, totals + Subgroup(seat).count(), op);
-    if (tiles.present() && item == 0)
-      prefix_of(strip.number, local) = terms.init.followed_by(tiles.value(), op);
+    if (chain.pass == Chain::last_pass && count > 0)
+      terms.exclusive ? scan_head<true>(run, head, before) : scan_head<false>(run, head, before);
+    const Partial<T> tiles = chain.link<Chain::at_once_for(sizeof(T))>(seat, strip, tile.number, tile_total,
+                                                                       totals + Subgroup(seat).count(), op);
+    if (tiles.present()) prefix_of(strip.number, local) = terms.init.followed_by(tiles.value(), op);
   }
 
   /// `before` joins each result last, since a large float would swallow small ones added one by one.
-  void scan_head(T* run, int count, const Partial<T>& before) const {
+  template <bool exclusive>
+  void scan_head(T* run, int count, Partial<T> before) const {
+    // Adding minus zero changes no number, and is quicker than asking whether to add.
+    if constexpr (std::same_as<Op, Plus> && std::is_arithmetic_v<T>)
+      before = Partial<T>(before.present() ? before.value() : static_cast<T>(-0.0F));
     T total = run[0];
     T previous = before.followed_by(total, terms.op);
-    run[0] = terms.exclusive ? before.value() : previous;
-    KILN_DETAIL_UNROLL(ScanTiling::unrolled)
+    run[0] = exclusive ? before.value() : previous;
+    KILN_DETAIL_UNROLL(8)
     for (int k = 1; k < count; ++k) {
       total = combine(terms.op, total, run[k]);
       const T result = before.followed_by(total, terms.op);
-      run[k] = terms.exclusive ? T(previous) : T(result);
+      run[k] = exclusive ? T(previous) : T(result);
       previous = result;
     }
   }

@@ -119,10 +119,13 @@ struct TileSelection {
     }
     auto* const room = static_cast<Index*>(kiln_dynamic_local());
     const Index items = scan_items(seat, room, own, static_cast<int>(seat.index), true, plus).value();
-    const Strip strip{0, 0, static_cast<int>(seat.index), static_cast<int>(seat.count), true};
+    const Strip strip{0, 0, static_cast<int>(seat.index), static_cast<int>(seat.count), 1};
     chain.publish(strip, tile, items + own);
-    const Index start =
-        items + chain.link(seat, strip, tile, items + own, room + subgroup.count(), plus).value();
+    const Index tiles =
+        chain.link<1>(seat, strip, tile, items + own, room + subgroup.count() + 1, plus).value();
+    if (strip.is_last_item()) room[subgroup.count()] = tiles;
+    kiln_barrier();
+    const Index start = items + room[subgroup.count()];
     if (tile + 1 == chain.tiles && seat.index + 1 == seat.count) {
       *plan.count = start + own;
       if (plan.flag != nullptr) kiln::atomic_store(*plan.flag, 1, Order::release, Scope::system);
