@@ -2,6 +2,7 @@
 #include "kiln/arrays/scan/chain.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "arrays/space.hpp"
 #include "kiln/arrays/engine/cache_line.hpp"
@@ -11,8 +12,9 @@
 namespace kiln::detail {
 namespace {
 
-/// Up to this many words, the last group clears them sooner than a fill would start.
-constexpr Index max_self_cleared_words = 1 << 14;
+/// A queue keeps halves of up to this many words. Beside a scan that needs more, a fill takes little time.
+constexpr Index max_half_words = 1 << 20;
+constexpr Index min_half_words = 1 << 10;
 constexpr Index line_words = cache_line_bytes / sizeof(std::uint32_t);
 
 /// A window pays once groups come in several waves.
@@ -63,21 +65,22 @@ Index count_words(const Chain& chain) {
   return entries * chain.bundles * chain.tile_words;
 }
 
-/// Gives the chain its counters and its entries, all zero. The result must live until the launch is queued.
+/// Gives the chain its tickets and its entries, all zero. The result must live until the launch is queued.
 Buffer clear_words(const Queue& queue, ScratchLease& scratch, Chain& chain) {
-  const Index words = line_words + count_words(chain);
+  const Index words = count_words(chain);
+  chain.groups = chain.bundles * chain.tiles;
   Buffer zeroed;
-  if (words <= max_self_cleared_words) {
-    chain.counters = scratch.counters(words);
-    chain.words_to_clear = words;
-    chain.groups = chain.bundles * chain.tiles;
+  if (words <= max_half_words) {
+    chain.half = std::bit_ceil(static_cast<std::uint32_t>(std::max(words, min_half_words)));
+    chain.words_to_clear = divide_up(Index{chain.half}, chain.groups * line_words) * line_words;
+    chain.tickets = scratch.kept_words(line_words + 2 * Index{chain.half});
   } else {
     constexpr std::uint32_t zero = 0;
-    zeroed = Buffer::allocate(queue.device(), words * sizeof(zero));
-    fill_bytes(queue, zeroed, 0, &zero, sizeof(zero), words);
-    chain.counters = static_cast<std::uint32_t*>(zeroed.data());
+    zeroed = Buffer::allocate(queue.device(), (line_words + words) * sizeof(zero));
+    fill_bytes(queue, zeroed, 0, &zero, sizeof(zero), line_words + words);
+    chain.tickets = static_cast<std::uint32_t*>(zeroed.data());
   }
-  chain.words = chain.counters + line_words;
+  chain.words = chain.tickets + line_words;
   return zeroed;
 }
 

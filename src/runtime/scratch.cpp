@@ -98,6 +98,16 @@ std::uint32_t* ScratchLease::counters(std::size_t count) {
   return static_cast<std::uint32_t*>(counters.data());
 }
 
+std::uint32_t* ScratchLease::kept_words(std::size_t count) {
+  Buffer& kept = scratch_->kept_words[count];
+  if (!kept) {
+    const Buffer words = Buffer::allocate(queue_.device(), count * sizeof(std::uint32_t));
+    timeline_of(queue_).guard_counters(words);
+    kept = words;
+  }
+  return static_cast<std::uint32_t*>(kept.data());
+}
+
 void* ScratchLease::result(std::size_t bytes) {
   const Device device = queue_.device();
   const MemoryKind kind = device.capabilities().pinned_memory ? MemoryKind::pinned : MemoryKind::device;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -15,6 +16,8 @@ class Scratch {
  public:
   std::vector<Buffer> regions;
   Buffer counters;
+  /// By their number.
+  std::map<std::size_t, Buffer> kept_words;
   /// A flag, and the result at `buffer_alignment`.
   Buffer result;
 

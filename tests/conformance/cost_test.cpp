@@ -65,6 +65,9 @@ TEST_P(Cost, ScansNeedNoFillOrTemporary) {
   EXPECT_TRUE(costs(1, [&] { return kiln::cumsum(x, Axis{1}); }));
   EXPECT_TRUE(costs(1, [&] { return kiln::cumsum(x, Axis{0}); }, most));
   EXPECT_TRUE(costs(1, [&] { return kiln::cumsum(x.reshape({x.size()})); }, most));
+  if (!capabilities().forward_progress) return;
+  const Array<float> many_tiles = kiln::zeros<float>(scaled(50'000'000, 50'000));
+  EXPECT_TRUE(costs(1, [&] { return kiln::cumsum(many_tiles); }));
 }
 
 }  // namespace

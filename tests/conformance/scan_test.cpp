@@ -155,6 +155,23 @@ TEST_P(ScanRules, BadInputIsNamedAndChangesNothing) {
   EXPECT_TRUE(holds_only(out, 0));
 }
 
+// A scan clears the memory through which a later one's tiles will meet.
+TEST_P(ScanRules, NoneSeesTheTotalsOfAnother) {
+  const Index longest = scaled(1'500'000, 24'000);
+  const auto x = kiln::empty<std::int64_t>(longest);
+  const auto replayed = kiln::empty<std::int64_t>(longest / 2);
+  const kiln::Graph graph =
+      kiln::capture([&] { kiln::cumsum(x.slice(Slice{0, longest / 2}), kiln::into(replayed)); });
+  std::mt19937 generator(4);
+  for (std::int64_t step = 1; step <= scaled(40, 8); ++step) {
+    x.fill(step);
+    const bool replays = generator() % 3 == 0;
+    if (replays) graph.replay();
+    const auto running = replays ? replayed : kiln::cumsum(x.slice(Slice{0, longest / (1 + step % 4)}));
+    ASSERT_TRUE(holds(running, tabulate(running.size(), [&](Index i) { return (i + 1) * step; }))) << step;
+  }
+}
+
 TEST_P(ScanRules, AFailingOperatorHangsNothing) {
   auto maps = random_maps(30'000, 1);
   const std::vector<Affine> good = maps;

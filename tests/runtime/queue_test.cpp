@@ -246,6 +246,23 @@ TEST_F(Scratch, CountersAreZeroAgainAfterAFailure) {
   EXPECT_EQ(reduce(finish), 100U);
 }
 
+TEST_F(Scratch, KeepsWordsOfEachSizeUntilAFailure) {
+  Kernel<Finish> finish(3);
+  const auto first_of = [&](std::size_t count) {
+    ScratchLease lease(default_queue());
+    finish(default_queue(), {lease.kept_words(count), static_cast<std::uint32_t*>(lease.result(4)), nullptr});
+    std::uint32_t result = 0;
+    lease.read_result(&result, sizeof result);
+    return result - 100;
+  };
+  Kernel<Add>{1}(default_queue(), {reinterpret_cast<int*>(ScratchLease(default_queue()).kept_words(8)), 5});
+  EXPECT_EQ(first_of(9), 0U);
+  EXPECT_EQ(first_of(8), 5U);
+  Kernel<Fail>{1}(default_queue(), {ScratchLease(default_queue()).counters(1)});
+  EXPECT_THAT(error_of([&] { first_of(8); }), HasSubstr("too far"));
+  EXPECT_EQ(first_of(8), 0U);
+}
+
 TEST_F(Scratch, RegionsAndNestedLeasesAreSeparate) {
   ScratchLease outer(default_queue());
   void* first = outer.memory(100);

@@ -25,6 +25,9 @@ class ScratchLease {
 
   /// Counters that are all zero, and that the algorithm's kernels must leave zero. Call it once.
   std::uint32_t* counters(std::size_t count);
+  /// Words that start as zero, and are then as the last lease that asked for just so many left them. The
+  /// queue keeps each size until it closes.
+  std::uint32_t* kept_words(std::size_t count);
 
   /// Where a kernel writes a value for `read_result`. Call it once.
   void* result(std::size_t bytes);

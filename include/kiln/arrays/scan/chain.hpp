@@ -51,8 +51,8 @@ Partial<T> scan_items(Seat seat, T* totals, T value, int back, bool joins, const
 
 /// An item's place among those that work on one line of a tile. They are consecutive in their group.
 struct Strip {
-  /// Which set of lines its tile belongs to.
-  Index bundle;
+  /// The entries of the set of lines that its tile belongs to.
+  std::uint32_t* words;
   /// Which of the tile's strips this is.
   int number;
   int item;
@@ -96,19 +96,38 @@ struct Chain {
   /// Splits a group's number by the tiles of a line that this pass runs.
   Divisor tiles_run;
   std::uint32_t* words = nullptr;
-  /// Null, or two counters: groups started and groups finished. Tiles are then dealt in the order in which
-  /// groups start, so a tile waits only for groups that are running.
-  std::uint32_t* counters = nullptr;
-  /// If nonzero, the last of `groups` to finish clears this many words from `counters` on.
-  std::uint32_t words_to_clear = 0;
+  /// Null, or twice the number of groups that have started, plus which half of `words` this launch uses.
+  /// Tiles are then dealt in the order in which groups start, so a tile waits only for groups that are
+  /// running.
+  std::uint32_t* tickets = nullptr;
   std::uint32_t groups = 0;
+  /// The words in each half, and how many of the idle half's each group clears for the next launch. The
+  /// device keeps track of the halves, since the host does not know when a graph will replay a launch.
+  std::uint32_t half = 0;
+  std::uint32_t words_to_clear = 0;
 
-  Index start(Seat seat) const {
-    if (counters == nullptr) return kiln_group_id(0);
+  struct Turn {
+    Index group;
+    std::uint32_t* words;
+  };
+
+  /// Every item calls this first.
+  Turn start(Seat seat) const {
+    if (tickets == nullptr) return {kiln_group_id(0), words};
     const Local<std::uint32_t> ticket(seat);
-    if (seat.index == 0) ticket() = kiln::atomic_add(counters[0], 1);
+    if (seat.index == 0) {
+      const std::uint32_t taken = kiln::atomic_add(*tickets, 2);
+      if (taken / 2 + 1 == groups) kiln::atomic_store(*tickets, ~taken & 1);
+      ticket() = taken;
+    }
     kiln_barrier();
-    return ticket();
+    const std::uint32_t group = ticket() / 2;
+    const std::uint32_t used = ticket() % 2 * half;
+    const std::uint32_t first = group * words_to_clear;
+    KILN_DETAIL_UNROLL(1)
+    for (std::uint32_t k = first + seat.index; k < first + words_to_clear && k < half; k += seat.count)
+      words[half - used + k] = 0;
+    return {group, words + used};
   }
 
   /// Takes a tile's place in its line out of a group's number.
@@ -118,12 +137,12 @@ struct Chain {
   }
 
   /// Whether no earlier pass has run this tile.
-  bool is_new(Index tile) const { return pass == 0 || counters != nullptr || tile + 1 == tiles; }
+  bool is_new(Index tile) const { return pass == 0 || tickets != nullptr || tile + 1 == tiles; }
 
   /// The strip's last item holds `total`.
   template <class T>
   void publish(const Strip& strip, Index tile, const T& total) const {
-    if (tile + 1 < tiles && strip.is_last_item()) store(entry<T>(tile, strip.bundle, strip.number), total);
+    if (tile + 1 < tiles && strip.is_last_item()) store(entry<T>(strip.words, tile, strip.number), total);
   }
 
   /// Gives the last item of each strip the total of earlier tiles, once its `total` is published. `room` is
@@ -149,20 +168,10 @@ struct Chain {
       // A total must be published before anything higher is awaited, or tiles would wait in a long line.
       if (completes) {
         total = combine(op, earlier.value(), total);
-        store(entry<T>(start + tile, strip.bundle, strip.number), total);
+        store(entry<T>(strip.words, start + tile, strip.number), total);
       }
     }
     return before;
-  }
-
-  /// Every item calls this last.
-  void finish(Seat seat) const {
-    if (words_to_clear == 0) return;
-    kiln_barrier();
-    const bool is_last = seat.index == 0 && kiln::atomic_add(counters[1], 1, Order::acq_rel) + 1 == groups;
-    if (!broadcast_group(seat, is_last, 0)) return;
-    for (std::uint32_t k = seat.index; k < words_to_clear; k += seat.count)
-      kiln::atomic_store(counters[k], 0);
   }
 
  private:
@@ -180,8 +189,8 @@ struct Chain {
   }
 
   template <class T>
-  std::uint32_t* entry(Index number, Index bundle, int strip) const {
-    return words + (number * bundles + bundle) * tile_words + strip * words_of<T>;
+  std::uint32_t* entry(std::uint32_t* own_words, Index number, int strip) const {
+    return own_words + number * bundles * tile_words + strip * words_of<T>;
   }
 
   template <class T>
@@ -218,15 +227,16 @@ struct Chain {
 
   /// Awaits and combines those of a strip's entries that have from `most` down to `least` others after them.
   template <int at_once, class T, class Op>
-  T fetch(const Entries& entries, Index bundle, int strip, int most, int least, const Op& op) const {
+  T fetch(const Entries& entries, std::uint32_t* own_words, int strip, int most, int least,
+          const Op& op) const {
     constexpr std::uint32_t patience = 1 << 12;
     const Index apart = bundles * tile_words;
     Partial<T> total;
     KILN_DETAIL_UNROLL(1)
     for (; most >= least; most -= at_once) {
-      std::uint32_t* const in_line = entry<T>(entries.last - most, bundle, strip);
+      std::uint32_t* const in_line = entry<T>(own_words, entries.last - most, strip);
       std::uint32_t* const first =
-          most + 1 == entries.count ? entry<T>(entries.first, bundle, strip) : in_line;
+          most + 1 == entries.count ? entry<T>(own_words, entries.first, strip) : in_line;
       Reading<T> readings[at_once] = {};
       for (std::uint32_t tries = 1;; ++tries) {
         unroll<at_once>([&](int k) {
@@ -257,7 +267,7 @@ struct Chain {
     const auto number = static_cast<int>(strips.take(item));
     const int later = (strip.items - 1 - static_cast<int>(item)) * share;
     const int most = number < strip.lines ? lesser32(later + share, entries.count) - 1 : -1;
-    room[number * strip.items + item] = fetch<at_once, T>(entries, strip.bundle, number, most, later, op);
+    room[number * strip.items + item] = fetch<at_once, T>(entries, strip.words, number, most, later, op);
     kiln_barrier();
 
     const T own = room[seat.index];

@@ -85,14 +85,13 @@ struct TileScan {
     const Share share = share_of(storing_seat(seat.index, tile), tile, local);
     kiln_barrier();
     if (share.count > 0) store(share, tile, local);
-    tiling.chain.finish(seat);
   }
 
  private:
   struct Tile {
     /// Its place in its lines.
     Index number;
-    Index bundle;
+    std::uint32_t* words;
     Index first_element;
     int rows;
     int columns;
@@ -108,15 +107,16 @@ struct TileScan {
     bool starts_strip;
   };
 
-  Tile locate(Index band) const {
+  Tile locate(const Chain::Turn& turn) const {
+    Index band = turn.group;
     const Index block = tiling.column_blocks > 1 ? tiling.by_column_blocks.take(band) : 0;
     const Index column = block * tiling.columns.value();
     const Index number = tiling.chain.take_tile(band);
     const Index skipped = number * tiling.tile_rows;
     const Index row = band * tiling.band_rows + skipped;
     const Index rows = lesser(tiling.band_rows - skipped, tiling.rows - row);
-    return {number, band * tiling.column_blocks + block, row * tiling.inner + column,
-            static_cast<int>(lesser(rows, tiling.tile_rows)),
+    return {number, turn.words + (band * tiling.column_blocks + block) * tiling.chain.tile_words,
+            row * tiling.inner + column, static_cast<int>(lesser(rows, tiling.tile_rows)),
             static_cast<int>(lesser(tiling.inner - column, tiling.columns.value()))};
   }
 
@@ -200,7 +200,7 @@ struct TileScan {
     const int depth = tiling.depth;
     std::uint32_t column = seat.index;
     const auto item = static_cast<int>(tiling.runs.take(column));
-    const Strip strip{tile.bundle, static_cast<int>(column), item, static_cast<int>(tiling.runs.value()),
+    const Strip strip{tile.words, static_cast<int>(column), item, static_cast<int>(tiling.runs.value()),
                       tile.columns};
     T* const run = local + (strip.number * tiling.pitch + item * depth);
     T* const totals = local + tiling.columns.value() * tiling.pitch;

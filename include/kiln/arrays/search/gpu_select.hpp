@@ -81,14 +81,15 @@ struct TileSelection {
     const Subgroup subgroup(seat);
     if constexpr (sizeof(T) <= 8) kiln_request(register_budget(48));
     const Chain& chain = plan.chain;
-    Index tile = chain.start(seat);
+    const Chain::Turn turn = chain.start(seat);
+    Index tile = turn.group;
     if (plan.count != nullptr) tile = chain.take_tile(tile);
     const Index number = tile * subgroup.count() + subgroup.index();
     const Index first_chunk = number * plan.rounds;
 
     Index start = 0;
     if (plan.count != nullptr) {
-      start = mark_tile(seat, tile, first_chunk);
+      start = mark_tile(seat, turn.words, tile, first_chunk);
       if (chain.pass != Chain::last_pass) return;
       if (subgroup.lane() == 0) plan.starts[number] = start;
     } else {
@@ -97,7 +98,6 @@ struct TileSelection {
     KILN_DETAIL_UNROLL(1)
     for (int round = 0; round < plan.rounds && plan.writes; ++round)
       start += write_chunk(subgroup, first_chunk + round, start);
-    chain.finish(seat);
   }
 
  private:
@@ -106,7 +106,7 @@ struct TileSelection {
   }
 
   /// Returns how many elements before the subgroup's are selected.
-  Index mark_tile(Seat seat, Index tile, Index first_chunk) const {
+  Index mark_tile(Seat seat, std::uint32_t* words, Index tile, Index first_chunk) const {
     const Subgroup subgroup(seat);
     const Chain& chain = plan.chain;
     Index own = 0;
@@ -119,7 +119,7 @@ struct TileSelection {
     }
     auto* const room = static_cast<Index*>(kiln_dynamic_local());
     const Index items = scan_items(seat, room, own, static_cast<int>(seat.index), true, plus).value();
-    const Strip strip{0, 0, static_cast<int>(seat.index), static_cast<int>(seat.count), 1};
+    const Strip strip{words, 0, static_cast<int>(seat.index), static_cast<int>(seat.count), 1};
     chain.publish(strip, tile, items + own);
     const Index tiles =
         chain.link<1>(seat, strip, tile, items + own, room + subgroup.count() + 1, plus).value();
