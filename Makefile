@@ -10,7 +10,7 @@ configure = cmake --preset $(PRESET) --log-level=WARNING -DKILN_BUILD_TESTS=$(1)
 build = cmake --build --preset $(PRESET) --parallel $(JOBS) --target
 
 .NOTPARALLEL:
-.PHONY: help demo test sanitize sanitized-tests check-vendors install deb bench peers cpu-peers bundle lint clean installable
+.PHONY: help demo test sanitize sanitized-tests check-vendors install deb bench layouts peers cpu-peers bundle lint clean installable
 
 help:
 	@echo 'make demo                 run a fluid simulation on the best device present'
@@ -20,7 +20,8 @@ help:
 	@echo 'make install PREFIX=dir   install Kiln (default $(PREFIX))'
 	@echo 'make deb                  build a Debian package in $(BUILD)'
 	@echo 'make bench [ARGS=...]     run the benchmarks; ARGS go to kiln-bench'
-	@echo 'make peers [ARGS=...]     the same beside hand-written CUDA or OpenMP, with the ratios'
+	@echo 'make layouts [ARGS=...]   the large rows on odd shapes and offset slices, with the speed that each keeps'
+	@echo 'make peers [ARGS=...]     the benchmarks beside hand-written CUDA or OpenMP, with the ratios'
 	@echo 'make cpu-peers [ARGS=...] the CPU beside OpenMP, NumPy and the OpenCL runtime from Intel; compile times'
 	@echo 'make bundle               put tests and benchmarks in build/bundle, for a machine with only a driver'
 	@echo 'make lint                 check format and style'
@@ -73,6 +74,9 @@ deb: installable
 
 bench: installable
 	$(BUILD)/bin/kiln-bench $(ARGS)
+
+layouts: installable
+	bench/layouts.py $(BUILD)/bin/kiln-bench $(ARGS)
 
 peers: installable
 	$(call setup,peers)
