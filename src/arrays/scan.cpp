@@ -38,7 +38,8 @@ Index choose_depth(const PendingLaunch& launch, const Lines& lines, Index items,
 /// From one strip to the next: room for its rows and its prefix, and so much more that the neighbours in a
 /// few rows fall in different banks of local memory.
 Index pitch_for(Index rows, Index columns, Index value_bytes) {
-  const Index banks = 128 / std::clamp<Index>(value_bytes, 4, 8);
+  // A power of two, so that every odd number of columns has an inverse.
+  const Index banks = value_bytes <= 4 ? 32 : 16;
   if (columns == 1 || columns >= banks) return (rows + 1) | 1;
   Index wanted = divide_up(banks, columns);
   while (columns % 2 == 1 && wanted * columns % banks != 1) ++wanted;

@@ -169,13 +169,17 @@ void launch_checked(const Queue& queue, Recording* recording, KernelDescriptor& 
 
   if (recording != nullptr) {
     if (compiled == nullptr) hold_possible_pointers(kernel, arguments, recording->buffers);
-    recording->commands.emplace_back([&device, recorded = std::make_shared<RecordedLaunch>(launch, pieces)](
-                                         QueueDriver& driver) { recorded->issue(device, driver); });
+    recording->commands.emplace_back(
+        [&timeline, recorded = std::make_shared<RecordedLaunch>(launch, pieces)](QueueDriver& driver) {
+          recorded->issue(timeline.device(), driver);
+          timeline.after_launch();
+        });
     return;
   }
   submit_using(queue, launch.pointers, [&](QueueDriver& driver) {
     if (may_report) timeline.expect_status();
     profiled(timeline, driver, launch.label, [&] { issue_pieces(device, driver, pieces, launch); });
+    timeline.after_launch();
   });
   if (uses_host && !traits.synchronous) timeline.drain();
 }

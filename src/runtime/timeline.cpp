@@ -176,11 +176,15 @@ void Timeline::follow(const std::shared_ptr<Timeline>& source) {
   has_sources_ = true;
 }
 
+bool Timeline::has_failed_kernel() const {
+  const auto* status = static_cast<const Status*>(status_.host);
+  return status != nullptr && __atomic_load_n(&status->failure.claimed, __ATOMIC_ACQUIRE) != 0;
+}
+
 bool Timeline::status_written() const {
   const auto* status = static_cast<const Status*>(status_.host);
   if (status == nullptr) return status_expected_;
-  return __atomic_load_n(&status->failure.claimed, __ATOMIC_ACQUIRE) != 0 ||
-         __atomic_load_n(&status->print_used, __ATOMIC_RELAXED) != 0;
+  return has_failed_kernel() || __atomic_load_n(&status->print_used, __ATOMIC_RELAXED) != 0;
 }
 
 // A failure is logged before its trace is cleared, so with the log read last it is seen in one or the other.

@@ -88,6 +88,11 @@ class Timeline {
   void guard_counters(const detail::Buffer& counters);
   /// Zeroes them now, after an algorithm that was cut short.
   void reset_counters();
+  /// Follows each launch, within `submit`. A host device drops the groups that follow a failure, which leaves
+  /// counters half way, and the next kernel would take its indices from them.
+  void after_launch() {
+    if (synchronous_ && has_failed_kernel()) zero_counters();
+  }
 
   /// An operation of this queue that all later work on the device's default queue is known to follow.
   std::atomic<Ticket> awaited_by_default = 0;
@@ -102,6 +107,7 @@ class Timeline {
     }
   };
 
+  bool has_failed_kernel() const;
   bool status_written() const;
   std::string take_status();
   std::string take_failure();

@@ -182,6 +182,48 @@ TEST_P(ScanRules, AFailingOperatorHangsNothing) {
       holds(kiln::inclusive_scan(kiln::to_device(good), compose), serial_scan(good, 30'000, 1, compose)));
 }
 
+TEST_P(ScanRules, AFailureDoesNotSpoilTheScanQueuedBehindIt) {
+  const Index count = scaled(200'000, 60'000);
+  auto maps = random_maps(count, 1);
+  const std::vector<Affine> good(maps.begin(), maps.begin() + count / 4);
+  maps[count * 3 / 4].scale = 0;
+  const auto failing = kiln::to_device(maps);
+  const auto input = kiln::to_device(good);
+  const auto unused = kiln::empty<Affine>(count);
+  const auto output = kiln::empty<Affine>(count / 4);
+  const auto scan_both = [&] {
+    kiln::inclusive_scan(failing, compose, kiln::into(unused));
+    kiln::inclusive_scan(input, compose, kiln::into(output));
+  };
+  const kiln::Graph graph = kiln::capture(scan_both);
+  for (const bool replays : {false, true}) {
+    output.fill(Affine{1, 0});
+    EXPECT_TRUE(fails_with({"not a real value"}, [&] { replays ? graph.replay() : scan_both(); }));
+    EXPECT_TRUE(holds(output, serial_scan(good, count / 4, 1, compose))) << replays;
+  }
+}
+
+/// Its size is not a power of two.
+struct Colour {
+  std::uint16_t red, green, blue;
+  bool operator==(const Colour&) const = default;
+};
+
+TEST_P(ScanRules, TakesValuesOfAnySizeInAnyNumberOfColumns) {
+  const auto brightest = [](Colour a, Colour b) {
+    return Colour{std::max(a.red, b.red), std::max(a.green, b.green), std::max(a.blue, b.blue)};
+  };
+  std::mt19937 generator(5);
+  const auto shade = [&] { return static_cast<std::uint16_t>(generator()); };
+  constexpr Index rows = 50;
+  for (Index columns = 1; columns <= 33; ++columns) {
+    const auto colours = tabulate(rows * columns, [&](Index) { return Colour{shade(), shade(), shade()}; });
+    EXPECT_TRUE(holds(kiln::inclusive_scan(kiln::to_device(colours, {rows, columns}), brightest, Axis{0}),
+                      serial_scan(colours, rows, columns, brightest)))
+        << columns;
+  }
+}
+
 KILN_DEVICE_SUITE(LargeScan);
 
 TEST_P(LargeScan, NeverRaces) {
