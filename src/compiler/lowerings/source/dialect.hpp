@@ -39,6 +39,8 @@ struct Dialect {
   bool has_atomics64;
   /// Whether the text may reach NVIDIA's compiler, and the library has `kiln_hidden_zero`.
   bool cuts_chains = false;
+  /// Whether the paths that part after a barrier meet at a `kiln_join` before they meet any that bypass it.
+  bool marks_joins = false;
 
   llvm::StringRef space(AddressSpace which) const { return spaces[static_cast<unsigned>(which)]; }
 };

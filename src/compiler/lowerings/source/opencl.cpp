@@ -21,6 +21,13 @@ constexpr StringLiteral primitives = R"cl(
 
 #define kiln_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
+// Without a block of their own in which to meet, PoCL can send all items the way that the first one goes.
+#ifdef KILN_KEEP_JOINS
+#define kiln_join() { volatile int kept = 0; }
+#else
+#define kiln_join()
+#endif
+
 static void kiln_subgroup_barrier(void) { __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 
 static uint kiln_subgroup_shuffle(uint value, uint from) {
@@ -210,6 +217,7 @@ Dialect opencl_dialect(const Kernel& kernel, Emulation emulation) {
       .library = &libraries[static_cast<unsigned>(emulation)](),
       .soft_double = emulation != Emulation::nothing,
       .has_atomics64 = emulation != Emulation::like_metal,
+      .marks_joins = true,
   };
 }
 

@@ -4,9 +4,11 @@
 #include <deque>
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 
 #include "compiler/lowerings/source/structure.hpp"
+#include "compiler/primitives.hpp"
 
 namespace kiln::compiler::source {
 namespace {
@@ -55,7 +57,13 @@ class StatementPrinter {
     }
   }
 
-  std::string print() { return print(structure_.statements, "  "); }
+  std::string print() {
+    std::string text = print(structure_.statements, "  ");
+    if (ends_.empty()) return text;
+    text += "  " + return_statement();
+    for (const unsigned end : ends_) text += "end" + utostr(end) + ":\n  kiln_join();\n  return;\n";
+    return text;
+  }
 
  private:
   void survey(const Statements& scope, const Position* parent) {
@@ -132,9 +140,23 @@ class StatementPrinter {
     return text;
   }
 
+  std::string print_nested(const Statements& scope, const std::string& outer_indent) {
+    const std::string indent = outer_indent + "  ";
+    const unsigned earlier_barriers = barriers_;
+    const std::string text = print(scope, indent);
+    return barriers_ == earlier_barriers ? text : text + indent + "kiln_join();\n";
+  }
+
+  /// The returns that follow one barrier meet at a label.
+  std::string return_statement() {
+    if (barriers_ == 0) return "return;\n";
+    ends_.insert(barriers_);
+    return "goto end" + utostr(barriers_) + ";\n";
+  }
+
   std::string print(const Statement& statement, const std::string& indent) {
     const auto braced = [&](const std::string& head) {
-      return indent + head + " {\n" + print(statement.body, indent + "  ") + indent + "}\n";
+      return indent + head + " {\n" + print_nested(statement.body, indent) + indent + "}\n";
     };
     switch (statement.kind) {
       case Kind::code:
@@ -167,6 +189,7 @@ class StatementPrinter {
          make_range(block.getFirstNonPHIIt(), block.getTerminator()->getIterator())) {
       const bool has_variable = starts_.contains(&instruction);
       if (!has_variable && !instruction.mayHaveSideEffects()) continue;
+      if (dialect_.marks_joins && primitive_called(instruction) == Primitive::barrier) ++barriers_;
       text += indent + (has_variable ? assignment_to(instruction) : "") + expressions_.compute(instruction) +
               ";\n";
     }
@@ -195,8 +218,8 @@ class StatementPrinter {
 
   std::string print_branch(const Statement& branch, const std::string& indent) {
     const Value& condition = *cast<BranchInst>(branch.block->getTerminator())->getCondition();
-    const std::string body = print(branch.body, indent + "  ");
-    const std::string otherwise = print(branch.otherwise, indent + "  ");
+    const std::string body = print_nested(branch.body, indent);
+    const std::string otherwise = print_nested(branch.otherwise, indent);
     if (body.empty())
       return indent + "if (" + expressions_.negation(condition) + ") {\n" + otherwise + indent + "}\n";
     return indent + "if (" + expressions_.value(condition) + ") {\n" + body +
@@ -205,7 +228,8 @@ class StatementPrinter {
 
   std::string print_return(const Instruction& end, const std::string& indent) {
     if (!isa<ReturnInst, UnreachableInst>(end)) expressions_.reject(end);
-    if (end.getFunction()->getReturnType()->isVoidTy()) return indent == "  " ? "" : indent + "return;\n";
+    if (end.getFunction()->getReturnType()->isVoidTy())
+      return indent == "  " ? "" : indent + return_statement();
     return indent + "return " + (isa<ReturnInst>(end) ? expressions_.value(*end.getOperand(0)) : "0") + ";\n";
   }
 
@@ -218,6 +242,9 @@ class StatementPrinter {
   DenseMap<const Value*, unsigned> folded_sizes_;
   DenseMap<const Statement*, SmallVector<const Value*>> declared_before_;
   SmallPtrSet<const Value*, 32> declared_at_definition_;
+  /// How many barriers have been written, if the dialect marks joins, and the counts that have a label.
+  unsigned barriers_ = 0;
+  SetVector<unsigned> ends_;
 };
 
 }  // namespace

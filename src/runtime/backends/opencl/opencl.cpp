@@ -100,6 +100,7 @@ class Device final : public DeviceDriver {
   std::string compiler_options(const Image& image) const {
     std::string options = "-w";
     if (inline_ptx_) options += " -DKILN_INLINE_PTX";
+    if (is_pocl_processor(id_) && image.target == Target::opencl) options += " -DKILN_KEEP_JOINS";
     if (const std::string_view language = language_with_fences();
         !language.empty() && image.target != Target::spirv) {
       options += concat(" -DKILN_SCOPED_FENCES -cl-std=", language);
