@@ -113,14 +113,15 @@ struct Chain {
 
   /// Every item calls this first.
   Turn start(Seat seat) const {
-    if (tickets == nullptr) return {kiln_group_id(0), words};
     const Local<std::uint32_t> ticket(seat);
-    if (seat.index == 0) {
+    if (tickets != nullptr && seat.index == 0) {
       const std::uint32_t taken = kiln::atomic_add(*tickets, 2);
       if (taken / 2 + 1 == groups) kiln::atomic_store(*tickets, ~taken & 1);
       ticket() = taken;
     }
+    // Even without tickets, since PoCL compiles all that follows a conditional barrier twice.
     kiln_barrier();
+    if (tickets == nullptr) return {kiln_group_id(0), words};
     const std::uint32_t group = ticket() / 2;
     const std::uint32_t used = ticket() % 2 * half;
     const std::uint32_t first = group * words_to_clear;

@@ -70,8 +70,10 @@ struct TileMerge {
     if (is_first) {
       sort_own(stage, member * depth, run);
       put(stage, member * depth, run);
-      kiln_barrier();
     }
+    // Here and in `locate` every pass meets, since PoCL compiles all that follows a conditional barrier
+    // twice.
+    kiln_barrier();
     for (int size = is_first ? 2 : team; size <= team; size *= 2) {
       const int begin = (member & ~(size - 1)) * depth;
       const int middle = is_first ? lesser(begin + size / 2 * depth, piece.count) : piece.left_count;
@@ -127,19 +129,19 @@ struct TileMerge {
     const Index number = tiling.pieces.take(row);
     const Index start = number * size;
     const int count = row < tiling.rows.count ? static_cast<int>(lesser(size, length - start)) : 0;
-    if (tiling.run_pieces == 0) return {row * length, start, count, count, start, start};
 
-    // Here the team is the whole group.
+    // After the first pass, the team is the whole group.
     const Index left = (number & ~(2 * tiling.run_pieces - 1)) * size;
     const Index right = lesser(left + tiling.run_pieces * size, length);
     const Index right_size = lesser(right - left, length - right);
     const Local<Index, 2> splits(seat);
-    if (member < 2) {
+    if (tiling.run_pieces != 0 && member < 2) {
       const K* const keys = pass.keys_in + row * length;
       splits(member) = split_merge<Index>(keys + left, right - left, keys + right, right_size,
                                           start - left + member * count, less);
     }
     kiln_barrier();
+    if (tiling.run_pieces == 0) return {row * length, start, count, count, start, start};
     // The clamps keep an inconsistent order from reading outside the runs.
     const Index right_taken = start - left - splits(0);
     const Index fewest = count - lesser(count, right_size - right_taken);
