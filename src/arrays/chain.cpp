@@ -15,6 +15,9 @@ namespace {
 /// A queue keeps halves of up to this many words. Beside a scan that needs more, a fill takes little time.
 constexpr Index max_half_words = 1 << 20;
 constexpr Index min_half_words = 1 << 10;
+/// Larger halves than these are kept only if the input is `input_to_halves` times the size of both.
+constexpr Index small_half_words = 1 << 17;
+constexpr Index input_to_halves = 60;
 constexpr Index line_words = cache_line_bytes / sizeof(std::uint32_t);
 
 /// A window pays once groups come in several waves.
@@ -66,12 +69,15 @@ Index count_words(const Chain& chain) {
 }
 
 /// Gives the chain its tickets and its entries, all zero. The result must live until the launch is queued.
-Buffer clear_words(const Queue& queue, ScratchLease& scratch, Chain& chain) {
+Buffer clear_words(const Queue& queue, ScratchLease& scratch, Chain& chain, Index tile_bytes) {
   const Index words = count_words(chain);
   chain.groups = chain.bundles * chain.tiles;
   Buffer zeroed;
-  if (words <= max_half_words) {
-    chain.half = std::bit_ceil(static_cast<std::uint32_t>(std::max(words, min_half_words)));
+  const auto half =
+      static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(std::max(words, min_half_words))));
+  const Index affordable = chain.groups * tile_bytes / (input_to_halves * 2 * Index{sizeof(std::uint32_t)});
+  if (half <= std::clamp(affordable, small_half_words, max_half_words)) {
+    chain.half = static_cast<std::uint32_t>(half);
     chain.words_to_clear = divide_up(Index{chain.half}, chain.groups * line_words) * line_words;
     chain.tickets = scratch.kept_words(line_words + 2 * Index{chain.half});
   } else {
@@ -105,7 +111,7 @@ void start_chain(const PendingLaunch& launch, ScratchLease& scratch, Chain& chai
     const Index unit = groups.strips == 1 ? line_words / 2 : line_words;
     chain.tile_words = divide_up(chain.tile_words, unit) * unit;
     choose_window(chain, groups, queue.device().limits().compute_units);
-    const Buffer zeroed = clear_words(queue, scratch, chain);
+    const Buffer zeroed = clear_words(queue, scratch, chain, static_cast<Index>(groups.local_bytes));
     return start(chain.tiles);
   }
   chain.words = static_cast<std::uint32_t*>(scratch.memory(count_words(chain) * sizeof(std::uint32_t)));

@@ -192,6 +192,7 @@ class DeviceDriver {
 
   /// Aligned to `buffer_alignment`, and of a kind that the capabilities allow. Empty if memory is exhausted.
   virtual std::optional<Memory> allocate(std::size_t bytes, MemoryKind kind) = 0;
+  /// The work that used it has finished.
   virtual void free(const Memory& memory) noexcept = 0;
   /// Describes memory that the user allocated, or throws if kernels cannot use it. `disown` ends that.
   virtual Memory adopt(void* /*address*/, std::size_t /*bytes*/) {

@@ -5,6 +5,7 @@
 #include <shared_mutex>
 #include <vector>
 
+#include "runtime/backends/opencl/pocl.hpp"
 #include "runtime/backends/opencl/program.hpp"
 #include "runtime/support.hpp"
 
@@ -176,7 +177,8 @@ class UnifiedSharedMemory final : public AddressedMemory {
     bind(allocate_device_, "clDeviceMemAllocINTEL");
     bind(allocate_shared_, "clSharedMemAllocINTEL");
     bind(allocate_host_, "clHostMemAllocINTEL");
-    bind(free_, "clMemBlockingFreeINTEL");
+    // PoCL's blocking form can abort while another thread drops a queue. It has no residency to wait for.
+    bind(free_, is_pocl_processor(device) ? "clMemFreeINTEL" : "clMemBlockingFreeINTEL");
     bind(move_, "clEnqueueMemcpyINTEL");
     bind(fill_, "clEnqueueMemFillINTEL");
   }
