@@ -28,9 +28,11 @@ bool is_required(const std::string& device) {
   return required.find("," + device + ",") != std::string::npos;
 }
 
+// Not from `kiln::devices()`, which lists only the devices that this program has kernels for.
 bool opencl_has_gpu() {
-  return std::ranges::any_of(
-      kiln::devices(), [](kiln::Device device) { return device.backend() == "opencl" && device.is_gpu(); });
+  return std::ranges::any_of(kiln::backends(), [](const kiln::BackendInfo& backend) {
+    return backend.name == "opencl" && std::ranges::any_of(backend.devices, &kiln::Device::is_gpu);
+  });
 }
 
 // Empty if the test is to run.
