@@ -51,6 +51,8 @@ constexpr std::array entries = {
     Entry{"kiln_fail", "vppi", Effect::ends_item},
     Entry{"kiln_fail_index", "vll", Effect::ends_item},
     Entry{"kiln_check_index", "vll", Effect::marker},
+    Entry{"kiln_may_fail", "b", Effect::pure},
+    Entry{"kiln_flag_failure", "vp", Effect::marker},
     Entry{"kiln_last_stride", "ll", Effect::pure},
     Entry{"kiln_read_only", "pp", Effect::pure},
     Entry{"kiln_no_alias", "pp", Effect::pure},

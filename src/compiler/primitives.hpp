@@ -35,6 +35,8 @@ enum class Primitive : std::uint8_t {
   fail,
   fail_index,
   check_index,
+  may_fail,
+  flag_failure,
   last_stride,
   read_only,
   no_alias,

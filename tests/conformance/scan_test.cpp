@@ -203,6 +203,31 @@ TEST_P(ScanRules, AFailureDoesNotSpoilTheScanQueuedBehindIt) {
   }
 }
 
+// The tiles after a slow one wait long, while a failure that is none of theirs is still unreported.
+TEST_P(ScanRules, AFailureDoesNotCutShortTheWaitsOfALaterScan) {
+  const Index count = 60'000;
+  const Affine slow{1, 2026};
+  const auto compose_slowly = [slow](Affine first, Affine second) {
+    std::uint32_t state = first.scale;
+    for (int k = 0; second == slow && k < 1 << 22; ++k) state = (state ^ state >> 7) * 9;
+    kiln::require(state != 0, "not a real value");
+    return compose(first, second);
+  };
+  auto maps = random_maps(count, 1);
+  std::vector<Affine> bad = maps;
+  bad[1].scale = 0;
+  maps[1] = slow;
+  const auto failing = kiln::to_device(bad);
+  const auto input = kiln::to_device(maps);
+  const auto output = kiln::empty<Affine>(count);
+  EXPECT_TRUE(fails_with({"not a real value"}, [&] {
+    // The second failure goes unrecorded, and must still end the waits of its own scan.
+    for (const auto& each : {failing, failing, input})
+      kiln::inclusive_scan(each, compose_slowly, kiln::into(output));
+  }));
+  EXPECT_TRUE(holds(output, serial_scan(maps, count, 1, compose)));
+}
+
 /// Its size is not a power of two.
 struct Colour {
   std::uint16_t red, green, blue;

@@ -58,13 +58,18 @@ inline bool kiln_exact_groups() noexcept { return true; }
 [[noreturn, gnu::visibility("default")]] void kiln_fail(const char* literal, const char* file,
                                                         std::uint32_t line);
 [[noreturn, gnu::visibility("default")]] void kiln_fail_index(Index index, Index extent);
-/// Ends an item whose failure is already in the status block. Only the plugin emits calls to it.
+/// Ends an item after a failure, its own or another's, that is or will be in the status block.
 [[noreturn, gnu::visibility("default")]] void kiln_stop();
 
 // Hints to the plugin.
 
 /// Becomes a bounds check on `check`, and in kernels compiled with bounds checks.
 inline void kiln_check_index(Index /*index*/, Index /*extent*/) noexcept {}
+/// False in a kernel in which nothing can fail.
+inline bool kiln_may_fail() noexcept { return true; }
+/// From here on a failure of this item sets `word`, unless that is null, for groups that wait for its own.
+/// On the host no group waits for another.
+inline void kiln_flag_failure(std::uint32_t* /*word*/) noexcept {}
 /// Wraps the stride of a view's last axis, which a dense image takes to be 1.
 inline Index kiln_last_stride(Index stride) noexcept { return stride; }
 /// Wraps a pointer to memory that nothing writes while the kernel runs.

@@ -53,6 +53,7 @@ class FailureExpander {
   void expand_failures() {
     SmallVector<CallInst*> failures = calls_to(module_, Primitive::fail);
     failures.append(calls_to(module_, Primitive::fail_index));
+    fold_calls(module_, Primitive::may_fail, failures.empty() ? 0 : 1);
     if (failures.empty()) {
       return;
     }
@@ -157,6 +158,27 @@ class FailureExpander {
     return builder.CreateConstInBoundsGEP1_64(builder.getInt64Ty(), position_, axis);
   }
 
+  /// Sets the word that the item has named, if any, at the builder's place.
+  void raise_flag() {
+    if (calls_to(module_, Primitive::flag_failure).empty()) {
+      return;
+    }
+    IRBuilder<> start(kernel_.getContext());
+    start.SetInsertPointPastAllocas(&kernel_);
+    PointerType* pointer = start.getPtrTy();
+    Value* named = start.CreateAlloca(pointer);
+    start.CreateStore(ConstantPointerNull::get(pointer), named);
+    replace_calls(module_, Primitive::flag_failure, [&](IRBuilder<>& builder, CallInst& call) {
+      builder.CreateStore(call.getArgOperand(0), named);
+      return nullptr;
+    });
+    Value* word = builder_.CreateLoad(pointer, named);
+    builder_.SetInsertPoint(SplitBlockAndInsertIfThen(builder_.CreateIsNotNull(word),
+                                                      builder_.GetInsertPoint(), /*Unreachable=*/false));
+    builder_.CreateAlignedStore(builder_.getInt32(1), word, Align(4))
+        ->setAtomic(AtomicOrdering::Monotonic, kernel_.getContext().getOrInsertSyncScopeID("device"));
+  }
+
   /// One block writes the report for all failures, so that each adds only a branch to the kernel.
   void create_report() {
     const unsigned rank = track_position();
@@ -196,8 +218,10 @@ class FailureExpander {
     builder_.CreateBr(stop);
 
     builder_.SetInsertPoint(stop);
-    builder_.CreateCall(&declare(module_, Primitive::stop));
+    CallInst* end = builder_.CreateCall(&declare(module_, Primitive::stop));
     builder_.CreateUnreachable();
+    builder_.SetInsertPoint(end);
+    raise_flag();
   }
 
   void branch_to_report(CallInst& failure) {
@@ -236,11 +260,14 @@ void expand_failures(Function& kernel, bool bounds_checks, Texts& texts) {
   erase_calls(module, Primitive::check_index);
   expander.expand_failures();
   erase_calls(module, Primitive::set_position);
+  erase_calls(module, Primitive::flag_failure);
   expander.name_texts();
 }
 
 void name_failures(Function& kernel, Texts& texts) {
   FailureExpander expander(kernel, texts);
+  fold_calls(*kernel.getParent(), Primitive::may_fail, 1);
+  erase_calls(*kernel.getParent(), Primitive::flag_failure);
   expander.name_failures();
   expander.name_texts();
 }

@@ -98,7 +98,7 @@ struct Chain {
   std::uint32_t* words = nullptr;
   /// Null, or twice the number of groups that have started, plus which half of `words` this launch uses.
   /// Tiles are then dealt in the order in which groups start, so a tile waits only for groups that are
-  /// running.
+  /// running. The next two words say, for each half, whether a tile of its launch has failed.
   std::uint32_t* tickets = nullptr;
   std::uint32_t groups = 0;
   /// The words in each half, and how many of the idle half's each group clears for the next launch. The
@@ -124,6 +124,9 @@ struct Chain {
     if (tickets == nullptr) return {kiln_group_id(0), words};
     const std::uint32_t group = ticket() / 2;
     const std::uint32_t used = ticket() % 2 * half;
+    if (kiln_may_fail()) kiln_flag_failure(failure_word(words + used));
+    // Whether or not this kernel can fail, since the next may.
+    if (group == 0 && seat.index == 0) tickets[2 - ticket() % 2] = 0;
     const std::uint32_t first = group * words_to_clear;
     KILN_DETAIL_UNROLL(1)
     for (std::uint32_t k = first + seat.index; k < first + words_to_clear && k < half; k += seat.count)
@@ -183,6 +186,17 @@ struct Chain {
     int count;
   };
 
+  /// `own_words` is anywhere in the half that this launch uses.
+  std::uint32_t* failure_word(const std::uint32_t* own_words) const {
+    return tickets + (half != 0 && own_words >= words + half ? 2 : 1);
+  }
+
+  /// A tile that has failed may never publish. The queue's status cannot tell, since it may hold the failure
+  /// of an earlier kernel. Without tickets, all that will be published already is.
+  bool waits_in_vain(const std::uint32_t* own_words) const {
+    return tickets == nullptr || kiln::atomic_load(*failure_word(own_words)) != 0;
+  }
+
   Entries window_before(int tile) const {
     const int blocks = (tile + 1 - lesser32(window, tile + 1)) >> radix_bits;
     if (blocks == 0) return {0, tile - 1, tile};
@@ -230,7 +244,7 @@ struct Chain {
   template <int at_once, class T, class Op>
   T fetch(const Entries& entries, std::uint32_t* own_words, int strip, int most, int least,
           const Op& op) const {
-    constexpr std::uint32_t patience = 1 << 12;
+    constexpr std::uint32_t patience = 1 << 6;
     const Index apart = bundles * tile_words;
     Partial<T> total;
     KILN_DETAIL_UNROLL(1)
@@ -247,10 +261,7 @@ struct Chain {
         bool waits = false;
         unroll<at_once>([&](int k) { waits |= k <= most - least && !readings[k].is_written(); });
         if (!waits) break;
-        // A tile whose operator has failed never publishes.
-        if (tries % patience == 0 && kiln::atomic_load(kiln_status()->failure.claimed) != 0) {
-          kiln_fail("an earlier tile failed", nullptr, 0);
-        }
+        if (kiln_may_fail() && tries % patience == 0 && waits_in_vain(own_words)) kiln_stop();
       }
       unroll<at_once>([&](int k) {
         if (k <= most - least) total.add(readings[k].value(), op);
