@@ -49,6 +49,21 @@ TEST_P(Select, CountsIntoBins) {
 
 KILN_DEVICE_SUITE(Search);
 
+// Items that go on after a failure lack what the failed one should have told them.
+TEST_P(Search, AFailingConditionLeavesTheDeviceUsable) {
+  const Index count = scaled(500'000, 40'000);
+  const auto keep = [](int value) {
+    kiln::require(value != 0, "not positive");
+    return true;
+  };
+  for (const int choices : {50, 5000}) {
+    const auto x = kiln::to_device(random_integers(count, choices));
+    EXPECT_TRUE(fails_with({"not positive"}, [&] { return kiln::filter(x, keep); }));
+    x.fill(1);
+    EXPECT_TRUE(holds(kiln::filter(x, keep), std::vector<int>(count, 1)));
+  }
+}
+
 TEST_P(Search, FindsTheFirstAndTheLast) {
   const Index count = 70'000;
   const auto x = kiln::to_device(iota(count));

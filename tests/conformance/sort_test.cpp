@@ -146,6 +146,19 @@ TEST_P(SortRules, ValuesFollowTheirKeys) {
   EXPECT_TRUE(holds(kiln::unique(keys), {0, 1}));
 }
 
+// Only the last merges compare keys that lie far apart, and they start by doing so.
+TEST_P(SortRules, AFailingComparisonLeavesTheDeviceUsable) {
+  constexpr Index count = 40'000;
+  const auto less = [](Index a, Index b) {
+    kiln::require(std::abs(a - b) < count / 4, "too far apart");
+    return a < b;
+  };
+  const auto far = kiln::to_device(tabulate(count, [](Index i) { return (count - i) ^ 5; }));
+  EXPECT_TRUE(fails_with({"too far apart"}, [&] { return kiln::sort(far, less); }));
+  const auto near = kiln::to_device(tabulate(count, [](Index i) { return i % 2; }));
+  EXPECT_TRUE(holds(kiln::sort(near, less), tabulate(count, [](Index i) { return i / (count / 2); })));
+}
+
 TEST_P(SortRules, EmptyAndBadInput) {
   const auto x = kiln::zeros<float>({3, 0});
   EXPECT_EQ(kiln::sort(x).shape(), x.shape());

@@ -179,6 +179,8 @@ struct TileSelection {
     subgroup.barrier();
 
     const Index first = chunk * depth * width;
+    // After a failure, `start` may come from memory that nothing wrote.
+    if (start < 0 || start > first) count = 0;
     const auto lead = static_cast<int>((0 - elements_to_line(out, start)) & (width - 1));
     KILN_DETAIL_UNROLL(1)
     for (int next = subgroup.lane() - lead; next < count && count > 0; next += written * width) {

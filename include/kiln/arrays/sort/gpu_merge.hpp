@@ -137,8 +137,10 @@ struct TileMerge {
     const Local<Index, 2> splits(seat);
     if (tiling.run_pieces != 0 && member < 2) {
       const K* const keys = pass.keys_in + row * length;
-      splits(member) = split_merge<Index>(keys + left, right - left, keys + right, right_size,
-                                          start - left + member * count, less);
+      const Index taken = start - left + member * count;
+      // If a comparison fails, the others go on with this split.
+      splits(member) = lesser(taken, right - left);
+      splits(member) = split_merge<Index>(keys + left, right - left, keys + right, right_size, taken, less);
     }
     kiln_barrier();
     if (tiling.run_pieces == 0) return {row * length, start, count, count, start, start};
