@@ -15,6 +15,13 @@ define void @kernel(ptr align 8 dereferenceable(8) %arguments) {
   ; CHECK-NEXT: atom.global.or.b32
   ; CHECK-NEXT: fence.acq_rel.gpu;
   %sequential = atomicrmw or ptr %p, i32 3 syncscope("device") seq_cst
+  ; CHECK-NOT: fence
+  ; CHECK: atom.acq_rel.gpu.add.u32
+  %counter = atomicrmw add ptr %p, i32 10 syncscope("device") acq_rel
+  ; CHECK-NOT: fence
+  ; CHECK: atom.acquire.gpu.add.u64
+  %wide_counter = atomicrmw add ptr %p, i64 11 syncscope("device") acquire
+  ; CHECK-NOT: fence
   ; CHECK: atom.relaxed.sys.global.cas.b32
   %system = atomicrmw fadd ptr %p, float 4.0 monotonic
   ; CHECK: st.release.gpu.global.b32

@@ -3,6 +3,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/CodeGen/AtomicExpandUtils.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
@@ -16,6 +17,30 @@ using namespace llvm;
 SyncScope::ID ptx_scope(SyncScope::ID scope, LLVMContext& context) {
   const StringRef name = context.getSyncScopeName(scope).value_or("");
   return name == "group" || name == "subgroup" ? context.getOrInsertSyncScopeID("block") : scope;
+}
+
+/// Counters order their data by a sum. Written out, it acquires without the fence, which takes as long as the
+/// sum itself. Returns whether `update` was such a sum, and is gone.
+bool spell_out_sum(AtomicRMWInst& update) {
+  Type* type = update.getType();
+  const bool is_wide = type->isIntegerTy(64);
+  const bool releases = update.getOrdering() == AtomicOrdering::AcquireRelease;
+  if (update.getOperation() != AtomicRMWInst::Add || !(is_wide || type->isIntegerTy(32)) ||
+      !(releases || update.getOrdering() == AtomicOrdering::Acquire) ||
+      update.getContext().getSyncScopeName(update.getSyncScopeID()) != "device" ||
+      // PTX has no atomics on private variables, so the back end must see those.
+      !isa<LoadInst>(getUnderlyingObject(update.getPointerOperand(), 0))) {
+    return false;
+  }
+  IRBuilder<> builder(&update);
+  Value* address = builder.CreateAddrSpaceCast(update.getPointerOperand(), builder.getPtrTy());
+  const std::string text = std::string(releases ? "atom.acq_rel" : "atom.acquire") + ".gpu.add." +
+                           (is_wide ? "u64" : "u32") + " $0, [$1], $2;";
+  InlineAsm* sum = InlineAsm::get(FunctionType::get(type, {address->getType(), type}, false), text,
+                                  is_wide ? "=l,l,l,~{memory}" : "=r,l,r,~{memory}", /*hasSideEffects=*/true);
+  update.replaceAllUsesWith(builder.CreateCall(sum, {address, update.getValOperand()}));
+  update.eraseFromParent();
+  return true;
 }
 
 void order_with_fences(AtomicRMWInst& update) {
@@ -83,6 +108,9 @@ void select_atomics(Function& entry, TargetMachine& machine) {
     }
   }
   for (AtomicRMWInst* update : updates) {
+    if (spell_out_sum(*update)) {
+      continue;
+    }
     order_with_fences(*update);
     if (update->getSyncScopeID() == SyncScope::System) {
       expandAtomicRMWToCmpXchg(update, swap_bits);
