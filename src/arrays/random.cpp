@@ -38,9 +38,14 @@ void start_drawing_blocks(const PendingLaunch& launch, Index blocks, Index& shar
   launch.start(flat_geometry(divide_up(blocks, share), 1));
 }
 
-void start_drawing_items(const PendingLaunch& launch, Index items) {
+void start_drawing_lanes(const PendingLaunch& launch, Index blocks, int& depth) {
+  constexpr Index most_depth = 8;
+  // Items take more than one block only once each compute unit has this many items.
+  constexpr Index busy_items = 1024;
+  const Index units = launch.submission.queue().device().limits().compute_units;
+  depth = static_cast<int>(std::min(divide_up(blocks * drawing_lanes, units * busy_items), most_depth));
   const Index group = items_for(launch);
-  launch.start(flat_geometry(divide_up(items, group), group));
+  launch.start(flat_geometry(divide_up(divide_up(blocks, Index{depth}) * drawing_lanes, group), group));
 }
 
 }  // namespace detail

@@ -247,7 +247,10 @@ class Planner {
   Index choose_lanes(Index most_items, Index wave_items) const {
     const Index useful = round_up_to_power_of_two(divide_up(plan_.terms, kernels_.along.depth));
     if (!terms_adjacent_) {
-      const Index columns = outputs_ * useful >= waves * wave_items ? 64 : 16;
+      // Half as many columns give idle compute units work, where they need no splits.
+      const bool is_small =
+          outputs_ < 16 * compute_units() && useful <= most_items / 8 * rounds_before_splitting;
+      const Index columns = outputs_ * useful >= waves * wave_items ? 64 : is_small ? 8 : 16;
       return std::min(useful, power_of_two_within(most_items / std::min(kept_.extent(0), columns)));
     }
     // A lane's fixed cost is spread over four batches if that leaves enough lanes to read whole sectors, and
@@ -273,7 +276,7 @@ class Planner {
       auto* result = static_cast<std::byte*>(scratch.result(request_.host_result.size()));
       plan_.outputs[0] = result;
       plan_.outputs[1] = result + request_.second_offset;
-      plan_.flag = scratch.result_flag();
+      plan_.flag = scratch.result_flag(Flagged::end);
     }
     if (plan_.splits == 1) return;
     plan_.partials = scratch.memory(static_cast<std::size_t>(groups_ * plan_.width * plan_.splits) *

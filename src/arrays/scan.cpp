@@ -10,7 +10,8 @@ namespace kiln::detail {
 namespace {
 
 constexpr Index preferred_items = 192;
-/// Four such tiles leave an NVIDIA compute unit the cache that their loads pass through.
+/// So many tiles of these bytes leave an NVIDIA compute unit the cache that their loads pass through.
+constexpr Index resident_tiles = 4;
 constexpr std::size_t preferred_local_bytes = 49'000;
 
 /// A tile reads and writes one cache line of a wide row, or two if rows start anywhere within a line. Where
@@ -23,7 +24,7 @@ Index preferred_row_bytes(const Lines& lines, Index value_bytes) {
   return straddles ? 2 * line : line;
 }
 
-/// An odd number of rows for each item: as many as fit, while every compute unit still has a tile, or a few
+/// An odd number of rows for each item: as many as fit, while every compute unit still has a tile, or two
 /// if none need wait for another.
 Index choose_depth(const PendingLaunch& launch, const Lines& lines, Index items, Index columns,
                    Index value_bytes) {
@@ -31,7 +32,7 @@ Index choose_depth(const PendingLaunch& launch, const Lines& lines, Index items,
   const Index units = launch.submission.queue().device().limits().compute_units;
   const Index most = std::min<Index>(ScanTiling::item_bytes / value_bytes | 1, room / (items * value_bytes));
   const bool waits = lines.length * columns > items * most;
-  const Index filling = divide_up(lines.count() * lines.length, items * units * (waits ? 1 : 3));
+  const Index filling = divide_up(lines.count() * lines.length, items * units * (waits ? 1 : 2));
   return std::min(std::max(filling, 32 / value_bytes), std::max<Index>(most - 1, 0)) | 1;
 }
 
@@ -113,7 +114,11 @@ void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& li
     const Index strips = columns * pitch_for(count / columns * depth, columns, bytes);
     return static_cast<std::size_t>((strips + count + 2 * divide_up(count, width)) * bytes);
   };
-  while (depth > 1 && local_bytes(items, usual_columns) > preferred_local_bytes) depth -= 2;
+  // That cache is worth less than it costs to run a few tiles after all the others.
+  const Index wave = resident_tiles * queue.device().limits().compute_units;
+  const Index one_wave = divide_up(lines.count() * lines.length, items * wave) | 1;
+  const Index least_depth = one_wave <= depth ? one_wave : 1;
+  while (depth > least_depth && local_bytes(items, usual_columns) > preferred_local_bytes) depth -= 2;
   while (items > 1 && local_bytes(items, std::min(items, usual_columns)) > kernel.max_dynamic_local_bytes)
     items /= 2;
 

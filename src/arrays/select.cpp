@@ -37,7 +37,7 @@ SelectionLaunches::SelectionLaunches(const PendingLaunch& launch, SelectionPlan&
 Index SelectionLaunches::mark(bool writes) {
   plan_.writes = writes;
   plan_.count = static_cast<Index*>(scratch_.result(sizeof(Index)));
-  plan_.flag = scratch_.result_flag();
+  plan_.flag = scratch_.result_flag(Flagged::result);
   start_chain(launch_, scratch_, plan_.chain, groups_);
   Index count = 0;
   scratch_.read_result(&count, sizeof(count));

@@ -142,7 +142,7 @@ void Space::fill(NestToFill nest) const {
     if (first) {
       nest.levels.first_bits = std::countr_zero(steps);
     } else {
-      nest.levels.extents[others++] = Divisor(extent(level));
+      nest.extents[others++] = Divisor(extent(level));
     }
     std::copy_n(levels_[level].strides, count_, nest.strides + others * count_);
   }

@@ -45,7 +45,7 @@ void start_reduction(const PendingLaunch& launch, Meeting& meeting, const Geomet
   ScratchLease scratch(queue);
   meeting.groups = geometry.groups[0];
   meeting.result = outcome.on_host ? scratch.result(value_bytes) : outcome.address;
-  if (outcome.on_host) meeting.flag = scratch.result_flag();
+  if (outcome.on_host) meeting.flag = scratch.result_flag(Flagged::end);
   if (meeting.groups > 1) {
     meeting.partials = scratch.memory(static_cast<std::size_t>(meeting.groups) * value_bytes);
     meeting.finished = scratch.counters(1);

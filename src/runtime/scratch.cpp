@@ -116,10 +116,12 @@ void* ScratchLease::result(std::size_t bytes) {
   return static_cast<std::byte*>(scratch_->result.data()) + result_offset;
 }
 
-std::uint32_t* ScratchLease::result_flag() {
+std::uint32_t* ScratchLease::result_flag(Flagged meaning) {
   if (!scratch_->result_pending || !queue_.device().state().traits().live_pinned_memory) return nullptr;
   __atomic_store_n(host_flag(*scratch_), 0, __ATOMIC_RELEASE);
   scratch_->flag_used = true;
+  // The launch has this ticket, or a later one if other work is queued first.
+  scratch_->flag_ticket = meaning == Flagged::end ? timeline_of(queue_).submitted() + 1 : 0;
   return static_cast<std::uint32_t*>(scratch_->result.data());
 }
 
@@ -132,7 +134,11 @@ void ScratchLease::read_result(void* to, std::size_t bytes) {
   if (result.host_data() == nullptr) {
     copy_to_host(queue_, to, result, result_offset, bytes);
   } else {
-    if (!scratch_->flag_used || !watch(host_flag(*scratch_)) || timeline.has_report()) timeline.drain();
+    if (scratch_->flag_used && watch(host_flag(*scratch_)) && !timeline.has_report()) {
+      timeline.mark_drained(scratch_->flag_ticket);
+    } else {
+      timeline.drain();
+    }
     timeline.conclude();
     std::memcpy(to, static_cast<const std::byte*>(result.host_data()) + result_offset, bytes);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -25,6 +26,8 @@ class Scratch {
   std::size_t regions_used = 0;
   bool counters_used = false;
   bool flag_used = false;
+  /// The flag shows that the queue has finished the work with this ticket. 0 is no work.
+  std::uint64_t flag_ticket = 0;
   /// Whether a kernel may still write a result that nobody has waited for.
   bool result_pending = false;
   int exceptions_at_start = 0;

@@ -36,6 +36,12 @@ void for_each_timeline(const DeviceState* device, const Visit& visit) {
   }
 }
 
+void advance(std::atomic<Ticket>& mark, Ticket ticket) {
+  Ticket seen = mark;
+  while (seen < ticket && !mark.compare_exchange_weak(seen, ticket)) {
+  }
+}
+
 void show_printed(const Status& status) {
   show_records({status.print, std::min(status.print_used, print_capacity)});
   if (status.print_used > print_capacity) {
@@ -99,10 +105,11 @@ std::size_t count_timelines(const DeviceState& device) {
   return count;
 }
 
-void Timeline::mark_passed(Ticket ticket) {
-  Ticket seen = completed_;
-  while (seen < ticket && !completed_.compare_exchange_weak(seen, ticket)) {
-  }
+void Timeline::mark_passed(Ticket ticket) { advance(completed_, ticket); }
+
+void Timeline::mark_drained(Ticket ticket) {
+  mark_passed(ticket);
+  advance(drained_, ticket);
 }
 
 bool Timeline::poll(Ticket ticket) {
@@ -147,8 +154,7 @@ void Timeline::drain() {
     failures_.add(error.what());
     throw;
   }
-  drained_ = covered;
-  mark_passed(covered);
+  mark_drained(covered);
 }
 
 void Timeline::drain_quietly() noexcept {

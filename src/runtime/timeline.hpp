@@ -62,6 +62,8 @@ class Timeline {
   bool done();
   /// Waits for all work, and reports nothing.
   void drain();
+  /// Notes that a kernel has shown the work up to `ticket` to be done. It would not have run after an error.
+  void mark_drained(Ticket ticket);
   /// Leaves a driver's error to the next report.
   void drain_quietly() noexcept;
 

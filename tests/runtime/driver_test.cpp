@@ -61,6 +61,28 @@ TEST_F(Driver, BorrowsAForeignStream) {
   EXPECT_EQ(std::exchange(record().launches, {}).size(), 3U);
 }
 
+// The double runs no kernel before a wait, so the test raises the flag itself.
+TEST_F(Driver, IsNotAskedAboutWorkThatAFlagShowsToBeDone) {
+  Kernel<Nothing> kernel;
+  const auto next_wait_asks = [&](Flagged meaning, int launches) {
+    ScratchLease lease(default_queue());
+    auto* result = static_cast<int*>(lease.result(sizeof(int)));
+    std::uint32_t* flag = lease.result_flag(meaning);
+    for (int k = 0; k < launches; ++k) kernel(default_queue(), {});
+    *result = 7;
+    *flag = 1;
+    const long calls = record().calls;
+    int read = 0;
+    lease.read_result(&read, sizeof read);
+    EXPECT_EQ(read, 7);
+    default_queue().synchronize();
+    return record().calls != calls;
+  };
+  EXPECT_FALSE(next_wait_asks(Flagged::end, 1));
+  EXPECT_TRUE(next_wait_asks(Flagged::end, 2));
+  EXPECT_TRUE(next_wait_asks(Flagged::result, 1));
+}
+
 TEST_F(Driver, LoadsEqualKernelsOnce) {
   Kernel<Nothing> kernel;
   KernelDescriptor reloaded = kernel.finished();

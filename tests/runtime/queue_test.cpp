@@ -218,7 +218,7 @@ std::uint32_t reduce(Kernel<Finish>& finish) {
   ScratchLease lease(default_queue());
   lease.memory(10'000);
   finish(default_queue(),
-         {lease.counters(1), static_cast<std::uint32_t*>(lease.result(4)), lease.result_flag()});
+         {lease.counters(1), static_cast<std::uint32_t*>(lease.result(4)), lease.result_flag(Flagged::end)});
   std::uint32_t result = 0;
   lease.read_result(&result, sizeof result);
   return result;

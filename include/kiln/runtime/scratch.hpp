@@ -10,6 +10,13 @@
 
 namespace kiln::detail {
 
+/// What a kernel tells the host by its flag.
+enum class Flagged : std::uint8_t {
+  result,
+  /// Every group has also done all of its work, so a later wait need not ask the driver.
+  end,
+};
+
 /// Sole use of a queue's scratch memory, held while an algorithm queues its launches; the work may outlast
 /// it. In steady state nothing here calls the driver's allocator. Leases nest on one thread. Addresses are
 /// for kernels, and aligned to `buffer_alignment`.
@@ -33,8 +40,8 @@ class ScratchLease {
   void* result(std::size_t bytes);
   /// Null unless the host can watch memory while kernels run. Then the item that wrote the result may store
   /// 1 here, with release order and system scope, to end `read_result` before the driver notices.
-  /// Call it after `result`.
-  std::uint32_t* result_flag();
+  /// Call it after `result`, and before the launch.
+  std::uint32_t* result_flag(Flagged meaning);
   /// Waits for the result and copies it out. Like any wait, it shows printed text and throws on failure.
   void read_result(void* to, std::size_t bytes);
 

@@ -129,8 +129,8 @@ Drawing next_drawing();
 
 /// Queues a CPU body over so many blocks, after setting `share`, which is part of the closure.
 void start_drawing_blocks(const PendingLaunch& launch, Index blocks, Index& share);
-/// Queues a GPU body with at least so many items.
-void start_drawing_items(const PendingLaunch& launch, Index items);
+/// The same for a GPU body and its `depth`.
+void start_drawing_lanes(const PendingLaunch& launch, Index blocks, int& depth);
 
 #pragma GCC visibility pop
 
@@ -181,12 +181,12 @@ struct BlockDrawer {
 
 template <class T, class Distribution>
 struct LaneDrawer {
-  /// The blocks in which each item has a lane.
-  static constexpr Index depth = 8;
   static constexpr int draws = Distribution::draws;
   static constexpr int lanes = drawing_lanes;
 
   Drawer<T, Distribution> drawer;
+  /// The blocks in which each item has a lane.
+  int depth = 0;
 
   /// Items are turned round so that subgroups write whole cache lines. Those that then have a lane from the
   /// start of the next row are a row ahead of the others, and hold each value back for one store.
@@ -235,9 +235,9 @@ void draw_elements(const Submission& submission, T* out, Index count, const Dist
                          blocks, body.share);
   } else {
     LaneDrawer<T, Distribution> body{drawer};
-    start_drawing_items(
-        {submission, descriptor<decltype(body), lean_gpu_body>, &body, submission.operation()},
-        divide_up(blocks, body.depth) * drawing_lanes);
+    start_drawing_lanes(
+        {submission, descriptor<decltype(body), lean_gpu_body>, &body, submission.operation()}, blocks,
+        body.depth);
   }
 }
 

@@ -62,7 +62,7 @@ struct LaneReduction : Base {
  private:
   /// An item adds this many batches one after another, and then starts afresh, which bounds rounding errors.
   static constexpr std::uint32_t batches_in_a_row = 32;
-  /// The loads in flight for the totals of splits.
+  /// The loads in flight for the totals of other items or splits.
   static constexpr int few = lesser(depth, 4);
 
   /// The operand that gives a `Found` its index.
@@ -156,28 +156,40 @@ struct LaneReduction : Base {
     }
   }
 
+  /// Adds up to `count` of `totals`, `step` apart, from `first` up to and including `last`.
+  template <int count, class Place>
+  void add_totals(Running& total, const Totals& totals, Place first, Place step, Place last) const {
+    Running loaded[count];
+    unroll<count>([&](Place k) {
+      const Place wanted = first + k * step;
+      const Place place = wanted < last ? wanted : last;
+      loaded[k].value = totals.values[place];
+      loaded[k].present = totals.present[place] & (place == wanted);
+    });
+    unroll<count>([&](int k) {
+      if (loaded[k].present) add(total, loaded[k].value);
+    });
+  }
+
   void add_splits(Running& total, const Totals& splits, Index first) const {
     KILN_DETAIL_UNROLL(1)
-    for (; first < plan.splits; first += few * plan.lanes) {
-      Running loaded[few];
-      unroll<few>([&](Index k) {
-        const Index split = lesser(first + k * plan.lanes, plan.splits - 1);
-        loaded[k].value = splits.values[split];
-        loaded[k].present = splits.present[split] & (split == first + k * plan.lanes);
-      });
-      unroll<few>([&](Index k) {
-        if (loaded[k].present) add(total, loaded[k].value);
-      });
-    }
+    for (; first < plan.splits; first += few * plan.lanes)
+      add_totals<few, Index>(total, splits, first, plan.lanes, plan.splits - 1);
   }
 
   /// Leaves the total of each output with its first lane. `neighbours` starts at the item's own slot.
   void merge_lanes(Running& own, const Totals& neighbours, std::uint32_t lane) const {
     const auto apart = static_cast<std::uint32_t>(plan.lanes_first ? 1 : plan.width);
-    for (std::uint32_t half = plan.lanes / 2; half > 0; half /= 2) {
-      if (lane >= half && lane < 2 * half) neighbours.set(0, own);
+    constexpr int joined = few == 4 ? 4 : 2;
+    KILN_DETAIL_UNROLL(1)
+    for (std::uint32_t count = plan.lanes; count > 1;) {
+      const std::uint32_t left = (count + joined - 1) / joined;
+      if (lane >= left && lane < count) neighbours.set(0, own);
       kiln_barrier();
-      if (lane < half && neighbours.present[half * apart]) add(own, neighbours.values[half * apart]);
+      if (lane < left) {
+        add_totals<joined - 1>(own, neighbours, left * apart, left * apart, (count - left) * apart);
+      }
+      count = left;
     }
   }
 };

@@ -35,21 +35,25 @@ struct Levels {
   /// How many levels follow the first; at least 1.
   int others = 1;
   Index size = 0;
-  Divisor extents[max_levels];
 };
 
 /// A `Nest` for the host to fill in.
 struct NestToFill {
   Levels& levels;
   Index* strides;
+  Divisor* extents;
 };
 
+/// Here and in `Sweep`, what every launch reads comes first: a GPU waits for each cache line of its
+/// arguments.
 template <int count>
 struct Nest {
   Levels levels;
   Offsets<count> strides[1 + max_levels];
+  /// Of the levels that follow the first.
+  Divisor extents[max_levels];
 
-  NestToFill to_fill() { return {levels, strides[0].of}; }
+  NestToFill to_fill() { return {levels, strides[0].of, extents}; }
 
   Offsets<count> locate(Index number) const {
     const auto first = static_cast<std::uint32_t>(number) & ((1U << levels.first_bits) - 1);
@@ -58,7 +62,7 @@ struct Nest {
     if (levels.others == 1) return offsets.advanced(number, strides[1]);
     KILN_DETAIL_UNROLL(1)
     for (int level = 1; level < levels.others; ++level) {
-      offsets = offsets.advanced(levels.extents[level - 1].take(number), strides[level]);
+      offsets = offsets.advanced(extents[level - 1].take(number), strides[level]);
     }
     return offsets.advanced(number, strides[levels.others]);
   }
@@ -87,11 +91,11 @@ struct Batch {
 
 template <int count>
 struct Sweep {
-  /// The extra operand is the index along the batches' axis.
-  Nest<count + 1> starts;
   Batching batching;
   /// From one element of a batch to the next.
   Offsets<count> step;
+  /// The extra operand is the index along the batches' axis.
+  Nest<count + 1> starts;
 
   SweepToFill to_fill() { return {starts.to_fill(), batching, step.of}; }
   Index batches() const { return starts.levels.size; }
