@@ -124,15 +124,18 @@ TEST_F(Load, AMillionLaunchesTakeNoMemory) {
 
 TEST_F(Load, ALibraryIsLoadedAndUnloaded) {
   if (on_double()) GTEST_SKIP() << "the double cannot run compiled kernels";
-  const std::ptrdiff_t growth = heap_growth([] {
-    for (Index count = 100; count < 200; ++count) {
-      void* library = dlopen(LOADABLE_KERNELS, RTLD_NOW);
-      ASSERT_NE(library, nullptr) << dlerror();
-      EXPECT_EQ(reinterpret_cast<Index (*)(Index)>(dlsym(library, "sum_below"))(count),
-                count * (count - 1) / 2);
-      dlclose(library);
-      ASSERT_EQ(dlopen(LOADABLE_KERNELS, RTLD_NOW | RTLD_NOLOAD), nullptr) << "it is still loaded";
-    }
+  const auto load_and_sum = [](Index count) {
+    void* library = dlopen(LOADABLE_KERNELS, RTLD_NOW);
+    ASSERT_NE(library, nullptr) << dlerror();
+    EXPECT_EQ(reinterpret_cast<Index (*)(Index)>(dlsym(library, "sum_below"))(count),
+              count * (count - 1) / 2);
+    dlclose(library);
+    ASSERT_EQ(dlopen(LOADABLE_KERNELS, RTLD_NOW | RTLD_NOLOAD), nullptr) << "it is still loaded";
+  };
+  for (Index count = 100; count < 200; ++count) load_and_sum(count);
+  // These are too short to share, since a CPU's worker takes memory whenever it first happens to join in.
+  const std::ptrdiff_t growth = heap_growth([&] {
+    for (Index round = 0; round < 100; ++round) load_and_sum(1 + round % 4);
   });
   EXPECT_LT(growth, 4 << 10);
 }
