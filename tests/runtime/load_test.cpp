@@ -132,10 +132,10 @@ TEST_F(Load, ALibraryIsLoadedAndUnloaded) {
     dlclose(library);
     ASSERT_EQ(dlopen(LOADABLE_KERNELS, RTLD_NOW | RTLD_NOLOAD), nullptr) << "it is still loaded";
   };
-  for (Index count = 100; count < 200; ++count) load_and_sum(count);
-  // These are too short to share, since a CPU's worker takes memory whenever it first happens to join in.
+  // A CPU's worker takes its arena when it first joins a launch, which a short one leaves to chance.
+  if (current_device().capabilities().prefers_loops) load_and_sum(Index{1} << 30);
   const std::ptrdiff_t growth = heap_growth([&] {
-    for (Index round = 0; round < 100; ++round) load_and_sum(1 + round % 4);
+    for (Index count = 100; count < 200; ++count) load_and_sum(count);
   });
   EXPECT_LT(growth, 4 << 10);
 }
