@@ -114,7 +114,7 @@ void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& li
     const Index strips = columns * pitch_for(count / columns * depth, columns, bytes);
     return static_cast<std::size_t>((strips + count + 2 * divide_up(count, width)) * bytes);
   };
-  // That cache is worth less than it costs to run a few tiles after all the others.
+  // Tiles outgrow `preferred_local_bytes` if a few would otherwise run after all the others.
   const Index wave = resident_tiles * queue.device().limits().compute_units;
   const Index one_wave = divide_up(lines.count() * lines.length, items * wave) | 1;
   const Index least_depth = one_wave <= depth ? one_wave : 1;

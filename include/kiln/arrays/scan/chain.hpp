@@ -124,7 +124,7 @@ struct Chain {
     if (tickets == nullptr) return {kiln_group_id(0), words};
     const std::uint32_t group = ticket() / 2;
     const std::uint32_t used = ticket() % 2 * half;
-    if (kiln_may_fail()) kiln_flag_failure(failure_word(words + used));
+    kiln_flag_failure(failure_word(words + used));
     // Whether or not this kernel can fail, since the next may.
     if (group == 0 && seat.index == 0) tickets[2 - ticket() % 2] = 0;
     const std::uint32_t first = group * words_to_clear;
