@@ -124,7 +124,7 @@ function(_kiln_sum_options result names)
   set(${result} ${sum} PARENT_SCOPE)
 endfunction()
 
-# `bits` lists the names in the order of their values in kiln/detail/abi.hpp.
+# `bits` lists the names in the order of their values in kiln/detail/abi/records.hpp.
 function(_kiln_sum result setting names allowed bits)
   set(sum 0)
   foreach(name IN LISTS names)

@@ -29,7 +29,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 # The targets that users can ask for: those in the plugin's table of lowerings.
-set(kiln_lowerings "${PROJECT_SOURCE_DIR}/src/compiler/lowerings/lowerings.cpp")
+set(kiln_lowerings "${PROJECT_SOURCE_DIR}/src/compiler/targets/lowerings.cpp")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${kiln_lowerings}")
 file(READ "${kiln_lowerings}" kiln_lowerings)
 set(KILN_AVAILABLE_TARGETS cpu)

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "kiln/arrays/engine/operand.hpp"
+#include "kiln/detail/expression/operand.hpp"
 
 namespace kiln::detail {
 

@@ -1,13 +1,13 @@
 // Broadcasting, overlap, and the dense copies that stand in for awkward arrays.
-#include "kiln/arrays/engine/operand.hpp"
+#include "kiln/detail/expression/operand.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 
+#include "algorithms/space.hpp"
 #include "arrays/layout.hpp"
-#include "arrays/space.hpp"
 #include "kernel/describe.hpp"
-#include "runtime/ordering.hpp"
+#include "runtime/queue/ordering.hpp"
 
 namespace kiln::detail {
 namespace {

@@ -1,5 +1,5 @@
 // The error for a scalar that does not fit the elements it meets.
-#include "kiln/arrays/engine/promotion.hpp"
+#include "kiln/detail/expression/promotion.hpp"
 
 #include <string>
 

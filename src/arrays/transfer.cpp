@@ -6,7 +6,7 @@
 
 #include "arrays/layout.hpp"
 #include "kernel/describe.hpp"
-#include "runtime/ordering.hpp"
+#include "runtime/queue/ordering.hpp"
 
 namespace kiln::detail {
 namespace {

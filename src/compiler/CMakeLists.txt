@@ -3,7 +3,7 @@ find_program(KILN_BITCODE_COMPILER clang++ HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEF
 find_path(KILN_LIBCLC_DIR nvptx64--.bc HINTS ${LLVM_INSTALL_PREFIX}/share/clc /usr/lib/clc /usr/share/clc /opt/homebrew/share/clc)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/library/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/math/[^/]*$")
 add_library(kiln_plugin MODULE ${sources})
 set_target_properties(kiln_plugin PROPERTIES OUTPUT_NAME kiln-plugin PREFIX "" CXX_VISIBILITY_PRESET hidden)
 target_include_directories(kiln_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
@@ -40,12 +40,12 @@ function(kiln_embed_bitcode source architecture)
   target_sources(kiln_plugin PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
 endfunction()
 
-kiln_embed_bitcode(library/c_library.cpp x86_64)
-kiln_embed_bitcode(library/c_library.cpp aarch64)
+kiln_embed_bitcode(math/c_library.cpp x86_64)
+kiln_embed_bitcode(math/c_library.cpp aarch64)
 # Scalars in, scalars out: this one does not depend on a calling convention.
-kiln_embed_bitcode(library/gpu_math.cpp x86_64)
+kiln_embed_bitcode(math/gpu_math.cpp x86_64)
 
-file(GLOB extras CONFIGURE_DEPENDS lowerings/*/build.cmake)
+file(GLOB extras CONFIGURE_DEPENDS targets/*/build.cmake)
 foreach(extra IN LISTS extras)
   include(${extra})
 endforeach()

@@ -2,7 +2,7 @@
 
 #include <llvm/IR/Constants.h>
 
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 
 namespace kiln::compiler {
 namespace {

@@ -1,4 +1,4 @@
-// Writes what the lowerings made into the host module, as the records of kiln/detail/abi.hpp.
+// Writes what the lowerings made into the host module, as the records of kiln/detail/abi/records.hpp.
 #pragma once
 
 #include <cstdint>

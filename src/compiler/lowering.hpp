@@ -10,7 +10,7 @@
 #include <llvm/ADT/StringRef.h>
 #include <llvm/IR/Module.h>
 
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 
 namespace kiln::compiler {
 

@@ -4,7 +4,6 @@
 
 #include "compiler/bitcode.hpp"
 #include "compiler/clone.hpp"
-#include "compiler/lowerings/lowerings.hpp"
 #include "compiler/module_pass.hpp"
 #include "compiler/passes/alias_hints.hpp"
 #include "compiler/passes/atomic_scopes.hpp"
@@ -21,6 +20,7 @@
 #include "compiler/passes/strip_host.hpp"
 #include "compiler/passes/validate.hpp"
 #include "compiler/primitives.hpp"
+#include "compiler/targets/lowerings.hpp"
 
 namespace kiln::compiler {
 namespace {

@@ -13,10 +13,6 @@
 #include "compiler/bitcode.hpp"
 #include "compiler/clone.hpp"
 #include "compiler/dump.hpp"
-#include "compiler/lowerings/check/accesses.hpp"
-#include "compiler/lowerings/check/check.hpp"
-#include "compiler/lowerings/check/variables.hpp"
-#include "compiler/lowerings/lowerings.hpp"
 #include "compiler/optimize.hpp"
 #include "compiler/passes/alias_hints.hpp"
 #include "compiler/passes/atomic_scopes.hpp"
@@ -32,6 +28,10 @@
 #include "compiler/passes/strip_host.hpp"
 #include "compiler/passes/validate.hpp"
 #include "compiler/source_location.hpp"
+#include "compiler/targets/check/accesses.hpp"
+#include "compiler/targets/check/check.hpp"
+#include "compiler/targets/check/variables.hpp"
+#include "compiler/targets/lowerings.hpp"
 
 namespace kiln::compiler {
 namespace {

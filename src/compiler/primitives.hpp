@@ -1,4 +1,4 @@
-// The kernel primitives, as the compiler sees them. kiln/detail/primitives.hpp says what each one means.
+// The kernel primitives, as the compiler sees them. kiln/detail/abi/primitives.hpp says what each one means.
 #pragma once
 
 #include <cstdint>

@@ -18,7 +18,7 @@ std::string file_of(const DILocalScope& scope) {
 
 bool is_library_file(StringRef file) {
   return file.contains("include/kiln/") || file.contains("usr/include/") || file.contains("include/c++/") ||
-         file.contains("lib/clang/") || file.contains("compiler/library/");
+         file.contains("lib/clang/") || file.contains("compiler/math/");
 }
 
 const DILocation* user_frame(const DILocation* location) {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "kernel/describe.hpp"
-#include "runtime/texts.hpp"
+#include "runtime/launch/texts.hpp"
 
 namespace kiln::detail {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 #include "kiln/runtime/error.hpp"
 
 namespace kiln::detail {

@@ -5,8 +5,8 @@ find_path(KILN_BOOST_INCLUDE_DIR boost/context/detail/fcontext.hpp REQUIRED)
 find_library(KILN_BOOST_CONTEXT NAMES libboost_context.a libboost_context-mt.a boost_context REQUIRED)
 
 # The layers above keep what is not a template in this library too.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ../kernel/*.cpp ../patterns/*.cpp ../arrays/*.cpp
-     ../sparse/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ../kernel/*.cpp ../loops/*.cpp ../algorithms/*.cpp
+     ../arrays/*.cpp ../sparse/*.cpp ../patterns/*.cpp)
 add_library(kiln SHARED ${sources})
 set_target_properties(kiln PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_compile_features(kiln PUBLIC cxx_std_20)
@@ -19,7 +19,7 @@ if(NOT APPLE)
   target_link_options(kiln PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
 endif()
 
-file(GLOB dependencies CONFIGURE_DEPENDS backends/*/dependencies.cmake ../arrays/dependencies.cmake)
+file(GLOB dependencies CONFIGURE_DEPENDS backends/*/dependencies.cmake ../algorithms/dependencies.cmake)
 foreach(file IN LISTS dependencies)
   include("${file}")
 endforeach()

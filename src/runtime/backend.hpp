@@ -15,7 +15,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 #include "kiln/runtime/buffer.hpp"
 #include "kiln/runtime/launch.hpp"
 

@@ -1,8 +1,8 @@
 // A view built on the primitives alone, for tests that must compile for hosts whose C++ library is absent.
 #pragma once
 
-#include "kiln/detail/descriptor.hpp"
-#include "kiln/detail/primitives.hpp"
+#include "kiln/detail/abi/descriptor.hpp"
+#include "kiln/detail/abi/primitives.hpp"
 
 using namespace kiln::detail;
 using kiln::Index;

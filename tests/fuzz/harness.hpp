@@ -5,7 +5,7 @@
 #include <span>
 #include <type_traits>
 
-#include <kiln/patterns/parallel_for.hpp>
+#include <kiln/loops/parallel_for.hpp>
 
 #include "vocabulary.hpp"
 

@@ -90,7 +90,7 @@ def build_with(fault: Fault, build: Path, copy: Path) -> None:
     for library in build.glob("lib/*.so*"):
         (copy / "lib" / library.name).symlink_to(library)
 
-    built = f"src/compiler/CMakeFiles/kiln_plugin.dir/lowerings/{fault.file}.o"
+    built = f"src/compiler/CMakeFiles/kiln_plugin.dir/targets/{fault.file}.o"
     paths = {str(source): "fault.cpp", built: "fault.o", f"{built}.d": "fault.d", PLUGIN: PLUGIN}
     for target in built, PLUGIN:
         command = [copy / paths[word] if word in paths else word for word in last_command(build, target)]

@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-#include "kiln/patterns/loop_space.hpp"
+#include "kiln/loops/loop_space.hpp"
 
 namespace kiln::detail {
 namespace {

@@ -12,8 +12,8 @@
 
 #include "buffers.hpp"
 #include "double/double.hpp"
-#include "kiln/detail/descriptor.hpp"
-#include "kiln/detail/primitives.hpp"
+#include "kiln/detail/abi/descriptor.hpp"
+#include "kiln/detail/abi/primitives.hpp"
 
 namespace kiln::test {
 

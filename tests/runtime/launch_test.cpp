@@ -3,7 +3,7 @@
 #include <random>
 
 #include "kernels.hpp"
-#include "runtime/pieces.hpp"
+#include "runtime/launch/pieces.hpp"
 
 namespace kiln::test {
 namespace {

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "kiln/arrays/assign.hpp"
-#include "kiln/arrays/engine/promotion.hpp"
+#include "kiln/detail/expression/promotion.hpp"
 
 namespace kiln {
 namespace detail {

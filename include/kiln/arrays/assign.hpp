@@ -3,9 +3,9 @@
 
 #include <type_traits>
 
-#include "kiln/arrays/engine/copying.hpp"
-#include "kiln/arrays/engine/repacking.hpp"
 #include "kiln/arrays/expression.hpp"
+#include "kiln/detail/algorithms/copy/copying.hpp"
+#include "kiln/detail/algorithms/copy/repacking.hpp"
 
 namespace kiln {
 namespace detail::inline KILN_DETAIL_MODE {

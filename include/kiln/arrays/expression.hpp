@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "kiln/arrays/array.hpp"
-#include "kiln/arrays/engine/formula.hpp"
+#include "kiln/detail/expression/formula.hpp"
 
 namespace kiln {
 namespace detail {

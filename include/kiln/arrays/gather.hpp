@@ -6,9 +6,9 @@
 #include <concepts>
 
 #include "kiln/arrays/assign.hpp"
-#include "kiln/arrays/scan/lines.hpp"
+#include "kiln/detail/algorithms/scan/lines.hpp"
 #include "kiln/kernel/atomic.hpp"
-#include "kiln/patterns/parallel_for.hpp"
+#include "kiln/loops/parallel_for.hpp"
 
 namespace kiln {
 namespace detail {

@@ -8,9 +8,9 @@
 #include <cstdint>
 
 #include "kiln/arrays/creation.hpp"
-#include "kiln/arrays/scan/lines.hpp"
+#include "kiln/detail/algorithms/scan/lines.hpp"
 #include "kiln/kernel/atomic.hpp"
-#include "kiln/patterns/parallel_for.hpp"
+#include "kiln/loops/parallel_for.hpp"
 
 namespace kiln {
 namespace detail {

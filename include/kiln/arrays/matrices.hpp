@@ -5,7 +5,7 @@
 
 #include "kiln/arrays/rearrange.hpp"
 #include "kiln/arrays/vectors.hpp"
-#include "kiln/patterns/parallel_for.hpp"
+#include "kiln/loops/parallel_for.hpp"
 
 namespace kiln {
 

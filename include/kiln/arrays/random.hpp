@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "kiln/arrays/engine/drawing.hpp"
 #include "kiln/arrays/options.hpp"
+#include "kiln/detail/algorithms/random/drawing.hpp"
 
 namespace kiln {
 

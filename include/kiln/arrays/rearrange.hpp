@@ -8,8 +8,8 @@
 
 #include "kiln/arrays/assign.hpp"
 #include "kiln/arrays/creation.hpp"
-#include "kiln/arrays/engine/operation.hpp"
 #include "kiln/arrays/options.hpp"
+#include "kiln/detail/expression/operation.hpp"
 
 namespace kiln {
 namespace detail {

@@ -10,10 +10,10 @@
 #include <type_traits>
 #include <utility>
 
-#include "kiln/arrays/engine/finding.hpp"
-#include "kiln/arrays/engine/operation.hpp"
-#include "kiln/arrays/engine/reduce_with.hpp"
 #include "kiln/arrays/math.hpp"
+#include "kiln/detail/algorithms/reduce/finding.hpp"
+#include "kiln/detail/algorithms/reduce/reduce_with.hpp"
+#include "kiln/detail/expression/operation.hpp"
 
 namespace kiln {
 

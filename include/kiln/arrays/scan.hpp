@@ -3,8 +3,8 @@
 // type.
 #pragma once
 
-#include "kiln/arrays/scan/cpu_scan.hpp"
-#include "kiln/arrays/scan/gpu_scan.hpp"
+#include "kiln/detail/algorithms/scan/cpu.hpp"
+#include "kiln/detail/algorithms/scan/gpu.hpp"
 
 namespace kiln {
 namespace detail {

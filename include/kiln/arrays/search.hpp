@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <optional>
 
-#include "kiln/arrays/search/select.hpp"
-#include "kiln/arrays/sort/order.hpp"
-#include "kiln/patterns/parallel_for.hpp"
-#include "kiln/patterns/parallel_reduce.hpp"
+#include "kiln/detail/algorithms/select/plan.hpp"
+#include "kiln/detail/algorithms/sort/order.hpp"
+#include "kiln/loops/parallel_for.hpp"
+#include "kiln/loops/parallel_reduce.hpp"
 
 namespace kiln {
 

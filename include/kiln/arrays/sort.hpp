@@ -6,7 +6,7 @@
 
 #include "kiln/arrays/assign.hpp"
 #include "kiln/arrays/search.hpp"
-#include "kiln/arrays/sort/rows.hpp"
+#include "kiln/detail/algorithms/sort/rows.hpp"
 
 namespace kiln {
 namespace detail {

@@ -9,7 +9,7 @@
 
 #include "kiln/arrays/assign.hpp"
 #include "kiln/arrays/creation.hpp"
-#include "kiln/patterns/accumulator.hpp"
+#include "kiln/loops/accumulator.hpp"
 
 namespace kiln {
 namespace detail {

@@ -5,8 +5,8 @@
 #include <concepts>
 #include <type_traits>
 
-#include "kiln/arrays/engine/multiplying.hpp"
 #include "kiln/arrays/statistics.hpp"
+#include "kiln/detail/algorithms/product/multiplying.hpp"
 
 namespace kiln {
 namespace detail {

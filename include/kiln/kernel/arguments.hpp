@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "kiln/detail/mode.hpp"
+#include "kiln/detail/abi/mode.hpp"
 #include "kiln/kernel/local.hpp"
 #include "kiln/kernel/plain_data.hpp"
 #include "kiln/kernel/view.hpp"

@@ -6,7 +6,7 @@
 #include <concepts>
 #include <type_traits>
 
-#include "kiln/detail/primitives.hpp"
+#include "kiln/detail/abi/primitives.hpp"
 #include "kiln/kernel/operators.hpp"
 #include "kiln/kernel/plain_data.hpp"
 

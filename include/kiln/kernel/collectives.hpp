@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "kiln/detail/primitives.hpp"
+#include "kiln/detail/abi/primitives.hpp"
 #include "kiln/kernel/item.hpp"
 #include "kiln/kernel/local.hpp"
 #include "kiln/kernel/operators.hpp"

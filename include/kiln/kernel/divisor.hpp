@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 
 namespace kiln::detail {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kiln/detail/primitives.hpp"
+#include "kiln/detail/abi/primitives.hpp"
 #include "kiln/kernel/shape.hpp"
 #include "kiln/kernel/subgroup.hpp"
 #include "kiln/kernel/unroll.hpp"

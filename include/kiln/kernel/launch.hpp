@@ -4,7 +4,7 @@
 #include <string>
 #include <type_traits>
 
-#include "kiln/detail/descriptor.hpp"
+#include "kiln/detail/abi/descriptor.hpp"
 #include "kiln/kernel/arguments.hpp"
 #include "kiln/kernel/item.hpp"
 #include "kiln/kernel/layout.hpp"

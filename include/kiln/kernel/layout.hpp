@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <span>
 
-#include "kiln/detail/descriptor.hpp"
-#include "kiln/detail/primitives.hpp"
+#include "kiln/detail/abi/descriptor.hpp"
+#include "kiln/detail/abi/primitives.hpp"
 #include "kiln/kernel/arguments.hpp"
 #include "kiln/kernel/divisor.hpp"
 #include "kiln/kernel/item.hpp"

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "kiln/detail/mode.hpp"
-#include "kiln/detail/primitives.hpp"
+#include "kiln/detail/abi/mode.hpp"
+#include "kiln/detail/abi/primitives.hpp"
 #include "kiln/kernel/item.hpp"
 #include "kiln/kernel/plain_data.hpp"
 #include "kiln/kernel/view.hpp"

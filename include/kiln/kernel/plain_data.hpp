@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 
 namespace kiln {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "kiln/detail/primitives.hpp"
+#include "kiln/detail/abi/primitives.hpp"
 #include "kiln/kernel/atomic.hpp"
 #include "kiln/kernel/half.hpp"
 #include "kiln/kernel/local.hpp"

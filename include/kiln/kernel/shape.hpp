@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 
 namespace kiln {
 

@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 
 namespace kiln {
 namespace detail {

@@ -6,8 +6,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "kiln/detail/mode.hpp"
-#include "kiln/detail/primitives.hpp"
+#include "kiln/detail/abi/mode.hpp"
+#include "kiln/detail/abi/primitives.hpp"
 #include "kiln/kernel/shape.hpp"
 
 namespace kiln {

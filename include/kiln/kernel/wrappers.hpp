@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "kiln/detail/primitives.hpp"
+#include "kiln/detail/abi/primitives.hpp"
 
 namespace kiln {
 namespace detail {

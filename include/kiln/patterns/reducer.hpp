@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "kiln/arrays/array.hpp"
-#include "kiln/patterns/reduction.hpp"
+#include "kiln/loops/reduction.hpp"
 
 namespace kiln {
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "kiln/detail/abi.hpp"
-#include "kiln/detail/mode.hpp"
+#include "kiln/detail/abi/mode.hpp"
+#include "kiln/detail/abi/records.hpp"
 #include "kiln/runtime/error.hpp"
 #include "kiln/runtime/handle.hpp"
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 #include "kiln/runtime/queue.hpp"
 
 #pragma GCC visibility push(default)

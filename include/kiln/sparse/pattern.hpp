@@ -7,8 +7,8 @@
 
 #include "kiln/arrays/assign.hpp"
 #include "kiln/arrays/sort.hpp"
-#include "kiln/patterns/parallel_for.hpp"
-#include "kiln/patterns/parallel_reduce.hpp"
+#include "kiln/loops/parallel_for.hpp"
+#include "kiln/loops/parallel_reduce.hpp"
 #include "kiln/sparse/views.hpp"
 
 namespace kiln::detail {

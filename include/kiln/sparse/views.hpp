@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kiln/arrays/search/partition_point.hpp"
+#include "kiln/detail/algorithms/select/partition_point.hpp"
 #include "kiln/kernel/view.hpp"
 
 namespace kiln {

@@ -13,7 +13,7 @@ using namespace llvm;
 #include "c_library_aarch64.inc"
 #include "c_library_x86_64.inc"
 
-/// Takes a C library function that kernels may call from library/, built for the host's calling convention.
+/// Takes a C library function that kernels may call from math/, built for the host's calling convention.
 Function* from_c_library(const Function& declaration) {
   LLVMContext& context = declaration.getContext();
   const Module& library = declaration.getParent()->getTargetTriple().isAArch64()

@@ -10,7 +10,7 @@
 #include "compiler/passes/exceptions.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/source_location.hpp"
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 
 namespace kiln::compiler {
 namespace {

@@ -3,7 +3,7 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/primitives.hpp"
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 
 namespace kiln::compiler {
 namespace {

@@ -6,7 +6,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 
 namespace kiln::compiler {
 namespace {

@@ -6,7 +6,7 @@
 //   T(T, T)    atan2 fmod hypot nextafter pow remainder
 //   T(T, int)  ldexp
 //   int(T)     ilogb
-// library/ builds the rest of <cmath> and <complex> from those.
+// math/ builds the rest of <cmath> and <complex> from those.
 #pragma once
 
 #include <cstdint>

@@ -10,7 +10,7 @@
 
 #include "compiler/optimize.hpp"
 #include "compiler/primitives.hpp"
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 
 namespace kiln::compiler {
 namespace {

@@ -1,5 +1,5 @@
 // The back ends that can load a BLAS.
-#include "runtime/matrix_library.hpp"
+#include "runtime/libraries/matrix_library.hpp"
 
 namespace kiln::runtime {
 

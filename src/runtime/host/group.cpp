@@ -6,9 +6,9 @@
 #include <mutex>
 #include <numeric>
 
-#include "kiln/detail/check_abi.hpp"
+#include "kiln/detail/abi/check.hpp"
+#include "runtime/launch/texts.hpp"
 #include "runtime/support.hpp"
-#include "runtime/texts.hpp"
 
 namespace kiln::runtime {
 namespace {

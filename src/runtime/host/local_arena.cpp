@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {

@@ -1,12 +1,12 @@
 // The kernel primitives as the host runs them. Outside a kernel, the caller is a group of one item.
-#include "kiln/detail/primitives.hpp"
+#include "kiln/detail/abi/primitives.hpp"
 
 #include <algorithm>
 
-#include "kiln/detail/check_abi.hpp"
+#include "kiln/detail/abi/check.hpp"
 #include "runtime/host/group.hpp"
+#include "runtime/launch/texts.hpp"
 #include "runtime/support.hpp"
-#include "runtime/texts.hpp"
 
 namespace kiln::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "kiln/detail/abi.hpp"
+#include "kiln/detail/abi/records.hpp"
 
 namespace driver_double {
 

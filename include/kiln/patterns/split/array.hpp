@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "kiln/patterns/accumulator.hpp"
-#include "kiln/patterns/parallel_for.hpp"
+#include "kiln/loops/accumulator.hpp"
+#include "kiln/loops/parallel_for.hpp"
 #include "kiln/patterns/split/split.hpp"
 
 namespace kiln {

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "kiln/patterns/parallel_reduce.hpp"
+#include "kiln/loops/parallel_reduce.hpp"
 #include "kiln/patterns/split/array.hpp"
 
 namespace kiln {

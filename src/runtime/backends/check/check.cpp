@@ -1,6 +1,6 @@
 // The `check` devices, which imitate a GPU with fibers on the launching thread.
 #include "runtime/backends/check/sanitizer.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "runtime/host/group_runner.hpp"
 #include "runtime/host/host_driver.hpp"
 #include "runtime/support.hpp"

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "kiln/detail/check_abi.hpp"
+#include "kiln/detail/abi/check.hpp"
 #include "runtime/backends/check/clock.hpp"
 
 namespace kiln::runtime {

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/allocator.hpp"
 #include "runtime/host/group.hpp"
+#include "runtime/memory/allocator.hpp"
 
 namespace kiln::runtime {
 

@@ -7,7 +7,7 @@
 #include <bit>
 #include <cstdlib>
 
-#include "kiln/detail/cpu_abi.hpp"
+#include "kiln/detail/abi/cpu.hpp"
 
 namespace kiln::runtime::cpu {
 namespace {

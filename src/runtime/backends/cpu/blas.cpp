@@ -1,8 +1,8 @@
 // Matrix products by a tuned CBLAS. The reference library is not tried: Kiln's own loops are faster.
 #include <mutex>
 
-#include "runtime/matrix_library.hpp"
-#include "runtime/shared_library.hpp"
+#include "runtime/libraries/matrix_library.hpp"
+#include "runtime/libraries/shared_library.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {

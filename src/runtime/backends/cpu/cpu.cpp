@@ -3,15 +3,15 @@
 #include <atomic>
 #include <cstring>
 
-#include "kiln/detail/cpu_abi.hpp"
+#include "kiln/detail/abi/cpu.hpp"
 #include "runtime/backends/cpu/arena.hpp"
 #include "runtime/backends/cpu/instruction_set.hpp"
 #include "runtime/backends/cpu/pacing.hpp"
 #include "runtime/backends/cpu/pool.hpp"
 #include "runtime/host/group_runner.hpp"
 #include "runtime/host/host_driver.hpp"
+#include "runtime/launch/texts.hpp"
 #include "runtime/support.hpp"
-#include "runtime/texts.hpp"
 
 namespace kiln::runtime {
 namespace {

@@ -1,4 +1,4 @@
-// The x86-64 sets are levels 1, 3 and 4 of its ABI, as src/compiler/lowerings/cpu/instruction_sets.cpp
+// The x86-64 sets are levels 1, 3 and 4 of its ABI, as src/compiler/targets/cpu/instruction_sets.cpp
 // assumes.
 #include "runtime/backends/cpu/instruction_set.hpp"
 

@@ -4,7 +4,7 @@
 #include "runtime/backends/cuda/api.hpp"
 #include "runtime/backends/cuda/nvtx.hpp"
 #include "runtime/backends/streams/device.hpp"
-#include "runtime/shared_library.hpp"
+#include "runtime/libraries/shared_library.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {

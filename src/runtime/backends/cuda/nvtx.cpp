@@ -2,7 +2,7 @@
 // asks for tables of slots, and writes its own functions into them.
 #include "runtime/backends/cuda/nvtx.hpp"
 
-#include "runtime/shared_library.hpp"
+#include "runtime/libraries/shared_library.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::cuda {

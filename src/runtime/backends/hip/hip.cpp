@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "runtime/backends/hip/api.hpp"
-#include "runtime/shared_library.hpp"
+#include "runtime/libraries/shared_library.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {

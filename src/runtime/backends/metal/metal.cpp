@@ -1,9 +1,9 @@
 // The metal back end: Apple GPUs, running MSL that Apple's compiler builds when a kernel is first launched.
-#include "kiln/detail/source_abi.hpp"
+#include "kiln/detail/abi/source.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/backends/metal/queue.hpp"
+#include "runtime/launch/texts.hpp"
 #include "runtime/support.hpp"
-#include "runtime/texts.hpp"
 
 namespace kiln::runtime {
 namespace metal {

@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 
-#include "runtime/shared_library.hpp"
+#include "runtime/libraries/shared_library.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::metal {

@@ -1,7 +1,7 @@
 // Drives Apple's compiler, and reads the limits of what it made.
 #include "runtime/backends/metal/pipeline.hpp"
 
-#include "kiln/detail/source_abi.hpp"
+#include "kiln/detail/abi/source.hpp"
 #include "runtime/backends/kept_source.hpp"
 #include "runtime/support.hpp"
 

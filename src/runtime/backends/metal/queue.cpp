@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstring>
 
-#include "kiln/detail/source_abi.hpp"
+#include "kiln/detail/abi/source.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::metal {

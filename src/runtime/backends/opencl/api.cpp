@@ -1,7 +1,7 @@
 #include "runtime/backends/opencl/api.hpp"
 
 #include "runtime/backend.hpp"
-#include "runtime/shared_library.hpp"
+#include "runtime/libraries/shared_library.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::opencl {

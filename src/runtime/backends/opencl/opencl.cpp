@@ -3,7 +3,7 @@
 #include <array>
 #include <mutex>
 
-#include "kiln/detail/source_abi.hpp"
+#include "kiln/detail/abi/source.hpp"
 #include "runtime/backends/opencl/pocl.hpp"
 #include "runtime/backends/opencl/program.hpp"
 #include "runtime/backends/opencl/queue.hpp"

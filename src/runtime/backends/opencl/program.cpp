@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "kiln/detail/source_abi.hpp"
-#include "kiln/detail/spirv_abi.hpp"
+#include "kiln/detail/abi/source.hpp"
+#include "kiln/detail/abi/spirv.hpp"
 #include "runtime/backends/kept_source.hpp"
 #include "runtime/support.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kiln/detail/spirv_abi.hpp"
+#include "kiln/detail/abi/spirv.hpp"
 #include "runtime/backends/opencl/pocl.hpp"
 #include "runtime/support.hpp"
 

@@ -6,8 +6,8 @@
 #include <memory>
 #include <mutex>
 
-#include "runtime/matrix_library.hpp"
-#include "runtime/shared_library.hpp"
+#include "runtime/libraries/matrix_library.hpp"
+#include "runtime/libraries/shared_library.hpp"
 
 namespace kiln::runtime::streams {
 

@@ -1,0 +1,67 @@
+// Chooses how to sort dense rows, by the device, the keys and the shape.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "kiln/detail/algorithms/sort/cpu_merge.hpp"
+#include "kiln/detail/algorithms/sort/gpu_merge.hpp"
+#include "kiln/detail/algorithms/sort/gpu_radix.hpp"
+
+namespace kiln::detail {
+
+/// A sort of numbers by the library's own CPU code, which holds no template of the user's.
+struct NumberSort {
+  enum class Kind : std::uint8_t { unsigned_integer, signed_integer, floating, brain_floating };
+
+  Kind kind;
+  std::size_t key_bytes;
+  std::size_t value_bytes;
+  Rows rows;
+  SortOrder order;
+  const void* keys_in;
+  void* keys_out;
+  /// As in `SortPass`.
+  const void* values_in;
+  void* values_out;
+};
+
+[[gnu::visibility("default")]] void sort_numbers_on_cpu(const Submission& submission, const NumberSort& sort);
+
+/// Whether keys with no values may be read from the memory that they are sorted into.
+template <class K>
+bool sorts_in_place(const Queue& queue) {
+  // A radix sort of bytes has only one pass, and the CPU's sort of numbers starts by dealing them out.
+  return !RadixKey<K> || (sizeof(K) > 1 && !wants_cpu_body(queue));
+}
+
+inline namespace KILN_DETAIL_MODE {
+
+template <class K, class V, class Less>
+void sort_rows(const Submission& submission, Rows rows, const SortPass<K, V>& pass, const Less& less) {
+  static_assert(std::is_invocable_r_v<bool, const Less&, const K&, const K&>,
+                "kiln: a sort's order takes two keys and says whether the first comes before the second");
+  const bool on_cpu = wants_cpu_body(submission.queue());
+  if constexpr (RadixKey<K> && std::is_same_v<Less, SortOrder>) {
+    using Kind = NumberSort::Kind;
+    constexpr Kind kind = std::is_same_v<K, bfloat16> ? Kind::brain_floating
+                          : Floating<K>               ? Kind::floating
+                          : std::is_signed_v<K>       ? Kind::signed_integer
+                                                      : Kind::unsigned_integer;
+    if (on_cpu) {
+      return sort_numbers_on_cpu(submission, {kind, sizeof(K), pass.has_payload ? sizeof(V) : 0, rows, less,
+                                              pass.keys_in, pass.keys_out, pass.values_in, pass.values_out});
+    }
+    // Below this, merging takes no more launches.
+    constexpr Index shortest_for_radix = 4096 << sizeof(K) / 2;
+    if (rows.count == 1 && rows.length > shortest_for_radix &&
+        detail::radix_sort_on_gpu(submission, rows.length, pass, less))
+      return;
+  } else if (on_cpu) {
+    return detail::merge_sort_on_cpu(submission, rows, pass, less);
+  }
+  detail::merge_sort_on_gpu(submission, rows, pass, less);
+}
+
+}  // namespace KILN_DETAIL_MODE
+}  // namespace kiln::detail

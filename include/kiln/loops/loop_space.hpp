@@ -1,0 +1,260 @@
+// The two ways in which a loop's iterations are dealt out: chunks for a CPU's cores, and tiles for groups.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "kiln/detail/abi/descriptor.hpp"
+#include "kiln/detail/abi/mode.hpp"
+#include "kiln/kernel/divisor.hpp"
+#include "kiln/kernel/layout.hpp"
+#include "kiln/kernel/range.hpp"
+#include "kiln/kernel/unroll.hpp"
+
+// Marks the function that runs a chunk. Below -O3, g++ neither inlines a long body nor vectorizes a loop
+// whose length or strides it does not know.
+#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__)
+#define KILN_DETAIL_CHUNK [[gnu::flatten, gnu::optimize("O3")]]
+#else
+#define KILN_DETAIL_CHUNK
+#endif
+
+namespace kiln::detail {
+
+/// An algorithm's CPU body runs groups of one item.
+inline constexpr KernelTraits cpu_body{
+    .targets = bit(Target::cpu), .group_x = 1, .group_y = 1, .group_z = 1, .whole_groups = true};
+inline constexpr KernelTraits gpu_body{.targets = ~bit(Target::cpu), .whole_groups = true};
+
+inline bool wants_cpu_body(const Queue& queue) { return target_of(queue.device()) == Target::cpu; }
+
+/// Whether a loop's range type can have steps other than 1.
+template <class R>
+inline constexpr bool may_step = !ShapeLike<R>;
+
+/// Iterations `gap` apart along one axis, from `first`.
+template <int Rank, int axis>
+struct Run {
+  Position<Rank> first;
+  Index gap;
+  Index count;
+
+  Position<Rank> operator[](Index k) const {
+    Position<Rank> position = first;
+    position[axis] += k * gap;
+    return position;
+  }
+};
+
+/// Consecutive iterations in row-major order, for each group.
+struct ChunkPlan {
+  Index total = 0;
+  Index size = 0;
+
+  /// For a range that is not empty.
+  Geometry geometry() const {
+    return {.groups = {divide_up(total, size), 1, 1}, .iterations_per_item = size};
+  }
+};
+
+/// Walks one chunk, row by row.
+template <int Rank, bool stepped>
+class ChunkCursor {
+ public:
+  ChunkCursor(const std::array<RangeAxis, Rank>& axes, const ChunkPlan& plan, Index chunk)
+      : axes_(axes), remaining_(lesser(plan.size, plan.total - chunk * plan.size)) {
+    Index rest = chunk * plan.size;
+    unroll<Rank - 1>([&](int back) {
+      at_[last - back] = rest % axes_[last - back].extent;
+      rest /= axes_[last - back].extent;
+    });
+    at_[0] = rest;
+  }
+
+  Index remaining() const { return remaining_; }
+
+  /// The next iterations: at most `most`, and all in one row.
+  Run<Rank, Rank - 1> take(Index most) {
+    Run<Rank, last> run{{}, step(last), lesser(most, remaining_)};
+    if constexpr (Rank > 1) run.count = lesser(run.count, axes_[last].extent - at_[last]);
+    unroll<Rank>([&](int axis) { run.first[axis] = axes_[axis].begin + at_[axis] * step(axis); });
+    remaining_ -= run.count;
+    at_[last] += run.count;
+    unroll<Rank - 1>([&](int back) {
+      const bool carry = at_[last - back] == axes_[last - back].extent;
+      at_[last - back] = carry ? 0 : at_[last - back];
+      at_[last - back - 1] += carry ? 1 : 0;
+    });
+    return run;
+  }
+
+ private:
+  static constexpr int last = Rank - 1;
+
+  Index step(int axis) const {
+    if constexpr (!stepped) return 1;
+    return axis == last ? kiln_last_stride(axes_[axis].step) : axes_[axis].step;
+  }
+
+  const std::array<RangeAxis, Rank>& axes_;
+  Index remaining_;
+  Position<Rank> at_;
+};
+
+/// Calls `f(k)` for `k` below `count`, in a loop whose iterations may be vectorized or overlapped.
+template <class F>
+void for_each_independent(Index count, const F& f) {
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC ivdep
+#endif
+  for (Index k = 0; k < count; ++k) {
+    kiln_independent_iterations();
+    f(k);
+  }
+}
+
+/// Splits a tile's number and an item's index along an axis other than the first.
+struct TileDivisors {
+  Divisor tiles;
+  SmallDivisor items;
+};
+
+struct TilePlan {
+  Index tiles = 0;
+  /// Iterations for each item: 1, or the depth that the kernel is compiled for.
+  std::uint32_t depth = 1;
+  /// Idle items before the first along the last axis, in two dimensions or more.
+  std::uint32_t lead = 0;
+  /// Whether tiles and indices are all below 2^31. In 64 bits, finding an item costs more than a stencil
+  /// does.
+  bool narrow = false;
+};
+
+/// Boxes of iterations that one flat group runs, so that no device's limits on y and z matter.
+template <int Rank, bool stepped>
+struct Tiling {
+  std::array<RangeAxis, Rank> axes;
+  std::array<TileDivisors, Rank - 1> divisors{};
+  TilePlan plan{};
+
+  /// One item's share of a tile, which is empty past the edge. In one dimension it is a group's size apart,
+  /// so that accesses coalesce. In more it is consecutive along the first axis, so that stencils reuse loads.
+  Run<Rank, 0> share(Index tile, std::uint32_t item) const {
+    const Share found =
+        Rank > 1 && plan.narrow ? locate(static_cast<std::uint32_t>(tile), item) : locate(tile, item);
+    Run<Rank, 0> run{{}, spacing() * step(0), found.count};
+    unroll<Rank>([&](int axis) { run.first[axis] = axes[axis].begin + found.first[axis] * step(axis); });
+    return run;
+  }
+
+ private:
+  /// Before the range's bounds and steps apply.
+  struct Share {
+    Position<Rank> first;
+    std::uint32_t count = 0;
+  };
+
+  std::uint32_t first_axis_items() const { return static_cast<std::uint32_t>(axes[0].group_size); }
+  std::uint32_t spacing() const { return Rank == 1 ? first_axis_items() : 1; }
+
+  template <class I>
+  Share locate(I tile, std::uint32_t item) const {
+    Share found;
+    bool inside = true;
+    const auto place = [&](int axis, I index) {
+      found.first[axis] = index;
+      using Unsigned = std::make_unsigned_t<I>;
+      inside &= static_cast<Unsigned>(index) < static_cast<Unsigned>(axes[axis].extent);
+    };
+    unroll<Rank - 1>([&](int back) {
+      const TileDivisors& by = divisors[Rank - 2 - back];
+      const I lead = back == 0 ? plan.lead : 0;
+      place(Rank - 1 - back, by.tiles.take(tile) * by.items.value() + by.items.take(item) - lead);
+    });
+    const I index = tile * (first_axis_items() * plan.depth) + item * (Rank == 1 ? 1 : plan.depth);
+    place(0, index);
+    if (!inside) return found;
+    const I later = static_cast<I>(axes[0].extent) - index - 1;
+    found.count = later >= (plan.depth - 1) * spacing() ? plan.depth
+                                                        : static_cast<std::uint32_t>(later) / spacing() + 1;
+    return found;
+  }
+
+  Index step(int axis) const {
+    if constexpr (!stepped) return 1;
+    return axis == 0 || axis == Rank - 1 ? kiln_last_stride(axes[axis].step) : axes[axis].step;
+  }
+};
+
+/// Calls `f(k)` for `k` below `count`, in a loop that is not worth unrolling.
+template <class F>
+void for_each_rolled(Index count, const F& f) {
+  KILN_DETAIL_UNROLL(1)
+  for (Index k = 0; k < count; ++k) f(k);
+}
+
+inline Seat flat_seat() { return {kiln_local_id(0), kiln_local_size(0)}; }
+
+inline Geometry flat_geometry(Index groups, Index items) {
+  return {.groups = {groups, 1, 1}, .group_size = {static_cast<std::uint32_t>(items), 1, 1}};
+}
+
+/// Runs one iteration. `noted` says whether a failure should be able to name it.
+template <bool noted, int Rank, class F, class... A>
+decltype(auto) iterate(const Position<Rank>& position, const F& body, const A&... arguments) {
+  return [&]<std::size_t... axes>(std::index_sequence<axes...>) -> decltype(auto) {
+    if constexpr (noted) (kiln_set_position(axes, position[axes]), ...);
+    return body(Index{position[axes]}..., arguments...);
+  }(std::make_index_sequence<Rank>{});
+}
+
+template <class F, class Axes, class... A>
+struct LoopCall;
+
+template <class F, std::size_t... axes, class... A>
+struct LoopCall<F, std::index_sequence<axes...>, A...>
+    : std::invoke_result<const F&, decltype(Index{axes})..., Arrived<A>...> {};
+
+/// What a loop body returns.
+template <int Rank, class F, class... A>
+using LoopResult = typename LoopCall<F, std::make_index_sequence<Rank>, A...>::type;
+
+template <class F, int Rank, class... A>
+concept LoopBody = requires { typename LoopResult<Rank, F, A...>; };
+
+template <int Rank, class F, class... A>
+constexpr bool check_loop_body() {
+  if constexpr (!check_callable<F>()) {
+    return false;
+  } else {
+    static_assert(
+        LoopBody<F, Rank, A...>,
+        "kiln: a loop body is not mutable, and takes an Index for each axis and then each argument, "
+        "by value or const reference. An Array<T, Rank> arrives as a View<T, Rank>");
+    return LoopBody<F, Rank, A...>;
+  }
+}
+
+inline namespace KILN_DETAIL_MODE {
+
+/// Without the plugin nothing says that a loop's stores spare its closure, unless it reads from a copy.
+template <class T>
+using Hoisted = std::conditional_t<!has_plugin && sizeof(T) <= 1024, const T, const T&>;
+
+}  // namespace KILN_DETAIL_MODE
+
+#pragma GCC visibility push(default)
+
+/// Chunks for a loop whose result does not depend on them.
+ChunkPlan plan_chunks(const Submission& submission, std::span<const RangeAxis> axes);
+
+/// Completes a `Tiling`, and returns the items in a group; 0 if the range is empty.
+Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::span<TileDivisors> divisors,
+                 TilePlan& plan, Index full_depth);
+
+#pragma GCC visibility pop
+
+}  // namespace kiln::detail

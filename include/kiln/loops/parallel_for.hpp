@@ -1,0 +1,105 @@
+// A loop whose iterations run in any order.
+#pragma once
+
+#include "kiln/kernel/arguments.hpp"
+#include "kiln/loops/loop_space.hpp"
+
+namespace kiln {
+namespace detail::inline KILN_DETAIL_MODE {
+
+template <int Rank, bool stepped, class F, class Pack>
+struct ChunkLoop {
+  std::array<RangeAxis, Rank> axes;
+  ChunkPlan plan;
+  F body;
+  Pack arguments;
+
+  KILN_DETAIL_CHUNK void operator()() const {
+    Hoisted<ChunkLoop> self = *this;
+    self.arguments.deliver({0, 1}, [&](const auto&... arrived) {
+      ChunkCursor<Rank, stepped> cursor(self.axes, plan, kiln_group_id(0));
+      do {
+        const auto run = cursor.take(cursor.remaining());
+        for_each_independent(run.count,
+                             [&](Index k) { detail::iterate<has_plugin>(run[k], self.body, arrived...); });
+      } while (Rank > 1 && cursor.remaining() > 0);
+    });
+  }
+};
+
+template <int Rank, bool stepped, class F, class Pack>
+struct TileLoop {
+  /// One iteration for each item leaves too few loads in flight to fill a GPU's memory bus.
+  static constexpr Index depth = 4;
+
+  Tiling<Rank, stepped> tiling;
+  F body;
+  Pack arguments;
+
+  void operator()() const {
+    const Seat seat = flat_seat();
+    arguments.deliver(seat, [&](const auto&... arrived) {
+      const auto run = tiling.share(kiln_group_id(0), seat.index);
+      const auto iteration = [&](Index k) { detail::iterate<true>(run[k], body, arrived...); };
+      if (run.count == depth) {
+        for_each_independent(depth, iteration);
+      } else {
+        for_each_rolled(run.count, iteration);
+      }
+    });
+  }
+};
+
+/// `parallel_for`, for an operation that has a name of its own.
+template <RangeLike R, class F, class... A>
+void run_loop(Submission&& submission, const R& given, const F& body, const A&... arguments) {
+  constexpr int rank = RangeOf<R>::rank;
+  if constexpr (check_loop_body<rank, F, A...>()) {
+    const auto& range = detail::as_range(given);
+    const char* label = label_or_default<F>(range.label());
+    const auto adapted = detail::adapt_all(submission, arguments...);
+    if (wants_cpu_body(submission.queue())) {
+      using Loop = ChunkLoop<rank, may_step<R>, F, Arguments<A...>>;
+      const Loop loop{range.axes(), plan_chunks(submission, range.axes()), body, adapted};
+      const PendingLaunch launch{submission, descriptor<Loop, cpu_body>, &loop, label};
+      if (loop.plan.total > 0) launch.start(loop.plan.geometry());
+    } else {
+      using Loop = TileLoop<rank, may_step<R>, F, Arguments<A...>>;
+      Loop loop{{range.axes()}, body, adapted};
+      const PendingLaunch launch{submission, descriptor<Loop, gpu_body>, &loop, label};
+      auto& [axes, divisors, plan] = loop.tiling;
+      const Index items = plan_tiles(launch, axes, divisors, plan, Loop::depth);
+      if (items > 0) launch.start(flat_geometry(plan.tiles, items));
+    }
+  }
+}
+
+}  // namespace detail::inline KILN_DETAIL_MODE
+
+inline namespace KILN_DETAIL_MODE {
+
+/// Queues `body(i, j, ..., arguments...)` for each index of a count, a shape, a `Slice` or a `Range`, on the
+/// device of its arrays. Iterations are unordered, and may conflict only through atomics.
+template <detail::RangeLike R, class F, class... A>
+void parallel_for(const R& range, const F& body, const A&... arguments) {
+  detail::run_loop({"parallel_for", nullptr}, range, body, arguments...);
+}
+
+template <detail::RangeLike R, class F, class... A>
+void parallel_for(const Queue& queue, const R& range, const F& body, const A&... arguments) {
+  detail::run_loop({"parallel_for", &queue}, range, body, arguments...);
+}
+
+template <int Rank, class F, class... A>
+void parallel_for(const detail::Extent (&shape)[Rank], const F& body, const A&... arguments) {
+  kiln::parallel_for(detail::as_shape(shape), body, arguments...);
+}
+
+template <int Rank, class F, class... A>
+void parallel_for(const Queue& queue, const detail::Extent (&shape)[Rank], const F& body,
+                  const A&... arguments) {
+  kiln::parallel_for(queue, detail::as_shape(shape), body, arguments...);
+}
+
+}  // namespace KILN_DETAIL_MODE
+}  // namespace kiln

@@ -1,0 +1,118 @@
+#include "compiler/targets/check/check.hpp"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/ReplaceConstant.h>
+
+#include "compiler/legalize/legalize.hpp"
+#include "compiler/passes/local_memory.hpp"
+#include "compiler/passes/math.hpp"
+#include "compiler/primitives.hpp"
+#include "compiler/source_location.hpp"
+#include "compiler/targets/check/accesses.hpp"
+#include "compiler/targets/source/source.hpp"
+#include "kiln/detail/abi/check.hpp"
+
+namespace kiln::compiler {
+namespace {
+
+using namespace llvm;
+
+constexpr StringLiteral native_double_attribute = "kiln-native-double";
+
+void acquire_local_memory(Function& entry) {
+  Module& module = *entry.getParent();
+  std::uint64_t site = 0;
+  for (GlobalVariable& local : make_early_inc_range(module.globals())) {
+    if (!is_local_memory(local)) {
+      continue;
+    }
+    convertUsersOfConstantsToInstructions({&local});
+    IRBuilder<> builder(&entry.getEntryBlock().front());
+    local.replaceAllUsesWith(builder.CreateCall(
+        &declare(module, Primitive::local_acquire),
+        {builder.getInt64(local.getValueType()->getArrayNumElements()),
+         builder.getInt64(local.getAlign().valueOrOne().value()), builder.getInt64(site++)}));
+    local.eraseFromParent();
+  }
+}
+
+/// Gives each place where items meet an id of its own, so that `check` can tell when they wait at different
+/// ones.
+void name_meetings(Module& module, Texts& texts) {
+  unsigned count = 0;
+  for (const Primitive meeting : {Primitive::barrier, Primitive::subgroup_barrier,
+                                  Primitive::subgroup_shuffle, Primitive::subgroup_ballot}) {
+    replace_calls(module, meeting, [&](IRBuilder<>& builder, CallInst& call) {
+      const std::string place = place_of(call);
+      const std::string unique = place + "#" + std::to_string(count++);
+      const std::uint64_t id = detail::text_id(unique.data(), unique.size());
+      texts[id] = place;
+      SmallVector<Value*> arguments(call.args());
+      arguments.push_back(builder.getInt64(id));
+      return call_runtime(builder, call.getCalledFunction()->getName().str() + "_at", call.getType(),
+                          arguments);
+    });
+  }
+}
+
+/// A failure unwinds through the kernel.
+void call_the_host(Function& entry) {
+  for (Function& function : *entry.getParent()) {
+    if (StringRef name = function.getName(); name.consume_front(math_prefix)) {
+      const bool is_private_to_apple =
+          name.starts_with("exp10") && entry.getParent()->getTargetTriple().isOSDarwin();
+      function.setName((is_private_to_apple ? "__" : "") + name.str());
+    } else if (primitive_of(function)) {
+      function.setAttributes({});
+    }
+  }
+  entry.removeFnAttr(Attribute::NoUnwind);
+  entry.setUWTableKind(UWTableKind::Default);
+}
+
+}  // namespace
+
+void instrument_for_check(Function& kernel, const Function& simplified, Texts& texts) {
+  if (!source::soft_double_allowed() && source::computes_with_double(simplified)) {
+    kernel.addFnAttr(native_double_attribute);
+  }
+  check_accesses(kernel, texts);
+  name_failures(kernel, texts);
+  name_meetings(*kernel.getParent(), texts);
+}
+
+std::vector<LoweredImage> lower_for_check(Kernel kernel) {
+  Function& entry = kernel.entry();
+  std::vector<LoweredImage> images(1);
+  images[0].local_bytes = local_memory_bytes(*kernel.module);
+  if (entry.hasFnAttribute(native_double_attribute)) {
+    images[0].architecture = detail::check_native_double;
+  }
+  fold_calls(*kernel.module, Primitive::exact_groups, 1);
+  acquire_local_memory(entry);
+  call_the_host(entry);
+  for (Instruction& instruction : instructions(entry)) {
+    if (instruction.isAtomic()) {
+      setAtomicSyncScopeID(&instruction, SyncScope::System);
+    }
+  }
+  // Every kernel has this image and few runs use it, so a quick compile matters more than quick code.
+  entry.addFnAttr(Attribute::OptimizeNone);
+  entry.addFnAttr(Attribute::NoInline);
+  images[0].host_module = std::move(kernel.module);
+  return images;
+}
+
+void inherit_host_attributes(Function& kernel, const Function& host_entry) {
+  for (const Attribute::AttrKind sanitizer : {Attribute::SanitizeAddress, Attribute::SanitizeThread,
+                                              Attribute::SanitizeMemory, Attribute::SanitizeHWAddress}) {
+    if (host_entry.hasFnAttribute(sanitizer)) {
+      kernel.addFnAttr(sanitizer);
+    }
+  }
+  if (host_entry.hasFnAttribute("frame-pointer")) {
+    kernel.addFnAttr(host_entry.getFnAttribute("frame-pointer"));
+  }
+}
+
+}  // namespace kiln::compiler

@@ -1,0 +1,250 @@
+// The pipeline of the CPU lowering. All that can be is done once, before the instruction sets part.
+#include "compiler/targets/cpu/cpu.hpp"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "compiler/optimize.hpp"
+#include "compiler/primitives.hpp"
+#include "compiler/targets/cpu/arena.hpp"
+#include "compiler/targets/cpu/atomics.hpp"
+#include "compiler/targets/cpu/cuts.hpp"
+#include "compiler/targets/cpu/guess.hpp"
+#include "compiler/targets/cpu/instruction_sets.hpp"
+#include "compiler/targets/cpu/lanes.hpp"
+#include "compiler/targets/cpu/lockstep.hpp"
+#include "compiler/targets/cpu/loop_hints.hpp"
+#include "compiler/targets/cpu/math.hpp"
+#include "compiler/targets/cpu/narrow.hpp"
+#include "compiler/targets/cpu/regions.hpp"
+#include "compiler/targets/cpu/span.hpp"
+#include "compiler/targets/cpu/workarounds.hpp"
+
+namespace kiln::compiler {
+namespace {
+
+using namespace llvm;
+using namespace cpu;
+
+/// On one item's code. Short loops are unrolled, which turns private arrays into values.
+constexpr StringRef item_passes =
+    "function(simplifycfg,loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>,"
+    "loop-unroll<O3;no-partial;no-runtime;no-peeling;upperbound>,sroa<modify-cfg>,early-cse<memssa>,"
+    "instcombine<no-verify-fixpoint>,simplifycfg,mergereturn)";
+/// Between making the item loops and narrowing them.
+constexpr StringRef hoisting_passes =
+    "function(verify,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg,"
+    "loop-simplify,lcssa)";
+constexpr StringRef scalar_passes =
+    "function(sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg,reassociate,"
+    "loop-mssa(loop-rotate,licm,simple-loop-unswitch<nontrivial>),simplifycfg,"
+    "loop(indvars,loop-deletion,loop-unroll-full),gvn,correlated-propagation,instcombine<no-verify-fixpoint>,"
+    "dse,loop-mssa(licm),adce,simplifycfg<hoist-common-insts;sink-common-insts>,loop(loop-rotate))";
+/// For each instruction set.
+constexpr StringRef vector_passes =
+    "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg<no-keep-loops>,"
+    "loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa<preserve-cfg>,early-cse<memssa>,slp-vectorizer,"
+    "vector-combine,instcombine<no-verify-fixpoint>,loop-mssa(licm),div-rem-pairs,simplifycfg)";
+/// In their place for a rare one.
+constexpr StringRef lean_vector_passes =
+    "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg<no-keep-loops>)";
+/// In place of all since the item loops, for the variant that is seldom run.
+constexpr StringRef modest_passes =
+    "function(sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
+
+constexpr GroupSize single_item = {1, 1, 1};
+
+/// A subgroup is one item, and edge groups have their real size.
+void implement_subgroups(Module& module) {
+  fold_calls(module, Primitive::exact_groups, 1);
+  fold_calls(module, Primitive::subgroup_width, 1);
+  erase_calls(module, Primitive::subgroup_barrier);
+  replace_calls(module, Primitive::subgroup_shuffle,
+                [](IRBuilder<>&, CallInst& call) { return call.getArgOperand(0); });
+  replace_calls(module, Primitive::subgroup_ballot, [](IRBuilder<>& builder, CallInst& call) {
+    return builder.CreateZExt(call.getArgOperand(0), call.getType());
+  });
+}
+
+/// Tells the optimizer what is known of the group's size, and so of the ids.
+void assume_group_size(Function& function, const GroupSize& size) {
+  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+    const auto primitive = primitive_called(instruction);
+    if (primitive != Primitive::local_id && primitive != Primitive::local_size) continue;
+    auto& call = cast<CallInst>(instruction);
+    const bool is_size = primitive == Primitive::local_size;
+    const std::uint32_t known = size[dimension_of(call)];
+    if (is_size ? known != 0 : known == 1) {
+      call.replaceAllUsesWith(ConstantInt::get(call.getType(), is_size ? known : 0));
+      call.eraseFromParent();
+      continue;
+    }
+    const std::uint32_t most = known != 0 ? known : detail::max_group_items;
+    call.removeRetAttr(Attribute::Range);
+    call.addRangeRetAttr(ConstantRange(APInt(32, is_size ? 1 : 0), APInt(32, is_size ? most + 1 : most)));
+  }
+}
+
+/// The size that every group has, as far as it is known.
+GroupSize certain_size(const Kernel& kernel) {
+  GroupSize size = kernel.group_size;
+  for (std::uint32_t& each : size) each = kernel.whole_groups || each == 1 ? each : 0;
+  return size;
+}
+
+/// The size that most groups will have. Between barriers the loops are short, and knowing it pays.
+GroupSize likely_size(const Kernel& kernel) {
+  if (!kernel.preferred || calls_to(*kernel.module, Primitive::barrier).empty()) return {};
+  return kernel.group_size[0] != 0 ? kernel.group_size : guess_group_size(kernel.entry());
+}
+
+SmallVector<GroupVersion, 2> make_versions(const Kernel& kernel) {
+  SmallVector<GroupVersion, 2> versions = {{&kernel.entry(), certain_size(kernel)}};
+  if (const GroupSize likely = likely_size(kernel); likely[0] != 0 && likely != versions.back().size) {
+    ValueToValueMapTy map;
+    versions.insert(versions.begin(), {CloneFunction(&kernel.entry(), map), likely});
+  }
+  for (const GroupVersion& version : versions) assume_group_size(*version.function, version.size);
+  return versions;
+}
+
+void make_group_function(const GroupVersion& version, const Kernel& kernel) {
+  Function& function = *version.function;
+  mark_parallel_accesses(function);
+  if (version.size != single_item) {
+    // An item that may hold a lock has to run on from one barrier to the next.
+    if (kernel.preferred && none_of(function, orders_memory)) {
+      add_lockstep_paths(function);
+      share_counters(function);
+      add_cuts(function);
+    }
+    forget_loops_with_barriers(function);
+    wrap_in_item_loops(function, version.size);
+    mark_parallel_accesses(function);
+  }
+  lower_atomics(function);
+}
+
+/// An item that stops returns for its whole group.
+void abandon_on_stop(Module& module) {
+  for (CallInst* stop : calls_to(module, Primitive::stop)) {
+    BasicBlock* block = stop->getParent();
+    block->erase(stop->getIterator(), block->end());
+    IRBuilder<>(block).CreateRetVoid();
+  }
+}
+
+/// Folds what the CPU decides, which may leave some `Local` unused.
+void prepare(Kernel& kernel, const InstructionSet& baseline) {
+  Module& module = *kernel.module;
+  Function& entry = kernel.entry();
+  const bool is_single = certain_size(kernel) == single_item;
+  entry.addDereferenceableParamAttr(0, kernel.argument_bytes);
+  entry.addParamAttr(0, Attribute::getWithAlignment(module.getContext(), Align(kernel.argument_alignment)));
+  set_instruction_set(entry, baseline);
+  tag_independent_loops(entry, is_single);
+  if (!is_single) keep_atomic_loops_rolled(entry);
+  implement_subgroups(module);
+  if (is_single) erase_calls(module, Primitive::barrier);
+  // Items meet at a barrier only if they run the same call.
+  for (CallInst* barrier : calls_to(module, Primitive::barrier)) barrier->setCannotDuplicate();
+  run_passes(module, "function(instsimplify,simplifycfg,mergereturn),globaldce");
+}
+
+/// Leaves a `CpuImage` as the module's one function, optimized up to the vectorizer.
+Function& make_span(Kernel& kernel, const InstructionSet& baseline, TargetMachine* machine) {
+  Module& module = *kernel.module;
+  auto versions = make_versions(kernel);
+  run_passes(module, item_passes, machine);
+  GroupSize& size = versions.back().size;
+  if (kernel.preferred && size == single_item && spread_over_lanes(kernel.entry())) size[0] = lane_count;
+  for (const GroupVersion& version : versions) make_group_function(version, kernel);
+  abandon_on_stop(module);
+  Function& span = build_span(versions);
+  set_instruction_set(span, baseline);
+
+  if (kernel.preferred && size != single_item) {
+    run_passes(module, hoisting_passes, machine);
+    narrow_item_loops(span);
+  }
+  adopt_group_memory(span);
+  run_passes(module, kernel.preferred ? scalar_passes : modest_passes, machine);
+  if (kernel.preferred) avoid_vectorizer_bugs(span);
+  return span;
+}
+
+/// Whether the baseline instruction set would need a call, or several instructions, for this one.
+bool needs_features(const Instruction& instruction) {
+  const Type* type = isa<StoreInst>(instruction) ? getLoadStoreType(&instruction) : instruction.getType();
+  if (type->isVectorTy() && type->getPrimitiveSizeInBits() > 128) return true;
+  if (type->isHalfTy()) return true;
+  const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+  if (intrinsic == nullptr || intrinsic->getIntrinsicID() == Intrinsic::fabs) return false;
+  return type->isFPOrFPVectorTy() || type->isVectorTy() || intrinsic->getIntrinsicID() == Intrinsic::ctpop;
+}
+
+void remove_unused_declarations(Module& module) {
+  for (Function& function : make_early_inc_range(module)) {
+    if (function.isDeclaration() && function.use_empty()) function.eraseFromParent();
+  }
+}
+
+std::string image_name(const Kernel& kernel, const InstructionSet& set) {
+  return kernel.symbol + "." + set.name.str();
+}
+
+LoweredImage make_image(const Kernel& kernel, const Function& shared, const InstructionSet& set,
+                        std::uint64_t local_bytes) {
+  LoweredImage image;
+  image.architecture = set.name.str();
+  image.host_module = CloneModule(*kernel.module);
+  Module& module = *image.host_module;
+  Function& span = *module.getFunction(shared.getName());
+  span.setName(image_name(kernel, set));
+  set_instruction_set(span, set);
+  if (kernel.preferred) {
+    prepare_to_vectorize(span, set.has_masks);
+    if (!kernel.has(KernelOption::strict_math)) offer_vector_math(module, set);
+    run_passes(module, set.is_rare ? lean_vector_passes : vector_passes,
+               target_machine(module.getTargetTriple().str(), set.cpu, set.features));
+    if (set.has_masks) avoid_code_generator_bugs(span);
+  }
+  bind_math(module);
+  remove_unused_declarations(module);
+
+  const std::uint64_t arena_bytes = std::max(move_to_arena(span, *span.getArg(arena)), local_bytes);
+  image.local_bytes = local_bytes;
+  image.item_bytes = divideCeil(arena_bytes - local_bytes, detail::max_group_items);
+  return image;
+}
+
+}  // namespace
+
+std::vector<LoweredImage> lower_for_cpu(Kernel kernel) {
+  const Triple triple = kernel.module->getTargetTriple();
+  const ArrayRef<InstructionSet> sets = instruction_sets(triple).take_front(kernel.preferred ? ~0U : 1);
+  std::vector<LoweredImage> images;
+  if (sets.empty()) {
+    images.emplace_back().refusal =
+        "Kiln compiles CPU kernels for x86-64 and arm64, not " + triple.getArchName().str();
+    return images;
+  }
+  const InstructionSet& baseline = sets.front();
+  prepare(kernel, baseline);
+  const std::uint64_t local_bytes = declared_local_bytes(*kernel.module);
+  const Function& span =
+      make_span(kernel, baseline, target_machine(triple.str(), baseline.cpu, baseline.features));
+
+  for (const InstructionSet& set : reverse(sets.drop_front())) {
+    LoweredImage image = make_image(kernel, span, set, local_bytes);
+    // If the richest set finds nothing to use, neither will the others.
+    if (none_of(instructions(image.host_module->getFunction(image_name(kernel, set))), needs_features)) break;
+    images.push_back(std::move(image));
+  }
+  images.push_back(make_image(kernel, span, baseline, local_bytes));
+  std::ranges::reverse(images);
+  return images;
+}
+
+}  // namespace kiln::compiler

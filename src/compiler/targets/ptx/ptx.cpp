@@ -1,0 +1,218 @@
+#include "compiler/targets/ptx/ptx.hpp"
+
+#include <array>
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+#include "compiler/optimize.hpp"
+#include "compiler/passes/local_memory.hpp"
+#include "compiler/passes/math.hpp"
+#include "compiler/primitives.hpp"
+#include "compiler/targets/gpu/link_math.hpp"
+#include "compiler/targets/gpu/retarget.hpp"
+#include "compiler/targets/ptx/atomics.hpp"
+
+namespace kiln::compiler {
+namespace {
+
+using namespace llvm;
+using namespace llvm::NVPTXAS;
+
+// The driver compiles PTX for any later GPU. Volta is the first with a memory model, and with lanes that make
+// progress independently.
+cl::opt<std::string> architecture("kiln-cuda-arch", cl::desc("The oldest NVIDIA GPU to run on"),
+                                  cl::init("sm_70"));
+constexpr unsigned oldest_architecture = 70;
+
+constexpr StringLiteral triple = "nvptx64-nvidia-cuda";
+constexpr unsigned warp_lanes = 32;
+constexpr std::uint32_t max_static_local_bytes = 48 * 1024;
+
+TargetMachine* nvptx_machine() {
+  unsigned number = 0;
+  StringRef name = architecture;
+  TargetMachine* oldest = target_machine(triple, "sm_70", "+ptx70");
+  if (oldest == nullptr || !name.consume_front("sm_") || name.consumeInteger(10, number) ||
+      number < oldest_architecture || !oldest->getMCSubtargetInfo()->isCPUStringValid(architecture)) {
+    return nullptr;
+  }
+  // With no version given, LLVM takes the first that knows the architecture.
+  return target_machine(triple, architecture, number <= 80 ? "+ptx70" : "");
+}
+
+Value* special_register(IRBuilderBase& builder, Intrinsic::ID id, std::uint32_t low, std::uint32_t high) {
+  CallInst* value = builder.CreateIntrinsic(id, {});
+  value->addRangeRetAttr(ConstantRange(APInt(32, low), APInt(32, high)));
+  return value;
+}
+
+void lower_position(const Kernel& kernel) {
+  using namespace Intrinsic;
+  const auto largest = [&](unsigned dimension) -> std::uint32_t {
+    return kernel.group_size[dimension] != 0 ? kernel.group_size[dimension] : detail::max_group_items;
+  };
+  replace_calls(*kernel.module, Primitive::local_id, [&](IRBuilder<>& builder, CallInst& call) {
+    constexpr std::array<ID, 3> ids = {nvvm_read_ptx_sreg_tid_x, nvvm_read_ptx_sreg_tid_y,
+                                       nvvm_read_ptx_sreg_tid_z};
+    return special_register(builder, ids[dimension_of(call)], 0, largest(dimension_of(call)));
+  });
+  replace_calls(*kernel.module, Primitive::local_size, [&](IRBuilder<>& builder, CallInst& call) -> Value* {
+    constexpr std::array<ID, 3> ids = {nvvm_read_ptx_sreg_ntid_x, nvvm_read_ptx_sreg_ntid_y,
+                                       nvvm_read_ptx_sreg_ntid_z};
+    const unsigned dimension = dimension_of(call);
+    if (kernel.whole_groups && kernel.group_size[dimension] != 0) {
+      return builder.getInt32(kernel.group_size[dimension]);
+    }
+    return special_register(builder, ids[dimension], 1, largest(dimension) + 1);
+  });
+  fold_calls(*kernel.module, Primitive::exact_groups, 0);
+}
+
+Value* hardware_group_id(IRBuilderBase& builder, unsigned dimension) {
+  using namespace Intrinsic;
+  constexpr std::array<ID, 3> ids = {nvvm_read_ptx_sreg_ctaid_x, nvvm_read_ptx_sreg_ctaid_y,
+                                     nvvm_read_ptx_sreg_ctaid_z};
+  return builder.CreateIntrinsic(ids[dimension], {});
+}
+
+/// A `.sync` instruction waits only for the lanes that have not exited, so a full mask serves a partial warp.
+void lower_cooperation(Module& module) {
+  Constant* all_lanes = Constant::getAllOnesValue(Type::getInt32Ty(module.getContext()));
+  replace_calls(module, Primitive::barrier, [](IRBuilder<>& builder, CallInst&) {
+    return builder.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {builder.getInt32(0)});
+  });
+  replace_calls(module, Primitive::subgroup_barrier, [&](IRBuilder<>& builder, CallInst&) {
+    return builder.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {all_lanes});
+  });
+  replace_calls(module, Primitive::subgroup_shuffle, [&](IRBuilder<>& builder, CallInst& call) {
+    return builder.CreateIntrinsic(Intrinsic::nvvm_shfl_sync_idx_i32,
+                                   {all_lanes, builder.CreateFreeze(call.getArgOperand(0)),
+                                    call.getArgOperand(1), builder.getInt32(warp_lanes - 1)});
+  });
+  replace_calls(module, Primitive::subgroup_ballot, [&](IRBuilder<>& builder, CallInst& call) {
+    return builder.CreateZExt(
+        builder.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {all_lanes, call.getArgOperand(0)}),
+        call.getType());
+  });
+  // An item that has exited no longer counts at a barrier, so a failure hangs nothing.
+  replace_calls(module, Primitive::stop, [](IRBuilder<>& builder, CallInst& call) {
+    call.getParent()->getTerminator()->eraseFromParent();
+    builder.CreateRetVoid();
+    return nullptr;
+  });
+}
+
+/// The hardware's approximations, for the calls that allow them.
+Value* approximate(CallInst& call) {
+  StringRef name = call.getCalledOperand()->getName();
+  if (!name.consume_front(math_prefix) || !call.getType()->isFloatTy() || !call.hasApproxFunc()) {
+    return nullptr;
+  }
+  IRBuilder<> builder(&call);
+  Value* x = call.getArgOperand(0);
+  const auto times = [&](Value* value, double factor) {
+    return builder.CreateFMul(value, ConstantFP::get(call.getType(), factor));
+  };
+  const auto apply = [&](Intrinsic::ID id, Value* value) {
+    return builder.CreateIntrinsic(call.getType(), id, {value});
+  };
+  if (name == "sinf" || name == "cosf") {
+    return apply(name == "sinf" ? Intrinsic::nvvm_sin_approx_f : Intrinsic::nvvm_cos_approx_f, x);
+  }
+  if (name == "expf" || name == "exp2f") {
+    return apply(Intrinsic::nvvm_ex2_approx, name == "expf" ? times(x, numbers::log2e) : x);
+  }
+  if (name == "logf" || name == "log2f") {
+    Value* logarithm = apply(Intrinsic::nvvm_lg2_approx_f, x);
+    return name == "logf" ? times(logarithm, numbers::ln2) : logarithm;
+  }
+  return nullptr;
+}
+
+void use_approximations(Function& entry) {
+  for (Instruction& instruction : make_early_inc_range(instructions(entry))) {
+    auto* call = dyn_cast<CallInst>(&instruction);
+    if (Value* value = call != nullptr ? approximate(*call) : nullptr) {
+      call->replaceAllUsesWith(value);
+      call->eraseFromParent();
+    }
+  }
+}
+
+void make_entry_point(Function& entry, const Kernel& kernel) {
+  entry.setCallingConv(CallingConv::PTX_Kernel);
+  const auto pass_by_value = [&](unsigned parameter, std::uint64_t bytes, std::uint64_t alignment) {
+    AttrBuilder attributes(entry.getContext());
+    attributes.addByValAttr(ArrayType::get(Type::getInt8Ty(entry.getContext()), bytes))
+        .addAlignmentAttr(alignment);
+    entry.addParamAttrs(parameter, attributes);
+  };
+  pass_by_value(0, kernel.argument_bytes, kernel.argument_alignment);
+  pass_by_value(1, sizeof(detail::LaunchState), alignof(detail::LaunchState));
+  if (const std::uint32_t registers = detail::registers_in(kernel.options); registers != 0) {
+    entry.addFnAttr("nvvm.maxnreg", std::to_string(registers));
+  }
+  if (const auto [x, y, z] = kernel.group_size; x != 0) {
+    entry.addFnAttr("nvvm.maxntid", (Twine(x) + "," + Twine(y) + "," + Twine(z)).str());
+  }
+}
+
+/// If the arguments' address escapes, the back end copies them to private memory and reads them there. An
+/// invariant load could then be moved ahead of that copy.
+void forget_argument_invariance(Function& entry) {
+  for (Instruction& load : instructions(entry)) {
+    if (isa<LoadInst>(load) && isa<Argument>(getUnderlyingObject(load.getOperand(0), 0))) {
+      load.setMetadata(LLVMContext::MD_invariant_load, nullptr);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<LoweredImage> lower_for_cuda(Kernel kernel) {
+  Module& module = *kernel.module;
+  TargetMachine* machine = nvptx_machine();
+  if (machine == nullptr) {
+    module.getContext().emitError("kiln: '" + architecture + "' is not an NVIDIA architecture from sm_70 on");
+    return {};
+  }
+  std::vector<LoweredImage> images(1);
+  LoweredImage& image = images.front();
+  image.architecture = architecture;
+
+  fold_calls(module, Primitive::subgroup_width, warp_lanes);
+  lower_position(kernel);
+  lower_cooperation(module);
+  use_approximations(kernel.entry());
+  // The branches for other subgroup widths go, and their local memory with them.
+  run_passes(module, "function(instsimplify,simplifycfg),globaldce");
+  image.local_bytes = local_memory_bytes(module);
+  if (image.local_bytes > max_static_local_bytes) {
+    image.refusal = "its Local arrays take " + std::to_string(image.local_bytes) +
+                    " bytes of local memory, and the limit is " + std::to_string(max_static_local_bytes) +
+                    "; kiln::local_memory can have more";
+    return images;
+  }
+
+  retarget(module, *machine);
+  place_local_memory(module, ADDRESS_SPACE_SHARED);
+  mark_global_pointers(kernel.entry(), ADDRESS_SPACE_GLOBAL);
+  Function& entry = add_launch_state(kernel, ADDRESS_SPACE_GENERIC, ADDRESS_SPACE_GLOBAL, hardware_group_id);
+  make_entry_point(entry, kernel);
+  image.refusal = link_math(module, "nvptx64--.bc");
+  if (image.refusal.empty()) {
+    optimize_for_gpu(entry, *machine);
+    forget_argument_invariance(entry);
+    select_atomics(entry, *machine);
+    image.code = generate_code(module, *machine, CodeGenFileType::AssemblyFile);
+  }
+  return images;
+}
+
+}  // namespace kiln::compiler

@@ -1,0 +1,28 @@
+#include "compiler/targets/rewrite.hpp"
+
+#include <llvm/IR/Constants.h>
+
+namespace kiln::compiler {
+
+using namespace llvm;
+
+Instruction* insertion_point(Use& use) {
+  auto* phi = dyn_cast<PHINode>(use.getUser());
+  return phi != nullptr ? phi->getIncomingBlock(use)->getTerminator() : cast<Instruction>(use.getUser());
+}
+
+void expand_constant_expressions(Function& function) {
+  SmallVector<Instruction*> work = instructions_of(function);
+  while (!work.empty()) {
+    for (Use& operand : work.pop_back_val()->operands()) {
+      auto* constant = dyn_cast<ConstantExpr>(operand);
+      if (constant == nullptr) continue;
+      Instruction* expanded = constant->getAsInstruction();
+      expanded->insertBefore(insertion_point(operand)->getIterator());
+      operand.set(expanded);
+      work.push_back(expanded);
+    }
+  }
+}
+
+}  // namespace kiln::compiler

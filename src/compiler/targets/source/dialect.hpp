@@ -1,0 +1,93 @@
+// All that differs between the languages that the emitter writes.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include <llvm/ADT/StringRef.h>
+
+#include "compiler/lowering.hpp"
+#include "compiler/targets/address_spaces.hpp"
+#include "compiler/targets/source/library.hpp"
+
+namespace kiln::compiler::source {
+
+/// The patterns are for `llvm::formatv`.
+struct Dialect {
+  /// For messages.
+  llvm::StringRef name;
+  /// Opens every file.
+  llvm::StringRef preamble;
+  /// Keeps multiplications and additions apart.
+  llvm::StringRef no_contraction;
+  /// Indexed by `AddressSpace`.
+  std::array<llvm::StringRef, address_space_count> spaces;
+  /// Goes before the global space in accesses that must not be served from a stale cache.
+  llvm::StringRef coherent;
+  /// Of a type and a value.
+  llvm::StringRef reinterpret;
+  /// Of a type and its elements.
+  llvm::StringRef vector;
+  /// What opens a loop that only `break` ends.
+  llvm::StringRef loop;
+  /// What follows the declarator of a private array.
+  llvm::StringRef array_initializer;
+  /// The kernel up to its first statement, which may use `arguments` and, if asked for, `dynamic_local`.
+  std::string (*open_kernel)(const Kernel& kernel, bool dynamic_local);
+  const Library* library;
+  bool soft_double;
+  bool has_atomics64;
+  /// Whether the text may reach NVIDIA's compiler, and the library has `kiln_hidden_zero`.
+  bool cuts_chains = false;
+  /// Whether the paths that part after a barrier meet at a `kiln_join` before they meet any that bypass it.
+  bool marks_joins = false;
+
+  llvm::StringRef space(AddressSpace which) const { return spaces[static_cast<unsigned>(which)]; }
+};
+
+Dialect metal_dialect();
+
+/// What an OpenCL image does for itself.
+enum class Emulation : std::uint8_t {
+  nothing,
+  float64,
+  /// All that it must on Metal, so that OpenCL drivers can test that code.
+  like_metal,
+};
+
+Dialect opencl_dialect(const Kernel& kernel, Emulation emulation);
+
+/// An atomic update that both languages have: LLVM's name for it, and theirs.
+struct AtomicUpdate {
+  llvm::StringRef name;
+  llvm::StringRef function;
+  bool is_signed = false;
+};
+
+inline constexpr std::array<AtomicUpdate, 10> atomic_updates = {{
+    {"xchg", "xchg"},
+    {"add", "add"},
+    {"sub", "sub"},
+    {"and", "and"},
+    {"or", "or"},
+    {"xor", "xor"},
+    {"umin", "min"},
+    {"umax", "max"},
+    {"min", "min", true},
+    {"max", "max", true},
+}};
+
+/// The library's fences, each with its memory order.
+inline constexpr std::array<std::pair<llvm::StringRef, llvm::StringRef>, 3> fence_orders = {
+    {{"acquire", "acquire"}, {"release", "release"}, {"fence", "seq_cst"}}};
+
+/// The functions on `float` that both languages have: the exact ones, and the others.
+inline constexpr llvm::StringLiteral exact_math =
+    "ceil copysign fabs floor fma fmax fmin ilogb ldexp rint round trunc";
+inline constexpr llvm::StringLiteral common_math =
+    "acos acosh asin asinh atan atan2 atanh cos cosh exp exp10 exp2 fmod log log10 log2 pow sin sinh sqrt "
+    "tan tanh";
+/// Those that have a quick form for fast math, which the library calls `kiln_fast_` and the name.
+inline constexpr llvm::StringLiteral quick_math = "cos exp exp10 exp2 log log10 log2 sin sqrt";
+
+}  // namespace kiln::compiler::source

@@ -1,0 +1,220 @@
+// The path of every launch: check it, then submit or record it. In steady state it allocates nothing.
+#include "kiln/runtime/launch.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/device/device_state.hpp"
+#include "runtime/launch/kernel_cache.hpp"
+#include "runtime/launch/pieces.hpp"
+#include "runtime/launch/pointers.hpp"
+#include "runtime/launch/texts.hpp"
+#include "runtime/queue/ordering.hpp"
+#include "runtime/queue/profile.hpp"
+#include "runtime/queue/queue_state.hpp"
+#include "runtime/queue/recording.hpp"
+#include "runtime/queue/status.hpp"
+#include "runtime/support.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using namespace runtime;
+
+void check_version(const KernelDescriptor& kernel) {
+  if (kernel.magic != descriptor_magic || kernel.version != abi_version) {
+    fail("launch: the kernel was built for version ", kernel.version,
+         " of Kiln's binary interface, and this ", "library has version ", abi_version,
+         "; rebuild the program");
+  }
+}
+
+const char* default_label(const KernelDescriptor& kernel) {
+  return kernel.compiled != nullptr ? kernel.compiled->location : "";
+}
+
+/// Runs `step`, and puts the operation, the kernel and the device ahead of any error's cause.
+template <class Step>
+decltype(auto) explained(const char* operation, const char* label, const DeviceState& device,
+                         const Step& step) {
+  try {
+    return step();
+  } catch (const Error& error) {
+    fail(operation, " of ", describe_kernel(label), " on ", device.name, ": ", error.what());
+  }
+}
+
+void check_group(const Geometry& geometry, const KernelDescriptor& kernel, const KernelInfo& info,
+                 const Limits& limits) {
+  const auto& size = geometry.group_size;
+  const std::uint64_t plane = std::min<std::uint64_t>(std::uint64_t{size[0]} * size[1], UINT32_MAX);
+  const std::uint64_t items = plane * size[2];
+  if (items == 0) fail("a group must have at least one item");
+  if (items > static_cast<std::uint64_t>(info.max_group_items)) {
+    fail("a group of ", items, " items is too large; this kernel's limit is ", info.max_group_items);
+  }
+  for (int dimension = 0; dimension < 3; ++dimension) {
+    if (size[dimension] > static_cast<std::uint32_t>(limits.group_size[dimension])) {
+      constexpr const char* axes[] = {"last", "second to last", "third to last"};
+      fail("a group of ", size[dimension], " items along its ", axes[dimension],
+           " axis is too large; the limit is ", limits.group_size[dimension]);
+    }
+  }
+  if (kernel.group_x != 0 &&
+      (size[0] != kernel.group_x || size[1] != kernel.group_y || size[2] != kernel.group_z)) {
+    fail("the group size differs from the one that the kernel was compiled for");
+  }
+  if (geometry.dynamic_local_bytes > info.max_dynamic_local_bytes) {
+    fail("too much local memory: ", Bytes{geometry.dynamic_local_bytes}, " at launch and ",
+         Bytes{info.local_bytes}, " declared; this kernel's limit at launch is ",
+         Bytes{info.max_dynamic_local_bytes});
+  }
+}
+
+/// Spells out the sizes of the last groups, and makes sure that items can be counted in an `Index`.
+Geometry normalized(Geometry geometry) {
+  Index items = 1;
+  for (int dimension = 0; dimension < 3; ++dimension) {
+    const std::uint32_t size = geometry.group_size[dimension];
+    std::uint32_t& last = geometry.last_group_size[dimension];
+    if (last == 0) last = size;
+    if (last > size) fail("an edge group is larger than a whole one");
+    if (__builtin_mul_overflow(items, geometry.groups[dimension], &items) ||
+        __builtin_mul_overflow(items, Index{size}, &items)) {
+      fail("the number of items overflows; the limit is 2^63 - 1");
+    }
+  }
+  return geometry;
+}
+
+/// Room for the places of a kernel's pointers, on the stack for all but unusual kernels.
+class Places {
+ public:
+  explicit Places(std::size_t count) : many_(count > std::size(few_) ? count : 0), count_(count) {}
+  std::span<Place> span() { return {many_.empty() ? few_ : many_.data(), count_}; }
+
+ private:
+  Place few_[16];
+  std::vector<Place> many_;
+  std::size_t count_;
+};
+
+void issue_pieces(DeviceState& device, QueueDriver& queue, const Pieces& pieces, Launch& launch) {
+  pieces.issue(launch, [&] { device.allocator.making_room([&] { queue.launch(launch); }); });
+}
+
+/// A launch that owns all that it points to, for a graph.
+class RecordedLaunch {
+ public:
+  RecordedLaunch(const Launch& launch, const Pieces& pieces)
+      : launch_(launch),
+        pieces_(pieces),
+        storage_(launch.descriptor->argument_bytes + launch.descriptor->argument_alignment),
+        places_(launch.pointers.begin(), launch.pointers.end()),
+        label_(launch.label) {
+    void* arguments = storage_.data();
+    std::size_t room = storage_.size();
+    std::align(launch.descriptor->argument_alignment, launch.descriptor->argument_bytes, arguments, room);
+    launch_.arguments = std::memcpy(arguments, launch.arguments, launch.descriptor->argument_bytes);
+    launch_.pointers = places_;
+    launch_.label = label_.c_str();
+  }
+
+  void issue(DeviceState& device, QueueDriver& queue) const {
+    Launch launch = launch_;
+    issue_pieces(device, queue, pieces_, launch);
+  }
+
+ private:
+  Launch launch_;
+  Pieces pieces_;
+  std::vector<std::byte> storage_;
+  std::vector<Place> places_;
+  std::string label_;
+};
+
+void launch_checked(const Queue& queue, Recording* recording, KernelDescriptor& kernel, const void* arguments,
+                    const Geometry& geometry, const char* label) {
+  Timeline& timeline = timeline_of(queue);
+  DeviceState& device = timeline.device();
+  const Traits& traits = device.traits();
+  const LoadedKernel& loaded = load_kernel(device, kernel, arguments);
+  check_group(geometry, kernel, loaded.driver->info, traits.limits);
+
+  const CompiledKernel* compiled = kernel.compiled;
+  Places places(compiled != nullptr ? compiled->pointer_slot_count : 0);
+  bool uses_host = compiled == nullptr;
+  if (!places.span().empty()) {
+    uses_host = resolve_pointers(device, *compiled, arguments, places.span(),
+                                 recording ? &recording->buffers : nullptr);
+  }
+
+  const std::uint32_t features = compiled != nullptr ? compiled->features : ~0U;
+  // The `check` image has bounds checks of its own.
+  const bool may_report = (features & bit(Feature::status)) != 0 || device.backend.target == Target::check;
+  Launch launch{
+      .kernel = loaded.driver,
+      .descriptor = &kernel,
+      .image = loaded.image(kernel),
+      .arguments = arguments,
+      .pointers = places.span(),
+      .geometry = normalized(geometry),
+      .state = {.status = reinterpret_cast<std::uint64_t>(timeline.status().address),
+                .first_group = {},
+                .label = label != nullptr && may_report ? add_label(label) : loaded.label},
+      .status = &timeline.status(),
+      .label = label != nullptr ? label : default_label(kernel),
+  };
+  const Pieces pieces(launch.geometry, traits, edge_policy(traits.edge_groups, features, geometry));
+
+  if (recording != nullptr) {
+    if (compiled == nullptr) hold_possible_pointers(kernel, arguments, recording->buffers);
+    recording->commands.emplace_back(
+        [&timeline, recorded = std::make_shared<RecordedLaunch>(launch, pieces)](QueueDriver& driver) {
+          recorded->issue(timeline.device(), driver);
+          timeline.after_launch();
+        });
+    return;
+  }
+  submit_using(queue, launch.pointers, [&](QueueDriver& driver) {
+    if (may_report) timeline.expect_status();
+    profiled(timeline, driver, launch.label, [&] { issue_pieces(device, driver, pieces, launch); });
+    timeline.after_launch();
+  });
+  if (uses_host && !traits.synchronous) timeline.drain();
+}
+
+const LoadedKernel& inspect(Device device, KernelDescriptor& kernel, const void* arguments) {
+  check_version(kernel);
+  return explained("load", default_label(kernel), device.state(),
+                   [&]() -> const LoadedKernel& { return load_kernel(device.state(), kernel, arguments); });
+}
+
+}  // namespace
+
+void launch(const Queue& queue, KernelDescriptor& kernel, const void* arguments, const Geometry& geometry,
+            const char* label) {
+  check_version(kernel);
+  Recording* recording = recording_for(queue, "launch");
+  if (std::ranges::min(geometry.groups) <= 0) return;
+  Timeline& timeline = timeline_of(queue);
+  explained("launch", label != nullptr ? label : default_label(kernel), timeline.device(),
+            [&] { launch_checked(queue, recording, kernel, arguments, geometry, label); });
+}
+
+const KernelInfo& kernel_info(Device device, KernelDescriptor& kernel, const void* arguments) {
+  return inspect(device, kernel, arguments).driver->info;
+}
+
+std::string kernel_code(Device device, KernelDescriptor& kernel, const void* arguments) {
+  const Image* image = inspect(device, kernel, arguments).image(kernel);
+  if (image == nullptr || image->target == Target::cpu || image->target == Target::check) {
+    return "// This kernel is machine code in the program. kiln-c++ --kiln-dump=dir writes its IR.\n";
+  }
+  const std::string_view code(static_cast<const char*>(image->code), image->code_bytes);
+  if (code.find('\0') == std::string_view::npos) return std::string(code);
+  return concat("// This kernel is a binary for ", image->architecture,
+                ". kiln-c++ --kiln-dump=dir writes it.\n");
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,21 @@
+// Puts a library's matrix product in its place on a queue.
+#include "runtime/libraries/matrix_library.hpp"
+
+#include "runtime/device/device_state.hpp"
+#include "runtime/queue/queue_state.hpp"
+#include "runtime/queue/recording.hpp"
+#include "runtime/support.hpp"
+
+namespace kiln::detail {
+
+bool multiply_with_library(const Queue& queue, const BlasProduct& product) {
+  using namespace runtime;
+  if (flag_setting("KILN_NO_BLAS") || recording_for(queue, "matmul") != nullptr) return false;
+  MatrixLibrary* const library = matrix_library_for(target_of(queue.device()));
+  DeviceDriver& device = *queue.device().state().driver;
+  if (library == nullptr || !library->serves(device)) return false;
+  timeline_of(queue).submit([&](QueueDriver& driver) { library->multiply(device, driver, product); });
+  return true;
+}
+
+}  // namespace kiln::detail

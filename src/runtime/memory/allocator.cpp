@@ -1,0 +1,243 @@
+// Reuses memory as early as is safe.
+//
+// A released block carries a fence over the work that was queued at the time. While a device has one queue,
+// that queue's order protects the next owner, so the block is reused at once; a new queue starts after that
+// work. With more queues, or if the host can touch the block, it is reused once its fence has passed.
+#include "runtime/memory/allocator.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/device/device_state.hpp"
+#include "runtime/device/exit.hpp"
+#include "runtime/support.hpp"
+
+namespace kiln::runtime {
+namespace {
+
+using detail::Buffer;
+
+/// With this many busy blocks of one size, the host waits for the device instead of running further ahead.
+constexpr std::size_t max_busy_blocks = 16;
+/// Time passes by the bytes released. Small blocks count for more, so that a quarantine holds few of them.
+constexpr std::size_t min_aging_bytes = std::size_t{64} << 10;
+constexpr std::size_t max_bytes = std::size_t{1} << 62;
+
+/// Sixteen sizes for each power of two, which wastes at most 6%.
+std::size_t class_bytes(std::size_t bytes) {
+  return round_up(bytes, std::max(detail::buffer_alignment, std::bit_floor(bytes) / 16));
+}
+
+std::uintptr_t key(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
+bool covers(const Memory& memory, std::uintptr_t address) {
+  return address - key(memory.address) <= memory.bytes;
+}
+
+const char* kind_name(MemoryKind kind) {
+  return kind == MemoryKind::device ? "device" : kind == MemoryKind::unified ? "unified" : "pinned";
+}
+
+/// Holds an allocation that has no memory yet.
+Buffer new_buffer(detail::DeviceState& device, MemoryKind kind) {
+  detail::Handle<detail::BufferState> state(new Allocation);
+  state->device = &device;
+  state->kind = kind;
+  return Buffer(std::move(state));
+}
+
+Allocation& attach(const Buffer& buffer, const Memory& memory, std::size_t bytes) {
+  auto& allocation = static_cast<Allocation&>(*buffer.state());
+  static_cast<Memory&>(allocation.memory) = memory;
+  allocation.memory.device = allocation.device;
+  allocation.data = memory.address;
+  allocation.host_data = memory.host;
+  allocation.bytes = bytes;
+  allocation.kind = memory.kind;
+  return allocation;
+}
+
+}  // namespace
+
+void Allocation::dispose() noexcept {
+  device->allocator.release(*this);
+  delete this;
+}
+
+Buffer Allocator::allocate(std::size_t bytes, MemoryKind kind) {
+  const Capabilities& capabilities = device_.traits().capabilities;
+  if ((kind == MemoryKind::unified && !capabilities.unified_memory) ||
+      (kind == MemoryKind::pinned && !capabilities.pinned_memory)) {
+    fail("allocate: ", device_.name, " has no ", kind_name(kind), " memory");
+  }
+  Buffer buffer = new_buffer(device_, kind);
+  if (bytes == 0) return buffer;
+
+  const SizeClass size_class{kind, bytes < max_bytes ? class_bytes(bytes) : bytes};
+  Block* block = reuse(size_class);
+  if (block == nullptr) block = create(bytes, size_class);
+
+  const std::scoped_lock lock(mutex_);
+  block->allocation = &attach(buffer, block->memory, bytes);
+  ++statistics_.allocations;
+  statistics_.used_bytes += block->memory.bytes;
+  statistics_.peak_bytes = std::max(statistics_.peak_bytes, statistics_.used_bytes);
+  return buffer;
+}
+
+Allocator::Block* Allocator::reuse(SizeClass size_class) {
+  std::unique_lock lock(mutex_);
+  const auto found = cached_.find(size_class);
+  if (found == cached_.end() || found->second.empty()) return nullptr;
+  std::deque<Block*>& blocks = found->second;
+  const std::size_t quarantine = device_.traits().quarantine_bytes;
+  if (clock_ - blocks.front()->age < quarantine) return nullptr;
+  statistics_.cached_bytes -= size_class.second;
+
+  Block* newest = blocks.back();
+  const bool ordered = size_class.first == MemoryKind::device && newest->memory.host == nullptr &&
+                       count_timelines(device_) == 1;
+  if (quarantine == 0 && (ordered || newest->fence.empty())) {
+    blocks.pop_back();
+    return newest;
+  }
+
+  // Asking a queue takes its lock, so this one is let go first.
+  Block* oldest = blocks.front();
+  const bool crowded = blocks.size() >= max_busy_blocks;
+  blocks.pop_front();
+  lock.unlock();
+  const auto put_back = [&] {
+    lock.lock();
+    cached_[size_class].push_front(oldest);
+    statistics_.cached_bytes += size_class.second;
+  };
+  try {
+    if (crowded) oldest->fence.wait();
+    if (oldest->fence.poll()) return oldest;
+  } catch (const Error&) {
+    put_back();
+    throw;
+  }
+  put_back();
+  return nullptr;
+}
+
+Allocator::Block* Allocator::create(std::size_t bytes, SizeClass size_class) {
+  const auto [kind, rounded] = size_class;
+  // The cache keeps at most half of the memory that arrays leave, since other libraries need some too.
+  const std::size_t total = device_.traits().limits.memory_bytes;
+  std::optional<Memory> memory;
+  if (bytes < max_bytes) {
+    trim((total - std::min(total, statistics().used_bytes + rounded)) / 2);
+    memory = device_.driver->allocate(rounded, kind);
+  }
+  if (!memory) memory = allocate_uncached(bytes, kind);
+  memory->kind = kind;
+
+  const std::scoped_lock lock(mutex_);
+  ++statistics_.driver_allocations;
+  Block& block = blocks_[key(memory->address)];
+  block.memory = *memory;
+  return &block;
+}
+
+Memory Allocator::allocate_uncached(std::size_t bytes, MemoryKind kind) {
+  for (int attempt = 0; attempt < 2 && bytes < max_bytes; ++attempt) {
+    if (attempt > 0) trim(0);
+    if (const auto memory = device_.driver->allocate(round_up(bytes, detail::buffer_alignment), kind)) {
+      return *memory;
+    }
+  }
+  const std::size_t most = device_.traits().allocation_bytes;
+  fail("allocate: out of memory on ", device_.name, ": cannot get ", Bytes{bytes}, " of ", kind_name(kind),
+       " memory; the device has ", Bytes{device_.traits().limits.memory_bytes}, ", and arrays hold ",
+       Bytes{statistics().used_bytes},
+       bytes > most ? concat("; the driver's limit for one allocation is ", Bytes{most}) : "");
+}
+
+Buffer Allocator::wrap(void* data, std::size_t bytes, detail::ForeignOwner owner) {
+  if (data == nullptr && bytes != 0) fail("wrap: the pointer is null");
+  Buffer buffer = new_buffer(device_, MemoryKind::device);
+  Memory memory;
+  try {
+    if (bytes != 0) memory = device_.driver->adopt(data, bytes);
+  } catch (const Error& error) {
+    fail("wrap on ", device_.name, ": ", error.what());
+  }
+  Allocation& allocation = attach(buffer, memory, bytes);
+  allocation.foreign = true;
+  allocation.owner = owner;
+  const std::scoped_lock lock(mutex_);
+  if (bytes != 0) foreign_.emplace(key(allocation.data), &allocation);
+  return buffer;
+}
+
+void Allocator::release(Allocation& allocation) noexcept {
+  if (allocation.foreign) return release_foreign(allocation);
+  if (allocation.bytes == 0) return;
+  Fence fence = Fence::now(allocation.kind == MemoryKind::device ? &device_ : nullptr);
+  const std::scoped_lock lock(mutex_);
+  Block& block = blocks_.find(key(allocation.data))->second;
+  block.allocation = nullptr;
+  block.fence = std::move(fence);
+  statistics_.used_bytes -= block.memory.bytes;
+  cache(block);
+}
+
+void Allocator::cache(Block& block) {
+  block.age = clock_ += std::max(block.memory.bytes, min_aging_bytes);
+  cached_[{block.memory.kind, block.memory.bytes}].push_back(&block);
+  statistics_.cached_bytes += block.memory.bytes;
+}
+
+void Allocator::release_foreign(Allocation& allocation) noexcept {
+  if (allocation.bytes != 0) {
+    {
+      const std::scoped_lock lock(mutex_);
+      auto entry = foreign_.lower_bound(key(allocation.data));
+      while (entry->second != &allocation) ++entry;
+      foreign_.erase(entry);
+    }
+    Fence::now(allocation.kind == MemoryKind::device ? &device_ : nullptr).wait_quietly();
+    if (!is_exiting()) device_.driver->disown(allocation.memory);
+  }
+  if (allocation.owner.release != nullptr) allocation.owner.release(allocation.owner.context);
+}
+
+void Allocator::trim(std::size_t keep_bytes) {
+  const auto age = [](const auto& entry) { return entry.second.front()->age; };
+  for (std::unique_lock lock(mutex_); statistics_.cached_bytes > keep_bytes; lock.lock()) {
+    std::erase_if(cached_, [](const auto& entry) { return entry.second.empty(); });
+    std::deque<Block*>& blocks = std::ranges::min_element(cached_, {}, age)->second;
+    const auto node = blocks_.extract(key(blocks.front()->memory.address));
+    blocks.pop_front();
+    statistics_.cached_bytes -= node.mapped().memory.bytes;
+    lock.unlock();
+    node.mapped().fence.wait_quietly();
+    device_.driver->free(node.mapped().memory);
+  }
+}
+
+MemoryStatistics Allocator::statistics() {
+  const std::scoped_lock lock(mutex_);
+  return statistics_;
+}
+
+Lookup Allocator::find(const std::unique_lock<std::mutex>& /*lock*/, std::uintptr_t address) const {
+  Lookup result;
+  // The end of one block can be the start of the next, so two may match.
+  for (auto entry = blocks_.upper_bound(address); entry != blocks_.begin();) {
+    const Block& block = (--entry)->second;
+    if (!covers(block.memory, address)) break;
+    if (block.allocation != nullptr) return {.allocation = block.allocation};
+    result.freed |= address - entry->first < block.memory.bytes;
+  }
+  for (auto entry = foreign_.upper_bound(address); entry != foreign_.begin();) {
+    Allocation* allocation = (--entry)->second;
+    if (covers(allocation->memory, address)) return {.allocation = allocation};
+  }
+  return result;
+}
+
+}  // namespace kiln::runtime

@@ -1,0 +1,197 @@
+// Copies and fills.
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "kiln/runtime/buffer.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/queue/ordering.hpp"
+#include "runtime/queue/queue_state.hpp"
+#include "runtime/queue/recording.hpp"
+#include "runtime/support.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using namespace runtime;
+
+/// Copies between unrelated devices pass through the host in pieces of this size.
+constexpr std::size_t staging_bytes = std::size_t{32} << 20;
+
+void check_range(const char* operation, const Buffer& buffer, std::size_t offset, std::size_t bytes) {
+  if (offset > buffer.bytes() || bytes > buffer.bytes() - offset) {
+    fail(operation, ": ", Bytes{bytes}, " at offset ", offset, " do not fit in an allocation of ",
+         Bytes{buffer.bytes()});
+  }
+}
+
+Place checked_place(const char* operation, const Queue& queue, const Buffer& buffer, std::size_t offset,
+                    std::size_t bytes) {
+  check_range(operation, buffer, offset, bytes);
+  if (buffer.device() != queue.device()) {
+    fail(operation, ": the memory is on ", buffer.device().name(), " but the queue is on ",
+         queue.device().name());
+  }
+  return place_of(buffer, offset);
+}
+
+/// Submits or records `command`, which uses the memory of two buffers.
+template <class Operation>
+void enqueue(const char* operation, const Queue& queue, const Buffer& first, const Buffer& second,
+             const Operation& command) {
+  if (Recording* recording = recording_for(queue, operation)) {
+    recording->buffers.insert(recording->buffers.end(), {first, second});
+    recording->commands.emplace_back(command);
+  } else {
+    submit_using(queue, std::array{place_of(first, 0), place_of(second, 0)}, command);
+  }
+}
+
+/// Submits a copy from or to the caller's memory, which an exception may free. A driver can fail after it has
+/// queued some of the copy, and a wait can fail before the copy has run.
+template <class Operation>
+void copy_with_host(const Queue& queue, Place place, Completion completion, const Operation& command) {
+  Timeline& timeline = timeline_of(queue);
+  try {
+    submit_using(queue, {&place, 1}, [&](QueueDriver& driver) {
+      timeline.device().allocator.making_room([&] { command(driver); });
+    });
+    if (completion == Completion::finished) timeline.drain();
+  } catch (const Error&) {
+    timeline.drain_quietly();
+    throw;
+  }
+}
+
+void copy_directly(const Queue& queue, const Buffer& to, std::size_t to_offset, const Buffer& from,
+                   std::size_t from_offset, std::size_t bytes) {
+  enqueue("copy", queue, to, from,
+          [to = place_of(to, to_offset), from = place_of(from, from_offset), bytes](QueueDriver& driver) {
+            driver.copy(to, from, bytes);
+          });
+}
+
+bool overlap(Place first, Place second, std::size_t bytes) {
+  return first.address() < second.address() + bytes && second.address() < first.address() + bytes;
+}
+
+void copy_through_host(const Queue& to_queue, const Buffer& to, std::size_t to_offset,
+                       const Queue& from_queue, const Buffer& from, std::size_t from_offset,
+                       std::size_t bytes) {
+  if (from.host_data() != nullptr) {
+    from_queue.synchronize();
+    copy_to_device(to_queue, to, to_offset, static_cast<std::byte*>(from.host_data()) + from_offset, bytes);
+  } else if (to.host_data() != nullptr) {
+    timeline_of(to_queue).drain();
+    copy_to_host(from_queue, static_cast<std::byte*>(to.host_data()) + to_offset, from, from_offset, bytes);
+  } else {
+    const auto staging = std::make_unique_for_overwrite<std::byte[]>(std::min(bytes, staging_bytes));
+    for (std::size_t done = 0; done < bytes; done += staging_bytes) {
+      const std::size_t piece = std::min(bytes - done, staging_bytes);
+      copy_to_host(from_queue, staging.get(), from, from_offset + done, piece);
+      copy_to_device(to_queue, to, to_offset + done, staging.get(), piece);
+    }
+  }
+}
+
+void copy_across_devices(const Queue& queue, const Buffer& to, std::size_t to_offset, const Buffer& from,
+                         std::size_t from_offset, std::size_t bytes) {
+  require_immediate("copy between devices");
+  const bool pulls = queue.device() == to.device();
+  const Queue& other = (pulls ? from : to).device().default_queue();
+  const Queue& to_queue = pulls ? queue : other;
+  const Queue& from_queue = pulls ? other : queue;
+  if (!to.device().state().is_peer_of(from.device().state())) {
+    return copy_through_host(to_queue, to, to_offset, from_queue, from, from_offset, bytes);
+  }
+  order_after(queue, other);
+  copy_directly(queue, to, to_offset, from, from_offset, bytes);
+  order_after(other, queue);
+  timeline_of(to_queue).follow(from_queue.state().timeline);
+}
+
+/// The shortest length, of those a driver can fill with, that the pattern repeats at; or 0.
+std::size_t fill_width(std::span<const std::byte> pattern, std::size_t widest, Place place) {
+  for (std::size_t width = 1; width <= widest; width *= 2) {
+    if (pattern.size() % width != 0 || reinterpret_cast<std::uintptr_t>(place.address()) % width != 0) break;
+    if (std::ranges::equal(pattern.subspan(width), pattern.first(pattern.size() - width))) return width;
+  }
+  return 0;
+}
+
+/// Writes the pattern once, then doubles what is written until `bytes` are.
+void fill_by_doubling(QueueDriver& driver, Place to, std::size_t bytes, std::span<const std::byte> pattern) {
+  const auto at = [&](std::size_t offset) { return Place{to.memory, to.offset + offset}; };
+  // A fill, unlike a write, needs no host memory to outlast the call.
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    driver.fill(at(i), 1, std::to_integer<std::uint32_t>(pattern[i]), 1);
+  }
+  for (std::size_t done = pattern.size(); done < bytes; done *= 2) {
+    driver.copy(at(done), to, std::min(done, bytes - done));
+  }
+}
+
+}  // namespace
+
+void copy_to_device(const Queue& queue, const Buffer& to, std::size_t offset, const void* from,
+                    std::size_t bytes, Completion completion) {
+  require_immediate("copy from the host");
+  if (bytes == 0) return;
+  const Place place = checked_place("copy from the host", queue, to, offset, bytes);
+  if (from == nullptr) fail("copy from the host: the pointer is null");
+  copy_with_host(queue, place, completion, [&](QueueDriver& driver) { driver.write(place, from, bytes); });
+}
+
+void copy_to_host(const Queue& queue, void* to, const Buffer& from, std::size_t offset, std::size_t bytes,
+                  Completion completion) {
+  require_immediate("copy to the host");
+  if (bytes == 0) {
+    if (completion == Completion::finished) timeline_of(queue).finish();
+    return;
+  }
+  const Place place = checked_place("copy to the host", queue, from, offset, bytes);
+  if (to == nullptr) fail("copy to the host: the pointer is null");
+  await_other_queues(queue, from);
+  copy_with_host(queue, place, completion, [&](QueueDriver& driver) { driver.read(to, place, bytes); });
+  if (completion == Completion::finished) timeline_of(queue).conclude();
+}
+
+void copy_bytes(const Queue& queue, const Buffer& to, std::size_t to_offset, const Buffer& from,
+                std::size_t from_offset, std::size_t bytes) {
+  if (bytes == 0) return;
+  check_range("copy", to, to_offset, bytes);
+  check_range("copy", from, from_offset, bytes);
+  if (queue.device() != to.device()) checked_place("copy", queue, from, from_offset, bytes);
+  if (to.device() != from.device())
+    return copy_across_devices(queue, to, to_offset, from, from_offset, bytes);
+
+  if (overlap(place_of(to, to_offset), place_of(from, from_offset), bytes)) {
+    const Buffer source = Buffer::allocate(queue.device(), bytes);
+    copy_directly(queue, source, 0, from, from_offset, bytes);
+    copy_directly(queue, to, to_offset, source, 0, bytes);
+  } else {
+    copy_directly(queue, to, to_offset, from, from_offset, bytes);
+  }
+}
+
+void fill_bytes(const Queue& queue, const Buffer& to, std::size_t offset, const void* pattern,
+                std::size_t pattern_bytes, std::size_t count) {
+  std::size_t bytes = 0;
+  if (__builtin_mul_overflow(pattern_bytes, count, &bytes)) fail("fill: the size in bytes overflows");
+  if (bytes == 0) return;
+  const Place place = checked_place("fill", queue, to, offset, bytes);
+  const std::span values(static_cast<const std::byte*>(pattern), pattern_bytes);
+
+  if (const std::size_t width = fill_width(values, queue.device().state().traits().fill_width, place)) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, pattern, width);
+    enqueue("fill", queue, to, to, [=](QueueDriver& driver) { driver.fill(place, bytes, word, width); });
+  } else {
+    enqueue("fill", queue, to, to,
+            [=, kept = std::vector(values.begin(), values.end())](QueueDriver& driver) {
+              fill_by_doubling(driver, place, bytes, kept);
+            });
+  }
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,50 @@
+// The public face of the allocator, and page-locking.
+#include "kiln/runtime/memory.hpp"
+
+#include "runtime/device/device_state.hpp"
+#include "runtime/device/exit.hpp"
+#include "runtime/support.hpp"
+
+namespace kiln {
+namespace {
+
+using namespace runtime;
+
+class LockedPages final : public detail::Counted {
+ public:
+  LockedPages(detail::DeviceState& device, const void* data) : device_(device), data_(data) {}
+
+ private:
+  ~LockedPages() override {
+    if (is_exiting()) return;
+    Fence::now(nullptr).wait_quietly();
+    device_.driver->unlock_pages(data_);
+  }
+
+  detail::DeviceState& device_;
+  const void* data_;
+};
+
+}  // namespace
+
+detail::Buffer detail::Buffer::allocate(Device device, std::size_t bytes, MemoryKind kind) {
+  return device.state().allocator.allocate(bytes, kind);
+}
+
+detail::Buffer detail::Buffer::wrap(Device device, void* data, std::size_t bytes, ForeignOwner owner) {
+  return device.state().allocator.wrap(data, bytes, owner);
+}
+
+MemoryStatistics memory_statistics(Device device) { return device.state().allocator.statistics(); }
+
+void trim_memory(Device device) { device.state().allocator.trim(0); }
+
+PageLock::PageLock(const void* data, std::size_t bytes, Device device) {
+  if (bytes == 0) return;
+  if (data == nullptr) fail("PageLock: the pointer is null");
+  if (device.state().driver->lock_pages(data, bytes)) {
+    state_ = detail::Handle<detail::Counted>(new LockedPages(device.state(), data));
+  }
+}
+
+}  // namespace kiln

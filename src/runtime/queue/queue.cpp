@@ -1,0 +1,137 @@
+// Queues, events and waits.
+#include "kiln/runtime/queue.hpp"
+
+#include <exception>
+
+#include "runtime/device/device_state.hpp"
+#include "runtime/queue/queue_state.hpp"
+#include "runtime/queue/recording.hpp"
+#include "runtime/support.hpp"
+
+namespace kiln {
+namespace {
+
+using detail::EventState;
+using detail::Handle;
+using namespace runtime;
+
+Handle<EventState> record_event(const std::shared_ptr<Timeline>& timeline, bool timed) {
+  Handle event(new EventState);
+  event->timeline = timeline;
+  event->timeline->submit([&](QueueDriver& driver) {
+    event->driver = driver.record(timed);
+    event->ticket = event->timeline->submitted();
+  });
+  return event;
+}
+
+void wait_on_host(EventState& event) {
+  event.driver->synchronize();
+  event.timeline->mark_passed(event.ticket);
+}
+
+void wait_on_queue(Timeline& timeline, EventState& event) {
+  if (event.timeline.get() == &timeline) return;
+  if (&event.timeline->device().backend == &timeline.device().backend) {
+    timeline.submit([&](QueueDriver& driver) { driver.wait(*event.driver); });
+    if (&timeline == &timeline_of(event.timeline->device().default_queue())) {
+      event.timeline->awaited_by_default = event.ticket;
+    }
+  } else {
+    wait_on_host(event);
+  }
+}
+
+/// Finishes every queue, even after one of them throws.
+void finish_all(const detail::DeviceState* device) {
+  require_immediate("synchronize");
+  std::exception_ptr first;
+  for (const auto& timeline : Timeline::all(device)) {
+    try {
+      timeline->finish();
+    } catch (const Error&) {
+      if (!first) first = std::current_exception();
+    }
+  }
+  if (first) std::rethrow_exception(first);
+}
+
+}  // namespace
+
+void runtime::order_after(Timeline& later, const std::shared_ptr<Timeline>& earlier) {
+  if (!earlier->passed(earlier->submitted())) wait_on_queue(later, *record_event(earlier, false));
+}
+
+bool Event::done() const {
+  if (!state_) return true;
+  if (!state_->driver->done()) return false;
+  state_->timeline->mark_passed(state_->ticket);
+  return true;
+}
+
+void Event::synchronize() const {
+  if (!state_) return;
+  require_immediate("Event::synchronize");
+  wait_on_host(*state_);
+  state_->timeline->report();
+}
+
+double Event::seconds_since(const Event& start) const {
+  if (!state_ || !start.state_) fail("Event::seconds_since: an event was never recorded");
+  const detail::DeviceState& first = start.state_->timeline->device();
+  const detail::DeviceState& second = state_->timeline->device();
+  if (&first != &second) {
+    fail("Event::seconds_since: the events are of different devices, ", first.name, " and ", second.name);
+  }
+  start.synchronize();
+  synchronize();
+  return state_->driver->seconds_since(*start.state_->driver);
+}
+
+Queue::Queue(Device device, Priority priority) {
+  if (priority > Priority::high) fail("Queue: the priority must be low, normal or high");
+  const Queue& shared = device.default_queue();
+  state_ = Handle(new detail::QueueState(device.state(), priority));
+  // While the default queue was alone, memory was reused with work still pending there.
+  order_after(*this, shared);
+}
+
+Queue wrap_queue(void* native_handle, Device device) {
+  const Queue& shared = device.default_queue();
+  detail::DeviceState& state = device.state();
+  Queue queue(
+      Handle(new detail::QueueState(state, Priority::normal, state.driver->adopt_queue(native_handle))));
+  timeline_of(queue).lend();
+  order_after(queue, shared);
+  return queue;
+}
+
+detail::QueueState& Queue::state() const noexcept { return *state_; }
+Device Queue::device() const noexcept { return Device(state_->timeline->device()); }
+Priority Queue::priority() const noexcept { return state_->priority; }
+
+Event Queue::record() const {
+  require_immediate("Queue::record");
+  return Event(record_event(state_->timeline, true));
+}
+
+void Queue::wait(const Event& event) const {
+  require_immediate("Queue::wait");
+  if (!event.state()) return;
+  wait_on_queue(*state_->timeline, *event.state());
+  state_->timeline->follow(event.state()->timeline);
+}
+
+bool Queue::done() const { return state_->timeline->done(); }
+
+void Queue::synchronize() const {
+  require_immediate("synchronize");
+  state_->timeline->finish();
+}
+
+void* Queue::native_handle() const { return state_->timeline->lend(); }
+
+void synchronize() { finish_all(nullptr); }
+void synchronize(Device device) { finish_all(&device.state()); }
+
+}  // namespace kiln

@@ -1,0 +1,55 @@
+// What the `Queue` and `Event` handles point to.
+#pragma once
+
+#include <memory>
+
+#include "runtime/device/device_state.hpp"
+#include "runtime/device/exit.hpp"
+#include "runtime/memory/scratch_pool.hpp"
+#include "runtime/queue/timeline.hpp"
+
+namespace kiln::detail {
+
+class QueueState final : public Counted {
+ public:
+  QueueState(DeviceState& device, Priority priority)
+      : QueueState(device, priority, device.driver->make_queue(priority)) {}
+  QueueState(DeviceState& device, Priority priority, std::unique_ptr<runtime::QueueDriver> driver)
+      : timeline(runtime::Timeline::open(device, std::move(driver))), priority(priority) {}
+
+  const std::shared_ptr<runtime::Timeline> timeline;
+  const Priority priority;
+  runtime::ScratchPool scratch;
+  /// An operation of the default queue that all later work on this one is known to follow.
+  std::atomic<runtime::Ticket> awaited_on_default = 0;
+
+ private:
+  ~QueueState() override { timeline->close(); }
+};
+
+class EventState final : public Counted {
+ public:
+  std::shared_ptr<runtime::Timeline> timeline;
+  /// The last operation before the event.
+  runtime::Ticket ticket = 0;
+  std::unique_ptr<runtime::EventDriver> driver;
+
+ private:
+  void dispose() noexcept override {
+    if (!runtime::is_exiting()) delete this;
+  }
+};
+
+}  // namespace kiln::detail
+
+namespace kiln::runtime {
+
+inline Timeline& timeline_of(const Queue& queue) { return *queue.state().timeline; }
+
+/// Holds back later work on `later` until what is now on `earlier` is done.
+void order_after(Timeline& later, const std::shared_ptr<Timeline>& earlier);
+inline void order_after(const Queue& later, const Queue& earlier) {
+  order_after(timeline_of(later), earlier.state().timeline);
+}
+
+}  // namespace kiln::runtime
