@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-LOWERINGS = HERE.parents[1] / "src/compiler/lowerings"
+LOWERINGS = HERE.parents[1] / "src/compiler/targets"
 PLUGIN = "lib/kiln/kiln-plugin.so"
 
 
