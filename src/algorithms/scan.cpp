@@ -3,16 +3,12 @@
 #include <numeric>
 #include <utility>
 
+#include "algorithms/tuning.hpp"
 #include "kiln/detail/algorithms/scan/cpu.hpp"
 #include "kiln/detail/algorithms/scan/gpu.hpp"
 
 namespace kiln::detail {
 namespace {
-
-constexpr Index preferred_items = 192;
-/// So many tiles of these bytes leave an NVIDIA compute unit the cache that their loads pass through.
-constexpr Index resident_tiles = 4;
-constexpr std::size_t preferred_local_bytes = 49'000;
 
 /// A tile reads and writes one cache line of a wide row, or two if rows start anywhere within a line. Where
 /// that leaves many tiles side by side it takes three, unless one holds a whole subgroup's elements.
@@ -30,7 +26,7 @@ Index choose_depth(const PendingLaunch& launch, const Lines& lines, Index items,
                    Index value_bytes) {
   const auto room = static_cast<Index>(launch.info().max_dynamic_local_bytes) * 7 / 8;
   const Index units = launch.submission.queue().device().limits().compute_units;
-  const Index most = std::min<Index>(ScanTiling::item_bytes / value_bytes | 1, room / (items * value_bytes));
+  const Index most = std::min<Index>(tuning::scan_item_bytes / value_bytes | 1, room / (items * value_bytes));
   const bool waits = lines.length * columns > items * most;
   const Index filling = divide_up(lines.count() * lines.length, items * units * (waits ? 1 : 2));
   return std::min(std::max(filling, 32 / value_bytes), std::max<Index>(most - 1, 0)) | 1;
@@ -103,10 +99,11 @@ void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& li
                 std::size_t value_bytes) {
   const KernelInfo& kernel = launch.info();
   const Queue& queue = launch.submission.queue();
+  const ScanTuning& tuned = tuning_for(queue.device()).scan;
   const Index width = queue.device().capabilities().subgroup_width;
   const auto bytes = static_cast<Index>(value_bytes);
   const Index wanted_columns = std::max<Index>(preferred_row_bytes(lines, bytes) / bytes, 1);
-  Index items = std::min<Index>(preferred_items, kernel.max_group_items);
+  Index items = std::min<Index>(tuned.group_items, kernel.max_group_items);
   const Index usual_columns = std::min({lines.inner, wanted_columns, items});
   Index depth = choose_depth(launch, lines, items, usual_columns, bytes);
   // The strips, and then what `scan_items` and the chain need.
@@ -114,11 +111,11 @@ void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& li
     const Index strips = columns * pitch_for(count / columns * depth, columns, bytes);
     return static_cast<std::size_t>((strips + count + 2 * divide_up(count, width)) * bytes);
   };
-  // Tiles outgrow `preferred_local_bytes` if a few would otherwise run after all the others.
-  const Index wave = resident_tiles * queue.device().limits().compute_units;
+  // Tiles outgrow `tile_bytes` if a few would otherwise run after all the others.
+  const Index wave = tuned.resident_tiles * queue.device().limits().compute_units;
   const Index one_wave = divide_up(lines.count() * lines.length, items * wave) | 1;
   const Index least_depth = one_wave <= depth ? one_wave : 1;
-  while (depth > least_depth && local_bytes(items, usual_columns) > preferred_local_bytes) depth -= 2;
+  while (depth > least_depth && local_bytes(items, usual_columns) > std::size_t(tuned.tile_bytes)) depth -= 2;
   while (items > 1 && local_bytes(items, std::min(items, usual_columns)) > kernel.max_dynamic_local_bytes)
     items /= 2;
 

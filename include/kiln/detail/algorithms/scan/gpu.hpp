@@ -16,13 +16,11 @@
 #include "kiln/detail/algorithms/cache_line.hpp"
 #include "kiln/detail/algorithms/scan/chain.hpp"
 #include "kiln/detail/algorithms/scan/lines.hpp"
+#include "kiln/detail/algorithms/tuning.hpp"
 
 namespace kiln::detail {
 
 struct ScanTiling {
-  /// The most that an item holds. Finding its place costs it as much as scanning fifty floats.
-  static constexpr std::size_t item_bytes = 244;
-
   Index inner = 1;
   /// `outer` times `length`.
   Index rows = 0;
@@ -67,7 +65,7 @@ template <class T, class Out, class Reader, class Op>
 struct TileScan {
   /// Loads that an item starts at once.
   static constexpr int batch =
-      static_cast<int>(ScanTiling::item_bytes / std::max<std::size_t>(sizeof(typename Reader::Fetched), 4)) |
+      static_cast<int>(tuning::scan_item_bytes / std::max<std::size_t>(sizeof(typename Reader::Fetched), 4)) |
       1;
 
   ScanTiling tiling;
@@ -75,7 +73,7 @@ struct TileScan {
 
   void operator()() const {
     const Seat seat = flat_seat();
-    if constexpr (sizeof(T) <= 8) kiln_request(register_budget(80));
+    if constexpr (sizeof(T) <= 8) kiln_request(register_budget(tuning::scan_registers));
     const Tile tile = locate(tiling.chain.start(seat));
     T* const local = static_cast<T*>(kiln_dynamic_local());
     load(Subgroup(seat), share_of(seat.index, tile, local));

@@ -1,0 +1,37 @@
+// The table of tuning numbers, with a row for each family of devices.
+#include "algorithms/tuning.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// Measured on an H200.
+constexpr Tuning nvidia{
+    // Local memory and the first-level cache share a unit's 256 KiB. Four tiles leave enough of it to loads.
+    .scan = {.group_items = 192, .tile_bytes = 49'000, .resident_tiles = 4},
+    .select = {.group_items = 256, .max_chunks = 32},
+    .sort = {.min_merge_items = 128,
+             .max_merge_items = 512,
+             .radix_tile_bytes = 48 << 10,
+             .histogram_items = 512,
+             .histogram_groups_per_unit = 4},
+};
+
+/// AMD, Apple and Intel. Not measured: it is the row above, with tiles so small that several fit in a compute
+/// unit with 64 KiB of local memory.
+constexpr Tuning generic = [] {
+  Tuning tuning = nvidia;
+  tuning.scan.tile_bytes = 16 << 10;
+  tuning.sort.radix_tile_bytes = 24 << 10;
+  return tuning;
+}();
+
+}  // namespace
+
+const Tuning& tuning_for(Device device) {
+  // `check` imitates an NVIDIA GPU, so that the tests take that GPU's paths.
+  const Target target = target_of(device);
+  if (target == Target::cuda || target == Target::check) return nvidia;
+  return device.description().starts_with("NVIDIA") ? nvidia : generic;
+}
+
+}  // namespace kiln::detail
