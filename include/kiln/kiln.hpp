@@ -23,6 +23,7 @@
 #include "kiln/arrays/transfer.hpp"
 #include "kiln/arrays/vectors.hpp"
 #include "kiln/detail/expression/flat.hpp"
+#include "kiln/group/group.hpp"
 #include "kiln/kernel/kernel.hpp"
 #include "kiln/loops/parallel_for.hpp"
 #include "kiln/loops/parallel_reduce.hpp"

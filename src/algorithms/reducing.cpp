@@ -228,7 +228,8 @@ class Planner {
     kernel_ = kernels_.along.kernel;
     const Index most_items =
         std::min<Index>({preferred_group_items, kernels_.max_items, info().max_group_items});
-    const Index wave = count_resident_groups(queue().device(), info(), most_items);
+    const Index wave =
+        count_resident_groups({request_.submission, *kernel_, kernels_.closure, nullptr}, most_items);
     const Index lanes = choose_lanes(most_items, wave * most_items);
     plan_.lanes = static_cast<std::uint32_t>(lanes);
     plan_.lanes_first = terms_adjacent_;

@@ -112,7 +112,7 @@ void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& li
     return static_cast<std::size_t>((strips + count + 2 * divide_up(count, width)) * bytes);
   };
   // Tiles outgrow `tile_bytes` if a few would otherwise run after all the others.
-  const Index wave = tuned.resident_tiles * queue.device().limits().compute_units;
+  const Index wave = count_resident_groups(launch, items, tuned.resident_tiles);
   const Index one_wave = divide_up(lines.count() * lines.length, items * wave) | 1;
   const Index least_depth = one_wave <= depth ? one_wave : 1;
   while (depth > least_depth && local_bytes(items, usual_columns) > std::size_t(tuned.tile_bytes)) depth -= 2;

@@ -19,7 +19,7 @@ SelectionLaunches::SelectionLaunches(const PendingLaunch& launch, SelectionPlan&
       chunk_items < units * preferred_group_items ? preferred_group_items / 2 : preferred_group_items;
   const Index items = std::min<Index>(wanted, launch.info().max_group_items / width * width);
   // Tiles are long, so they come in whole waves: a few left over would run on a nearly idle device.
-  const Index wave_items = count_resident_groups(device, launch.info(), items) * items;
+  const Index wave_items = count_resident_groups(launch, items) * items;
   const Index waves = divide_up(chunk_items, wave_items * most_rounds);
   plan.rounds = static_cast<int>(divide_up(chunk_items, wave_items * waves));
   groups_.tiles = divide_up(chunk_items, items * plan.rounds);

@@ -13,12 +13,6 @@ inline Index items_for(const PendingLaunch& launch) {
   return std::min<Index>(preferred_group_items, launch.info().max_group_items);
 }
 
-/// How many groups of this size a GPU runs at once.
-inline Index count_resident_groups(const Device& device, const KernelInfo& kernel, Index items) {
-  const Index resident_items = Index{kernel.groups_per_compute_unit} * kernel.suggested_group_items;
-  return device.limits().compute_units * std::max<Index>(resident_items / items, 1);
-}
-
 /// Into how many groups of one item to divide so many elements.
 inline Index count_shares(const Queue& queue, Index elements) {
   // Fewer elements than this take less time than waking another core.

@@ -84,6 +84,13 @@ Index count_group_items(const char* operation, std::span<const RangeAxis> axes, 
   return items;
 }
 
+Index count_resident_groups(const PendingLaunch& launch, Index items, Index most_per_unit) {
+  const KernelInfo& kernel = launch.info();
+  const Index resident_items = Index{kernel.groups_per_compute_unit} * kernel.suggested_group_items;
+  return launch.submission.queue().device().limits().compute_units *
+         std::clamp<Index>(resident_items / items, 1, most_per_unit);
+}
+
 void launch_over(const PendingLaunch& launch, std::span<RangeAxis> axes, std::span<SharedAxis> shared,
                  bool whole_groups) {
   const char* operation = launch.submission.operation();

@@ -32,10 +32,7 @@ ChunkPlan plan_reduction_chunks(const Submission& submission, std::span<const Ra
 }
 
 Index count_reduction_groups(const PendingLaunch& launch, Index tiles, Index items) {
-  const KernelInfo& info = launch.info();
-  const Index resident_items = Index{info.groups_per_compute_unit} * info.suggested_group_items;
-  const Index wave =
-      launch.submission.queue().device().limits().compute_units * std::max<Index>(resident_items / items, 1);
+  const Index wave = count_resident_groups(launch, items);
   return std::min({tiles, most_groups, divide_up(tiles, wave * most_tiles_in_a_row) * wave});
 }
 

@@ -74,7 +74,7 @@ struct AsLoop {
   template <class... I>
   void operator()(I... indices) const {
     const kiln::Position<Rank> position(indices...);
-    std::array<kiln::detail::Place, Rank> places;
+    std::array<kiln::detail::ItemAxis, Rank> places;
     for (int axis = 0; axis < Rank; ++axis) {
       places[axis] = {position[axis], 0, extents[axis], 1, 0, extents[axis], 0, 1};
     }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <kiln/group/group.hpp>
 #include <kiln/kernel/kernel.hpp>
 
 namespace fuzz {

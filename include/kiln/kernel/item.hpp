@@ -11,8 +11,8 @@
 namespace kiln {
 namespace detail {
 
-/// An item's place along one axis of a launch.
-struct Place {
+/// Where an item is along one axis of a launch.
+struct ItemAxis {
   Index local;
   Index group;
   Index group_size;
@@ -32,23 +32,21 @@ class Item {
  public:
   static constexpr int rank = Rank;
 
-  explicit Item(const std::array<detail::Place, Rank>& places) : places_(places) {}
+  explicit Item(const std::array<detail::ItemAxis, Rank>& axes) : axes_(axes) {}
 
   /// The index in the launch's range, with its bounds and step applied.
-  Index global(int axis) const { return group_origin(axis) + local(axis) * places_[axis].step; }
+  Index global(int axis) const { return group_origin(axis) + local(axis) * axes_[axis].step; }
   /// The index within the group.
-  Index local(int axis) const { return places_[axis].local; }
+  Index local(int axis) const { return axes_[axis].local; }
   /// The index of the group.
-  Index group(int axis) const { return places_[axis].group; }
+  Index group(int axis) const { return axes_[axis].group; }
   /// The global index of the group's first item.
-  Index group_origin(int axis) const {
-    return places_[axis].begin + places_[axis].skipped * places_[axis].step;
-  }
+  Index group_origin(int axis) const { return axes_[axis].begin + axes_[axis].skipped * axes_[axis].step; }
   /// The size of this group, which is smaller at the edge of a `Range`.
-  Index group_size(int axis) const { return places_[axis].group_size; }
-  Index group_count(int axis) const { return places_[axis].group_count; }
+  Index group_size(int axis) const { return axes_[axis].group_size; }
+  Index group_count(int axis) const { return axes_[axis].group_count; }
   /// How many items the launch has along an axis.
-  Index extent(int axis) const { return places_[axis].extent; }
+  Index extent(int axis) const { return axes_[axis].extent; }
 
   Position<Rank> global() const {
     return each_axis([&](int axis) { return global(axis); });
@@ -61,26 +59,29 @@ class Item {
   }
 
   Index global_linear() const {
-    return row_major(0, [](Index at, const detail::Place& p) { return at * p.extent + p.skipped + p.local; });
+    return row_major(0,
+                     [](Index at, const detail::ItemAxis& p) { return at * p.extent + p.skipped + p.local; });
   }
   Index local_linear() const {
-    return row_major(0, [](Index at, const detail::Place& p) { return at * p.group_size + p.local; });
+    if constexpr (Rank == 1) return local(0);
+    return row_major(0, [](Index at, const detail::ItemAxis& p) { return at * p.group_size + p.local; });
   }
   Index group_linear() const {
-    return row_major(0, [](Index at, const detail::Place& p) { return at * p.group_count + p.group; });
+    return row_major(0, [](Index at, const detail::ItemAxis& p) { return at * p.group_count + p.group; });
   }
 
   /// Items in this group.
   Index group_size() const {
-    return row_major(1, [](Index count, const detail::Place& p) { return count * p.group_size; });
+    if constexpr (Rank == 1) return group_size(0);
+    return row_major(1, [](Index count, const detail::ItemAxis& p) { return count * p.group_size; });
   }
   /// Groups in the launch.
   Index group_count() const {
-    return row_major(1, [](Index count, const detail::Place& p) { return count * p.group_count; });
+    return row_major(1, [](Index count, const detail::ItemAxis& p) { return count * p.group_count; });
   }
   /// Items in the launch.
   Index size() const {
-    return row_major(1, [](Index count, const detail::Place& p) { return count * p.extent; });
+    return row_major(1, [](Index count, const detail::ItemAxis& p) { return count * p.extent; });
   }
 
   /// Waits for every item of the group, and orders their accesses to local and global memory.
@@ -102,11 +103,24 @@ class Item {
 
   template <class F>
   Index row_major(Index value, F step) const {
-    unroll<Rank>([&](int axis) { value = step(value, places_[axis]); });
+    unroll<Rank>([&](int axis) { value = step(value, axes_[axis]); });
     return value;
   }
 
-  std::array<detail::Place, Rank> places_;
+  std::array<detail::ItemAxis, Rank> axes_;
 };
+
+namespace detail {
+
+/// The running item of one of Kiln's own kernels, which are launched as whole groups along one dimension.
+/// A device does not say how many groups there are, so `group_count`, `extent` and `size` need `groups`.
+inline Item<1> current_item(Index groups = 0) {
+  const Index group = kiln_group_id(0);
+  const Index items = kiln_local_size(0);
+  const ItemAxis axis{kiln_local_id(0), group, items, groups, group * items, groups * items, 0, 1};
+  return Item<1>(std::array<ItemAxis, 1>{axis});
+}
+
+}  // namespace detail
 
 }  // namespace kiln

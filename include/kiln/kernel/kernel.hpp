@@ -1,9 +1,8 @@
-// The whole kernel language, without arrays or loops.
+// The kernel language, without collectives, loops or arrays.
 #pragma once
 
 #include "kiln/kernel/arguments.hpp"
 #include "kiln/kernel/atomic.hpp"
-#include "kiln/kernel/collectives.hpp"
 #include "kiln/kernel/half.hpp"
 #include "kiln/kernel/item.hpp"
 #include "kiln/kernel/launch.hpp"

@@ -38,7 +38,7 @@ struct KernelClosure {
   Pack arguments;
 
   void operator()() const {
-    const std::array<Place, Rank> places = layout.locate();
+    const std::array<ItemAxis, Rank> places = layout.locate();
     if (layout.is_spare(places)) return;
     Item<Rank> item(places);
     unroll<Rank>([&](int axis) { kiln_set_position(axis, item.global(axis)); });

@@ -49,6 +49,11 @@ void choose_group_sizes(std::span<RangeAxis> axes, Index budget, std::span<const
 /// How many items a group has. Throws if that is more than `limit`.
 Index count_group_items(const char* operation, std::span<const RangeAxis> axes, Index limit);
 
+/// How many groups of `items` the device runs at once, and at least one for each compute unit. The driver
+/// does not count local memory that is sized at launch, so a kernel that takes much of it gives
+/// `most_per_unit`.
+Index count_resident_groups(const PendingLaunch& launch, Index items, Index most_per_unit = max_group_items);
+
 /// Completes `axes` and `shared`, which are part of the closure, and queues the launch.
 void launch_over(const PendingLaunch& launch, std::span<RangeAxis> axes, std::span<SharedAxis> shared,
                  bool whole_groups);
@@ -80,13 +85,13 @@ struct Layout {
   }();
 
   /// The running item's place along each axis.
-  std::array<Place, Rank> locate() const {
-    std::array<Place, Rank> places;
+  std::array<ItemAxis, Rank> locate() const {
+    std::array<ItemAxis, Rank> places;
     [[maybe_unused]] Index group_z = Rank > 3 ? kiln_group_id(2) : 0;
     [[maybe_unused]] std::uint32_t local_z = Rank > 3 ? kiln_local_id(2) : 0;
     unroll<Rank>([&](auto dimension) {
       constexpr int axis = Rank - 1 - dimension;
-      Place& place = places[axis] = common_place<axis>();
+      ItemAxis& place = places[axis] = common_place<axis>();
       if constexpr (Rank > 3 && dimension >= 2) {
         place.group = shared[axis].first_group + (axis == 0 ? group_z : shared[axis].groups.take(group_z));
         place.local = axis == 0 ? local_z : shared[axis].group_size.take(local_z);
@@ -106,7 +111,7 @@ struct Layout {
   }
 
   /// Whether a device that starts edge groups whole has started this item past the end.
-  static bool is_spare(const std::array<Place, Rank>& places) {
+  static bool is_spare(const std::array<ItemAxis, Rank>& places) {
     if (whole_groups || kiln_exact_groups()) return false;
     bool outside = false;
     unroll<Rank>(
@@ -117,12 +122,12 @@ struct Layout {
  private:
   /// What all items of the launch share, as constants where the range's type has them.
   template <int axis>
-  Place common_place() const {
+  ItemAxis common_place() const {
     constexpr int dimension = Rank - 1 - axis;
     constexpr Index fixed_size = fixed.group[axis];
     constexpr Index fixed_extent = fixed.extents[axis];
     const RangeAxis& given = axes[axis];
-    Place place{0, 0, given.group_size, given.group_count, 0, given.extent, 0, 1};
+    ItemAxis place{0, 0, given.group_size, given.group_count, 0, given.extent, 0, 1};
     if constexpr (fixed.has_group) {
       place.group_size = fixed_size;
     } else if constexpr (whole_groups && (Rank <= 3 || dimension < 2)) {

@@ -23,6 +23,12 @@ struct Site {
   std::uint32_t line;
 };
 
+/// The start of the local memory that was sized at launch, for one of Kiln's own kernels.
+template <class T>
+T* dynamic_local(const Item<1>& /*item*/) {
+  return static_cast<T*>(kiln_dynamic_local());
+}
+
 /// Copies `source` into the corner of `destination`, with each item of the group taking a share.
 template <class Destination, class Source>
 void copy_as_group(Seat seat, const Destination& destination, const Source& source) {

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "kiln/detail/abi/mode.hpp"
+#include "kiln/group/partial.hpp"
 #include "kiln/kernel/half.hpp"
 #include "kiln/kernel/operators.hpp"
 #include "kiln/kernel/plain_data.hpp"
@@ -39,32 +40,6 @@ T zero() {
   const unsigned char bytes[sizeof(T)] = {};
   return from_bytes<T>(bytes);
 }
-
-/// The combination of no values or more.
-template <class T>
-class Partial {
- public:
-  Partial() = default;
-  explicit Partial(const T& value) : present_(true) { to_bytes(bytes_, value); }
-
-  bool present() const { return present_; }
-  T value() const { return from_bytes<T>(bytes_); }
-
-  /// The values so far, and then `later`.
-  template <class Op>
-  T followed_by(const T& later, const Op& op) const {
-    return present_ ? detail::combine(op, value(), later) : later;
-  }
-
-  template <class Op>
-  void add(const T& later, const Op& op) {
-    *this = Partial(followed_by(later, op));
-  }
-
- private:
-  alignas(T) unsigned char bytes_[sizeof(T)] = {};
-  bool present_ = false;
-};
 
 /// Combines a stream of values pairwise: it holds one for each set bit of their count.
 template <class T>

@@ -6,8 +6,8 @@
 #include <cstdint>
 
 #include "kiln/detail/abi/mode.hpp"
+#include "kiln/group/reduce.hpp"
 #include "kiln/kernel/atomic.hpp"
-#include "kiln/kernel/collectives.hpp"
 #include "kiln/loops/accumulator.hpp"
 #include "kiln/loops/loop_space.hpp"
 #include "kiln/runtime/scratch.hpp"
@@ -144,18 +144,18 @@ struct TileReduction {
     const Seat seat = flat_seat();
     const Meeting& meeting = terms.meeting;
     if (meeting.phase != Phase::total) {
-      const T total = reduce_items(seat, reduce_tiles(seat));
+      const T total = reduce_items(reduce_tiles(seat));
       if (meeting.groups == 1) {
         if (seat.index == 0) terms.publish(total);
         return;
       }
       if (seat.index == 0) terms.partials()[kiln_group_id(0)] = total;
       if (meeting.phase == Phase::partials) return;
-      if (!broadcast_group(seat, seat.index == 0 && meeting.is_last(), 0)) return;
+      if (!group_broadcast(current_item(), seat.index == 0 && meeting.is_last())) return;
     }
     Partial<T> own;
     for (Index k = seat.index; k < meeting.groups; k += seat.count) own.add(terms.partials()[k], terms.op);
-    const T total = reduce_items(seat, own);
+    const T total = reduce_items(own);
     if (seat.index == 0) terms.publish(total);
   }
 
@@ -190,11 +190,11 @@ struct TileReduction {
   }
 
   /// Some item has a value.
-  T reduce_items(Seat seat, const Partial<T>& own) const {
+  T reduce_items(const Partial<T>& own) const {
     const auto merge = [&](const Partial<T>& a, const Partial<T>& b) {
       return b.present() ? Partial<T>(a.followed_by(b.value(), terms.op)) : a;
     };
-    return detail::reduce_group(seat, own, merge).value();
+    return kiln::group_reduce(current_item(), own, merge).value();
   }
 };
 

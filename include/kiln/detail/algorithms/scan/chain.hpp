@@ -16,8 +16,8 @@
 #include <utility>
 
 #include "kiln/detail/abi/mode.hpp"
+#include "kiln/group/group.hpp"
 #include "kiln/kernel/atomic.hpp"
-#include "kiln/kernel/collectives.hpp"
 #include "kiln/loops/accumulator.hpp"
 #include "kiln/loops/loop_space.hpp"
 #include "kiln/runtime/scratch.hpp"
