@@ -6,7 +6,7 @@
 
 #include "algorithms/space.hpp"
 #include "kiln/detail/algorithms/cache_line.hpp"
-#include "kiln/detail/algorithms/scan/lines.hpp"
+#include "kiln/detail/algorithms/launching.hpp"
 #include "kiln/runtime/buffer.hpp"
 
 namespace kiln::detail {

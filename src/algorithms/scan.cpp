@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "algorithms/tuning.hpp"
+#include "kiln/arrays/array.hpp"
 #include "kiln/detail/algorithms/scan/cpu.hpp"
 #include "kiln/detail/algorithms/scan/gpu.hpp"
 

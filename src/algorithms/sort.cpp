@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "algorithms/space.hpp"
-#include "kiln/detail/algorithms/sort/rows.hpp"
+#include "kiln/detail/algorithms/sort.hpp"
 
 namespace kiln::detail {
 namespace {

@@ -13,7 +13,7 @@
 #include "algorithms/highway.hpp"
 #include "algorithms/sorting_network.hpp"
 #include "algorithms/wide_vectors.hpp"
-#include "kiln/detail/algorithms/sort/rows.hpp"
+#include "kiln/detail/algorithms/sort.hpp"
 #include "runtime/queue/recording.hpp"
 
 namespace kiln::detail {

@@ -8,7 +8,7 @@
 #include "algorithms/sharing.hpp"
 #include "algorithms/space.hpp"
 #include "kiln/detail/algorithms/copy/copying.hpp"
-#include "kiln/detail/algorithms/scan/lines.hpp"
+#include "kiln/detail/algorithms/launching.hpp"
 
 namespace kiln::detail {
 namespace {

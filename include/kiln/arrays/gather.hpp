@@ -6,7 +6,9 @@
 #include <concepts>
 
 #include "kiln/arrays/assign.hpp"
-#include "kiln/detail/algorithms/scan/lines.hpp"
+#include "kiln/arrays/options.hpp"
+#include "kiln/detail/algorithms/lines.hpp"
+#include "kiln/detail/expression/flat.hpp"
 #include "kiln/kernel/atomic.hpp"
 #include "kiln/loops/parallel_for.hpp"
 

@@ -8,7 +8,9 @@
 #include <cstdint>
 
 #include "kiln/arrays/creation.hpp"
-#include "kiln/detail/algorithms/scan/lines.hpp"
+#include "kiln/arrays/options.hpp"
+#include "kiln/detail/algorithms/launching.hpp"
+#include "kiln/detail/expression/flat.hpp"
 #include "kiln/kernel/atomic.hpp"
 #include "kiln/loops/parallel_for.hpp"
 

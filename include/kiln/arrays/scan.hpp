@@ -3,8 +3,9 @@
 // type.
 #pragma once
 
-#include "kiln/detail/algorithms/scan/cpu.hpp"
-#include "kiln/detail/algorithms/scan/gpu.hpp"
+#include "kiln/arrays/options.hpp"
+#include "kiln/detail/algorithms/scan.hpp"
+#include "kiln/detail/expression/flat.hpp"
 
 namespace kiln {
 namespace detail {
@@ -34,11 +35,7 @@ auto scan(Submission&& submission, Scan kind, const E& source, const Partial<T>&
   const Flat flat(submission, source);
   const ScanTerms<T, Out, FlatReader<E>, Op> terms{flat.reader(), output.data(), init,
                                                    kind == Scan::exclusive, op};
-  if (wants_cpu_body(submission.queue())) {
-    detail::scan_on_cpu(submission, lines, terms);
-  } else {
-    detail::scan_on_gpu(submission, lines, terms);
-  }
+  detail::scan_lines(submission, lines, terms);
   output.commit();
   return result;
 }

@@ -5,8 +5,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "kiln/detail/algorithms/select/plan.hpp"
+#include "kiln/detail/algorithms/select.hpp"
 #include "kiln/detail/algorithms/sort/order.hpp"
+#include "kiln/detail/expression/flat.hpp"
 #include "kiln/loops/parallel_for.hpp"
 #include "kiln/loops/parallel_reduce.hpp"
 
@@ -60,6 +61,19 @@ std::optional<Index> find_from_end(Submission&& submission, const E& condition, 
     if (nearest < count) return backward ? size - 1 - done - nearest : done + nearest;
   }
   return std::nullopt;
+}
+
+/// The values whose condition holds, in order. Both are anything that `[i]` reads.
+template <class T, class Condition, class Values>
+Array<T> select(const Submission& submission, Index size, const Condition& condition, const Values& values) {
+  Array<T> room;
+  const auto allocate = [&](Index count) {
+    room = Array<T>(count, submission.queue().device());
+    return room.data();
+  };
+  if (size == 0) return Array<T>(0, submission.queue().device());
+  const Index count = detail::select_into<T>(submission, size, condition, values, allocate);
+  return count == room.size() ? room : room.slice(Slice{0, count});
 }
 
 template <ArrayLike E>

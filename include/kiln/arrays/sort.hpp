@@ -5,8 +5,9 @@
 #include <utility>
 
 #include "kiln/arrays/assign.hpp"
+#include "kiln/arrays/options.hpp"
 #include "kiln/arrays/search.hpp"
-#include "kiln/detail/algorithms/sort/rows.hpp"
+#include "kiln/detail/algorithms/sort.hpp"
 
 namespace kiln {
 namespace detail {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kiln/detail/algorithms/select/partition_point.hpp"
+#include "kiln/group/partition_point.hpp"
 #include "kiln/kernel/view.hpp"
 
 namespace kiln {

@@ -14,8 +14,9 @@
 
 #include "kiln/detail/abi/mode.hpp"
 #include "kiln/detail/algorithms/cache_line.hpp"
+#include "kiln/detail/algorithms/launching.hpp"
+#include "kiln/detail/algorithms/lines.hpp"
 #include "kiln/detail/algorithms/scan/chain.hpp"
-#include "kiln/detail/algorithms/scan/lines.hpp"
 #include "kiln/detail/algorithms/tuning.hpp"
 
 namespace kiln::detail {

@@ -10,8 +10,9 @@
 
 #include "kiln/detail/abi/mode.hpp"
 #include "kiln/detail/algorithms/cache_line.hpp"
+#include "kiln/detail/algorithms/launching.hpp"
 #include "kiln/detail/algorithms/scan/chain.hpp"
-#include "kiln/detail/algorithms/scan/lines.hpp"
+#include "kiln/runtime/buffer.hpp"
 
 namespace kiln::detail {
 
@@ -198,25 +199,23 @@ struct TileSelection {
   }
 };
 
-template <class T, class Condition, class Values>
-Array<T> select_on_gpu(const Submission& submission, Index size, const Condition& condition,
-                       const Values& values) {
+template <class T, class Condition, class Values, class Allocate>
+Index select_on_gpu(const Submission& submission, Index size, const Condition& condition,
+                    const Values& values, const Allocate& allocate) {
   // Up to here it is cheaper to make room for every element than to count them first.
   constexpr Index max_spare_bytes = 16 << 20;
-  const Device device = submission.queue().device();
   TileSelection<T, Condition, Values> selection{{size}, condition, values};
   const PendingLaunch launch{submission, descriptor<decltype(selection), gpu_body>, &selection,
                              submission.operation()};
   SelectionLaunches launches(launch, selection.plan);
   if (size * Index{sizeof(T)} <= max_spare_bytes) {
-    const Array<T> room(size, device);
-    selection.out = room.data();
-    return room.slice(Slice{0, launches.mark(true)});
+    selection.out = allocate(size);
+    return launches.mark(true);
   }
-  const Array<T> result(launches.mark(false), device);
-  selection.out = result.data();
-  if (!result.empty()) launches.write();
-  return result;
+  const Index count = launches.mark(false);
+  selection.out = allocate(count);
+  if (count > 0) launches.write();
+  return count;
 }
 
 }  // namespace KILN_DETAIL_MODE

@@ -3,7 +3,7 @@
 // one piece.
 #pragma once
 
-#include "kiln/detail/algorithms/scan/lines.hpp"
+#include "kiln/detail/algorithms/launching.hpp"
 #include "kiln/detail/algorithms/sort/relay.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {

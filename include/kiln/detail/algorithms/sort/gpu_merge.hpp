@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "kiln/detail/abi/mode.hpp"
-#include "kiln/detail/algorithms/scan/lines.hpp"
+#include "kiln/detail/algorithms/launching.hpp"
 #include "kiln/detail/algorithms/sort/relay.hpp"
 
 namespace kiln::detail {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "kiln/detail/algorithms/select/partition_point.hpp"
+#include "kiln/group/partition_point.hpp"
 #include "kiln/kernel/operators.hpp"
 #include "kiln/kernel/plain_data.hpp"
 
