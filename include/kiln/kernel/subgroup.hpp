@@ -25,7 +25,7 @@ struct Seat {
 /// Every lane of a subgroup must make the same calls to the operations below the queries.
 class Subgroup {
  public:
-  explicit Subgroup(detail::Seat seat) : width_(detail::kiln_subgroup_width()), seat_(seat) {}
+  explicit Subgroup(detail::Seat seat) : seat_(seat), width_(detail::kiln_subgroup_width()) {}
 
   /// Lanes in a whole subgroup: a power of two from 1 to 64.
   int width() const { return static_cast<int>(width_); }
@@ -134,8 +134,10 @@ class Subgroup {
     ((words[k] = detail::kiln_subgroup_shuffle(words[k], source)), ...);
   }
 
-  std::uint32_t width_;
+  // In this order, the registers that a `Subgroup` is returned in match its members. In the other, LLVM
+  // leaves it in private memory.
   detail::Seat seat_;
+  std::uint32_t width_;
 };
 
 }  // namespace kiln
