@@ -204,6 +204,8 @@ class DeviceDriver {
   virtual void unlock_pages(const void* /*data*/) noexcept {}
   /// Whether, with the other devices of its back end, it copies directly and shares all but device memory.
   virtual bool copies_with_peers() const { return false; }
+  /// Calls `work` with the device current on this thread, as other libraries need it to use its memory.
+  virtual void while_current(const std::function<void()>& work) { work(); }
 
   virtual std::unique_ptr<QueueDriver> make_queue(Priority priority) = 0;
   /// A queue over a native one that the user made, and will destroy.

@@ -37,6 +37,7 @@ class GhostExchange::Flight {
 
   void start() {
     tag_ = split_->next_tag("exchange_ghosts");
+    split_->agree_on_step("exchange_ghosts", storage_->element);
     for (int part = 0; part < held_count(*split_); ++part) pack(part);
     for (int part = 0; part < held_count(*split_); ++part) copy_from_held_parts(part);
     if (!split_->network || std::ranges::all_of(own().outgoing.messages, [&](const Message& message) {
@@ -55,17 +56,19 @@ class GhostExchange::Flight {
     if (!in_flight_ || posted_) return;
     packed_.synchronize();
     posted_ = true;
-    for_each_remote(own().incoming, [&](int peer, std::size_t offset, std::size_t bytes) {
-      split_->network->receive(peer, tag_, boxes().inbox.address + offset, bytes);
-    });
-    for_each_remote(own().outgoing, [&](int peer, std::size_t offset, std::size_t bytes) {
-      split_->network->send(peer, tag_, boxes().outbox.address + offset, bytes);
+    split_->communicate([this] {
+      for_each_remote(own().incoming, [&](int peer, std::size_t offset, std::size_t bytes) {
+        split_->network->receive(peer, tag_, boxes().inbox.address + offset, bytes);
+      });
+      for_each_remote(own().outgoing, [&](int peer, std::size_t offset, std::size_t bytes) {
+        split_->network->send(peer, tag_, boxes().outbox.address + offset, bytes);
+      });
     });
   }
 
   void finish() {
     if (!in_flight_) return;
-    split_->network->wait(tag_);
+    split_->communicate([this] { split_->network->wait(tag_); });
     in_flight_ = false;
     if (boxes().inbox.is_staged) stage_incoming();
     unpack();

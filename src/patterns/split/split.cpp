@@ -3,7 +3,10 @@
 #include <string>
 
 #include "kernel/describe.hpp"
+#include "patterns/split/agreement.hpp"
 #include "patterns/split/state.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/process/float_environment.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -85,6 +88,9 @@ bool runs_on_host(Device device) {
 
 std::shared_ptr<SplitState> make_split(const SplitRequest& request, std::span<const Device> devices,
                                        std::unique_ptr<Network> network) {
+  // First, so that a request that is wrong on only one process is an error on all.
+  if (network) agree(*network, "Split", describe(request));
+  const runtime::DefaultFloatEnvironment floats;
   const int first = network ? network->process() : 0;
   const Decomposition decomposition(request,
                                     network ? network->process_count() : static_cast<int>(devices.size()));
@@ -104,6 +110,33 @@ int SplitState::next_tag(const char* operation) {
   return last_tag = (last_tag + 1) % Network::tag_count;
 }
 
+void SplitState::agree_on(const char* operation, const std::string& claim, const std::string& objection) {
+  if (!network) {
+    if (!objection.empty()) refuse(operation, objection);
+    return;
+  }
+  ++steps;
+  const std::uint64_t earlier = std::exchange(history, 0);
+  const std::string past =
+      earlier == 0 ? ""
+                   : ", after exchanges and reductions whose types have the digest " + to_string(earlier);
+  communicate([&] { agree(*network, operation, operation + (" of " + claim) + past, objection); });
+}
+
+void SplitState::agree_on_step(const char* operation, const ElementType& element) {
+  constexpr std::uint64_t first_steps = 64, later_interval = 1024;
+  if (!network) return;
+  if (steps < first_steps || steps % later_interval == 0) return agree_on(operation, describe(element));
+  ++steps;
+  const char type[] = {static_cast<char>(element.kind), static_cast<char>(element.digits),
+                       static_cast<char>(element.bytes), static_cast<char>(element.bytes >> 8)};
+  history = digest_of({type, sizeof type}, digest_of(operation, history));
+}
+
+void SplitState::communicate(const std::function<void()>& calls) const {
+  parts[0].device.state().driver->while_current(calls);
+}
+
 std::span<const Index> shape_of(const SplitState& split) { return split.decomposition.shape(); }
 std::span<const Index> parts_along_axes(const SplitState& split) { return split.decomposition.parts(); }
 int held_count(const SplitState& split) { return static_cast<int>(split.parts.size()); }
@@ -116,16 +149,16 @@ const HeldPart& held_part(const SplitState& split, int part) {
   return split.parts[part];
 }
 
-bool is_process(const char* operation, const SplitState& split, int process) {
-  const int count = split.network ? split.network->process_count() : 1;
-  if (process < 0 || process >= count) {
-    refuse(operation, "the root " + to_string(process) + " is not a rank from 0 to " + to_string(count - 1));
-  }
-  return split.holds(process);
+bool is_process(const SplitState& split, int process) {
+  return process == (split.network ? split.network->process() : 0);
 }
 
-void combine_across_processes(SplitState& split, void* value, const Combiner& combiner) {
-  if (split.network) split.network->combine_all(value, combiner);
+void combine_across_processes(SplitState& split, const ElementType& result, void* value,
+                              const Combiner& combiner) {
+  if (!split.network) return;
+  split.agree_on_step("parallel_reduce", result);
+  split.communicate(
+      [&] { combine_if_alike(*split.network, "parallel_reduce", split.history, value, combiner); });
 }
 
 std::vector<SplitLaunch> plan_split_loop(const char* operation, const SplitState& split,

@@ -1,8 +1,10 @@
 // What a split and its arrays hold.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "patterns/split/decomposition.hpp"
@@ -37,10 +39,22 @@ struct SplitState {
   int last_tag = 0;
   /// Whether an error has left messages unanswered.
   bool interrupted = false;
+  /// How many operations have used the network, and a digest of those since the last agreement.
+  std::uint64_t steps = 0;
+  std::uint64_t history = 0;
 
   bool holds(int part) const { return !network || network->process() == part; }
   /// A tag for the next operation on the network. Throws if it can no longer be used.
   int next_tag(const char* operation);
+
+  /// Throws on every process unless all make the same `claim` about an operation, have made the same ones
+  /// before, and have no `objection`.
+  void agree_on(const char* operation, const std::string& claim, const std::string& objection = {});
+  /// The same for an exchange or a reduction. Agreeing takes a message to every process, so after a split's
+  /// first operations it is done only now and then.
+  void agree_on_step(const char* operation, const ElementType& element);
+  /// Makes calls to the network with the device current, as an MPI needs it to touch the device's memory.
+  void communicate(const std::function<void()>& calls) const;
 };
 
 /// Packed cells on a part's device, and where the network finds them.
@@ -60,10 +74,10 @@ struct SplitStorage {
   };
 
   std::shared_ptr<SplitState> split;
-  std::size_t element_bytes;
+  ElementType element;
   std::vector<Part> parts;
 
-  std::size_t bytes(Index elements) const { return static_cast<std::size_t>(elements) * element_bytes; }
+  std::size_t bytes(Index elements) const { return static_cast<std::size_t>(elements) * element.bytes; }
 };
 
 }  // namespace kiln::detail

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "kernel/describe.hpp"
+#include "patterns/split/agreement.hpp"
 #include "patterns/split/state.hpp"
 
 namespace kiln::detail {
@@ -39,8 +40,15 @@ Bytes download(const Buffer& buffer) {
 /// Passes the cells of one part between the process that holds it and the root.
 class Courier {
  public:
-  Courier(const char* operation, const SplitStorage& storage)
-      : storage_(storage), split_(*storage.split), tag_(split_.next_tag(operation)) {}
+  /// Throws on every process if they disagree, or if one has an objection.
+  Courier(const char* operation, const SplitStorage& storage, int root, std::string objection = {})
+      : storage_(storage), split_(*storage.split), tag_(split_.next_tag(operation)) {
+    const std::string named_root = "the root " + std::to_string(root);
+    if (const int count = split_.network ? split_.network->process_count() : 1; root < 0 || root >= count) {
+      objection = named_root + " is not a rank from 0 to " + std::to_string(count - 1);
+    }
+    split_.agree_on(operation, describe(storage.element) + " and " + named_root, objection);
+  }
 
   void send(int to, const Bytes& cells) const {
     split_.network->send(to, tag_, cells.data(), cells.size());
@@ -78,13 +86,13 @@ class Courier {
 }  // namespace
 
 std::shared_ptr<SplitStorage> make_split_storage(const std::shared_ptr<SplitState>& split,
-                                                 std::size_t element_bytes) {
-  auto storage = std::make_shared<SplitStorage>(SplitStorage{split, element_bytes, {}});
+                                                 const ElementType& element) {
+  auto storage = std::make_shared<SplitStorage>(SplitStorage{split, element, {}});
   for (const HeldPart& part : split->parts) {
     Shape<max_rank> extents;
     for (int axis = 0; axis < max_rank; ++axis)
       extents[axis] = part.stored.end[axis] - part.stored.begin[axis];
-    const Buffer cells = Buffer::allocate(part.device, count_bytes("SplitArray", extents, element_bytes));
+    const Buffer cells = Buffer::allocate(part.device, count_bytes("SplitArray", extents, element.bytes));
     const std::byte zero{};
     fill_bytes(part.device.default_queue(), cells, 0, &zero, 1, cells.bytes());
     storage->parts.push_back({cells, {}, {}});
@@ -97,8 +105,8 @@ const Buffer& buffer_of(const SplitStorage& storage, int part) { return storage.
 void gather_cells(const SplitStorage& storage, void* all, int root) {
   const SplitState& split = *storage.split;
   const Decomposition& whole = split.decomposition;
-  const Courier courier("gather", storage);
-  if (!is_process("gather", split, root)) return courier.send(root, courier.read(split.parts[0].number));
+  const Courier courier("gather", storage, root);
+  if (!is_process(split, root)) return courier.send(root, courier.read(split.parts[0].number));
   for (int part = 0; part < whole.part_count(); ++part) {
     const Bytes cells = split.holds(part) ? courier.read(part) : courier.receive(part, part);
     paste(storage, cells, whole.cells(part), whole.all_cells(), all);
@@ -108,11 +116,12 @@ void gather_cells(const SplitStorage& storage, void* all, int root) {
 void scatter_cells(const SplitStorage& storage, const void* all, std::size_t count, int root) {
   const SplitState& split = *storage.split;
   const Decomposition& whole = split.decomposition;
-  const bool is_root = is_process("scatter", split, root);
+  const bool is_root = is_process(split, root);
+  std::string objection;
   if (is_root && static_cast<Index>(count) != count_cells(whole.all_cells())) {
-    refuse("scatter", std::to_string(count) + " values were given for the shape " + describe(whole.shape()));
+    objection = std::to_string(count) + " values were given for the shape " + describe(whole.shape());
   }
-  const Courier courier("scatter", storage);
+  const Courier courier("scatter", storage, root, objection);
   const int own = split.parts[0].number;
   if (!is_root) return courier.write(own, courier.receive(root, own));
   for (int part = 0; part < whole.part_count(); ++part) {

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "kiln/patterns/split/network.hpp"
+#include "kiln/runtime/job.hpp"
 
 namespace kiln::detail {
 
@@ -40,6 +41,8 @@ inline void require_mpi(const char* operation, MPI_Comm communicator) {
                 ": MPI is not running; call it within kiln::mpi::run, or after MPI_Init");
   }
   if (communicator == MPI_COMM_NULL) throw Error(std::string(operation) + ": the communicator is null");
+  // In case the launcher is one whose variables the runtime does not know.
+  if (int rank = 0; MPI_Comm_rank(MPI_COMM_WORLD, &rank) == MPI_SUCCESS) set_job_rank(rank);
 }
 
 /// Whether this MPI takes addresses in the device's own memory.
@@ -52,15 +55,24 @@ inline bool mpi_reaches(Device device) {
     }
     return forced == "1" && (backend == "cuda" || backend == "hip");
   }
-#if defined(OMPI_HAVE_MPI_EXT_CUDA) || defined(MPIX_GPU_SUPPORT_CUDA)
+#if defined(OMPI_HAVE_MPI_EXT_CUDA)
   if (backend == "cuda") return MPIX_Query_cuda_support() != 0;
 #endif
 #if defined(OMPI_HAVE_MPI_EXT_ROCM)
   if (backend == "hip") return MPIX_Query_rocm_support() != 0;
-#elif defined(MPIX_GPU_SUPPORT_HIP)
-  if (backend == "hip") return MPIX_Query_hip_support() != 0;
 #endif
-  return false;
+  // Of MPICH's shorter forms of this call, Cray's MPICH 8 lacks the one for HIP, and before MPICH 4 the one
+  // for CUDA can abort.
+  int supported = 0;
+#if defined(MPIX_GPU_SUPPORT_CUDA)
+  if (backend == "cuda" && MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &supported) != MPI_SUCCESS)
+    return false;
+#endif
+#if defined(MPIX_GPU_SUPPORT_HIP)
+  if (backend == "hip" && MPIX_GPU_query_support(MPIX_GPU_SUPPORT_HIP, &supported) != MPI_SUCCESS)
+    return false;
+#endif
+  return supported != 0;
 }
 
 /// It has a communicator of its own, so its tags meet nobody else's.

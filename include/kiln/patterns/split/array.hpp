@@ -52,7 +52,7 @@ class SplitArray {
 
   /// Cells and ghost cells whose bytes are all zero.
   explicit SplitArray(const Split<Rank>& split)
-      : split_(split), storage_(detail::make_split_storage(split.state(), sizeof(T))) {}
+      : split_(split), storage_(detail::make_split_storage(split.state(), detail::element_type_of<T>())) {}
 
   const Split<Rank>& split() const { return split_; }
   Shape<Rank> shape() const { return split_.shape(); }
@@ -86,7 +86,7 @@ class SplitArray {
   /// Waits, and gives the process `root` all cells in row-major order. The others get none.
   [[nodiscard]] std::vector<T> gather(int root = 0) const {
     using Stored = std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>;  // vector<bool> holds bits
-    const Index count = detail::is_process("gather", *split_.state(), root) ? shape().count() : 0;
+    const Index count = detail::is_process(*split_.state(), root) ? shape().count() : 0;
     std::vector<Stored> all(static_cast<std::size_t>(count), detail::zero<Stored>());
     detail::gather_cells(*storage_, all.data(), root);
     if constexpr (std::is_same_v<T, bool>) {

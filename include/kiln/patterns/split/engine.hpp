@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <memory>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "kiln/arrays/array.hpp"
@@ -30,6 +32,29 @@ struct SplitRequest {
   bool corners;
 };
 
+/// As much of a type as processes can compare, whichever compilers built them.
+struct ElementType {
+  enum class Kind : std::uint8_t { other, boolean, signed_integer, unsigned_integer, floating };
+
+  std::size_t bytes;
+  Kind kind;
+  int digits;
+};
+
+template <class T>
+constexpr ElementType element_type_of() {
+  using Limits = std::numeric_limits<T>;
+  using enum ElementType::Kind;
+  const auto integer = std::is_same_v<T, bool> ? boolean
+                       : Limits::is_signed     ? signed_integer
+                                               : unsigned_integer;
+  return {sizeof(T),
+          !Limits::is_specialized ? other
+          : Limits::is_integer    ? integer
+                                  : floating,
+          Limits::digits};
+}
+
 /// A part that this process holds.
 struct HeldPart {
   Device device;
@@ -47,7 +72,8 @@ int held_count(const SplitState& split);
 /// Throws if there is no such part.
 const HeldPart& held_part(const SplitState& split, int part);
 /// Does nothing without a network.
-void combine_across_processes(SplitState& split, void* value, const Combiner& combiner);
+void combine_across_processes(SplitState& split, const ElementType& result, void* value,
+                              const Combiner& combiner);
 
 /// Which of a part's cells a launch covers: the interior reads no ghost cell that another process sends.
 enum class Zone : std::uint8_t { whole, interior, rim };
@@ -85,14 +111,13 @@ using Packer = void (*)(const Array<Index>& offsets, void* cells, void* packed, 
 
 /// Zeros for each held part.
 std::shared_ptr<SplitStorage> make_split_storage(const std::shared_ptr<SplitState>& split,
-                                                 std::size_t element_bytes);
+                                                 const ElementType& element);
 const Buffer& buffer_of(const SplitStorage& storage, int part);
 
 /// `all` has room for every cell on the process `root`.
 void gather_cells(const SplitStorage& storage, void* all, int root);
 void scatter_cells(const SplitStorage& storage, const void* all, std::size_t count, int root);
-/// Throws if there is no such process.
-bool is_process(const char* operation, const SplitState& split, int process);
+bool is_process(const SplitState& split, int process);
 
 /// Ghost cells on their way. Work that is queued between `start` and `finish` overlaps with the messages.
 class GhostExchange {

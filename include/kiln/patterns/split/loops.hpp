@@ -67,7 +67,8 @@ class SplitLoop {
     start_exchanges(exchange, arguments...);
     exchange.finish();
     Partial<T> cells = reduce_held<T>(op, body, detail::unmarked(arguments)...);
-    combine_across_processes(split_, &cells, {sizeof cells, &combine_partials<T, Op>, &op});
+    combine_across_processes(split_, element_type_of<T>(), &cells,
+                             {sizeof cells, &combine_partials<T, Op>, &op});
     if (cells.present()) total.add(cells.value(), op);
     return total.value();
   }

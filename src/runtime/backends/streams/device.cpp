@@ -106,6 +106,11 @@ Memory StreamDevice::adopt(void* address, std::size_t bytes) {
           .kind = kind};
 }
 
+void StreamDevice::while_current(const std::function<void()>& work) {
+  const Current current(*this);
+  work();
+}
+
 bool StreamDevice::lock_pages(const void* data, std::size_t bytes) {
   const Current current(*this);
   vendor.check(api.register_host(const_cast<void*>(data), bytes, host_portable_and_mapped), "lock the pages");

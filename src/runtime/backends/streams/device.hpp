@@ -22,6 +22,7 @@ class StreamDevice final : public DeviceDriver {
   bool lock_pages(const void* data, std::size_t bytes) override;
   void unlock_pages(const void* data) noexcept override;
   bool copies_with_peers() const override { return true; }
+  void while_current(const std::function<void()>& work) override;
   std::unique_ptr<QueueDriver> make_queue(Priority priority) override;
   std::unique_ptr<QueueDriver> adopt_queue(void* native_handle) override;
 
