@@ -4,8 +4,6 @@
 #include "runtime/backends/cpu/pool.hpp"
 
 #include <pthread.h>
-#include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -18,6 +16,7 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/process/affinity.hpp"
 #include "runtime/published.hpp"
 #include "runtime/sanitizers.hpp"
 #include "runtime/support.hpp"
@@ -33,17 +32,9 @@ constexpr std::chrono::microseconds spin_time{200};
 /// Two lines, since processors fetch them in pairs.
 constexpr std::size_t no_false_sharing = 128;
 
-int processor_count() {
-#if defined(__linux__)
-  cpu_set_t mask;
-  if (sched_getaffinity(getpid(), sizeof mask, &mask) == 0) return CPU_COUNT(&mask);
-#endif
-  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, max_threads);
-}
-
 int read_thread_count() {
   const std::string_view text = setting("KILN_CPU_THREADS");
-  if (text.empty()) return processor_count();
+  if (text.empty()) return std::min(processor_count(), max_threads);
   const std::uint64_t count = parse_number(text).value_or(0);
   if (count < 1 || count > max_threads) {
     fail("KILN_CPU_THREADS is ", Quoted{text}, ", which is not a whole number from 1 to ", max_threads);
@@ -194,6 +185,7 @@ class Pool {
   /// A worker that cannot be started leaves its share to the others.
   void start_workers() {
     started_ = true;
+    const Unpinned unpinned;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
@@ -217,9 +209,6 @@ class Pool {
   static void* worker_main(void* pool) {
 #if defined(__linux__)
     pthread_setname_np(pthread_self(), "kiln-worker");
-    // The thread that made the first launch may be pinned more narrowly than the process.
-    cpu_set_t mask;
-    if (sched_getaffinity(getpid(), sizeof mask, &mask) == 0) sched_setaffinity(0, sizeof mask, &mask);
 #endif
     static_cast<Pool*>(pool)->serve();
   }

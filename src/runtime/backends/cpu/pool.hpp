@@ -5,8 +5,8 @@
 
 namespace kiln::runtime::cpu {
 
-/// The threads of a launch, the caller's included: KILN_CPU_THREADS, or else one for each processor in the
-/// process's affinity mask. Throws if the variable is not a sensible number.
+/// The threads of a launch, the caller's included: KILN_CPU_THREADS, or else one for each processor of the
+/// job. Throws if the variable is not a sensible number.
 int thread_count();
 
 /// A reference to something that can be called with the bounds of a span.
