@@ -33,6 +33,14 @@ foreach(device cpu check cuda hip)
                        ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${drivers}")
 endforeach()
 
+# Where the loader does not look, as some of ROCm's packages have it.
+file(MAKE_DIRECTORY "${drivers}/rocm/lib")
+file(CREATE_LINK ../../libdriver-double.so "${drivers}/rocm/lib/libamdhip64.so.7" SYMBOLIC)
+if(NOT EXISTS /dev/kfd)
+  add_test(NAME runtime.rocm-path COMMAND kiln-info hip)
+  set_tests_properties(runtime.rocm-path PROPERTIES ENVIRONMENT "ROCM_PATH=${drivers}/rocm")
+endif()
+
 # Where a vendor's headers are installed, the build compares Kiln's declarations with them.
 add_custom_target(vendor-declarations)
 function(compare_declarations vendor name headers)

@@ -1,4 +1,6 @@
 // Where CUDA and HIP have rules or libraries of their own.
+#include <filesystem>
+#include <fstream>
 #include <sstream>
 
 #include "kernels.hpp"
@@ -116,13 +118,32 @@ TEST_F(Blas, IsGivenEachProductOnItsQueue) {
   }
 }
 
+/// Says who would compute a product on the current device.
+void name_multiplier() {
+  const bool by_library = multiply_with_library(default_queue(), product_of(BlasType::float32));
+  throw Error(by_library ? "the vendor's library" : "Kiln's own kernel");
+}
+
+int calls_to_start_blas() { return std::string_view(std::getenv("KILN_DEVICE")) == hip ? 2 : 1; }
+
+TEST_F(Blas, IsLeftOutIfItCannotStart) {
+  for (int call = 0; call < calls_to_start_blas(); ++call) {
+    expect_error_at_start([call] { record().blas_calls_until_failure = call, name_multiplier(); },
+                          "Kiln's own");
+  }
+}
+
+TEST_F(Cuda, KeepsCublas13FromVolta) {
+  expect_error_at_start([] { record().cuda_capability = 70, name_multiplier(); }, "Kiln's own");
+  expect_error_at_start([] { record().cuda_capability = 75, name_multiplier(); }, "vendor's library");
+}
+
 TEST_F(Blas, EachCallCanFailWithoutHarm) {
-  std::vector actions = {"start", "use the queue", "multiply the matrices"};
-  if (std::string_view(std::getenv("KILN_DEVICE")) == hip) actions.insert(actions.begin(), "start");
+  const std::vector actions = {"use the queue", "multiply the matrices"};
   for (int call = 0; call < std::ssize(actions); ++call) {
     const auto fail_and_go_on = [call] {
       const auto multiply = [] { multiply_with_library(default_queue(), product_of(BlasType::float32)); };
-      record().blas_calls_until_failure = call;
+      record().blas_calls_until_failure = calls_to_start_blas() + call;
       const std::string message = error_of(multiply);
       multiply();
       if (record().products.size() == 1 && record().violations.empty()) throw Error(message);
@@ -143,12 +164,22 @@ TEST_F(Hip, RunsOneProductAtATime) {
 }
 
 TEST_F(Hip, KeepsRocblasFromChipsThatItWouldAbortOn) {
-  const auto multiply = [] {
-    record().hip_chip = "gfx1103";
-    if (!multiply_with_library(default_queue(), product_of(BlasType::float32)))
-      throw Error("Kiln's own kernel");
+  expect_error_at_start([] { record().hip_chip = "gfx1103", name_multiplier(); }, "Kiln's own");
+
+  const std::filesystem::path folder = testing::TempDir() + "kiln-rocblas-" + std::to_string(getpid());
+  const auto with_kernels_for_gfx1201 = [&](const char* chip) {
+    return [=] {
+      std::filesystem::create_directories(folder / "library");
+      std::ofstream(folder / "library/TensileLibrary_lazy_gfx1201.dat") << "kernels";
+      setenv("ROCBLAS_TENSILE_LIBPATH", folder.c_str(), 1);
+      record().hip_chip = chip;
+      const std::string multiplier = error_of(name_multiplier);
+      std::filesystem::remove_all(folder);
+      throw Error(multiplier);
+    };
   };
-  expect_error_at_start(multiply, "Kiln's own kernel");
+  expect_error_at_start(with_kernels_for_gfx1201("gfx1201"), "vendor's library");
+  expect_error_at_start(with_kernels_for_gfx1201("gfx90a"), "Kiln's own");
 }
 
 }  // namespace

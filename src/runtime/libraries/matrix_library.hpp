@@ -14,7 +14,8 @@ class MatrixLibrary {
  public:
   virtual ~MatrixLibrary() = default;
 
-  virtual bool serves(const DeviceDriver& /*device*/) const { return true; }
+  /// False if the library cannot start on the device, which then runs Kiln's own kernels.
+  virtual bool serves(DeviceDriver& /*device*/) { return true; }
   virtual void multiply(DeviceDriver& device, QueueDriver& queue, const BlasProduct& product) = 0;
 };
 

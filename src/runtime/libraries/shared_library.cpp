@@ -3,16 +3,28 @@
 
 #include <dlfcn.h>
 
+#include <vector>
+
+#include "runtime/process/affinity.hpp"
+#include "runtime/process/float_environment.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {
 
-SharedLibrary::SharedLibrary(std::initializer_list<const char*> names) {
+SharedLibrary::SharedLibrary(std::initializer_list<const char*> names, std::span<const std::string> folders) {
+  // A library may start threads as it loads, and one that was built with -ffast-math turns on flush-to-zero.
+  const DefaultFloatEnvironment floats;
+  const Unpinned unpinned;
+  std::vector<std::string> paths;
+  for (const char* name : names) {
+    paths.emplace_back(name);
+    for (const std::string& folder : folders) paths.push_back(concat(folder, "/", name));
+  }
   std::string first_problem;
   for (const int only_if_loaded : {RTLD_NOLOAD, 0}) {
-    for (const char* name : names) {
-      handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL | only_if_loaded);
-      name_ = name;
+    for (const std::string& path : paths) {
+      handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | only_if_loaded);
+      name_ = path;
       if (handle_ != nullptr) return;
       const char* problem = dlerror();
       if (only_if_loaded == 0 && first_problem.empty() && problem != nullptr) first_problem = problem;

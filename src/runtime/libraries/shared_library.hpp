@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <span>
 #include <string>
 
 namespace kiln::runtime {
@@ -10,7 +11,8 @@ namespace kiln::runtime {
 class SharedLibrary {
  public:
   /// Takes whichever of `names` the process already has, else the first that loads. Throws if none does.
-  SharedLibrary(std::initializer_list<const char*> names);
+  /// Each name is tried where the loader looks, and then in `folders`.
+  SharedLibrary(std::initializer_list<const char*> names, std::span<const std::string> folders = {});
 
   /// Throws if the library is too old to have the symbol.
   template <class Function>

@@ -51,6 +51,7 @@ int note(const char* function, const Handle& handle, Arguments... arguments) {
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 int cublasCreate_v2(void** handle) { return create(handle, 0); }
+int cublasGetProperty(int /*property*/, int* value) { return *value = 13, 0; }
 int cublasSetStream_v2(void* handle, void* stream) { return set_stream(handle, stream); }
 GEMM(cublasSgemm_v2)
 GEMM(cublasDgemm_v2)

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "runtime/backends/hip/api.hpp"
+#include "runtime/backends/hip/folders.hpp"
 #include "runtime/libraries/shared_library.hpp"
 #include "runtime/support.hpp"
 
@@ -40,8 +41,8 @@ class Hip final : public Vendor {
  public:
   Hip() {
     // The last is too old, and is loaded only to say so.
-    const SharedLibrary library{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so",
-                                "/opt/rocm/lib/libamdhip64.so", "libamdhip64.so.5"};
+    const SharedLibrary library(
+        {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so", "libamdhip64.so.5"}, library_folders());
     require_recent(library);
 #define KILN_FUNCTION(table, member, symbol) library.bind((table).member, #symbol);
 #include "runtime/backends/hip/functions.def"

@@ -1,6 +1,5 @@
 #include "runtime/backends/streams/blas.hpp"
 
-#include "runtime/backends/streams/device.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::streams {
@@ -16,14 +15,21 @@ void StreamBlas::check(int status, const char* action) const {
     fail("matmul: ", dialect_.name, " could not ", action, " (status ", status, "); set KILN_NO_BLAS=1");
 }
 
+bool StreamBlas::serves(DeviceDriver& driver) {
+  auto& device = static_cast<StreamDevice&>(driver);
+  const Current current(device);
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, is_new] = sessions_.try_emplace(&driver);
+  Session& session = entry->second;
+  if (is_new)
+    session.started = suits(device) && create_(&session.handle) == 0 && configure(session.handle) == 0;
+  return session.started;
+}
+
 void StreamBlas::multiply(DeviceDriver& device, QueueDriver& queue, const BlasProduct& p) {
   const Current current(static_cast<StreamDevice&>(device));
   const std::scoped_lock lock(mutex_);
   Session& session = sessions_[&device];
-  if (session.handle == nullptr) check(create_(&session.handle), "start");
-  if (!session.configured) check(configure(session.handle), "start");
-  session.configured = true;
-
   if (session.last_product) queue.wait(*session.last_product);
   check(set_stream_(session.handle, queue.native_handle()), "use the queue");
   const auto form = [&](const detail::BlasMatrix& x) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "runtime/backends/streams/device.hpp"
 #include "runtime/libraries/matrix_library.hpp"
 #include "runtime/libraries/shared_library.hpp"
 
@@ -28,11 +29,14 @@ class StreamBlas : public MatrixLibrary {
  public:
   StreamBlas(const SharedLibrary& library, const BlasDialect& dialect);
 
+  bool serves(DeviceDriver& device) final;
   void multiply(DeviceDriver& device, QueueDriver& queue, const BlasProduct& product) final;
 
  protected:
   using Handle = void*;
 
+  /// Whether it is safe to try the library on the device.
+  virtual bool suits(const StreamDevice& /*device*/) const { return true; }
   /// Sets up a new handle, and returns the library's status.
   virtual int configure(Handle /*handle*/) const { return 0; }
 
@@ -42,7 +46,7 @@ class StreamBlas : public MatrixLibrary {
 
   struct Session {
     Handle handle = nullptr;
-    bool configured = false;
+    bool started = false;
     std::unique_ptr<EventDriver> last_product;
   };
 
