@@ -190,7 +190,7 @@ def on_test_drivers(build: Path, runtimes: Path) -> list[Lowering]:
             # They need a newer C++ library than the system's.
             library = runtimes / name / "lib/libstdc++.so.6"
             settings = {"KILN_DEVICE": "opencl", "OCL_ICD_VENDORS": str(vendors), "LD_PRELOAD": str(library)}
-            settings |= NO_CACHES
+            settings |= NO_CACHES | {"POCL_WORK_GROUP_METHOD": "cbs"}
             usual = name == "intel"
             # Intel's vectorizer takes two thirds of its time, and only subgroups need it.
             scalar = {"CL_CONFIG_USE_VECTORIZER": "False"}

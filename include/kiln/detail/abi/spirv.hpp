@@ -23,6 +23,10 @@ constexpr std::uint32_t group_shape(std::uint32_t x, std::uint32_t y, std::uint3
   return (x - 1) | (y - 1) << shape_bits | (z - 1) << 2 * shape_bits;
 }
 
+/// The id of a 32-bit specialization constant. It is 0 unless the driver needs the address of a private array
+/// to seem to depend on the item.
+inline constexpr std::uint32_t private_addresses_vary = 1;
+
 /// What an image needs of a device.
 struct Architecture {
   /// The value of `Image::architecture`.

@@ -7,8 +7,10 @@
 namespace kiln::runtime::opencl {
 namespace {
 
+SharedLibrary open_loader() { return {"libOpenCL.so.1", "libOpenCL.so"}; }
+
 Api load() {
-  const SharedLibrary loader({"libOpenCL.so.1", "libOpenCL.so"});
+  const SharedLibrary loader = open_loader();
   Api functions{};
 #define KILN_OPENCL_BIND(function) loader.bind(functions.function, #function);
   KILN_OPENCL_FUNCTIONS(KILN_OPENCL_BIND)
@@ -46,6 +48,12 @@ std::string describe(cl_int result, std::string_view action) {
 const Api& api() {
   static const Api functions = load();
   return functions;
+}
+
+cl_int specialize(cl_program program, cl_uint constant, std::size_t bytes, const void* value) {
+  decltype(&clSetProgramSpecializationConstant) function = nullptr;
+  open_loader().bind(function, "clSetProgramSpecializationConstant");
+  return function(program, constant, bytes, value);
 }
 
 void check(cl_int result, std::string_view action) {

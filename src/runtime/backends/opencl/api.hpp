@@ -21,9 +21,9 @@ namespace kiln::runtime::opencl {
   X(clEnqueueUnmapMemObject) X(clEnqueueWriteBuffer) X(clFinish) X(clFlush) X(clGetDeviceIDs)                \
   X(clGetDeviceInfo) X(clGetEventInfo) X(clGetEventProfilingInfo)                                            \
   X(clGetExtensionFunctionAddressForPlatform) X(clGetKernelInfo) X(clGetKernelWorkGroupInfo)                 \
-  X(clGetPlatformIDs) X(clGetProgramBuildInfo) X(clReleaseCommandQueue) X(clReleaseEvent) X(clReleaseKernel) \
-  X(clReleaseMemObject) X(clReleaseProgram) X(clSVMAlloc) X(clSVMFree) X(clSetKernelArg)                     \
-  X(clSetKernelExecInfo) X(clWaitForEvents)
+  X(clGetPlatformIDs) X(clGetProgramBuildInfo) X(clGetProgramInfo) X(clReleaseCommandQueue)                  \
+  X(clReleaseEvent) X(clReleaseKernel) X(clReleaseMemObject) X(clReleaseProgram) X(clSVMAlloc) X(clSVMFree)  \
+  X(clSetKernelArg) X(clSetKernelExecInfo) X(clWaitForEvents)
 // clang-format on
 
 struct Api {
@@ -34,6 +34,9 @@ struct Api {
 
 /// Throws if there is no loader.
 const Api& api();
+
+/// `clSetProgramSpecializationConstant`. It is bound only when needed, because older loaders lack it.
+cl_int specialize(cl_program program, cl_uint constant, std::size_t bytes, const void* value);
 
 /// Throws unless `result` is success. `action` completes "OpenCL could not".
 void check(cl_int result, std::string_view action);

@@ -5,7 +5,6 @@
 #include <shared_mutex>
 #include <vector>
 
-#include "runtime/backends/opencl/pocl.hpp"
 #include "runtime/backends/opencl/program.hpp"
 #include "runtime/support.hpp"
 
@@ -44,13 +43,13 @@ class AddressedMemory : public MemoryModel {
   }
 };
 
-/// NVIDIA's driver refuses some allocations while another thread allocates or frees.
 constinit std::mutex heap_mutex;
 
 /// OpenCL 2.0's shared virtual memory.
 class SharedVirtualMemory : public AddressedMemory {
  public:
-  explicit SharedVirtualMemory(bool fine_grained) : fine_grained_(fine_grained) {}
+  SharedVirtualMemory(cl_device_id device, bool fine_grained)
+      : quirks_(device), fine_grained_(fine_grained) {}
 
   bool offers(MemoryKind /*kind*/) const override { return fine_grained_; }
 
@@ -58,7 +57,7 @@ class SharedVirtualMemory : public AddressedMemory {
     const cl_svm_mem_flags flags =
         CL_MEM_READ_WRITE | (kind == MemoryKind::device ? 0 : CL_MEM_SVM_FINE_GRAIN_BUFFER);
     const std::optional<Memory> memory = aligned(bytes, kind, [&](std::size_t room) {
-      const std::scoped_lock lock(heap_mutex);
+      const auto lock = lock_heap();
       return api().clSVMAlloc(context, flags, room, 0);
     });
     if (memory) {
@@ -78,7 +77,7 @@ class SharedVirtualMemory : public AddressedMemory {
     for (const auto& known : queues) {
       if (const SharedQueue queue = known.lock()) api().clFinish(queue.get());
     }
-    const std::scoped_lock heap_lock(heap_mutex);
+    const auto heap_lock = lock_heap();
     api().clSVMFree(context, memory.handle);
   }
 
@@ -96,8 +95,8 @@ class SharedVirtualMemory : public AddressedMemory {
   void with_all_resident(ResidentKernel& kernel, const Enqueue& enqueue) override {
     const std::shared_lock lock(mutex_);
     if (kernel.version != version_ && !live_.empty()) {
-      // NVIDIA's driver reads the list only when it starts a queued launch, so a list in use must not change.
-      if (kernel.version != 0) kernel.handle = another_like(kernel.handle.get());
+      if (kernel.version != 0 && quirks_.has(Quirk::reads_resident_list_late))
+        kernel.handle = another_like(kernel.handle.get());
       check(api().clSetKernelExecInfo(kernel.handle.get(), CL_KERNEL_EXEC_INFO_SVM_PTRS,
                                       live_.size() * sizeof(void*), static_cast<const void*>(live_.data())),
             "make memory resident");
@@ -107,6 +106,11 @@ class SharedVirtualMemory : public AddressedMemory {
   }
 
  private:
+  std::unique_lock<std::mutex> lock_heap() const {
+    return quirks_.has(Quirk::concurrent_allocations_fail) ? std::unique_lock(heap_mutex)
+                                                           : std::unique_lock<std::mutex>();
+  }
+
   static Owned<cl_kernel> another_like(cl_kernel kernel) {
     const auto program = query<cl_program>(api().clGetKernelInfo, kernel, CL_KERNEL_PROGRAM);
     const auto name = query<std::string>(api().clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
@@ -117,6 +121,7 @@ class SharedVirtualMemory : public AddressedMemory {
     return api().clEnqueueSVMMemcpy(queue, CL_FALSE, to, from, bytes, 0, nullptr, nullptr);
   }
 
+  Quirks quirks_;
   bool fine_grained_;
   std::shared_mutex mutex_;
   std::vector<void*> live_;
@@ -128,7 +133,7 @@ class SharedVirtualMemory : public AddressedMemory {
 /// and its GPUs see all such memory at the host's address. That spares each result and each wait a copy.
 class MappedPinnedMemory final : public SharedVirtualMemory {
  public:
-  explicit MappedPinnedMemory(cl_device_id device) : SharedVirtualMemory(false), device_(device) {}
+  explicit MappedPinnedMemory(cl_device_id device) : SharedVirtualMemory(device, false), device_(device) {}
 
   bool offers(MemoryKind kind) const override { return kind == MemoryKind::pinned; }
 
@@ -177,8 +182,8 @@ class UnifiedSharedMemory final : public AddressedMemory {
     bind(allocate_device_, "clDeviceMemAllocINTEL");
     bind(allocate_shared_, "clSharedMemAllocINTEL");
     bind(allocate_host_, "clHostMemAllocINTEL");
-    // PoCL's blocking form can abort while another thread drops a queue. It has no residency to wait for.
-    bind(free_, is_pocl_processor(device) ? "clMemFreeINTEL" : "clMemBlockingFreeINTEL");
+    bind(free_,
+         Quirks(device).has(Quirk::blocking_free_aborts) ? "clMemFreeINTEL" : "clMemBlockingFreeINTEL");
     bind(move_, "clEnqueueMemcpyINTEL");
     bind(fill_, "clEnqueueMemFillINTEL");
   }
@@ -289,8 +294,8 @@ class FixedBuffers final : public MemoryModel {
     const std::scoped_lock lock(mutex_);
     if (!probe_) {
       queue_.reset(create(action, api().clCreateCommandQueue, context, device_, 0));
-      probe_ = build_kernel(context, device_, "kernel void probe(global ulong* p) { *p = (ulong)p; }",
-                            "probe", "");
+      probe_ = build_kernel({context, device_, Quirks(device_), "", ""},
+                            "kernel void probe(global ulong* p) { *p = (ulong)p; }", "probe");
     }
     const std::size_t one = 1;
     void* address = nullptr;
@@ -321,7 +326,7 @@ std::unique_ptr<MemoryModel> memory_model_for(cl_device_id device) {
   const auto sharing = device_info<cl_device_svm_capabilities>(device, CL_DEVICE_SVM_CAPABILITIES);
   if ((sharing & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER) == 0) return nullptr;
   if (takes_inline_ptx(device)) return std::make_unique<MappedPinnedMemory>(device);
-  return std::make_unique<SharedVirtualMemory>((sharing & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0);
+  return std::make_unique<SharedVirtualMemory>(device, (sharing & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0);
 }
 
 }  // namespace kiln::runtime::opencl

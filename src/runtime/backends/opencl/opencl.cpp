@@ -4,10 +4,11 @@
 #include <mutex>
 
 #include "kiln/detail/abi/source.hpp"
-#include "runtime/backends/opencl/pocl.hpp"
 #include "runtime/backends/opencl/program.hpp"
 #include "runtime/backends/opencl/queue.hpp"
+#include "runtime/backends/opencl/quirks.hpp"
 #include "runtime/backends/opencl/spirv.hpp"
+#include "runtime/process/affinity.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {
@@ -22,13 +23,13 @@ class Device final : public DeviceDriver {
  public:
   Device(cl_device_id id, std::unique_ptr<MemoryModel> memory)
       : id_(id),
+        quirks_(id),
         memory_(std::move(memory)),
         inline_ptx_(takes_inline_ptx(id)),
         spirv_width_(spirv_subgroup_width(id)) {
     traits.description = info<std::string>(CL_DEVICE_NAME);
     traits.is_gpu = (info<cl_device_type>(CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) ==
                     CL_DEVICE_TYPE_GPU;
-    avoid_repeated_items(id);
     find_targets();
     find_capabilities();
     find_limits();
@@ -50,12 +51,12 @@ class Device final : public DeviceDriver {
           "with ",
           traits.build_flag, ", or set KILN_OPENCL_NO_SPIRV=1");
     }
-    // NVIDIA's driver gives 256 as every kernel's limit. Larger groups run if the registers suffice.
-    const char* large_groups = inline_ptx_ ? " -cl-nv-maxrregcount=64" : "";
+    const char* large_groups =
+        inline_ptx_ && quirks_.has(Quirk::understates_group_limit) ? " -cl-nv-maxrregcount=64" : "";
     std::string options = compiler_options(*image);
     if (optimizer_breaks(*descriptor.compiled, *image)) options += " -cl-opt-disable";
-    return std::make_unique<Kernel>(Compiler{context(), id_, std::move(options), large_groups}, descriptor,
-                                    *image);
+    return std::make_unique<Kernel>(Compiler{context(), id_, quirks_, std::move(options), large_groups},
+                                    descriptor, *image);
   }
 
   std::optional<Memory> allocate(std::size_t bytes, MemoryKind kind) override {
@@ -80,6 +81,7 @@ class Device final : public DeviceDriver {
 
   cl_context context() {
     std::call_once(once_, [&] {
+      const Unpinned unpinned;  // A CPU driver starts its threads here.
       const std::array<cl_context_properties, 3> properties = {
           CL_CONTEXT_PLATFORM, info<cl_context_properties>(CL_DEVICE_PLATFORM), 0};
       context_ =
@@ -100,7 +102,7 @@ class Device final : public DeviceDriver {
   std::string compiler_options(const Image& image) const {
     std::string options = "-w";
     if (inline_ptx_) options += " -DKILN_INLINE_PTX";
-    if (is_pocl_processor(id_) && image.target == Target::opencl) options += " -DKILN_KEEP_JOINS";
+    if (image.target == Target::opencl) options += quirks_.definitions();
     if (const std::string_view language = language_with_fences();
         !language.empty() && image.target != Target::spirv) {
       options += concat(" -DKILN_SCOPED_FENCES -cl-std=", language);
@@ -110,21 +112,11 @@ class Device final : public DeviceDriver {
     return options;
   }
 
-  bool is_intels() const {
-    // PoCL has their vendor's number, but not this name.
-    return info<std::string>(CL_DEVICE_VENDOR).starts_with("Intel");
-  }
-
-  /// Two CPU drivers give wrong results for some kernels with barriers, unless told not to optimize them.
   bool optimizer_breaks(const detail::CompiledKernel& kernel, const Image& image) const {
     if ((kernel.features & bit(Feature::barrier)) == 0) return false;
-    // PoCL 3.1 loses work when its front end has rearranged the branches around barriers. It optimizes later
-    // anyway.
-    if (is_pocl_processor(id_)) return image.target == Target::opencl;
-    // Intel's runtime 2026.2 moves reads of local memory across barriers, and can leave a local array shared
-    // by all groups: seeds 4996 and 4413 in tests/fuzz/kept.cpp. But its subgroups work only when optimized.
+    if (quirks_.has(Quirk::loses_work_near_barriers)) return image.target == Target::opencl;
     const bool has_lanes = image.target == Target::spirv && (kernel.features & bit(Feature::subgroups)) != 0;
-    return is_intels() && has(CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU) && !has_lanes;
+    return quirks_.has(Quirk::moves_reads_across_barriers) && !has_lanes;
   }
 
   void find_targets() {
@@ -135,7 +127,7 @@ class Device final : public DeviceDriver {
       traits.build_flag =
           concat("--kiln-targets=opencl (the spirv target does not serve, as ", obstacle, ")");
       // Only with Intel's drivers is this a loss that a newer one would mend.
-      if (is_intels()) traits.description += concat(", without SPIR-V, as ", obstacle);
+      if (is_intels(id_)) traits.description += concat(", without SPIR-V, as ", obstacle);
     }
   }
 
@@ -178,6 +170,7 @@ class Device final : public DeviceDriver {
   }
 
   cl_device_id id_;
+  Quirks quirks_;
   std::unique_ptr<MemoryModel> memory_;
   bool inline_ptx_;
   int spirv_width_;

@@ -17,21 +17,39 @@ namespace source_abi = detail::source_abi;
 
 bool is_spirv(std::string_view code) { return code.starts_with("\x03\x02\x23\x07"); }
 
-}  // namespace
-
-Owned<cl_kernel> build_kernel(cl_context context, cl_device_id device, std::string_view source,
-                              const char* symbol, const std::string& options) {
+Owned<cl_program> load_program(const Compiler& compiler, std::string_view source) {
+  constexpr std::string_view action = "load a kernel";
   const char* text = source.data();
   const std::size_t length = source.size();
-  const Owned<cl_program> program(
-      is_spirv(source)
-          ? create("load a kernel", api().clCreateProgramWithIL, context, text, length)
-          : create("load a kernel", api().clCreateProgramWithSource, context, 1, &text, &length));
+  if (!is_spirv(source)) {
+    return Owned<cl_program>(
+        create(action, api().clCreateProgramWithSource, compiler.context, 1, &text, &length));
+  }
+  Owned<cl_program> program(create(action, api().clCreateProgramWithIL, compiler.context, text, length));
+  for (const cl_uint constant : compiler.quirks.constants()) {
+    const cl_uint one = 1;
+    const cl_int result = specialize(program.get(), constant, sizeof one, &one);
+    // Most kernels have no use for the constant.
+    if (result != CL_INVALID_SPEC_ID) check(result, action);
+  }
+  return program;
+}
+
+}  // namespace
+
+Owned<cl_kernel> build_kernel(const Compiler& compiler, std::string_view source, const char* symbol,
+                              std::string_view more_options) {
+  cl_device_id device = compiler.device;
+  const Owned<cl_program> program = load_program(compiler, source);
+  const std::string options = concat(compiler.options, more_options);
   const cl_int result = api().clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr);
   if (result != CL_SUCCESS) {
     fail("the OpenCL driver could not compile the kernel (error ", result, "); ",
          keep_source(source, is_spirv(source) ? ".spv" : ".cl"), "\n",
          query<std::string>(api().clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG));
+  }
+  if (compiler.quirks.has(Quirk::compiles_after_launch)) {
+    query<std::size_t>(api().clGetProgramInfo, program.get(), CL_PROGRAM_BINARY_SIZES);
   }
   return Owned<cl_kernel>(create("load a kernel", api().clCreateKernel, program.get(), symbol));
 }
@@ -40,9 +58,12 @@ Kernel::Kernel(Compiler compiler, const KernelDescriptor& descriptor, const Imag
     : compiler_(std::move(compiler)),
       symbol_(descriptor.compiled->symbol),
       source_(static_cast<const char*>(image.code), image.code_bytes),
-      usual_{build_kernel(compiler_.context, compiler_.device, source_, symbol_.c_str(), compiler_.options)},
+      usual_{build_kernel(compiler_, source_, symbol_.c_str())},
       usual_group_limit_(ask<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE)),
       parameter_count_(query<cl_uint>(api().clGetKernelInfo, usual_.handle.get(), CL_KERNEL_NUM_ARGS)),
+      refuses_narrow_groups_(compiler_.quirks.has(Quirk::repeats_items_of_narrow_groups) &&
+                             (descriptor.compiled->features & bit(Feature::barrier)) != 0 &&
+                             setting("POCL_WORK_GROUP_METHOD") != "cbs"),
       block_(source_abi::block_bytes(descriptor.argument_bytes)) {
   if (compiler_.large_group_options.empty()) {
     info.max_group_items =
@@ -61,8 +82,8 @@ Kernel::Kernel(Compiler compiler, const KernelDescriptor& descriptor, const Imag
 ResidentKernel& Kernel::build_for(std::size_t group_items) {
   if (group_items <= usual_group_limit_) return usual_;
   if (!for_large_groups_.handle) {
-    for_large_groups_.handle = build_kernel(compiler_.context, compiler_.device, source_, symbol_.c_str(),
-                                            compiler_.options + compiler_.large_group_options);
+    for_large_groups_.handle =
+        build_kernel(compiler_, source_, symbol_.c_str(), compiler_.large_group_options);
     source_ = std::string();
   }
   return for_large_groups_;
@@ -100,6 +121,11 @@ void Kernel::enqueue(cl_command_queue queue, MemoryModel& memory, const Launch& 
   std::array<std::size_t, 3> items{};
   std::ranges::copy(launch.geometry.group_size, group.begin());
   if (takes_group_shape()) group = {group[0] * group[1] * group[2], 1, 1};
+  if (refuses_narrow_groups_ && group[0] == 1) {
+    fail(
+        "this version of PoCL can run an item twice in a group that is one item wide; set "
+        "POCL_WORK_GROUP_METHOD=cbs");
+  }
   for (int dimension = 0; dimension < 3; ++dimension) {
     items[dimension] = group[dimension] * launch.geometry.groups[dimension];
   }

@@ -8,22 +8,24 @@
 #include "runtime/backend.hpp"
 #include "runtime/backends/opencl/api.hpp"
 #include "runtime/backends/opencl/memory.hpp"
+#include "runtime/backends/opencl/quirks.hpp"
 
 namespace kiln::runtime::opencl {
-
-/// `source` is OpenCL C or SPIR-V. Throws with the compiler's log, and the name of a file in which the source
-/// is kept.
-Owned<cl_kernel> build_kernel(cl_context context, cl_device_id device, std::string_view source,
-                              const char* symbol, const std::string& options);
 
 /// How one device's kernels are compiled.
 struct Compiler {
   cl_context context;
   cl_device_id device;
+  Quirks quirks;
   std::string options;
   /// Further options that let any kernel run in the largest groups; empty if the driver has none.
   std::string large_group_options;
 };
+
+/// `source` is OpenCL C or SPIR-V. Throws with the compiler's log, and the name of a file in which the source
+/// is kept.
+Owned<cl_kernel> build_kernel(const Compiler& compiler, std::string_view source, const char* symbol,
+                              std::string_view more_options = "");
 
 class Kernel final : public KernelDriver {
  public:
@@ -51,6 +53,7 @@ class Kernel final : public KernelDriver {
   ResidentKernel for_large_groups_;
   std::size_t usual_group_limit_;
   cl_uint parameter_count_;
+  bool refuses_narrow_groups_;
   /// A kernel object holds its arguments, so one launch at a time may set them.
   std::mutex mutex_;
   std::vector<std::byte> block_;

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "kiln/detail/abi/spirv.hpp"
-#include "runtime/backends/opencl/pocl.hpp"
+#include "runtime/backends/opencl/quirks.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::opencl {
@@ -37,14 +37,16 @@ std::string spirv_obstacle(cl_device_id device) {
   }
   if (!adds_atomically(device)) return "it cannot add floating-point numbers atomically";
   const auto widths = device_info<std::array<std::size_t, 16>>(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL);
-  if (lacks_real_subgroups(device) || std::ranges::count(widths, spirv_abi::subgroup_width) != 0) return "";
+  if (Quirks(device).has(Quirk::false_subgroups) ||
+      std::ranges::count(widths, spirv_abi::subgroup_width) != 0)
+    return "";
   return concat("it has no subgroups of ", spirv_abi::subgroup_width);
 }
 
 int spirv_subgroup_width(cl_device_id device) {
   const std::uint32_t built = built_targets() & (bit(Target::opencl) | bit(Target::spirv));
   if (built == bit(Target::opencl) || !spirv_obstacle(device).empty()) return 0;
-  return lacks_real_subgroups(device) ? 1 : spirv_abi::subgroup_width;
+  return Quirks(device).has(Quirk::false_subgroups) ? 1 : spirv_abi::subgroup_width;
 }
 
 int rank_spirv(const Image& image, const Capabilities& device) {
