@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(Kiln VERSION 0.1.0 LANGUAGES C CXX
+file(STRINGS include/kiln/version.hpp kiln_version REGEX "version_[a-z]+ = ")
+string(REGEX MATCHALL "[0-9]+" kiln_version "${kiln_version}")
+list(JOIN kiln_version . kiln_version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/kiln/version.hpp)
+project(Kiln VERSION ${kiln_version} LANGUAGES C CXX
         DESCRIPTION "Kernels in ordinary C++20 for CPUs and GPUs")
 
 option(KILN_USE_PLUGIN "Compile kernels with the clang plugin; without it they run on the CPU alone" ON)
@@ -45,6 +49,7 @@ elseif(NOT KILN_TEST_TARGETS)
   endif()
 endif()
 set(KILN_TARGETS "${KILN_TEST_TARGETS}")
+include(cmake/LocalChips.cmake)
 if(KILN_BUILD_TESTS)
   enable_testing()
   include(cmake/Testing.cmake)

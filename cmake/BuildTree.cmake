@@ -1,5 +1,10 @@
 # Makes the build tree usable as it stands: through Kiln::kiln, and through bin/kiln-c++.
-file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
+# The folder also gets a generated header, which must not land among the sources through a link.
+if(IS_SYMLINK "${PROJECT_BINARY_DIR}/include")
+  file(REMOVE "${PROJECT_BINARY_DIR}/include")
+endif()
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/include")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include/kiln" "${PROJECT_BINARY_DIR}/include/kiln" SYMBOLIC)
 
 if(KILN_HAS_PLUGIN)
   # The empty generator expression keeps multi-configuration generators from appending a folder.

@@ -41,6 +41,10 @@ function(kiln_define_target)
   target_compile_features(Kiln::kiln INTERFACE cxx_std_20)
   set_target_properties(Kiln::kiln PROPERTIES KILN_AVAILABLE_TARGETS "${arg_AVAILABLE_TARGETS}")
   set(flags "$<TARGET_PROPERTY:KILN_DETAIL_FLAGS>")
+  if(APPLE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # With C++20's modules on, the <math.h> of macOS 27 and the <cfloat> of libc++ 22 break each other.
+    list(APPEND flags -fno-cxx-modules)
+  endif()
   if(arg_PLUGIN)
     set_target_properties(Kiln::kiln PROPERTIES KILN_PLUGIN "${arg_PLUGIN}")
     # -fplugin makes the plugin's options known, and makes ccache hash the file.

@@ -4,6 +4,11 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 add_compile_options(-Wall -Wextra)
+if(APPLE)
+  # With C++20's modules on, the <math.h> of macOS 27 and the <cfloat> of libc++ 22 break each other.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fno-cxx-modules>)
+  set(KILN_PLATFORM_FLAG -fno-cxx-modules)
+endif()
 
 # The build tree is laid out like an installed prefix, so kiln-c++ finds its files the same way in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")

@@ -32,4 +32,5 @@
 #include "kiln/patterns/split.hpp"
 #include "kiln/runtime/runtime.hpp"
 #include "kiln/sparse/sparse.hpp"
+#include "kiln/version.hpp"
 // IWYU pragma: end_exports

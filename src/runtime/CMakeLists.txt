@@ -8,7 +8,8 @@ find_library(KILN_BOOST_CONTEXT NAMES libboost_context.a libboost_context-mt.a b
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ../kernel/*.cpp ../loops/*.cpp ../algorithms/*.cpp
      ../arrays/*.cpp ../sparse/*.cpp ../patterns/*.cpp)
 add_library(kiln SHARED ${sources})
-set_target_properties(kiln PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+set_target_properties(kiln PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(kiln PUBLIC cxx_std_20)
 target_include_directories(kiln PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                 PRIVATE "${PROJECT_SOURCE_DIR}/src")
@@ -18,6 +19,15 @@ if(NOT APPLE)
   # Worker threads and exit handlers outlive any library that loaded this one.
   target_link_options(kiln PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
 endif()
+
+# See kiln/detail/abi/headers.hpp.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/*.hpp")
+set(digest "${PROJECT_BINARY_DIR}/include/kiln_digest.hpp")
+set(script "${PROJECT_SOURCE_DIR}/cmake/HeaderDigest.cmake")
+add_custom_command(OUTPUT "${digest}" DEPENDS ${headers} "${script}" VERBATIM
+                   COMMAND "${CMAKE_COMMAND}" "-DFOLDER=${PROJECT_SOURCE_DIR}/include/kiln" "-DOUTPUT=${digest}" -P "${script}")
+set_source_files_properties(process/headers.cpp PROPERTIES OBJECT_DEPENDS "${digest}"
+                            COMPILE_OPTIONS "-idirafter${PROJECT_BINARY_DIR}/include")
 
 file(GLOB dependencies CONFIGURE_DEPENDS backends/*/dependencies.cmake ../algorithms/dependencies.cmake)
 foreach(file IN LISTS dependencies)

@@ -13,7 +13,7 @@ function(add_scenario name)
   endif()
 endfunction()
 
-foreach(name install defaults odd_names several_units shared_libraries cmake cmake_with_gcc cmake_with_old_clang subdirectory)
+foreach(name install defaults other_headers odd_names several_units shared_libraries cmake cmake_with_gcc cmake_with_old_clang subdirectory)
   add_scenario(${name} ${name})
 endforeach()
 add_scenario(debug flags -O0 -g)

@@ -57,6 +57,31 @@ scenario_defaults() {
   does_not_say libcuda
 }
 
+scenario_other_headers() {
+  local edit
+  echo '#include <kiln/runtime/device.hpp>
+        int main() {}' >main.cpp
+  echo '#include <kiln/runtime/device.hpp>' >other.cpp
+  succeeds_silently "$compiler" -c main.cpp
+  for edit in 'runtime/queue.hpp $ a // An edit.' 'version.hpp s/patch = /patch = 9/'; do
+    rm -rf include && cp -R "$prefix/include" include
+    sed -i "${edit#* }" "include/kiln/${edit%% *}"
+    succeeds cmake -DFOLDER=include/kiln -DOUTPUT=include/kiln_digest.hpp -P "$source_folder/cmake/HeaderDigest.cmake"
+    succeeds_silently "$compiler" main.o -Iinclude other.cpp -o program
+    fails ./program
+    says "; rebuild the program"
+  done
+  says "but has loaded the library of Kiln"
+  succeeds readelf --dynamic program
+  says libkiln.so.0.
+
+  echo 'namespace kiln::detail { bool register_targets(unsigned) noexcept; }
+        int main() { kiln::detail::register_targets(1); }' >first_release.cpp
+  succeeds_silently "$compiler" first_release.cpp -o program
+  fails ./program
+  says "built with the headers of Kiln 0.1.0"
+}
+
 # A file's name reaches symbols, dumps, generated source and messages, and so does a label.
 scenario_odd_names() {
   local folder='a "b" \ *' device devices=(cpu check)

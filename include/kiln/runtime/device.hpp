@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kiln/detail/abi/headers.hpp"
 #include "kiln/detail/abi/mode.hpp"
 #include "kiln/detail/abi/records.hpp"
 #include "kiln/runtime/error.hpp"
@@ -129,12 +130,12 @@ namespace detail {
 /// The target whose images the device runs: `cpu` exactly where an algorithm's CPU body is wanted.
 Target target_of(Device device) noexcept;
 
-/// Tells the runtime of targets that some part of the program was built for.
-bool register_targets(std::uint32_t targets) noexcept;
+/// Tells the runtime of targets that some part of the program was built for. Ends the process if that part
+/// was built with other headers than the library.
+bool register_targets(std::uint32_t targets, const HeaderStamp& headers = header_stamp) noexcept;
 
-inline namespace KILN_DETAIL_MODE {
-[[gnu::visibility("hidden")]] inline const bool targets_registered = register_targets(build_targets);
-}
+// Each file has its own, because the linker would keep just one of an inline variable.
+[[maybe_unused]] static const bool targets_registered = register_targets(build_targets);
 
 }  // namespace detail
 }  // namespace kiln

@@ -5,6 +5,9 @@
 #include <thread>
 
 #include "runtime/device/device_state.hpp"
+#include "runtime/process/affinity.hpp"
+#include "runtime/process/float_environment.hpp"
+#include "runtime/process/headers.hpp"
 #include "runtime/queue/queue_state.hpp"
 #include "runtime/support.hpp"
 
@@ -38,6 +41,9 @@ class Registry {
 
   static BackendInfo discover(const Backend& backend) {
     BackendInfo info{.name = std::string(backend.name), .devices = {}, .problem = {}};
+    // A driver's threads inherit both from this one.
+    const DefaultFloatEnvironment floats;
+    const Unpinned unpinned;
     try {
       for (auto& driver : backend.open()) {
         const auto index = static_cast<int>(info.devices.size());
@@ -179,7 +185,8 @@ Target detail::target_of(Device device) noexcept { return device.state().backend
 
 std::uint32_t runtime::built_targets() { return program_targets; }
 
-bool detail::register_targets(std::uint32_t targets) noexcept {
+bool detail::register_targets(std::uint32_t targets, const HeaderStamp& headers) noexcept {
+  require_same_headers(headers);
   program_targets |= targets;
   return true;
 }

@@ -9,7 +9,7 @@ elseif(KILN_GIT)
   FetchContent_Declare(Kiln GIT_REPOSITORY "${KILN_GIT}" GIT_TAG "${KILN_COMMIT}")
   FetchContent_MakeAvailable(Kiln)
 else()
-  find_package(Kiln 0.1 REQUIRED)
+  find_package(Kiln 0.2 REQUIRED)
 endif()
 
 add_library(kernels STATIC ../program/kernels.cpp)
