@@ -2,7 +2,7 @@
 #
 # A target that links Kiln::kiln is steered by these properties. Each defaults to the variable of the same name.
 #   KILN_TARGETS    cpu, cuda, metal, hip, opencl, spirv or all
-#   KILN_OPTIONS    bounds-checks, fast-math, strict-math, race-checks
+#   KILN_OPTIONS    bounds-checks, fast-math, strict-math
 #   KILN_CUDA_ARCH  the oldest NVIDIA architecture to support, such as sm_80
 #   KILN_HIP_ARCH   the AMD chips to compile for, such as gfx90a
 #   KILN_DUMP       a folder for each kernel's IR and target code
@@ -101,8 +101,9 @@ function(_kiln_resolve_target target folder)
     if(DUMP)
       list(APPEND flags "SHELL:-mllvm \"-kiln-dump=${DUMP}\"")
     endif()
-  elseif(OPTIONS MATCHES "race-checks")
-    message(FATAL_ERROR "KILN_OPTIONS holds race-checks, which needs clang 22 and Kiln's plugin.")
+  elseif(NOT APPLE)
+    # Otherwise a huge private array could step over the guard of an item's stack. Apple's compilers always probe.
+    list(APPEND flags -fstack-clash-protection)
   endif()
   set_property(TARGET ${target} PROPERTY KILN_DETAIL_FLAGS "${flags}")
 endfunction()
@@ -123,7 +124,7 @@ function(_kiln_sum_options result names)
   if("fast-math" IN_LIST names AND "strict-math" IN_LIST names)
     message(FATAL_ERROR "KILN_OPTIONS cannot hold both fast-math and strict-math.")
   endif()
-  set(known bounds-checks fast-math strict-math race-checks)
+  set(known bounds-checks fast-math strict-math)
   _kiln_sum(sum KILN_OPTIONS "${names}" "${known}" "${known}")
   set(${result} ${sum} PARENT_SCOPE)
 endfunction()

@@ -31,10 +31,10 @@ add_custom_target(kiln_bundled)
 file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/device-tests.txt"
      CONTENT "$<JOIN:$<GENEX_EVAL:$<TARGET_PROPERTY:kiln_bundled,MANIFEST>>,\n>\n")
 
-# kiln_add_device_tests(name COMMAND target [argument...] [DEVICES device...] [EACH_INSTRUCTION_SET] [RACE_CHECKS])
+# kiln_add_device_tests(name COMMAND target [argument...] [DEVICES device...] [EACH_INSTRUCTION_SET])
 # Adds the test `name.device` for each device. It is skipped on a machine without that device.
 function(kiln_add_device_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "EACH_INSTRUCTION_SET;RACE_CHECKS" "" "COMMAND;DEVICES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EACH_INSTRUCTION_SET" "" "COMMAND;DEVICES")
   if(NOT arg_DEVICES)
     set(arg_DEVICES ${KILN_TEST_DEVICES})
   endif()
@@ -56,9 +56,6 @@ function(kiln_add_device_tests name)
   foreach(device IN LISTS arg_DEVICES)
     add_test(NAME ${name}.${device} COMMAND on-device ${device} "${program}" ${arg_COMMAND})
     set_tests_properties(${name}.${device} PROPERTIES SKIP_RETURN_CODE 77)
-    if(arg_RACE_CHECKS AND KILN_HAS_PLUGIN AND device STREQUAL "check")
-      set_tests_properties(${name}.${device} PROPERTIES ENVIRONMENT KILN_CHECK_RACES=1)
-    endif()
   endforeach()
 endfunction()
 

@@ -22,7 +22,7 @@ foreach(source IN LISTS sources)
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}
                         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/examples")
   if(KILN_BUILD_TESTS)
-    kiln_add_device_tests(example.${name} COMMAND example_${name} ${test_arguments_of_${name}} RACE_CHECKS)
+    kiln_add_device_tests(example.${name} COMMAND example_${name} ${test_arguments_of_${name}})
   endif()
 endforeach()
 

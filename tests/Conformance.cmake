@@ -42,7 +42,7 @@ foreach(source IN LISTS conformance_tests)
   target_link_libraries(${name} PRIVATE ${name}_object conformance_harness)
 endforeach()
 
-kiln_add_device_tests(conformance COMMAND kiln-conformance ${KILN_QUICK_TESTS} EACH_INSTRUCTION_SET RACE_CHECKS)
+kiln_add_device_tests(conformance COMMAND kiln-conformance ${KILN_QUICK_TESTS} EACH_INSTRUCTION_SET)
 
 if(KILN_HAS_PLUGIN AND KILN_GCC AND NOT APPLE)
   kiln_add_gcc_program(kiln-conformance-gcc SOURCES ${harness} ${conformance_tests} INCLUDES ${includes}

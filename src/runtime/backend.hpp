@@ -159,7 +159,9 @@ struct Traits {
   bool is_gpu = false;
   /// Whether `kiln::devices` includes it.
   bool listed = true;
-  /// Whether every queue operation has finished when it returns.
+  /// Whether the host itself does each queue operation, during the call.
+  bool runs_in_call = false;
+  /// Whether the core may also take each to have finished, and so never orders queues or waits for them.
   bool synchronous = false;
   /// Whether the host sees a running kernel's writes to pinned memory.
   bool live_pinned_memory = false;

@@ -1,14 +1,14 @@
 // Bugs that users write, planted one at a time in kernels that are otherwise right. `check` must pass each
 // kernel, and then report each of its bugs at the lines whose comments name it.
-#include <gmock/gmock.h>
-
 #include <atomic>
+#include <climits>
 #include <cstring>
 #include <fstream>
+#include <functional>
 #include <optional>
 #include <string>
 
-#include "kiln/kiln.hpp"
+#include "reports.hpp"
 
 namespace {
 
@@ -24,27 +24,21 @@ using testing::HasSubstr;
 /// "file:line" for each line of the running test whose comment has `[name]`.
 std::vector<std::string> lines_marked(const std::string& name) {
   std::ifstream source(SOURCE_FILE);
-  std::vector<std::string> places;
+  std::vector<std::string> lines;
   std::string text;
   for (int line = 1; std::getline(source, text); ++line) {
     if (line <= testing::UnitTest::GetInstance()->current_test_info()->line()) continue;
     if (text == "}") break;
     if (text.find("[" + name + "]", text.find("//")) != std::string::npos) {
-      places.push_back("bugs_test.cpp:" + std::to_string(line));
+      lines.push_back("bugs_test.cpp:" + std::to_string(line));
     }
   }
-  return places;
+  return lines;
 }
 
 template <class Run>
 std::string failure_of(const Run& run, int bug) {
-  try {
-    run(bug);
-    kiln::synchronize();
-  } catch (const kiln::Error& error) {
-    return error.what();
-  }
-  return "";
+  return report_of([&] { run(bug); });
 }
 
 /// `run(bug)` launches a kernel with that bug, and `run(0)` the right one. Reports are in order from bug 1.
@@ -57,10 +51,10 @@ void expect_reports(const Run& run, const std::vector<std::vector<std::string>>&
     SCOPED_TRACE("bug " + std::to_string(bug));
     ASSERT_THAT(report, HasSubstr("kernel \"")) << "the report does not name the kernel";
     for (const std::string& part : parts) EXPECT_THAT(report, HasSubstr(part));
-    const std::vector<std::string> places = lines_marked(std::to_string(bug));
-    EXPECT_FALSE(places.empty());
-    for (const std::string& place : places)
-      EXPECT_THAT(report + " ", testing::ContainsRegex(place + "[^0-9]"));
+    const std::vector<std::string> lines = lines_marked(std::to_string(bug));
+    EXPECT_FALSE(lines.empty());
+    for (const std::string& marked : lines)
+      EXPECT_THAT(report + " ", testing::ContainsRegex(marked + "[^0-9]"));
   }
 }
 
@@ -129,7 +123,7 @@ TEST(Bugs, AViewThatOutlivesItsArray) {
   expect_reports(run, {{"an array that has been freed"}});
 }
 
-TEST(Bugs, ItemsThatDoNotMeet) {
+TEST(Bugs, CollectivesThatItemsMiss) {
   const auto kernel = [](Item<1> item, int bug) {
     const Index i = item.local(0);
     if (bug == 1 && i >= 50) return;
@@ -319,6 +313,43 @@ TEST(Bugs, ALock) {
     kiln::parallel_for(20'000, body, kiln::zeros<int>(1), kiln::zeros<int>(1), bug);
   };
   expect_reports(run, {{"data race", "by item (0)"}, {"data race", "by item (0)"}});
+}
+
+TEST(Bugs, UndefinedDivisions) {
+  const auto body = [](Index i, View<int> x, int bug) {
+    const int divisor = bug == 1 && i == 3 ? 0 : 2;
+    int zero = 0;
+    x(i) = 7 / divisor;                                               // [1]
+    x(i) += static_cast<int>(std::uint64_t{9} % (bug == 2 ? i : 4));  // [2]
+    x(i) += INT_MIN / (bug == 3 ? -1 : INT_MIN);                      // [3]
+    x(i) += static_cast<int>(INT64_MIN % (bug == 4 ? -i - 1 : 2));    // [4]
+    if (bug == 5) x(i) /= zero;                                       // [5]
+    x(i) = std::divides{}(x(i), bug == 6 ? x(i) - 5 : -1);            // [6]
+  };
+  const auto x = kiln::zeros<int>(8);
+  expect_reports([&](int bug) { kiln::parallel_for(8, body, x, bug); },
+                 {{"item (3)", "integer division by zero"},
+                  {"item (0)", "integer remainder by zero"},
+                  {"integer overflow: division of the most negative number by -1"},
+                  {"item (0)", "integer overflow: remainder"},
+                  {"integer division by zero"},
+                  {"integer division by zero"}});
+}
+
+TEST(Bugs, ItemsThatSpin) {
+  const auto kernel = [](Item<1> item, View<int> turn, int bug) {
+    // Each item waits for the one after it, which has not started.
+    const Index wanted = bug == 1 ? -1 : item.local(0) + 1;
+    while (kiln::atomic_load(turn(0)) != wanted) {  // [1]
+    }
+    kiln::atomic_add(turn(0), -1);
+  };
+  const auto run = [&](int bug) {
+    const auto turn = kiln::to_device(std::vector{40});
+    kiln::launch(Range{40}.group(40), kernel, turn, bug);
+    EXPECT_EQ(turn.get(0), 0);
+  };
+  expect_reports(run, {{"endless wait: an atomic read", "keeps finding the same value"}});
 }
 
 }  // namespace

@@ -12,15 +12,15 @@ unset KILN_CHECK_RACES
 line_of() { grep -n "// $1\$" program.cpp | cut -d: -f1; }
 
 succeeds "$compiler" --kiln-targets=cpu -g -O0 program.cpp -o plain
-succeeds "$compiler" --kiln-targets=cpu -g --kiln-race-checks --kiln-no-soft-double program.cpp -o flagged
+succeeds "$compiler" --kiln-targets=cpu -g --kiln-no-soft-double program.cpp -o flagged
 
-succeeds ./plain
-says "result 39"
-fails env KILN_CHECK_RACES=1 ./plain
+fails ./plain
 says "data race"
 fails ./flagged
 says "data race"
 export KILN_CHECK_RACES=0
+succeeds ./plain
+says "result 39"
 succeeds ./flagged
 succeeds env KILN_DEVICE=check:3 ./plain
 fails env KILN_DEVICE=check:3 ./flagged

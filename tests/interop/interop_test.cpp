@@ -102,7 +102,8 @@ TEST_P(Sharing, WorksInPlaceOnEigenAndTheReverse) {
   add_indices(kiln::from_eigen(matrix.block(1, 1, 2, 3)));
   EXPECT_TRUE(holds(kiln::from_eigen(matrix.row(2)), {0, 10, 11, 12}));
 
-  const auto array = kiln::to_device(iota<float>(6), {2, 3});
+  const auto array = kiln::empty<float>({2, 3}, kiln::MemoryKind::unified);
+  array.assign(kiln::to_device(iota<float>(6), {2, 3}));
   kiln::to_eigen(array.transposed())(2, 0) = 9;
   EXPECT_EQ(kiln::to_eigen(array.slice(kiln::Slice{}, 2)).sum(), 14);
   const auto row_norm = [](Index i, kiln::View<const float, 2> a) {

@@ -36,8 +36,8 @@ says "[-kiln-dump=new folder/in, it]"
 says "[-kiln-cuda-arch=sm_90]"
 [[ -d "new folder/in, it" ]] || fail "the dump folder was not made"
 
-succeeds "$compiler" --kiln-race-checks --kiln-fast-math a.cpp
-says "[-DKILN_OPTIONS=10]"
+succeeds "$compiler" --kiln-bounds-checks --kiln-fast-math a.cpp
+says "[-DKILN_OPTIONS=3]"
 
 ln -s "$compiler" linked
 succeeds ./linked a.cpp

@@ -121,6 +121,8 @@ struct ExportedTensor {
   Array<T, Rank> array;
   Shape<Rank> shape, strides;
   std::optional<Queue> consumer;
+  /// `check` lets the host touch device memory only while that is wrapped.
+  Buffer loan{};
   Managed managed{};
 
   static void release(Managed* managed) noexcept {
@@ -176,7 +178,11 @@ template <detail::ManagedTensor Managed = DLManagedTensor, class T, int Rank>
     synchronize(array.device());
   }
   using Exported = detail::ExportedTensor<Managed, T, Rank>;
-  auto* const exported = new Exported{array, array.shape(), array.strides(), consumer};
+  detail::Buffer loan;
+  if (detail::target_of(array.device()) == detail::Target::check && !array.empty()) {
+    loan = detail::Buffer::wrap(array.device(), const_cast<std::remove_const_t<T>*>(array.data()), sizeof(T));
+  }
+  auto* const exported = new Exported{array, array.shape(), array.strides(), consumer, std::move(loan)};
   Managed& managed = exported->managed;
   managed.dl_tensor = {array.empty() ? nullptr : array.data(),
                        place,

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "runtime/device/device_state.hpp"
 #include "runtime/host/group_runner.hpp"
 #include "runtime/queue/timeline.hpp"
 #include "runtime/support.hpp"
@@ -25,7 +26,7 @@ void finish_queues(bool drivers_remain) {
   if (getpid() != owner || inside_kernel()) return;
   for (const auto& timeline : Timeline::all(nullptr)) {
     try {
-      if (drivers_remain || timeline->synchronous()) timeline->finish_unclaimed();
+      if (drivers_remain || timeline->device().traits().runs_in_call) timeline->finish_unclaimed();
     } catch (const Error& error) {
       warn(concat("the program ended without waiting for work that failed: ", error.what()));
       work_failed = true;

@@ -1,4 +1,4 @@
-// Schedules the items of a group, and notices when they can never all meet.
+// Schedules the items of a group, and notices when they deadlock.
 #include "runtime/host/group.hpp"
 
 #include <algorithm>
@@ -12,6 +12,13 @@
 
 namespace kiln::runtime {
 namespace {
+
+/// The first fiber runs every kernel that never waits, so it has as much stack as a thread usually does. It
+/// also runs the first item of any other kernel, so its wide guard catches a huge frame for all the fibers.
+constexpr StackSize first_stack{.bytes = std::size_t{8} << 20, .guard_bytes = std::size_t{256} << 20};
+/// The runtime's own frames and a sanitizer's padding come on top of a kernel's variables.
+constexpr StackSize further_stack{.bytes = 2 * detail::check_private_bytes,
+                                  .guard_bytes = first_stack.bytes - 2 * detail::check_private_bytes};
 
 /// Groups keep their stacks between runs. They are not thread-local, so that global destructors can launch.
 struct SpareGroups {
@@ -39,12 +46,12 @@ void shuffle(std::vector<std::uint32_t>& order, std::uint64_t state) {
 }
 
 std::string describe_wait(const ItemState& item) {
-  if (!item.meeting) return "has returned";
+  if (!item.waits_at) return "has returned";
   constexpr const char* names[] = {"a barrier", "a subgroup barrier", "a subgroup shuffle",
                                    "a subgroup vote"};
-  const char* place = find_text(item.site);
-  return concat("waits at ", names[static_cast<int>(*item.meeting)],
-                place != nullptr ? concat(" (", place, ")") : "");
+  const char* line = find_text(item.site);
+  return concat("waits at ", names[static_cast<int>(*item.waits_at)],
+                line != nullptr ? concat(" (", line, ")") : "");
 }
 
 }  // namespace
@@ -69,6 +76,11 @@ void Group::run(const Launch& launch, Index first, Index last, const RunnerOptio
   item_ = nullptr;
   running = this;
   try {
+    Fiber::catch_overflows();
+    if (!fibers_.empty()) {
+      std::swap(*std::find(idle_fibers_.rbegin(), idle_fibers_.rend(), fibers_[0].get()),
+                idle_fibers_.back());
+    }
     arena_.start_run(launch.geometry.dynamic_local_bytes, options.local_bytes, options.poison);
     run_all(first, last);
   } catch (const std::exception& error) {
@@ -82,11 +94,9 @@ void Group::run(const Launch& launch, Index first, Index last, const RunnerOptio
 void Group::run_all(Index first, Index last) {
   const Index* groups = launch_->geometry.groups;
   id_ = {first % groups[0], first / groups[0] % groups[1], first / groups[0] / groups[1]};
-  // A kernel's frames may have no unwind information, so `stop` cannot throw.
-  if (setjmp(exit_) != 0) return;  // NOLINT(cert-err52-cpp,modernize-avoid-setjmp-longjmp)
   for (Index remaining = last - first; remaining > 0 && !stopped_; --remaining) {
     start_group();
-    count_ > 1 ? schedule() : run_items();
+    schedule();
     for (int dimension = 0; dimension < 3 && ++id_[dimension] == groups[dimension]; ++dimension)
       id_[dimension] = 0;
   }
@@ -126,6 +136,7 @@ void Group::run_items() {
     item_->iterations = 0;
     item_->stack = __builtin_frame_address(0);
     item_->locals.clear();
+    item_->polled_address = nullptr;
     try {
       entry_(launch_->arguments);
       continue;
@@ -149,25 +160,46 @@ void Group::fiber_body(Fiber& fiber, void* group) {
 
 void Group::schedule() {
   at_subgroup_.assign((count_ + subgroup_width() - 1) / subgroup_width(), 0);
-  while (!stopped_ && (!ready_.empty() || started_ < count_)) {
+  while (!stopped_ && (!ready_.empty() || started_ < count_ || !yielded_.empty())) {
     if (!ready_.empty()) {
       item_ = ready_.back();
       ready_.pop_back();
       fiber_ = item_->fiber;
-    } else if (!idle_fibers_.empty()) {
-      fiber_ = idle_fibers_.back();
-      idle_fibers_.pop_back();
+    } else if (started_ < count_) {
+      fiber_ = take_idle_fiber();
     } else {
-      fiber_ = fibers_.emplace_back(std::make_unique<Fiber>(fiber_body, this)).get();
+      item_ = yielded_.front();
+      yielded_.pop_front();
+      fiber_ = item_->fiber;
     }
-    fiber_->resume();
-    fiber_ = nullptr;
+    if (!fiber_->resume()) {
+      record_failure(concat("stack overflow: an item needs more than ",
+                            Bytes{(fiber_ == fibers_[0].get() ? first_stack : further_stack).bytes},
+                            " for its private variables and calls; keep large data in an Array"));
+      stopped_ = true;
+    }
   }
   if (!stopped_ && waiting_ != 0) report_deadlock();
 }
 
-void Group::wait(Meeting meeting, std::uint64_t site) {
-  item_->meeting = meeting;
+Fiber* Group::take_idle_fiber() {
+  if (idle_fibers_.empty()) {
+    const StackSize size = fibers_.empty() ? first_stack : further_stack;
+    return fibers_.emplace_back(std::make_unique<Fiber>(fiber_body, this, size)).get();
+  }
+  Fiber* fiber = idle_fibers_.back();
+  idle_fibers_.pop_back();
+  return fiber;
+}
+
+void Group::yield() {
+  item_->fiber = fiber_;
+  yielded_.push_back(item_);
+  fiber_->suspend();
+}
+
+void Group::wait(Collective collective, std::uint64_t site) {
+  item_->waits_at = collective;
   item_->site = site;
   item_->fiber = fiber_;
   ++waiting_;
@@ -176,13 +208,13 @@ void Group::wait(Meeting meeting, std::uint64_t site) {
 /// Makes the waiting items from `first` up to `last` ready, if they all wait at the same place.
 void Group::wake(std::uint32_t first, std::uint32_t last) {
   const auto differs = [&](const ItemState& item) {
-    return item.meeting != item_->meeting || item.site != item_->site;
+    return item.waits_at != item_->waits_at || item.site != item_->site;
   };
   if (std::any_of(&items_[first], &items_[first] + (last - first), differs)) return;
   const bool whole = last - first == count_;
   for (std::uint32_t i = last; i-- > first;) {
     ItemState& item = items_[whole ? order_[i] : i];
-    item.meeting.reset();
+    item.waits_at.reset();
     ready_.push_back(&item);
   }
   waiting_ -= last - first;
@@ -191,7 +223,7 @@ void Group::wake(std::uint32_t first, std::uint32_t last) {
 void Group::barrier(std::uint64_t site) {
   if (at_barrier_ + 1 == count_ && observer() != nullptr) observer()->pass_barrier();
   if (count_ == 1) return;
-  wait(Meeting::barrier, site);
+  wait(Collective::barrier, site);
   if (++at_barrier_ == count_) {
     at_barrier_ = 0;
     wake(0, count_);
@@ -199,21 +231,21 @@ void Group::barrier(std::uint64_t site) {
   fiber_->suspend();
 }
 
-std::uint64_t Group::meet_subgroup(Meeting meeting, std::uint32_t value, std::uint32_t source_lane,
-                                   std::uint64_t site) {
+std::uint64_t Group::subgroup_collective(Collective collective, std::uint32_t value,
+                                         std::uint32_t source_lane, std::uint64_t site) {
   const std::uint32_t width = subgroup_width();
   ItemState& self = *item_;
   const std::uint32_t first = self.linear & ~(width - 1);
   const std::uint32_t lanes = std::min(width, count_ - first);
   const bool is_last = lanes == 1 || at_subgroup_[first / width] + 1 == lanes;
-  if (is_last && meeting == Meeting::subgroup_barrier && observer() != nullptr) {
+  if (is_last && collective == Collective::subgroup_barrier && observer() != nullptr) {
     observer()->pass_subgroup_barrier(first / width);
   }
   if (lanes == 1) return value;
 
   self.value = value;
   self.source_lane = source_lane & (width - 1);
-  wait(meeting, site);
+  wait(collective, site);
   if (std::uint32_t& arrived = at_subgroup_[first / width]; ++arrived == lanes) {
     arrived = 0;
     const std::span subgroup(&items_[first], lanes);
@@ -222,7 +254,7 @@ std::uint64_t Group::meet_subgroup(Meeting meeting, std::uint32_t value, std::ui
       votes |= std::uint64_t{subgroup[lane].value & 1} << lane;
     for (ItemState& item : subgroup) {
       const std::uint32_t shuffled = item.source_lane < lanes ? subgroup[item.source_lane].value : UINT32_MAX;
-      item.result = meeting == Meeting::ballot ? votes : shuffled;
+      item.result = collective == Collective::ballot ? votes : shuffled;
     }
     wake(first, first + lanes);
   }
@@ -237,15 +269,15 @@ std::string Group::describe(const ItemState& item) const {
 void Group::report_deadlock() {
   const std::span items(items_.data(), count_);
   // An unfinished subgroup operation is what holds up any barrier, so it is blamed first.
-  item_ = &*std::ranges::max_element(items, {}, &ItemState::meeting);
-  const bool in_subgroup = item_->meeting != Meeting::barrier;
+  item_ = &*std::ranges::max_element(items, {}, &ItemState::waits_at);
+  const bool in_subgroup = item_->waits_at != Collective::barrier;
   const std::uint32_t first = in_subgroup ? item_->linear & ~(subgroup_width() - 1) : 0;
   const ItemState& other = *std::ranges::find_if(items.subspan(first), [&](const ItemState& item) {
-    return item.meeting != item_->meeting || item.site != item_->site;
+    return item.waits_at != item_->waits_at || item.site != item_->site;
   });
-  const char* cause = in_subgroup     ? "not every item of a subgroup reaches a subgroup operation"
-                      : other.meeting ? "the items of a group wait at different barriers"
-                                      : "not every item of a group reaches a barrier";
+  const char* cause = in_subgroup      ? "not every item of a subgroup reaches a subgroup operation"
+                      : other.waits_at ? "the items of a group wait at different barriers"
+                                       : "not every item of a group reaches a barrier";
   record_failure(concat(cause, ": within the group, ", describe(*item_), " while ", describe(other)));
   stopped_ = true;
 }
@@ -257,8 +289,9 @@ void Group::discard_fibers() {
   }
   idle_fibers_.clear();
   for (const auto& fiber : fibers_) idle_fibers_.push_back(fiber.get());
-  for (ItemState& item : items_) item.meeting.reset();
+  for (ItemState& item : items_) item.waits_at.reset();
   ready_.clear();
+  yielded_.clear();
   waiting_ = at_barrier_ = 0;
 }
 
@@ -280,8 +313,8 @@ detail::Failure* Group::record_failure(std::string_view text) {
 }
 
 void Group::stop() {
+  // A kernel's frames may have no unwind information, so this cannot throw.
   stopped_ = true;
-  if (fiber_ == nullptr) std::longjmp(exit_, 1);  // NOLINT(cert-err52-cpp,modernize-avoid-setjmp-longjmp)
   fiber_->suspend();
   std::terminate();
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
-#include <csetjmp>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,8 +16,8 @@
 
 namespace kiln::runtime {
 
-/// What an item can wait at.
-enum class Meeting : std::uint8_t { barrier, subgroup_barrier, shuffle, ballot };
+/// An operation that all items of a group, or of a subgroup, must reach before any goes on.
+enum class Collective : std::uint8_t { barrier, subgroup_barrier, shuffle, ballot };
 
 struct ItemState {
   std::uint32_t linear = 0;
@@ -27,15 +27,20 @@ struct ItemState {
   std::array<Index, max_rank> position{};
   /// How many positions it has noted: a loop notes one for each iteration.
   std::uint64_t iterations = 0;
-  /// The observer's number for it. It is 0 again at each iteration.
+  /// The number by which the race detector knows this item, or this iteration of its loop; 0 until it has
+  /// one.
   std::uint32_t actor = 0;
   /// The address that its private memory lies below.
   const void* stack = nullptr;
   LocalArena::Held locals;
+  /// Its last atomic read, and how often it has been repeated with the same result, as in a spin loop.
+  const void* polled_address = nullptr;
+  std::uint64_t polled_value = 0;
+  std::uint64_t polls = 0;
 
-  // While it waits.
+  // While it waits: where it carries on, what it waits at, and what it gives to and gets from a collective.
   Fiber* fiber = nullptr;
-  std::optional<Meeting> meeting;
+  std::optional<Collective> waits_at;
   std::uint64_t site = 0;
   std::uint32_t value = 0;
   std::uint32_t source_lane = 0;
@@ -43,7 +48,7 @@ struct ItemState {
 };
 
 /// Runs the items of one group after another. A fiber runs items until one of them waits, so a kernel that
-/// never waits costs two switches a group.
+/// never waits costs two switches a group. No item runs on the thread's own stack, whose size is unknown.
 class Group {
  public:
   /// The group that this thread is running, or null.
@@ -62,8 +67,10 @@ class Group {
   /// Holds the running item until the group has arrived. Barriers with different nonzero sites differ.
   void barrier(std::uint64_t site);
   /// Holds the running item until its subgroup has arrived, and returns its share of the outcome.
-  std::uint64_t meet_subgroup(Meeting meeting, std::uint32_t value, std::uint32_t source_lane,
-                              std::uint64_t site);
+  std::uint64_t subgroup_collective(Collective collective, std::uint32_t value, std::uint32_t source_lane,
+                                    std::uint64_t site);
+  /// Lets the group's other items run, and returns once each of them has waited, yielded or ended.
+  void yield();
 
   /// Writes the status block's failure, unless it has one, and returns it if so.
   detail::Failure* record_failure(std::string_view text);
@@ -76,8 +83,9 @@ class Group {
   void run_all(Index first, Index last);
   void start_group();
   void schedule();
+  Fiber* take_idle_fiber();
   void run_items();
-  void wait(Meeting meeting, std::uint64_t site);
+  void wait(Collective collective, std::uint64_t site);
   void wake(std::uint32_t first, std::uint32_t last);
   void report_deadlock();
   void discard_fibers();
@@ -89,7 +97,6 @@ class Group {
   detail::KernelEntry entry_ = nullptr;
   RunnerOptions options_;
   bool stopped_ = false;
-  std::jmp_buf exit_{};
 
   std::array<Index, 3> id_{};
   std::array<std::uint32_t, 3> size_{};
@@ -103,10 +110,12 @@ class Group {
 
   std::vector<std::unique_ptr<Fiber>> fibers_;
   std::vector<Fiber*> idle_fibers_;
-  /// Null while items run on the thread's own stack.
+  /// The one that is running.
   Fiber* fiber_ = nullptr;
   /// A stack: the next item to resume is at the back.
   std::vector<ItemState*> ready_;
+  std::deque<ItemState*> yielded_;
+  /// How many items wait at any collective, at the group's barrier, and in each subgroup.
   std::uint32_t waiting_ = 0;
   std::uint32_t at_barrier_ = 0;
   std::vector<std::uint32_t> at_subgroup_;

@@ -7,7 +7,7 @@
 
 namespace kiln::runtime {
 
-/// Is told when a group starts, and when its items have met.
+/// Is told when a group starts, and when its items pass a barrier.
 class GroupObserver {
  public:
   virtual void start_group(std::uint32_t items) = 0;
@@ -31,8 +31,8 @@ struct RunnerOptions {
 };
 
 /// Runs the groups numbered from `first` up to `last`, x fastest, of a launch whose code is a `KernelEntry`.
-/// Threads may share out one launch. A group of one item is a direct call. Failures and exceptions go into
-/// the launch's status block, and end the run.
+/// Threads may share out one launch. Failures, exceptions and stack overflows go into the launch's status
+/// block, and end the run.
 void run_groups(const Launch& launch, Index first, Index last, const RunnerOptions& options) noexcept;
 
 /// Whether this thread is inside `run_groups`.

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -16,18 +15,6 @@ namespace kiln::runtime {
 namespace {
 
 constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
-
-class HostEvent final : public EventDriver {
- public:
-  bool done() override { return true; }
-  void synchronize() override {}
-  double seconds_since(EventDriver& start) override {
-    return std::chrono::duration<double>(time_ - static_cast<HostEvent&>(start).time_).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point time_ = std::chrono::steady_clock::now();
-};
 
 /// The machine's memory, or its container's share.
 std::size_t memory_bytes() {
@@ -67,6 +54,7 @@ void HostQueue::fill(Place to, std::size_t bytes, std::uint32_t pattern, std::si
 std::unique_ptr<EventDriver> HostQueue::record(bool /*timed*/) { return std::make_unique<HostEvent>(); }
 
 HostDevice::HostDevice() {
+  traits.runs_in_call = true;
   traits.synchronous = true;
   traits.edge_groups = EdgeGroups::exact;
   traits.capabilities.unified_memory = true;
@@ -82,29 +70,33 @@ std::unique_ptr<KernelDriver> HostDevice::load(const KernelDescriptor& /*descrip
   return std::make_unique<KernelDriver>();
 }
 
+bool HostDevice::reserve(std::size_t bytes) {
+  const std::size_t limit = traits.limits.memory_bytes;
+  if (bytes > limit - std::min(limit, allocated_bytes_.load())) return false;
+  allocated_bytes_ += bytes;
+  return true;
+}
+
 std::optional<Memory> HostDevice::allocate(std::size_t bytes, MemoryKind kind) {
-  // The system would promise more than it has, and kill the process when it is touched.
-  if (bytes > traits.limits.memory_bytes - std::min(traits.limits.memory_bytes, allocated_bytes_.load())) {
-    return std::nullopt;
-  }
+  if (!reserve(bytes)) return std::nullopt;
   // Arrays that all start on a huge page would compete for the same cache sets, so each is shifted.
   const bool huge = bytes >= 2 * huge_page_bytes;
   const std::size_t shift = huge ? (next_shift_++ % 32) * (4096 + detail::buffer_alignment) : 0;
   void* start = nullptr;
   if (posix_memalign(&start, huge ? huge_page_bytes : detail::buffer_alignment, bytes + shift) != 0) {
+    unreserve(bytes);
     return std::nullopt;
   }
 #ifdef MADV_HUGEPAGE
   if (huge) madvise(start, bytes + shift, MADV_HUGEPAGE);
 #endif
-  allocated_bytes_ += bytes;
   void* address = static_cast<std::byte*>(start) + shift;
   return Memory{.address = address, .host = address, .handle = start, .bytes = bytes, .kind = kind};
 }
 
 void HostDevice::free(const Memory& memory) noexcept {
   std::free(memory.handle);
-  allocated_bytes_ -= memory.bytes;
+  unreserve(memory.bytes);
 }
 
 Memory HostDevice::adopt(void* address, std::size_t bytes) {

@@ -2,10 +2,24 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 
 #include "runtime/backend.hpp"
 
 namespace kiln::runtime {
+
+/// An event of work that has already run.
+class HostEvent : public EventDriver {
+ public:
+  bool done() override { return true; }
+  void synchronize() override {}
+  double seconds_since(EventDriver& start) override {
+    return std::chrono::duration<double>(time_ - static_cast<HostEvent&>(start).time_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point time_ = std::chrono::steady_clock::now();
+};
 
 /// Leaves `launch` to the back end.
 class HostQueue : public QueueDriver {
@@ -34,6 +48,12 @@ class HostDevice : public DeviceDriver {
   std::optional<Memory> allocate(std::size_t bytes, MemoryKind kind) override;
   void free(const Memory& memory) noexcept override;
   Memory adopt(void* address, std::size_t bytes) override;
+
+ protected:
+  /// Counts an allocation, unless the machine has too little memory for it. The system itself would promise
+  /// more than it has, and kill the process when that is touched.
+  bool reserve(std::size_t bytes);
+  void unreserve(std::size_t bytes) { allocated_bytes_ -= bytes; }
 
  private:
   std::atomic<std::size_t> allocated_bytes_ = 0;

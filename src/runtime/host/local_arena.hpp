@@ -9,7 +9,7 @@
 
 namespace kiln::runtime {
 
-/// A `Local` declaration gets its place when the first item meets it, and keeps it for the whole run.
+/// A `Local` declaration gets its storage when the first item reaches it, and keeps it for the whole run.
 class LocalArena {
  public:
   /// The storage of the declarations that one item has in scope.

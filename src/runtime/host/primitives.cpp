@@ -11,13 +11,14 @@
 namespace kiln::detail {
 namespace {
 
+using runtime::Collective;
 using runtime::concat;
 using runtime::Group;
-using runtime::Meeting;
 
-std::uint64_t meet(Meeting meeting, std::uint32_t value, std::uint32_t lane, std::uint64_t site) {
+std::uint64_t subgroup_collective(Collective collective, std::uint32_t value, std::uint32_t lane,
+                                  std::uint64_t site) {
   Group* group = Group::current();
-  return group != nullptr ? group->meet_subgroup(meeting, value, lane, site) : value;
+  return group != nullptr ? group->subgroup_collective(collective, value, lane, site) : value;
 }
 
 [[noreturn]] void fail_index(Group& group, const char* text, Index index, Index extent) {
@@ -59,14 +60,16 @@ std::uint32_t kiln_subgroup_width() noexcept {
   return group != nullptr ? group->subgroup_width() : 1;
 }
 
-void kiln_subgroup_barrier_at(std::uint64_t site) { meet(Meeting::subgroup_barrier, 0, 0, site); }
+void kiln_subgroup_barrier_at(std::uint64_t site) {
+  subgroup_collective(Collective::subgroup_barrier, 0, 0, site);
+}
 
 std::uint32_t kiln_subgroup_shuffle_at(std::uint32_t value, std::uint32_t lane, std::uint64_t site) {
-  return static_cast<std::uint32_t>(meet(Meeting::shuffle, value, lane, site));
+  return static_cast<std::uint32_t>(subgroup_collective(Collective::shuffle, value, lane, site));
 }
 
 std::uint64_t kiln_subgroup_ballot_at(bool predicate, std::uint64_t site) {
-  return meet(Meeting::ballot, predicate ? 1 : 0, 0, site);
+  return subgroup_collective(Collective::ballot, predicate ? 1 : 0, 0, site);
 }
 
 void kiln_subgroup_barrier() { kiln_subgroup_barrier_at(0); }
@@ -118,6 +121,7 @@ void kiln_set_position(int axis, Index position) noexcept {
   if (axis == 0) {
     ++item.iterations;
     item.actor = 0;
+    item.polled_address = nullptr;
   }
 }
 

@@ -53,7 +53,11 @@ void show_printed(const Status& status) {
 }  // namespace
 
 Timeline::Timeline(DeviceState& device, std::unique_ptr<QueueDriver> driver)
-    : device_(device), id_(next_id++), synchronous_(device.traits().synchronous), driver_(std::move(driver)) {
+    : device_(device),
+      id_(next_id++),
+      synchronous_(device.traits().synchronous),
+      runs_in_call_(device.traits().runs_in_call),
+      driver_(std::move(driver)) {
   const bool pinned = device.traits().capabilities.pinned_memory;
   status_ =
       device.allocator.allocate_uncached(sizeof(Status), pinned ? MemoryKind::pinned : MemoryKind::device);

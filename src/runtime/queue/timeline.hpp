@@ -93,7 +93,7 @@ class Timeline {
   /// Follows each launch, within `submit`. A host device drops the groups that follow a failure, which leaves
   /// counters half way, and the next kernel would take its indices from them.
   void after_launch() {
-    if (synchronous_ && has_failed_kernel()) zero_counters();
+    if (runs_in_call_ && has_failed_kernel()) zero_counters();
   }
 
   /// An operation of this queue that all later work on the device's default queue is known to follow.
@@ -120,6 +120,7 @@ class Timeline {
   detail::DeviceState& device_;
   const int id_;
   const bool synchronous_;
+  const bool runs_in_call_;
   /// Where a block that the host cannot see is read to. It outlasts a read that a failed wait leaves queued.
   std::unique_ptr<Status> status_copy_;
   std::unique_ptr<QueueDriver> driver_;

@@ -2,6 +2,7 @@
 // Changing anything here means raising `abi_version`.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "kiln/detail/abi/primitives.hpp"
@@ -12,10 +13,13 @@ namespace kiln::detail {
 /// The architecture of a `check` image that a device without `double` must refuse.
 inline constexpr const char* check_native_double = "native double";
 
+/// The most that an item's private variables may take on `check`.
+inline constexpr std::size_t check_private_bytes = std::size_t{1} << 20;
+
 /// What is known about one access to memory, or one fence, at compile time. It travels as a 64-bit word.
 struct Access {
   /// The low half of the id of "file:line" among the kernel's texts.
-  std::uint32_t place = 0;
+  std::uint32_t line = 0;
   std::uint32_t reads : 1 = 0;
   std::uint32_t writes : 1 = 0;
   std::uint32_t atomic : 1 = 0;
@@ -23,10 +27,11 @@ struct Access {
   std::uint32_t releases : 1 = 0;
   /// An `AtomicScope`.
   std::uint32_t scope : 2 = 0;
-  /// Whether what it reads is only replaced, as around a bit-field.
+  /// Whether the bytes that it reads are only written back or dropped, as when a bit-field is assigned.
   std::uint32_t discards : 1 = 0;
   /// Whether it reads for a copy of an object, which may have padding or members that are not in use.
   std::uint32_t copies : 1 = 0;
+  /// The logarithm of the alignment that it needs.
   std::uint32_t alignment_bits : 3 = 0;
   /// How many bytes of that object, up to `max_around`, lie before and after the piece that is read.
   std::uint32_t before : 10 = 0;

@@ -46,7 +46,6 @@ enum class KernelOption : std::uint32_t {
   bounds_checks = 1,
   fast_math = 2,
   strict_math = 4,
-  race_checks = 8,  // on `check`
 };
 
 constexpr std::uint32_t bit(KernelOption option) { return static_cast<std::uint32_t>(option); }

@@ -11,6 +11,8 @@
 #include "compiler/passes/atomic_scopes.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/source_location.hpp"
+#include "compiler/targets/check/divisions.hpp"
+#include "compiler/targets/check/stack.hpp"
 #include "compiler/targets/rewrite.hpp"
 #include "kiln/detail/abi/check.hpp"
 
@@ -21,10 +23,11 @@ using namespace llvm;
 using detail::Access;
 using detail::AtomicScope;
 
-/// A copy's discriminator is this plus its size, or plus 0 if that is unknown.
+/// Flattening splits a copy of an object into loads, which inherit the copy's source location. So a copy is
+/// marked in the discriminator of that location: it is this plus the copy's size, or plus 0 if that is
+/// unknown.
 constexpr unsigned copy_mark = 1U << 30;
 
-/// The loads that a copy is later split into inherit its source location.
 void mark_copy(MemTransferInst& copy) {
   const auto* length = dyn_cast<ConstantInt>(copy.getLength());
   if (const DILocation* location = copy.getDebugLoc().get()) {
@@ -57,7 +60,7 @@ bool surrounds_bit_field(const LoadInst& load) {
 
 using Writes = SmallPtrSet<const Instruction*, 4>;
 
-/// The plain writes through an address with a scope, which several items may make.
+/// The plain writes through `kiln_scoped`, by which a kernel says that several items may write there.
 Writes shared_writes(Function& kernel) {
   Writes writes;
   for (const Instruction& instruction : instructions(kernel)) {
@@ -106,7 +109,8 @@ class AccessChecker {
     check(operation.getPointerOperand(), bytes_of(operation), operation.getAlign(), access);
   }
 
-  /// It is a load, and only afterwards is it known whether it was also a store.
+  /// A compare-and-swap is checked as a load before it, and again after it, when it is known whether it
+  /// stored.
   void check_swap(AtomicCmpXchgInst& swap) {
     const Access failed = ordered({.reads = 1}, swap.getFailureOrdering());
     Value* address = swap.getPointerOperand();
@@ -197,10 +201,10 @@ class AccessChecker {
   }
 
   Value* word(Access access) {
-    const std::string place = place_of(*instruction_);
-    const std::uint64_t id = detail::text_id(place.data(), place.size());
-    texts_.try_emplace(id, place);
-    access.place = static_cast<std::uint32_t>(id);
+    const std::string line = place_of(*instruction_);
+    const std::uint64_t id = detail::text_id(line.data(), line.size());
+    texts_.try_emplace(id, line);
+    access.line = static_cast<std::uint32_t>(id);
     return builder_.getInt64(std::bit_cast<std::uint64_t>(access));
   }
 
@@ -227,6 +231,10 @@ void preserve_accesses(Module& module) {
       call->removeRetAttr(Attribute::Dereferenceable);
       if (auto* copy = dyn_cast<MemTransferInst>(call)) mark_copy(*copy);
     }
+    mark_large_variables(function);
+    // Once a divisor is seen to be zero, the division becomes poison and can no longer be found.
+    const DISubprogram* source = function.getSubprogram();
+    if (source != nullptr && !is_library_file(file_of(*source))) guard_divisions(function);
   }
 }
 

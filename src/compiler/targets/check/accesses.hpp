@@ -7,8 +7,8 @@
 
 namespace kiln::compiler {
 
-/// Requires functions that have not been flattened. Guarantees that flattening adds no read, and that the
-/// pieces of an object's copy can still be told from other reads.
+/// Requires functions that have not been flattened. Guarantees that flattening adds no read and hides none of
+/// the user's divisions by zero, and marks the copies of objects and the large variables for the later steps.
 void preserve_accesses(llvm::Module& module);
 
 /// Removes the hints, and puts a call of kiln/detail/abi/check.hpp before each access and fence.

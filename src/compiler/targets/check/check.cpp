@@ -9,6 +9,8 @@
 #include "compiler/primitives.hpp"
 #include "compiler/source_location.hpp"
 #include "compiler/targets/check/accesses.hpp"
+#include "compiler/targets/check/divisions.hpp"
+#include "compiler/targets/check/stack.hpp"
 #include "compiler/targets/source/source.hpp"
 #include "kiln/detail/abi/check.hpp"
 
@@ -36,17 +38,17 @@ void acquire_local_memory(Function& entry) {
   }
 }
 
-/// Gives each place where items meet an id of its own, so that `check` can tell when they wait at different
-/// ones.
-void name_meetings(Module& module, Texts& texts) {
+/// Gives each barrier and subgroup operation an id of its own, so that `check` can tell when items wait at
+/// different ones.
+void name_collectives(Module& module, Texts& texts) {
   unsigned count = 0;
-  for (const Primitive meeting : {Primitive::barrier, Primitive::subgroup_barrier,
-                                  Primitive::subgroup_shuffle, Primitive::subgroup_ballot}) {
-    replace_calls(module, meeting, [&](IRBuilder<>& builder, CallInst& call) {
-      const std::string place = place_of(call);
-      const std::string unique = place + "#" + std::to_string(count++);
+  for (const Primitive collective : {Primitive::barrier, Primitive::subgroup_barrier,
+                                     Primitive::subgroup_shuffle, Primitive::subgroup_ballot}) {
+    replace_calls(module, collective, [&](IRBuilder<>& builder, CallInst& call) {
+      const std::string line = place_of(call);
+      const std::string unique = line + "#" + std::to_string(count++);
       const std::uint64_t id = detail::text_id(unique.data(), unique.size());
-      texts[id] = place;
+      texts[id] = line;
       SmallVector<Value*> arguments(call.args());
       arguments.push_back(builder.getInt64(id));
       return call_runtime(builder, call.getCalledFunction()->getName().str() + "_at", call.getType(),
@@ -55,7 +57,8 @@ void name_meetings(Module& module, Texts& texts) {
   }
 }
 
-/// A failure unwinds through the kernel.
+/// Binds math to the C library and the primitives to the runtime, whose exceptions may unwind through the
+/// kernel.
 void call_the_host(Function& entry) {
   for (Function& function : *entry.getParent()) {
     if (StringRef name = function.getName(); name.consume_front(math_prefix)) {
@@ -76,9 +79,11 @@ void instrument_for_check(Function& kernel, const Function& simplified, Texts& t
   if (!source::soft_double_allowed() && source::computes_with_double(simplified)) {
     kernel.addFnAttr(native_double_attribute);
   }
+  guard_stack(kernel);
+  guard_divisions(kernel);
   check_accesses(kernel, texts);
   name_failures(kernel, texts);
-  name_meetings(*kernel.getParent(), texts);
+  name_collectives(*kernel.getParent(), texts);
 }
 
 std::vector<LoweredImage> lower_for_check(Kernel kernel) {

@@ -1,13 +1,14 @@
 // The `check` devices, which imitate a GPU with fibers on the launching thread.
-#include "runtime/backends/check/sanitizer.hpp"
+#include "runtime/backends/check/protected_memory.hpp"
+#include "runtime/backends/check/queue.hpp"
 #include "runtime/device/device_state.hpp"
-#include "runtime/host/group_runner.hpp"
 #include "runtime/host/host_driver.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {
 namespace {
 
+/// The GPU that a device imitates.
 struct Imitation {
   std::uint32_t subgroup_width = 32;
   std::uint64_t shuffle_seed = 0;
@@ -17,51 +18,19 @@ struct Imitation {
 
 /// What all `check` devices look for.
 struct Checks {
-  /// Empty to follow the way that each kernel was built.
-  std::optional<bool> races;
+  bool races = true;
   std::size_t quarantine_bytes = std::size_t{64} << 20;
-};
-
-/// The core's table of the driver's arrays, which no other back end needs to see.
-Allocator& allocator_of(const DeviceDriver& driver) {
-  detail::DeviceState* device = detail::DeviceState::first();
-  while (device->driver.get() != &driver) device = device->next;
-  return device->allocator;
-}
-
-class CheckQueue final : public HostQueue {
- public:
-  CheckQueue(const DeviceDriver& device, const RunnerOptions& options, std::optional<bool> races)
-      : device_(device), allocator_(allocator_of(device)), options_(options), races_(races) {}
-
-  void launch(const Launch& launch) override {
-    std::optional<RaceFinder> races;
-    if (races_.value_or((launch.descriptor->options & bit(detail::KernelOption::race_checks)) != 0)) {
-      if (launch.image == nullptr) fail("race checks need the Kiln plugin; build the kernel with kiln-c++");
-      races.emplace(options_.subgroup_width, device_.traits.capabilities.device_fences);
-    }
-    Sanitizer sanitizer(allocator_, races ? &*races : nullptr);
-    RunnerOptions options = options_;
-    options.observer = &sanitizer;
-    const Index* groups = launch.geometry.groups;
-    run_groups(launch, 0, groups[0] * groups[1] * groups[2], options);
-  }
-
- private:
-  const DeviceDriver& device_;
-  Allocator& allocator_;
-  RunnerOptions options_;
-  std::optional<bool> races_;
 };
 
 class CheckDevice final : public HostDevice {
  public:
-  CheckDevice(const Imitation& imitation, const Checks& checks, bool listed)
-      : imitation_(imitation), races_(checks.races) {
+  CheckDevice(const Imitation& imitation, const Checks& checks, bool listed) : small_(imitation.small) {
     traits.description =
         concat("fibers as a ", imitation.small ? "small " : "", "GPU with subgroups of ",
                imitation.subgroup_width, imitation.shuffle_seed != 0 ? ", in shuffled order" : "");
     traits.listed = listed;
+    // The core then orders its queues and waits for them as it does a GPU's, and so tells what is ordered.
+    traits.synchronous = false;
     traits.quarantine_bytes = checks.quarantine_bytes;
     traits.capabilities.float64 = imitation.small ? Support::emulated : Support::native;
     traits.capabilities.subgroup_width = static_cast<int>(imitation.subgroup_width);
@@ -72,11 +41,15 @@ class CheckDevice final : public HostDevice {
     traits.limits.argument_bytes = portable_argument_bytes;
     // More than one, so that algorithms take the paths that combine the work of several groups.
     traits.limits.compute_units = 4;
+    context_.options = {.subgroup_width = imitation.subgroup_width,
+                        .local_bytes = traits.limits.local_bytes,
+                        .poison = true,
+                        .shuffle_seed = imitation.shuffle_seed};
+    context_.finds_races = checks.races;
   }
 
   std::unique_ptr<KernelDriver> load(const KernelDescriptor& descriptor, const Image* image) override {
-    if (imitation_.small && image != nullptr &&
-        std::string_view(image->architecture) == detail::check_native_double) {
+    if (small_ && image != nullptr && std::string_view(image->architecture) == detail::check_native_double) {
       fail(
           "the kernel computes with double, which this device lacks and --kiln-no-soft-double forbids it to "
           "emulate");
@@ -85,7 +58,8 @@ class CheckDevice final : public HostDevice {
   }
 
   std::optional<Memory> allocate(std::size_t bytes, MemoryKind kind) override {
-    std::optional<Memory> memory = HostDevice::allocate(bytes + gap_bytes, kind);
+    std::optional<Memory> memory = kind == MemoryKind::pinned ? HostDevice::allocate(bytes + gap_bytes, kind)
+                                                              : allocate_protected(bytes + gap_bytes, kind);
     if (memory) memory->bytes = bytes;
     return memory;
   }
@@ -93,24 +67,48 @@ class CheckDevice final : public HostDevice {
   void free(const Memory& memory) noexcept override {
     Memory whole = memory;
     whole.bytes += gap_bytes;
-    HostDevice::free(whole);
+    if (memory.kind == MemoryKind::pinned) return HostDevice::free(whole);
+    immortal<ProtectedMemory>().free(whole.address, whole.bytes);
+    unreserve(whole.bytes);
+  }
+
+  Memory adopt(void* address, std::size_t bytes) override {
+    immortal<ProtectedMemory>().start_loan(address);
+    return HostDevice::adopt(address, bytes);
+  }
+
+  void disown(const Memory& memory) noexcept override {
+    immortal<ProtectedMemory>().end_loan(memory.address);
   }
 
   std::unique_ptr<QueueDriver> make_queue(Priority /*priority*/) override {
-    return std::make_unique<CheckQueue>(*this,
-                                        RunnerOptions{.subgroup_width = imitation_.subgroup_width,
-                                                      .local_bytes = traits.limits.local_bytes,
-                                                      .poison = true,
-                                                      .shuffle_seed = imitation_.shuffle_seed},
-                                        races_);
+    return make_check_queue(state(), context_);
   }
 
  private:
-  /// Some versions of `malloc` pack blocks, and then a pointer to one array's end would also be in the next.
+  /// After each allocation, so that a pointer to one array's end is not also in the next.
   static constexpr std::size_t gap_bytes = 16;
 
-  Imitation imitation_;
-  std::optional<bool> races_;
+  /// The core's side of this device, which no other back end needs to see.
+  detail::DeviceState& state() const {
+    detail::DeviceState* device = detail::DeviceState::first();
+    while (device->driver.get() != this) device = device->next;
+    return *device;
+  }
+
+  std::optional<Memory> allocate_protected(std::size_t bytes, MemoryKind kind) {
+    if (!reserve(bytes)) return std::nullopt;
+    void* address = immortal<ProtectedMemory>().allocate(state(), bytes, kind);
+    if (address == nullptr) {
+      unreserve(bytes);
+      return std::nullopt;
+    }
+    void* host = kind == MemoryKind::unified ? address : nullptr;
+    return Memory{.address = address, .host = host, .bytes = bytes, .kind = kind};
+  }
+
+  bool small_;
+  CheckContext context_;
 };
 
 Imitation imitation_from_settings() {

@@ -42,11 +42,13 @@ Region Regions::find_shared(Group& group, std::uintptr_t address) {
   if (const auto local = group.arena().find(address); !local.empty()) {
     return remember({Kind::local, number_of(local.data()), local.size()});
   }
-  const auto lock = allocator_.lock();
+  auto lock = allocator_.lock();
   const auto [allocation, freed] = allocator_.find(lock, address);
   if (allocation == nullptr) return {freed ? Kind::freed : Kind::none};
   const Region region{allocation->foreign ? Kind::wrapped : Kind::array, number_of(allocation->data),
                       allocation->bytes};
+  lock.unlock();
+  operation_.use(reinterpret_cast<const void*>(region.start));
   return remember(region);
 }
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "runtime/backends/check/operation.hpp"
 #include "runtime/host/group.hpp"
 #include "runtime/memory/allocator.hpp"
 
@@ -34,9 +35,10 @@ struct Region {
 /// Lasts for one launch.
 class Regions {
  public:
-  explicit Regions(Allocator& allocator) : allocator_(allocator) {}
+  Regions(Allocator& allocator, Operation& operation) : allocator_(allocator), operation_(operation) {}
 
-  /// The region that an access is meant for. It need not hold the access.
+  /// The region that an access is meant for, judged first by the `base` that its address was computed from.
+  /// It need not hold the access. An array that is returned is accessible.
   Region find(Group& group, std::uintptr_t address, std::uintptr_t base, std::size_t bytes);
 
  private:
@@ -46,6 +48,7 @@ class Regions {
   Region remember(Region region) { return recent_[next_++ % recent_.size()] = region; }
 
   Allocator& allocator_;
+  Operation& operation_;
   std::array<Region, 16> recent_;
   std::size_t next_ = 0;
   std::uintptr_t constant_page_ = 0;

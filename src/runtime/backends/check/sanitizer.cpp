@@ -13,17 +13,21 @@ namespace {
 using detail::Access;
 using Kind = Region::Kind;
 
-const char* name_of(AccessKind kind) {
-  constexpr const char* names[] = {"a read", "a write", "an atomic read", "an atomic write"};
-  return names[static_cast<int>(kind)];
+constexpr std::uint64_t polls_between_yields = 256;
+/// Some seconds' worth, in which another thread could still change the value.
+constexpr std::uint64_t max_idle_polls = std::uint64_t{1} << 25;
+
+const char* line_of(const Group& group, std::uint32_t line) {
+  return source_line(*group.launch().descriptor->compiled, line);
 }
 
-const char* line_of(const Group& group, std::uint32_t place) {
-  const CompiledKernel& kernel = *group.launch().descriptor->compiled;
-  for (const detail::Text& text : std::span(kernel.texts, kernel.text_count)) {
-    if (static_cast<std::uint32_t>(text.id) == place) return text.text;
+/// The value of an atomic variable, which the host may be changing.
+std::uint64_t peek(const std::byte* address, std::size_t bytes) {
+  std::uint64_t value = 0;
+  for (const auto& byte : std::span(reinterpret_cast<const unsigned char*>(address), bytes)) {
+    value = value << 8 | __atomic_load_n(&byte, __ATOMIC_RELAXED);
   }
-  return "an unknown line";
+  return value;
 }
 
 std::string count_of(std::size_t bytes) { return concat(bytes, bytes == 1 ? " byte" : " bytes"); }
@@ -36,17 +40,18 @@ std::string describe(const Region& region, std::uintptr_t address) {
                 count_of(region.bytes));
 }
 
-/// A failure names the item by its position, which the kernels of Kiln's algorithms do not note.
+/// Names the item in a kernel that has not noted its position, by which a failure would name it.
 std::string unnamed_item(const Group& group) {
   return group.item().rank == 0 ? concat(" (in item ", group.item().linear, " of group ", group.id(0), ")")
                                 : "";
 }
 
-/// `details` are made here, since stopping destroys nothing.
+/// Stopping does not unwind the stack, so a string of the caller's would leak. `details` makes it here
+/// instead.
 template <class Details>
 [[noreturn, gnu::cold, gnu::noinline]] void report(Group& group, const char* mistake, std::size_t bytes,
                                                    Access access, const Details& details) {
-  group.record_failure(concat(line_of(group, access.place), ": ", mistake, ": ", name_of(kind_of(access)),
+  group.record_failure(concat(line_of(group, access.line), ": ", mistake, ": ", name_of(kind_of(access)),
                               " of ", count_of(bytes), details(), unnamed_item(group)));
   group.stop();
 }
@@ -76,14 +81,15 @@ void Sanitizer::start_group(std::uint32_t items) {
 }
 
 void Sanitizer::pass_barrier() {
-  if (races_ != nullptr) races_->precedence().pass_barrier();
+  if (races_ != nullptr) races_->order().pass_barrier();
 }
 
 void Sanitizer::pass_subgroup_barrier(std::uint32_t subgroup) {
-  if (races_ != nullptr) races_->precedence().pass_subgroup_barrier(subgroup);
+  if (races_ != nullptr) races_->order().pass_subgroup_barrier(subgroup);
 }
 
 void Sanitizer::check_fence(Group& group, Access access) {
+  operation_.fence(access);
   if (races_ != nullptr) races_->fence(group.item(), access);
 }
 
@@ -100,21 +106,50 @@ void Sanitizer::check_access(Group& group, const std::byte* address, const void*
     report(group, "misaligned access", bytes, access,
            [&] { return concat(where(), " needs an alignment of ", alignment); });
   }
+  check_progress(group, address, bytes, access);
   const bool local = region.kind == Kind::local;
   if (races_ != nullptr) {
     if (std::optional<Race> race = races_->access(group.item(), address, bytes, local, access)) {
       report(group, "data race", bytes, access, [&] {
         const Race other = *std::exchange(race, std::nullopt);
-        const bool scoped = access.atomic && other.kind >= AccessKind::atomic_read;
+        const bool scoped = access.atomic && is_atomic(other.kind);
         return concat(where(), " is not ordered with ", name_of(other.kind), " by ", other.item, " at ",
-                      line_of(group, other.place), scoped ? ", and their scopes do not hold both items" : "");
+                      line_of(group, other.line), scoped ? ", and their scopes do not hold both items" : "");
       });
     }
   }
+  if (!local) {
+    if (std::optional<QueueRace> race = operation_.access(address, bytes, access)) {
+      report(group, "data race", bytes, access,
+             [&] { return concat(where(), " ", describe(*std::exchange(race, std::nullopt))); });
+    }
+    return;
+  }
   const auto arena = reinterpret_cast<std::uintptr_t>(group.arena().dynamic());
-  if (local && !check_written(region, region.start - arena, number - region.start, bytes, access)) {
+  if (!check_written(region, region.start - arena, number - region.start, bytes, access)) {
     report(group, "unwritten local memory", bytes, access, where);
   }
+}
+
+void Sanitizer::check_progress(Group& group, const std::byte* address, std::size_t bytes, Access access) {
+  if (!access.atomic || !access.reads) {
+    idle_polls_ = 0;
+    return;
+  }
+  ItemState& item = group.item();
+  const std::uint64_t value = peek(address, bytes);
+  const bool same_address = std::exchange(item.polled_address, address) == address;
+  if (std::exchange(item.polled_value, value) != value || !same_address) {
+    idle_polls_ = item.polls = 0;
+    return;
+  }
+  if (++idle_polls_ > max_idle_polls) {
+    report(group, "endless wait", bytes, access, [] {
+      return " keeps finding the same value, and no item of this group changes it; a group cannot wait for "
+             "one that has not started";
+    });
+  }
+  if (++item.polls % polls_between_yields == 0) group.yield();
 }
 
 bool Sanitizer::check_written(const Region& local, std::size_t start, std::size_t offset, std::size_t bytes,

@@ -15,8 +15,9 @@ namespace kiln::runtime {
 /// A mistake becomes the launch's failure, and ends it.
 class Sanitizer final : public GroupObserver {
  public:
-  /// `races` is null not to look for any.
-  Sanitizer(Allocator& allocator, RaceFinder* races) : regions_(allocator), races_(races) {}
+  /// `races` is null not to look for races between items.
+  Sanitizer(Allocator& allocator, Operation& operation, RaceFinder* races)
+      : regions_(allocator, operation), operation_(operation), races_(races) {}
 
   void start_group(std::uint32_t items) override;
   void pass_barrier() override;
@@ -27,12 +28,17 @@ class Sanitizer final : public GroupObserver {
   void check_fence(Group& group, detail::Access access);
 
  private:
+  /// Lets other items run when this one spins on an atomic, and reports a loop that nothing can end.
+  void check_progress(Group& group, const std::byte* address, std::size_t bytes, detail::Access access);
   /// Notes a write to local memory. False for a read of what the group has not written.
   bool check_written(const Region& local, std::size_t start, std::size_t offset, std::size_t bytes,
                      detail::Access access);
 
   Regions regions_;
+  Operation& operation_;
   RaceFinder* races_;
+  /// How many atomic reads in a row have found the value that the same item last found there.
+  std::uint64_t idle_polls_ = 0;
   /// Nonzero for each byte of local memory that the group has written.
   std::vector<unsigned char> written_;
 };

@@ -10,7 +10,7 @@ namespace kiln::runtime {
 
 /// A time for each key from 1 up; 0 at first. Copies share a tree whose paths are the keys' bits, so a copy
 /// is free and a merge costs only what differs.
-class Clock {
+class VectorClock {
  public:
   bool empty() const { return root_ == nullptr; }
 
@@ -25,7 +25,7 @@ class Clock {
   }
 
   /// Takes the later time for each key.
-  void merge(const Clock& other) { root_ = merged(root_, other.root_); }
+  void merge(const VectorClock& other) { root_ = merged(root_, other.root_); }
 
  private:
   struct Node;

@@ -7,22 +7,23 @@
 #include <vector>
 
 #include "kiln/detail/abi/check.hpp"
-#include "runtime/backends/check/clock.hpp"
+#include "runtime/backends/check/vector_clock.hpp"
 
 namespace kiln::runtime {
 
-/// An item, by the number of groups that ran before its own and by its place in that group.
+/// An item, by the number of groups that ran before its own and by its linear id in that group.
 struct ItemId {
   std::uint32_t group;
   std::uint32_t linear;
 };
 
-/// Groups run one after another. Each counts its own time, which passes at barriers and releases. The
-/// arguments named `item` are linear ids in the running group.
-class Precedence {
+/// Groups run one after another. Each has a clock that ticks at its barriers and releases, so barriers order
+/// accesses by a comparison of times, and only atomics and fences need vector clocks. The arguments named
+/// `item` are linear ids in the running group.
+class HappensBefore {
  public:
   /// Without `device_fences`, nothing orders one group with another.
-  Precedence(std::uint32_t subgroup_width, bool device_fences)
+  HappensBefore(std::uint32_t subgroup_width, bool device_fences)
       : width_(subgroup_width), device_fences_(device_fences) {}
 
   void start_group(std::uint32_t items);
@@ -43,17 +44,19 @@ class Precedence {
   bool precedes(ItemId other, std::uint32_t time, std::uint32_t item) const;
 
  private:
-  /// What releases have made known: to the running group, and to all.
+  /// What an acquire would be ordered after: one in the releasing group, and one anywhere on the device.
   struct Released {
-    Clock to_group;
-    Clock to_device;
+    VectorClock to_group;
+    VectorClock to_device;
   };
+  /// An atomic variable, and the group that released to it last.
   struct Location {
     Released released;
     std::uint32_t group = 0;
   };
   struct ItemClocks {
-    Clock acquired;
+    /// What happens before it, because of its acquires.
+    VectorClock acquired;
     /// What its relaxed writes release, because of an earlier fence.
     Released fenced;
     /// What its relaxed reads have seen, for a later fence to acquire.
@@ -64,9 +67,10 @@ class Precedence {
   /// Where a clock keeps the times of an item's group, of its subgroup, and of itself.
   std::array<std::uint64_t, 3> keys_of(ItemId item) const;
   bool reaches_device(detail::Access access) const;
-  Clock release(std::uint32_t item);
+  VectorClock release(std::uint32_t item);
   void acquire(std::uint32_t item, const Released& released, detail::Access access);
-  Clock share(std::uint32_t first, std::uint32_t count);
+  /// At a barrier, gives each of these items what any of them has acquired, and returns that.
+  VectorClock share(std::uint32_t first, std::uint32_t count);
 
   std::uint32_t width_;
   bool device_fences_;
@@ -77,7 +81,7 @@ class Precedence {
   std::vector<std::uint32_t> subgroup_barriers_;
   std::vector<ItemClocks> items_;
   /// What all items had acquired by the last barrier, and whether any has acquired more.
-  Clock shared_;
+  VectorClock shared_;
   bool unshared_ = false;
   Locations global_, local_;
 };
