@@ -69,6 +69,10 @@ function(kiln_add_gcc_program name)
   list(TRANSFORM arg_SYSTEM_INCLUDES PREPEND -isystem)
   set(compile "${KILN_GCC}" -std=c++20 -O1 -Wall -Wextra $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror>
               "-I${PROJECT_SOURCE_DIR}/include" ${arg_INCLUDES} ${arg_SYSTEM_INCLUDES})
+  if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    # Without the plugin, strict_math compiles only where nothing can fuse.
+    list(APPEND compile -ffp-contract=off -DKILN_OPTIONS=4)
+  endif()
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.dir")
 
   set(header "${folder}/precompiled.hpp")

@@ -16,6 +16,7 @@
 #include "compiler/optimize.hpp"
 #include "compiler/passes/alias_hints.hpp"
 #include "compiler/passes/atomic_scopes.hpp"
+#include "compiler/passes/divergence.hpp"
 #include "compiler/passes/exceptions.hpp"
 #include "compiler/passes/extract.hpp"
 #include "compiler/passes/features.hpp"
@@ -32,6 +33,7 @@
 #include "compiler/targets/check/check.hpp"
 #include "compiler/targets/check/variables.hpp"
 #include "compiler/targets/lowerings.hpp"
+#include "compiler/variants.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -85,7 +87,7 @@ std::uint64_t content_hash(const Kernel& kernel, const Descriptor& descriptor,
     stream << id;
   }
   for (const Image& image : compiled.images) {
-    stream << image.lowered.code;
+    stream << image.lowered.architecture << image.lowered.code;
   }
   return xxh3_64bits(content);
 }
@@ -145,21 +147,33 @@ class KernelCompiler {
   }
 
   void lower_for_other_targets() {
-    const std::uint32_t targets = descriptor_.targets & ~bit(Target::check);
-    expand_failures(kernel_.entry(), kernel_.has(KernelOption::bounds_checks), compiled_.texts);
-    StripDebugInfo(*kernel_.module);
-    clean_up(*kernel_.module);
-    compiled_.features = find_features(kernel_.entry());
+    std::uint32_t targets = descriptor_.targets & ~bit(Target::check);
+    // The CPU's loops over items notice by themselves when items part ways.
+    if (const std::uint32_t gpus = targets & ~bit(Target::cpu);
+        gpus != 0 && items_cooperate(*kernel_.module)) {
+      if (Kernel guarded = copy_of(kernel_); check_divergence(guarded.entry())) {
+        lower_variants(guarded, gpus);
+        targets &= ~gpus;
+      }
+    }
+    lower_variants(kernel_, targets);
+  }
+
+  void lower_variants(Kernel& kernel, std::uint32_t targets) {
+    expand_failures(kernel.entry(), kernel.has(KernelOption::bounds_checks), compiled_.texts);
+    StripDebugInfo(*kernel.module);
+    clean_up(*kernel.module);
+    compiled_.features |= find_features(kernel.entry());
     if (targets != 0 && !compiled_.stride_slots.empty()) {
-      Kernel dense = copy_of(kernel_);
+      Kernel dense = copy_of(kernel);
       assume_unit_strides(dense.entry(), compiled_.stride_slots);
       clean_up(*dense.module);
       dump(file_stem_ + ".dense.ll", *dense.module);
       lower(dense, targets, true);
-      kernel_.preferred = false;
+      kernel.preferred = false;
     }
-    dump(file_stem_ + ".ll", *kernel_.module);
-    lower(kernel_, targets, false);
+    dump(file_stem_ + ".ll", *kernel.module);
+    lower(kernel, targets, false);
   }
 
   void lower(const Kernel& kernel, std::uint32_t targets, bool dense) {
@@ -223,6 +237,8 @@ bool compile_kernels(Module& host, Embedder& embedder) {
       extract_and_flatten(host, filter_to_vector(descriptors, runs_on_check), Form::literal);
   auto next_literal = literal.entries.begin();
   Reporter reporter;
+  std::vector<std::pair<const Descriptor*, CompiledKernel>> kernels;
+  MapVector<GlobalVariable*, std::uint64_t> hashes;
   for (const auto& [descriptor, flattened] : zip(descriptors, extracted.entries)) {
     CompiledKernel named;
     name_kernel(named, *descriptor.entry);
@@ -233,9 +249,12 @@ bool compile_kernels(Module& host, Embedder& embedder) {
     Function* for_check = runs_on_check(descriptor) ? *next_literal++ : nullptr;
     KernelCompiler compiler(descriptor, *flattened, std::move(file_stem), std::move(named));
     if (std::optional<CompiledKernel> compiled = std::move(compiler).compile(for_check, reporter)) {
-      embedder.embed(descriptor, std::move(*compiled));
+      hashes[descriptor.global] = compiled->hash;
+      kernels.emplace_back(&descriptor, std::move(*compiled));
     }
   }
+  name_variants(hashes);
+  for (auto& [descriptor, compiled] : kernels) embedder.embed(*descriptor, std::move(compiled));
   release_libraries();
   return true;
 }

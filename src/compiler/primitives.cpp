@@ -44,6 +44,7 @@ constexpr std::array entries = {
     Entry{"kiln_label", "i", Effect::pure},
     Entry{"kiln_stop", "v", Effect::ends_item},
     Entry{"kiln_independent_iterations", "v", Effect::marker},
+    Entry{"kiln_own_copy", "ppll", Effect::marker},
     Entry{"kiln_local_acquire", "plll", Effect::exchange},
     Entry{"kiln_local_release", "vp", Effect::marker},
     Entry{"kiln_text", "lp", Effect::pure},

@@ -28,6 +28,7 @@ enum class Primitive : std::uint8_t {
   stop,
   independent_iterations,
   // These are gone before a lowering sees the kernel.
+  own_copy,
   local_acquire,
   local_release,
   text,

@@ -16,8 +16,10 @@ std::string file_of(const DILocalScope& scope) {
   return is_whole ? scope.getFilename().str() : (scope.getDirectory() + "/" + scope.getFilename()).str();
 }
 
+bool is_kiln_header(StringRef file) { return file.contains("include/kiln/"); }
+
 bool is_library_file(StringRef file) {
-  return file.contains("include/kiln/") || file.contains("usr/include/") || file.contains("include/c++/") ||
+  return is_kiln_header(file) || file.contains("usr/include/") || file.contains("include/c++/") ||
          file.contains("lib/clang/") || file.contains("compiler/math/");
 }
 

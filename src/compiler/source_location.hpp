@@ -11,6 +11,8 @@ namespace kiln::compiler {
 /// The scope's file, as the compiler was given it.
 std::string file_of(const llvm::DILocalScope& scope);
 
+bool is_kiln_header(llvm::StringRef file);
+
 /// Whether `file` is one of Kiln's headers or a system header.
 bool is_library_file(llvm::StringRef file);
 

@@ -214,7 +214,6 @@ TEST_P(Number, KeepsTheExtremeDrawsInRange) {
 }
 
 TEST_P(Number, StrictMathRoundsAProductBeforeAddingToIt) {
-  if (!kiln::detail::has_plugin) GTEST_SKIP() << "options for one kernel need the plugin";
   const auto out = kiln::empty<float>(2);
   const auto square_less = [](Index i, View<float> out, float x, float y) { out(i) = x * x - y; };
   kiln::parallel_for(1, kiln::strict_math(square_less), out, 1 + 0x1p-12F, 1 + 0x1p-11F);

@@ -127,8 +127,8 @@ TEST_P(Failure, OfACheckedIndexNamesItAndTheExtent) {
   EXPECT_TRUE(holds_only(cells, 0));
 }
 
+#if KILN_TARGETS != 0  // `checked` needs the plugin
 TEST_P(Failure, OfAnyIndexIsFoundWithBoundsChecks) {
-  if (!kiln::detail::has_plugin) GTEST_SKIP() << "options for one kernel need the plugin";
   const auto out = kiln::zeros<int>(20);
   const int line = __LINE__;
   const auto kernel = kiln::checked([](Item<1> item, View<int> out) {
@@ -142,6 +142,7 @@ TEST_P(Failure, OfAnyIndexIsFoundWithBoundsChecks) {
                          [&] { kiln::launch(Range{6}.group(2), kernel, out.slice(kiln::Slice{12, 17})); }));
   EXPECT_TRUE(holds_only(out.slice(kiln::Slice{17}), 0));
 }
+#endif
 
 TEST_P(Failure, IsLabelledWithItsBodysPlace) {
 #ifdef __clang__

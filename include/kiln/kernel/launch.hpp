@@ -42,7 +42,9 @@ struct KernelClosure {
     if (layout.is_spare(places)) return;
     Item<Rank> item(places);
     unroll<Rank>([&](int axis) { kiln_set_position(axis, item.global(axis)); });
-    arguments.deliver(seat_of(item), [&](const auto&... arrived) { kernel(item, arrived...); });
+    arguments.deliver(seat_of(item), [&](const auto&... arrived) {
+      detail::own_copy(kernel)(item, detail::own_copy(arrived)...);
+    });
   }
 
   static KernelDescriptor& identity() { return descriptor<KernelClosure, Layout<Rank, fixed>::traits>; }

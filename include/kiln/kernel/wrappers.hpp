@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "kiln/detail/abi/mode.hpp"
 #include "kiln/detail/abi/primitives.hpp"
 
 namespace kiln {
@@ -27,11 +28,30 @@ struct Function {
   }
 };
 
+inline namespace KILN_DETAIL_MODE {
+
+/// Whether the host's own compiler might fuse or reorder floating-point operations.
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__FMA__) || defined(__FMA4__) || \
+    defined(__AVX512F__) || !defined(__x86_64__)
+inline constexpr bool host_may_contract = true;
+#else
+inline constexpr bool host_may_contract = false;
+#endif
+
+/// Whether a body of type `F` gets an option: only the plugin can give one to a single kernel.
+template <class F, KernelOption option>
+inline constexpr bool is_honored = has_plugin || (build_options & bit(option)) != 0 ||
+                                   (option == KernelOption::strict_math && !host_may_contract);
+
+}  // namespace KILN_DETAIL_MODE
 }  // namespace detail
 
-/// `body`, with every index of a view or a `Local` checked. It needs the plugin.
+/// `body`, with every index of a view or a `Local` checked.
 template <class F>
 detail::WithOption<F, detail::KernelOption::bounds_checks> checked(F body) {
+  static_assert(
+      detail::is_honored<F, detail::KernelOption::bounds_checks>,
+      "kiln: checked needs the plugin. Without it, check all kernels with KILN_OPTIONS bounds-checks");
   return {body};
 }
 
@@ -44,6 +64,10 @@ detail::WithOption<F, detail::KernelOption::fast_math> fast_math(F body) {
 /// `body`, with no multiplication and addition fused, so that devices agree bit for bit.
 template <class F>
 detail::WithOption<F, detail::KernelOption::strict_math> strict_math(F body) {
+  static_assert(
+      detail::is_honored<F, detail::KernelOption::strict_math>,
+      "kiln: strict_math needs the plugin where the compiler may fuse. Without it, make all kernels "
+      "strict with KILN_OPTIONS strict-math");
   return {body};
 }
 

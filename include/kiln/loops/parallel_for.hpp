@@ -20,8 +20,9 @@ struct ChunkLoop {
       ChunkCursor<Rank, stepped> cursor(self.axes, plan, kiln_group_id(0));
       do {
         const auto run = cursor.take(cursor.remaining());
-        for_each_independent(run.count,
-                             [&](Index k) { detail::iterate<has_plugin>(run[k], self.body, arrived...); });
+        for_each_independent(run.count, [&](Index k) {
+          detail::iterate<has_plugin>(run[k], detail::own_copy(self.body), detail::own_copy(arrived)...);
+        });
       } while (Rank > 1 && cursor.remaining() > 0);
     });
   }
@@ -40,7 +41,9 @@ struct TileLoop {
     const Seat seat = flat_seat();
     arguments.deliver(seat, [&](const auto&... arrived) {
       const auto run = tiling.share(kiln_group_id(0), seat.index);
-      const auto iteration = [&](Index k) { detail::iterate<true>(run[k], body, arrived...); };
+      const auto iteration = [&](Index k) {
+        detail::iterate<true>(run[k], detail::own_copy(body), detail::own_copy(arrived)...);
+      };
       if (run.count == depth) {
         for_each_independent(depth, iteration);
       } else {

@@ -100,7 +100,8 @@ struct ChunkReduction {
     Hoisted<ChunkReduction> self = *this;
     return self.terms.arguments.deliver({0, 1}, [&](const auto&... arrived) {
       const auto term = [&](const Position<Rank>& position) -> T {
-        return detail::iterate<has_plugin>(position, self.terms.body, arrived...);
+        return detail::iterate<has_plugin>(position, detail::own_copy(self.terms.body),
+                                           detail::own_copy(arrived)...);
       };
       ChunkCursor<Rank, stepped> cursor(self.axes, plan, chunk);
       Cascade<T> blocks;
@@ -166,7 +167,9 @@ struct TileReduction {
       KILN_DETAIL_UNROLL(1)
       for (Index tile = kiln_group_id(0); tile < tiling.plan.tiles; tile += terms.meeting.groups) {
         const auto run = tiling.share(tile, seat.index);
-        const auto term = [&](Index k) -> T { return detail::iterate<true>(run[k], terms.body, arrived...); };
+        const auto term = [&](Index k) -> T {
+          return detail::iterate<true>(run[k], detail::own_copy(terms.body), detail::own_copy(arrived)...);
+        };
         if (run.count == depth) {
           Slots<T, depth> loaded;
           for_each_independent(depth, [&](Index k) { loaded.values[k] = term(k); });

@@ -24,6 +24,8 @@ void expand_memory_intrinsics(llvm::Function& function);
 void expand_vector_operations(llvm::Function& function);
 /// Hides a value now and then in chains like `x = min(x + step, limit)`.
 void cut_chains(llvm::Function& function);
+/// Leaves no unsigned 32-bit division whose dividend may be a constant near 2^32.
+void hide_large_dividends(llvm::Function& function);
 /// Leaves no intrinsic. Those on floats become math calls.
 void expand_intrinsics(llvm::Function& function);
 /// Leaves only calls to the library and to functions that take and give scalars. Math that the dialect lacks

@@ -10,7 +10,6 @@
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
-#include <llvm/Transforms/Utils/SSAUpdater.h>
 
 #include "compiler/legalize/legalize.hpp"
 #include "compiler/primitives.hpp"
@@ -159,22 +158,6 @@ Value& make_flag(Function& function) {
   builder.CreateStore(builder.getInt32(0), &flag, /*isVolatile=*/true);
   builder.CreateCall(&declare(*function.getParent(), Primitive::barrier));
   return flag;
-}
-
-/// Supplies poison for the values whose definitions a failed item skips.
-void restore_dominance(Function& function) {
-  const DominatorTree dominators(function);
-  for (Instruction* definition : instructions_of(function)) {
-    SmallVector<Use*> broken;
-    for (Use& use : definition->uses()) {
-      if (!dominators.dominates(definition, use)) broken.push_back(&use);
-    }
-    if (broken.empty()) continue;
-    SSAUpdater updater;
-    updater.Initialize(definition->getType(), "");
-    updater.AddAvailableValue(definition->getParent(), definition);
-    for (Use* use : broken) updater.RewriteUse(*use);
-  }
 }
 
 void add_checkpoints(Function& function) {

@@ -91,3 +91,20 @@ extern "C" Size strlen(const char* text) {
   }
   return length;
 }
+
+// With _FORTIFY_SOURCE, <string.h> calls these instead. `room` is the size of the destination, if it is
+// known.
+
+extern "C" [[noreturn]] void
+__chk_fail();  // NOLINT(*-reserved-identifier, *-identifier-naming): glibc's name.
+
+#define EXPORT_CHECKED(name, Source)                                                         \
+  extern "C" void* __##name##_chk(void* destination, Source source, Size count, Size room) { \
+    if (count > room) __chk_fail();                                                          \
+    return __builtin_##name(destination, source, count);                                     \
+  }
+
+EXPORT_CHECKED(memcpy, const void*)
+EXPORT_CHECKED(memmove, const void*)
+EXPORT_CHECKED(mempcpy, const void*)
+EXPORT_CHECKED(memset, int)

@@ -52,6 +52,9 @@ std::string cause_of_exit(const CallInst& call, StringRef name) {
   if (name == "__assert_rtn" || name.starts_with("std::__glibcxx_assert_fail")) {
     return with_detail("assertion failed", string_argument(call, 3));
   }
+  if (name == "__chk_fail") {
+    return "_FORTIFY_SOURCE found a buffer overflow";
+  }
   if (name.consume_front("std::__throw_")) {
     name.consume_back("_fmt");
     const StringRef message = string_argument(call, 0);
@@ -85,16 +88,19 @@ bool reports_an_index(const CallInst& call) {
          call.getArgOperand(2)->getType()->isIntegerTy(64);
 }
 
+CallInst* with_cause(CallInst* failure, StringRef cause) {
+  failure->addFnAttr(Attribute::get(failure->getContext(), cause_attribute, cause));
+  return failure;
+}
+
 void fail_at(CallInst& call, StringRef cause) {
-  Module& module = *call.getModule();
   IRBuilder<> builder(&call);
-  Constant* null = Constant::getNullValue(builder.getPtrTy());
-  CallInst* failure =
-      reports_an_index(call)
-          ? builder.CreateCall(&declare(module, Primitive::fail_index),
-                               {call.getArgOperand(1), call.getArgOperand(2)})
-          : builder.CreateCall(&declare(module, Primitive::fail), {null, null, builder.getInt32(0)});
-  failure->addFnAttr(Attribute::get(call.getContext(), cause_attribute, cause));
+  if (reports_an_index(call)) {
+    Function& fail_index = declare(*call.getModule(), Primitive::fail_index);
+    with_cause(builder.CreateCall(&fail_index, {call.getArgOperand(1), call.getArgOperand(2)}), cause);
+  } else {
+    create_failure(builder, cause);
+  }
   changeToUnreachable(&call);
 }
 
@@ -114,6 +120,12 @@ bool convert_first_exit(BasicBlock& block) {
 }
 
 }  // namespace
+
+CallInst* create_failure(IRBuilderBase& builder, StringRef cause) {
+  Function& fail = declare(*builder.GetInsertBlock()->getModule(), Primitive::fail);
+  Constant* null = Constant::getNullValue(builder.getPtrTy());
+  return with_cause(builder.CreateCall(&fail, {null, null, builder.getInt32(0)}), cause);
+}
 
 void exceptions_to_failures(Module& module) {
   for (Function& function : module) {

@@ -3,12 +3,16 @@
 // the exception is gone.
 #pragma once
 
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 
 namespace kiln::compiler {
 
 /// The call attribute that holds a failure's cause, where the primitive has no parameter for it.
 inline constexpr llvm::StringLiteral cause_attribute = "kiln-cause";
+
+/// A call that fails with this cause.
+llvm::CallInst* create_failure(llvm::IRBuilderBase& builder, llvm::StringRef cause);
 
 void exceptions_to_failures(llvm::Module& module);
 

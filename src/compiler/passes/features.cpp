@@ -44,6 +44,7 @@ std::uint32_t take_requests(Module& module, std::uint32_t options) {
     return nullptr;
   });
   constexpr std::uint32_t math_modes = bit(KernelOption::fast_math) | bit(KernelOption::strict_math);
+  if ((requested & bit(KernelOption::strict_math)) != 0) requested &= ~bit(KernelOption::fast_math);
   return requested | ((requested & math_modes) != 0 ? options & ~math_modes : options);
 }
 

@@ -5,6 +5,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/optimize.hpp"
+#include "compiler/passes/own_copies.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -33,8 +34,15 @@ class Flattener {
     do {
       optimizer_.run(function, simplify_);
     } while (++rounds < max_rounds && inline_calls(function));
+    resolve_own_copies(function, /*is_kernel=*/false);
     active_.erase(&function);
     done_.insert(&function);
+  }
+
+  void flatten_kernel(Function& entry) {
+    flatten(entry);
+    resolve_own_copies(entry, /*is_kernel=*/true);
+    optimizer_.run(entry, simplify_);
   }
 
  private:
@@ -71,7 +79,7 @@ class Flattener {
 void flatten(Module& module, ArrayRef<Function*> entries) {
   Flattener flattener(module);
   for (Function* entry : entries) {
-    flattener.flatten(*entry);
+    flattener.flatten_kernel(*entry);
   }
 }
 

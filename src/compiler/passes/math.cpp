@@ -161,6 +161,66 @@ void replace(Instruction& instruction, Value* replacement) {
   instruction.eraseFromParent();
 }
 
+auto math_operations(Function& kernel) {
+  return make_early_inc_range(make_filter_range(instructions(kernel), IsaPred<FPMathOperator>));
+}
+
+void forbid_contraction(Function& kernel) {
+  for (Instruction& operation : math_operations(kernel)) {
+    operation.copyFastMathFlags(FastMathFlags());
+    const auto* intrinsic = dyn_cast<IntrinsicInst>(&operation);
+    if (intrinsic != nullptr && intrinsic->getIntrinsicID() == Intrinsic::fmuladd) {
+      IRBuilder<> builder(&operation);
+      Value* product = builder.CreateFMul(operation.getOperand(0), operation.getOperand(1));
+      replace(operation, builder.CreateFAdd(product, operation.getOperand(2)));
+    }
+  }
+}
+
+void allow_approximations(Function& kernel) {
+  for (Instruction& operation : math_operations(kernel)) {
+    // NaNs and infinities keep their meaning: assuming them away makes comparisons undefined.
+    operation.setHasAllowContract(true);
+    operation.setHasAllowReassoc(true);
+    operation.setHasAllowReciprocal(true);
+    operation.setHasApproxFunc(true);
+    operation.setHasNoSignedZeros(true);
+  }
+}
+
+/// One multiply-add for a sum or a difference and the first product in it that may fuse, or null.
+Value* fuse(Instruction& sum) {
+  const bool subtracts = sum.getOpcode() == Instruction::FSub;
+  if ((!subtracts && sum.getOpcode() != Instruction::FAdd) || !sum.hasAllowContract()) return nullptr;
+  for (const unsigned side : {0, 1}) {
+    auto* product = dyn_cast<Instruction>(sum.getOperand(side));
+    if (product == nullptr || product->getOpcode() != Instruction::FMul || !product->hasAllowContract())
+      continue;
+    IRBuilder<> builder(&sum);
+    Value* factor = product->getOperand(0);
+    Value* addend = sum.getOperand(1 - side);
+    if (subtracts) {
+      Value*& negated = side == 0 ? addend : factor;
+      negated = builder.CreateFNeg(negated);
+    }
+    return builder.CreateIntrinsic(sum.getType(), Intrinsic::fmuladd,
+                                   {factor, product->getOperand(1), addend});
+  }
+  return nullptr;
+}
+
+/// By default the front end has already chosen what fuses. `-ffp-contract=fast` leaves that to the code
+/// generator, whose choice depends on the surrounding loop, so it is made here. Code that may be reassociated
+/// has no one value to keep.
+void fix_contraction(Function& kernel) {
+  for (Instruction& operation : math_operations(kernel)) {
+    if (Value* fused = operation.hasAllowReassoc() ? nullptr : fuse(operation)) replace(operation, fused);
+  }
+  for (Instruction& operation : math_operations(kernel)) {
+    if (!operation.hasAllowReassoc()) operation.setHasAllowContract(false);
+  }
+}
+
 }  // namespace
 
 bool is_c_math(const Function& function) {
@@ -193,30 +253,19 @@ void purify_math(Module& module) {
   }
 }
 
+std::string c_library_name(StringRef name, const Triple& host) {
+  return (name.starts_with("exp10") && host.isOSDarwin() ? "__" : "") + name.str();
+}
+
 void apply_math_mode(Function& kernel, std::uint32_t options) {
   const bool strict = (options & bit(detail::KernelOption::strict_math)) != 0;
-  const bool fast = !strict && (options & bit(detail::KernelOption::fast_math)) != 0;
-  for (Instruction& instruction : make_early_inc_range(instructions(kernel))) {
-    if (!isa<FPMathOperator>(instruction)) {
-      continue;
-    }
-    FastMathFlags flags = strict ? FastMathFlags() : instruction.getFastMathFlags();
-    flags.setAllowContract(!strict);
-    if (fast) {
-      // NaNs and infinities keep their meaning: assuming them away makes comparisons undefined.
-      flags.setAllowReassoc();
-      flags.setAllowReciprocal();
-      flags.setApproxFunc();
-      flags.setNoSignedZeros();
-    }
-    instruction.copyFastMathFlags(flags);
-
-    const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
-    if (strict && intrinsic != nullptr && intrinsic->getIntrinsicID() == Intrinsic::fmuladd) {
-      IRBuilder<> builder(&instruction);
-      Value* product = builder.CreateFMul(instruction.getOperand(0), instruction.getOperand(1));
-      replace(instruction, builder.CreateFAdd(product, instruction.getOperand(2)));
-    }
+  const bool fast = (options & bit(detail::KernelOption::fast_math)) != 0;
+  if (strict) {
+    forbid_contraction(kernel);
+  } else if (fast) {
+    allow_approximations(kernel);
+  } else {
+    fix_contraction(kernel);
   }
 }
 

@@ -10,6 +10,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include <llvm/IR/Module.h>
 
@@ -22,7 +23,11 @@ bool is_c_math(const llvm::Function& function);
 
 void purify_math(llvm::Module& module);
 
-/// Sets what floating-point instructions may do, from a kernel's `KernelOption`s.
+/// What the host's C library calls the math function of this C name.
+std::string c_library_name(llvm::StringRef name, const llvm::Triple& host);
+
+/// Sets what floating-point instructions may do, from a kernel's `KernelOption`s. Unless math is fast, it
+/// guarantees that `llvm.fmuladd` is all that may fuse, so that an expression has one value in every kernel.
 void apply_math_mode(llvm::Function& kernel, std::uint32_t options);
 
 }  // namespace kiln::compiler

@@ -44,16 +44,22 @@ bool is_portable(Intrinsic::ID intrinsic) {
   return is_contained(portable, intrinsic);
 }
 
+/// The name that the source has, although _FORTIFY_SOURCE turns `printf` into `__printf_chk`.
+std::string name_in_source(const Function& callee) {
+  StringRef name = callee.getName();
+  return name.consume_front("__") && name.consume_back("_chk") ? name.str() : demangle(callee.getName());
+}
+
 Reason check_bodiless_call(const Function& callee) {
-  const std::string name = demangle(callee.getName());
+  const std::string name = name_in_source(callee);
   const auto is_any = [&](std::initializer_list<StringRef> names) { return is_contained(names, name); };
   if (name.starts_with("operator new") || name.starts_with("operator delete") ||
       is_any({"malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free"})) {
     return "uses the heap, through " + quoted(callee) + "; use std::array, kiln::Local or a view of an Array";
   }
-  if (is_any({"printf", "fprintf", "puts", "putchar", "__printf_chk"}) ||
-      name.starts_with("std::ostream::") || StringRef(name).contains("std::basic_ostream")) {
-    return "prints through " + quoted(callee) + "; use kiln::print";
+  if (is_any({"printf", "fprintf", "puts", "putchar"}) || name.starts_with("std::ostream::") ||
+      StringRef(name).contains("std::basic_ostream")) {
+    return "prints through '" + name + "'; use kiln::print";
   }
   if (name.starts_with("__cxa_guard_") || name == "__cxa_atexit") {
     return "has a static local variable that is initialized at run time; make it constexpr or pass it as an "
@@ -65,7 +71,7 @@ Reason check_bodiless_call(const Function& callee) {
   if (name.starts_with("__atomic_")) {
     return std::string(wide_atomic);
   }
-  return "calls " + quoted(callee) + ", which has no body in this translation unit; define it in a header";
+  return "calls '" + name + "', which has no body in this translation unit; define it in a header";
 }
 
 Reason check_call(const CallBase& call) {

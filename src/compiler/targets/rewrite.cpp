@@ -1,6 +1,8 @@
 #include "compiler/targets/rewrite.hpp"
 
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/SSAUpdater.h>
 
 namespace kiln::compiler {
 
@@ -22,6 +24,21 @@ void expand_constant_expressions(Function& function) {
       operand.set(expanded);
       work.push_back(expanded);
     }
+  }
+}
+
+void restore_dominance(Function& function) {
+  const DominatorTree dominators(function);
+  for (Instruction* definition : instructions_of(function)) {
+    SmallVector<Use*> broken;
+    for (Use& use : definition->uses()) {
+      if (!dominators.dominates(definition, use)) broken.push_back(&use);
+    }
+    if (broken.empty()) continue;
+    SSAUpdater updater;
+    updater.Initialize(definition->getType(), "");
+    updater.AddAvailableValue(definition->getParent(), definition);
+    for (Use* use : broken) updater.RewriteUse(*use);
   }
 }
 

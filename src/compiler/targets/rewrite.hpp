@@ -29,4 +29,8 @@ llvm::Instruction* insertion_point(llvm::Use& use);
 /// Makes an instruction of each constant expression that is an operand.
 void expand_constant_expressions(llvm::Function& function);
 
+/// Carries each value to its uses after edges have been added. It is poison on the paths that skip its
+/// definition.
+void restore_dominance(llvm::Function& function);
+
 }  // namespace kiln::compiler

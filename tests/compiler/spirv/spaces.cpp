@@ -10,7 +10,7 @@ constexpr int steps[] = {3, 1, 4, 1, 5};
 
 // CHECK: OpCapability AtomicFloat32AddEXT
 // CHECK: OpExecutionMode {{.*}} SubgroupSize 16
-// CHECK-NOT: ContractionOff
+// CHECK: ContractionOff
 // CHECK: FuncParamAttr ByVal
 // CHECK-DAG: [[STEP:%[0-9]+]] = OpBitcast %_ptr_UniformConstant_uint
 // CHECK-DAG: OpLoad %uint [[STEP]]

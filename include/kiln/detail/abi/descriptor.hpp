@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kiln/detail/abi/mode.hpp"
+#include "kiln/detail/abi/own_copy.hpp"
 #include "kiln/detail/abi/records.hpp"
 
 namespace kiln::detail {
@@ -20,7 +21,7 @@ inline namespace KILN_DETAIL_MODE {
 // The closure comes by pointer because host ABIs take a struct passed by value apart.
 template <class Closure>
 void kernel_entry(const void* arguments) {
-  (*static_cast<const Closure*>(arguments))();
+  detail::own_copy (*static_cast<const Closure*>(arguments))();
 }
 
 /// `Closure` is plain data that holds the kernel's arguments and runs one item when called.

@@ -79,6 +79,11 @@ inline void* kiln_no_alias(void* pointer) noexcept { return pointer; }
 /// Says that the iterations of the enclosing loop conflict only through atomics. The CPU lowering vectorizes
 /// such a loop; GPU lowerings unroll a short one of constant length and start all of its loads first.
 inline void kiln_independent_iterations() noexcept {}
+/// Wraps an object, with constant `bytes` and `alignment`, whose stores no other item or iteration may see.
+inline const void* kiln_own_copy(const void* object, std::size_t /*bytes*/,
+                                 std::size_t /*alignment*/) noexcept {
+  return object;
+}
 /// Adds constant `KernelOption` values to the kernel that calls it.
 inline void kiln_request(std::uint32_t /*options*/) noexcept {}
 

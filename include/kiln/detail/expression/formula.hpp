@@ -97,7 +97,7 @@ struct Call<F, std::index_sequence<k...>, Parts...> {
      ...);
   }
   auto compute(const Fetched& fetched) const {
-    return function(detail::stored<k>(parts).compute(detail::stored<k>(fetched))...);
+    return detail::own_copy(function)(detail::stored<k>(parts).compute(detail::stored<k>(fetched))...);
   }
 
   F function;

@@ -62,9 +62,7 @@ void name_collectives(Module& module, Texts& texts) {
 void call_the_host(Function& entry) {
   for (Function& function : *entry.getParent()) {
     if (StringRef name = function.getName(); name.consume_front(math_prefix)) {
-      const bool is_private_to_apple =
-          name.starts_with("exp10") && entry.getParent()->getTargetTriple().isOSDarwin();
-      function.setName((is_private_to_apple ? "__" : "") + name.str());
+      function.setName(c_library_name(name, entry.getParent()->getTargetTriple()));
     } else if (primitive_of(function)) {
       function.setAttributes({});
     }

@@ -2,7 +2,7 @@
 
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "compiler/targets/check/failure.hpp"
+#include "compiler/passes/exceptions.hpp"
 #include "compiler/targets/rewrite.hpp"
 
 namespace kiln::compiler {

@@ -5,8 +5,8 @@
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/passes/exceptions.hpp"
 #include "compiler/source_location.hpp"
-#include "compiler/targets/check/failure.hpp"
 #include "compiler/targets/rewrite.hpp"
 #include "kiln/detail/abi/check.hpp"
 

@@ -184,6 +184,22 @@ bool needs_features(const Instruction& instruction) {
   return type->isFPOrFPVectorTy() || type->isVectorTy() || intrinsic->getIntrinsicID() == Intrinsic::ctpop;
 }
 
+bool uses_vector_math(const Kernel& kernel) {
+  return !kernel.has(KernelOption::strict_math) && has_vector_math(*kernel.module);
+}
+
+/// The variant that is seldom run gets only the instruction sets that it needs to round as the other does.
+ArrayRef<InstructionSet> sets_to_compile(const Kernel& kernel) {
+  const ArrayRef<InstructionSet> sets = instruction_sets(kernel.module->getTargetTriple());
+  if (kernel.preferred || uses_vector_math(kernel)) return sets;
+  const bool may_fuse = any_of(instructions(kernel.entry()), [](const Instruction& each) {
+    const auto* intrinsic = dyn_cast<IntrinsicInst>(&each);
+    return intrinsic != nullptr && intrinsic->getIntrinsicID() == Intrinsic::fmuladd;
+  });
+  const auto* first_to_fuse = find_if(sets, [](const InstructionSet& set) { return set.has_fma; });
+  return sets.take_front(may_fuse ? first_to_fuse - sets.begin() + 1 : 1);
+}
+
 void remove_unused_declarations(Module& module) {
   for (Function& function : make_early_inc_range(module)) {
     if (function.isDeclaration() && function.use_empty()) function.eraseFromParent();
@@ -203,13 +219,14 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
   Function& span = *module.getFunction(shared.getName());
   span.setName(image_name(kernel, set));
   set_instruction_set(span, set);
+  if (uses_vector_math(kernel)) offer_vector_math(module, set);
   if (kernel.preferred) {
     prepare_to_vectorize(span, set.has_masks);
-    if (!kernel.has(KernelOption::strict_math)) offer_vector_math(module, set);
     run_passes(module, set.is_rare ? lean_vector_passes : vector_passes,
                target_machine(module.getTargetTriple().str(), set.cpu, set.features));
     if (set.has_masks) avoid_code_generator_bugs(span);
   }
+  if (uses_vector_math(kernel)) unify_vector_math(module, set);
   bind_math(module);
   remove_unused_declarations(module);
 
@@ -223,7 +240,7 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
 
 std::vector<LoweredImage> lower_for_cpu(Kernel kernel) {
   const Triple triple = kernel.module->getTargetTriple();
-  const ArrayRef<InstructionSet> sets = instruction_sets(triple).take_front(kernel.preferred ? ~0U : 1);
+  const ArrayRef<InstructionSet> sets = sets_to_compile(kernel);
   std::vector<LoweredImage> images;
   if (sets.empty()) {
     images.emplace_back().refusal =

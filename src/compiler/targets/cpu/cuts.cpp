@@ -10,7 +10,7 @@
 
 #include "compiler/primitives.hpp"
 #include "compiler/targets/cpu/strides.hpp"
-#include "compiler/targets/cpu/uniformity.hpp"
+#include "compiler/uniformity.hpp"
 
 namespace kiln::compiler::cpu {
 namespace {

@@ -9,12 +9,13 @@ namespace kiln::compiler::cpu {
 
 llvm::ArrayRef<InstructionSet> instruction_sets(const llvm::Triple& triple) {
   static constexpr InstructionSet x86_64[] = {
-      {"baseline", "x86-64", "+sse2", 128, /*has_masks=*/false, /*is_rare=*/true},
-      {"avx2", "x86-64-v3", "+avx2", 256},
-      {"avx512", "x86-64-v4", "+avx512f", 512, /*has_masks=*/true},
+      {"baseline", "x86-64", "+sse2", 128, /*has_fma=*/false, /*has_masks=*/false, /*is_rare=*/true},
+      {"avx2", "x86-64-v3", "+avx2", 256, /*has_fma=*/true},
+      {"avx512", "x86-64-v4", "+avx512f", 512, /*has_fma=*/true, /*has_masks=*/true},
   };
-  static constexpr InstructionSet apple_arm64[] = {{"neon", "apple-m1", "+neon", 128}};
-  static constexpr InstructionSet arm64[] = {{"neon", "generic", "+neon,+outline-atomics", 128}};
+  static constexpr InstructionSet apple_arm64[] = {{"neon", "apple-m1", "+neon", 128, /*has_fma=*/true}};
+  static constexpr InstructionSet arm64[] = {
+      {"neon", "generic", "+neon,+outline-atomics", 128, /*has_fma=*/true}};
   if (triple.getArch() == llvm::Triple::x86_64) return x86_64;
   if (triple.getArch() != llvm::Triple::aarch64) return {};
   return triple.isMacOSX() ? apple_arm64 : arm64;

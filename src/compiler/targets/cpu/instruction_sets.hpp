@@ -14,6 +14,8 @@ struct InstructionSet {
   llvm::StringRef cpu;
   llvm::StringRef features;
   unsigned vector_bits;
+  /// Whether a multiply-add rounds only once.
+  bool has_fma;
   /// Whether masked loads and stores cost no more than whole ones.
   bool has_masks = false;
   /// Whether so few processors stop at this set that its code is kept short.

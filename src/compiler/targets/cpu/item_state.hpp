@@ -8,7 +8,7 @@
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/IR/IRBuilder.h>
 
-#include "compiler/targets/cpu/uniformity.hpp"
+#include "compiler/uniformity.hpp"
 
 namespace kiln::compiler::cpu {
 

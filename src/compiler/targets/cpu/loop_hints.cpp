@@ -13,7 +13,7 @@
 
 #include "compiler/primitives.hpp"
 #include "compiler/targets/cpu/atomics.hpp"
-#include "compiler/targets/cpu/uniformity.hpp"
+#include "compiler/uniformity.hpp"
 
 namespace kiln::compiler::cpu {
 namespace {

@@ -20,17 +20,63 @@ constexpr StringRef vector_functions[] = {"exp",  "expf", "log",  "logf", "sin",
 /// The letters by which the x86-64 vector function ABI tells the register widths apart.
 constexpr std::pair<char, unsigned> vector_abis[] = {{'b', 128}, {'d', 256}, {'e', 512}};
 
-/// Declares a vector form of `scalar`, and returns the entry that describes it to the vectorizer.
-std::string declare_vector_form(Function& scalar, StringRef c_name, char abi, unsigned bits) {
-  const unsigned lanes = bits / scalar.getReturnType()->getScalarSizeInBits();
-  const std::string prefix =
-      std::string("_ZGV") + abi + "N" + std::to_string(lanes) + std::string(scalar.arg_size(), 'v') + "_";
-  const std::string name = prefix + c_name.str();
-  Type* vector = FixedVectorType::get(scalar.getReturnType(), lanes);
-  auto* type = FunctionType::get(vector, SmallVector<Type*, 2>(scalar.arg_size(), vector), false);
-  Function::Create(type, GlobalValue::ExternalLinkage, name, scalar.getParent())
-      ->addFnAttrs(AttrBuilder(scalar.getContext(), scalar.getAttributes().getFnAttrs()));
-  return prefix + scalar.getName().str() + "(" + name + ")";
+/// The vector form of a math function for one width of register.
+struct VectorForm {
+  Function* function;
+  /// What describes it to the vectorizer.
+  std::string mapping;
+};
+
+/// From the narrowest to the widest that the instruction set has.
+SmallVector<VectorForm> declare_vector_forms(Function& scalar, const InstructionSet& set) {
+  SmallVector<VectorForm> forms;
+  for (const auto& [abi, bits] : vector_abis) {
+    if (bits > set.vector_bits) break;
+    const unsigned lanes = bits / scalar.getReturnType()->getScalarSizeInBits();
+    const std::string prefix =
+        std::string("_ZGV") + abi + "N" + std::to_string(lanes) + std::string(scalar.arg_size(), 'v') + "_";
+    const std::string name = prefix + scalar.getName().drop_front(math_prefix.size()).str();
+    Type* vector = FixedVectorType::get(scalar.getReturnType(), lanes);
+    auto* type = FunctionType::get(vector, SmallVector<Type*, 2>(scalar.arg_size(), vector), false);
+    auto* function = cast<Function>(scalar.getParent()->getOrInsertFunction(name, type).getCallee());
+    function->addFnAttrs(AttrBuilder(scalar.getContext(), scalar.getAttributes().getFnAttrs()));
+    forms.push_back({function, prefix + scalar.getName().str() + "(" + name + ")"});
+  }
+  return forms;
+}
+
+/// The math functions of the module that have vector forms.
+SmallVector<Function*> vectorizable_functions(const Module& module) {
+  const Triple& triple = module.getTargetTriple();
+  SmallVector<Function*> found;
+  if (triple.getArch() != Triple::x86_64 || !triple.isOSLinux() || !triple.isGNUEnvironment()) return found;
+  for (const StringRef c_name : vector_functions) {
+    Function* scalar = module.getFunction((math_prefix + c_name).str());
+    if (scalar != nullptr) found.push_back(scalar);
+  }
+  return found;
+}
+
+/// Makes each call of `narrow` with the first lanes of `wide`. The others get 1, on which no function is
+/// slow.
+void widen_calls(Function& narrow, Function& wide) {
+  Type* type = wide.getReturnType();
+  Constant* ones = ConstantFP::get(type, 1.0);
+  for (User* user : make_early_inc_range(narrow.users())) {
+    auto* call = cast<CallInst>(user);
+    const bool is_vector = call->getType()->isVectorTy();
+    IRBuilder<> builder(call);
+    Value* first = builder.getInt64(0);
+    SmallVector<Value*, 2> arguments;
+    for (Value* x : call->args()) {
+      arguments.push_back(is_vector ? builder.CreateInsertVector(type, ones, x, first)
+                                    : builder.CreateInsertElement(ones, x, first));
+    }
+    Value* result = builder.CreateCall(&wide, arguments);
+    call->replaceAllUsesWith(is_vector ? builder.CreateExtractVector(call->getType(), result, first)
+                                       : builder.CreateExtractElement(result, first));
+    call->eraseFromParent();
+  }
 }
 
 /// `lgamma` also writes a global, which threads would race for; `lgamma_r` writes where it is told.
@@ -68,20 +114,28 @@ void widen_logarithms(Module& module) {
 
 }  // namespace
 
+bool has_vector_math(const Module& module) {
+  return any_of(vectorizable_functions(module), [](const Function* scalar) { return !scalar->use_empty(); });
+}
+
 void offer_vector_math(Module& module, const InstructionSet& set) {
-  const Triple& triple = module.getTargetTriple();
-  if (triple.getArch() != Triple::x86_64 || !triple.isOSLinux() || !triple.isGNUEnvironment()) return;
+  if (!has_vector_math(module)) return;
   widen_logarithms(module);
-  for (const StringRef c_name : vector_functions) {
-    Function* scalar = module.getFunction((math_prefix + c_name).str());
-    if (scalar == nullptr) continue;
+  for (Function* scalar : vectorizable_functions(module)) {
     // The lanes that a condition turns off are computed too.
     scalar->addFnAttr(Attribute::Speculatable);
-    SmallVector<std::string> forms;
-    for (const auto& [abi, bits] : vector_abis) {
-      if (bits <= set.vector_bits) forms.push_back(declare_vector_form(*scalar, c_name, abi, bits));
-    }
-    for (User* user : scalar->users()) VFABI::setVectorVariantNames(cast<CallInst>(user), forms);
+    SmallVector<std::string> mappings;
+    for (const VectorForm& form : declare_vector_forms(*scalar, set)) mappings.push_back(form.mapping);
+    for (User* user : scalar->users()) VFABI::setVectorVariantNames(cast<CallInst>(user), mappings);
+  }
+}
+
+void unify_vector_math(Module& module, const InstructionSet& set) {
+  for (Function* scalar : vectorizable_functions(module)) {
+    const SmallVector<VectorForm> forms = declare_vector_forms(*scalar, set);
+    Function& widest = *forms.back().function;
+    widen_calls(*scalar, widest);
+    for (const VectorForm& form : drop_end(forms)) widen_calls(*form.function, widest);
   }
 }
 
@@ -97,7 +151,7 @@ void bind_math(Module& module) {
     // The program shares this declaration, and for it these functions do set errno.
     function.setAttributes({});
     function.setDoesNotThrow();
-    function.setName(c_name.str());
+    function.setName(c_library_name(c_name, module.getTargetTriple()));
   }
 }
 

@@ -20,7 +20,7 @@
 #include "compiler/primitives.hpp"
 #include "compiler/targets/cpu/item_state.hpp"
 #include "compiler/targets/cpu/loop_hints.hpp"
-#include "compiler/targets/cpu/uniformity.hpp"
+#include "compiler/uniformity.hpp"
 #include "kiln/detail/abi/records.hpp"
 
 namespace kiln::compiler::cpu {

@@ -1,9 +1,12 @@
-// Three bugs of LLVM 22.1, each with a test in tests/cpu/lowering_test.cpp:
+// Four bugs of LLVM 22.1, each with a test in tests/cpu/lowering_test.cpp:
 //  - Strided accesses, such as those to the fields of a struct, are merged by moving them past whatever lies
 //    between. In a loop marked parallel that happens even if they alias. Such a loop loses its mark, and is
 //    checked at run time instead.
 //  - A division under a condition, whose result is the same in all lanes and feeds an address, is done only
 //    if the first lane meets the condition. Freezing the result hides that it is the same.
+//  - To learn whether a value is the same in all lanes, the vectorizer walks each path through its operands,
+//  which
+//    takes exponential time in a chain whose steps use their input twice. The walk ends at a freeze.
 //  - With AVX-512, a masked store of one lane of a truncated vector writes the lane's whole former width
 //    (LLVM issue 179489). It becomes a plain store.
 #include "compiler/targets/cpu/workarounds.hpp"
@@ -88,12 +91,37 @@ class Accesses {
   SmallVector<Access> accesses_;
 };
 
+Value* freeze(Instruction& value) {
+  Value* frozen = IRBuilder<>(value.getNextNode()).CreateFreeze(&value);
+  value.replaceUsesWithIf(frozen, [&](Use& use) { return use.getUser() != frozen; });
+  return frozen;
+}
+
 void freeze_divisions(const Loop& loop) {
   for (BasicBlock* block : loop.blocks()) {
     for (Instruction& division : make_early_inc_range(*block)) {
       if (!division.isIntDivRem() || isSafeToSpeculativelyExecute(&division)) continue;
-      Value* frozen = IRBuilder<>(division.getNextNode()).CreateFreeze(&division);
-      division.replaceUsesWithIf(frozen, [&](Use& use) { return use.getUser() != frozen; });
+      freeze(division);
+    }
+  }
+}
+
+void cut_uniform_chains(Loop& loop, const LoopInfo& loops) {
+  constexpr std::uint64_t most_paths = 256;
+  // For each value that is the same in all iterations, the number of paths that lead to it.
+  DenseMap<const Value*, std::uint64_t> paths;
+  const auto is_uniform = [&](const Value* value) {
+    return paths.contains(value) || loop.isLoopInvariant(value);
+  };
+  LoopBlocksRPO blocks(&loop);
+  blocks.perform(&loops);
+  for (BasicBlock* block : blocks) {
+    for (Instruction& step : make_early_inc_range(*block)) {
+      if (step.getType()->isVoidTy() || !all_of(step.operand_values(), is_uniform)) continue;
+      std::uint64_t count = 1;
+      for (const Value* operand : step.operand_values()) count += paths.lookup(operand);
+      paths[&step] = count;
+      if (count > most_paths && !isa<PHINode>(step)) paths[freeze(step)] = 1;
     }
   }
 }
@@ -119,6 +147,7 @@ void avoid_vectorizer_bugs(Function& function) {
     if (loop->isAnnotatedParallel() && Accesses(*loop, optimizer, function).has_hazard())
       unmark_parallel(*loop);
     freeze_divisions(*loop);
+    cut_uniform_chains(*loop, optimizer.analyze<LoopAnalysis>(function));
   }
 }
 

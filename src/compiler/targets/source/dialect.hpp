@@ -37,6 +37,8 @@ struct Dialect {
   const Library* library;
   bool soft_double;
   bool has_atomics64;
+  /// Whether the text may reach Apple's compiler, which divides a constant near 2^32 wrongly.
+  bool hides_large_dividends = false;
   /// Whether the text may reach NVIDIA's compiler, and the library has `kiln_hidden_zero`.
   bool cuts_chains = false;
   /// Whether the paths that part after a barrier meet at a `kiln_join` before they meet any that bypass it.

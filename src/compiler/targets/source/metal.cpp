@@ -166,7 +166,10 @@ Dialect metal_dialect() {
   return {
       .name = "Metal",
       .preamble = "#include <metal_stdlib>\nusing namespace metal;\n",
-      .no_contraction = "#pragma METAL fp contract(off)\n",
+      // Apple's own pragma is not known to work before 3.2. Its compiler is a clang.
+      .no_contraction =
+          "#if __METAL_VERSION__ >= 320\n#pragma METAL fp contract(off)\n"
+          "#else\n#pragma clang fp contract(off)\n#endif\n",
       .spaces = {"thread", "device", "constant", "threadgroup", "constant"},
       .coherent = "kiln_coherent ",
       .reinterpret = "as_type<{0}>({1})",
@@ -180,6 +183,7 @@ Dialect metal_dialect() {
       .library = &library,
       .soft_double = true,
       .has_atomics64 = false,
+      .hides_large_dividends = true,
   };
 }
 

@@ -53,8 +53,8 @@ class Printer {
       prototypes += head + ";\n";
       functions += head + " {\n" + body(function) + "}\n\n";
     }
-    // Math functions rely on the rounding of each step.
-    const bool strict = kernel_.has(KernelOption::strict_math) || !functions.empty();
+    // What may fuse is already a call to `fma`, and math functions rely on the rounding of each step.
+    const bool strict = !kernel_.has(KernelOption::fast_math) || !functions.empty();
     functions +=
         dialect_.open_kernel(kernel_, dynamic_local_) + local_arrays_ + body(kernel_.entry()) + "}\n";
     if (const Instruction* instruction = expressions_.unsupported()) return explain(*instruction);

@@ -93,6 +93,7 @@ void expand_operations(Module& module, const Dialect& dialect, Optimizer& optimi
   for (Function& function : definitions(module)) {
     expand_memory_intrinsics(function);
     if (dialect.cuts_chains) cut_chains(function);
+    if (dialect.hides_large_dividends) hide_large_dividends(function);
     expand_intrinsics(function);
     split_aggregates(function);
   }

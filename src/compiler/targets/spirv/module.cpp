@@ -60,8 +60,7 @@ class ModuleTranslator {
         return error;
     }
     module_->getOrInsertNamedMetadata("opencl.ocl.version")->addOperand(integers(context_, {2, 0}));
-    if (!kernel_.has(KernelOption::strict_math))
-      module_->getOrInsertNamedMetadata("opencl.enable.FP_CONTRACT");
+    if (kernel_.has(KernelOption::fast_math)) module_->getOrInsertNamedMetadata("opencl.enable.FP_CONTRACT");
     return Translation{std::move(module_),
                        static_cast<std::uint32_t>(std::min<std::uint64_t>(local_bytes_, UINT32_MAX))};
   }

@@ -1,5 +1,5 @@
 // Spreads variation from the items' ids along uses and control dependence, until nothing changes.
-#include "compiler/targets/cpu/uniformity.hpp"
+#include "compiler/uniformity.hpp"
 
 #include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/Analysis/PostDominators.h>
@@ -7,7 +7,7 @@
 
 #include "compiler/primitives.hpp"
 
-namespace kiln::compiler::cpu {
+namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
@@ -104,4 +104,4 @@ void Uniformity::propagate(Instruction& instruction) {
   for (PHINode& phi : join_of(block)->phis()) mark_varying(phi);
 }
 
-}  // namespace kiln::compiler::cpu
+}  // namespace kiln::compiler

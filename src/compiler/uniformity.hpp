@@ -6,7 +6,7 @@
 #include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/IR/Function.h>
 
-namespace kiln::compiler::cpu {
+namespace kiln::compiler {
 
 using Blocks = llvm::SmallSetVector<llvm::BasicBlock*, 16>;
 
@@ -44,4 +44,4 @@ class Uniformity {
   llvm::SmallVector<llvm::Instruction*> pending_;
 };
 
-}  // namespace kiln::compiler::cpu
+}  // namespace kiln::compiler
