@@ -10,7 +10,8 @@ namespace kiln::detail {
 void check_bins(const char* operation, Index bins, double low, double high) {
   if (bins < 1)
     throw Error(std::string(operation) + ": there must be at least 1 bin, not " + std::to_string(bins));
-  if (!(low < high) || !std::isfinite(high - low)) {
+  count_bytes(operation, Shape(bins), sizeof(Index));
+  if (!(low < high) || !std::isfinite(low) || !std::isfinite(high)) {
     throw Error(std::string(operation) + ": the range from " + std::to_string(low) + " to " +
                 std::to_string(high) + " is empty or not finite");
   }

@@ -15,13 +15,6 @@ KILN_DEVICE_SUITE(ArrayExpression);
 
 using Complex = std::complex<float>;
 
-/// Several expressions as one, so that they share a kernel.
-template <class T, class... E>
-auto all_of(const E&... parts) {
-  return kiln::to_host(
-      kiln::map([](auto... values) { return std::array{static_cast<T>(values)...}; }, parts...));
-}
-
 template <class A, class B>
 using SumType = typename decltype(std::declval<A>() + std::declval<B>())::value_type;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <random>
 #include <vector>
@@ -100,6 +101,13 @@ std::string layout_of(const Array<T, Rank>& array) {
     return testing::PrintToString(std::vector<Index>(values.begin(), values.end()));
   };
   return "shape " + list(array.shape()) + ", strides " + list(array.strides());
+}
+
+/// Several expressions as one, so that they share a kernel.
+template <class T, class... E>
+auto all_of(const E&... parts) {
+  return kiln::to_host(
+      kiln::map([](auto... values) { return std::array{static_cast<T>(values)...}; }, parts...));
 }
 
 /// How many allocations `action` asks for.

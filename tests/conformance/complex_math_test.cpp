@@ -19,6 +19,20 @@ std::array<std::complex<T>, 20> results_of(std::complex<T> z, std::complex<T> w)
           std::acos(z), std::atan(z), std::asinh(z),  std::acosh(z), std::atanh(z)};
 }
 
+/// The results for each value and the next.
+template <class T>
+auto results_on_device(const std::vector<std::complex<T>>& values) {
+  const auto results = kiln::empty<std::array<std::complex<T>, 20>>(std::ssize(values) - 1);
+  kiln::launch(
+      results.size(),
+      [](kiln::Item<1> item, auto results, auto z) {
+        const Index i = item.global(0);
+        results(i) = results_of(z(i), z(i + 1));
+      },
+      results, kiln::to_device(values));
+  return kiln::to_host(results);
+}
+
 template <class T>
 void expect_agreement() {
   std::mt19937 generator(1);
@@ -28,15 +42,7 @@ void expect_agreement() {
                                          {0, 2},  {-T(0), 2},  {0, -2}};
   while (values.size() < 200) values.push_back({part(generator), part(generator)});
 
-  const auto results = kiln::empty<std::array<std::complex<T>, 20>>(std::ssize(values) - 1);
-  kiln::launch(
-      results.size(),
-      [](kiln::Item<1> item, auto results, auto z) {
-        const Index i = item.global(0);
-        results(i) = results_of(z(i), z(i + 1));
-      },
-      results, kiln::to_device(values));
-  const auto found = kiln::to_host(results);
+  const auto found = results_on_device(values);
   for (std::size_t i = 0; i < found.size(); ++i) {
     const auto expected = results_of<long double>(values[i], values[i + 1]);
     for (std::size_t k = 0; k < expected.size(); ++k) {
@@ -51,6 +57,25 @@ void expect_agreement() {
 
 TEST_P(ComplexMath, FloatAgreesWithTheHost) { expect_agreement<float>(); }
 TEST_P(ComplexMath, DoubleAgreesWithTheHost) { expect_agreement<double>(); }
+
+TEST_P(ComplexMath, OverflowsOnlyIfTheResultDoes) {
+  using Complex = std::complex<float>;
+  const std::vector<Complex> values = {{88.9F, 0.8F},    {-89.6F, 0.8F}, {0.8F, 89.6F}, {3e38F, 3e38F},
+                                       {-3e38F, -2e38F}, {1e25F, -2},    {1, 1e-30F},   {1, 1}};
+  const auto found = results_on_device(values);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const auto expected = results_of<long double>(values[i], values[i + 1]);
+    for (std::size_t k = 2; k < expected.size(); ++k) {
+      const Complex rounded(expected[k]);
+      const bool representable =
+          std::isfinite(rounded.real()) && std::isfinite(rounded.imag()) && std::abs(expected[k]) > 1e-30;
+      if (k == 7 || !representable) continue;
+      EXPECT_LE(std::abs(std::complex<long double>(found[i][k]) - expected[k]),
+                16 * std::numeric_limits<float>::epsilon() * std::abs(expected[k]))
+          << "result " << k << " of " << values[i] << " is " << found[i][k] << ", not " << expected[k];
+    }
+  }
+}
 
 TEST_P(ComplexMath, ArithmeticSurvivesExtremes) {
   using Complex = std::complex<float>;

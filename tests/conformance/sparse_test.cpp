@@ -48,6 +48,8 @@ void expect_product(const std::vector<int>& lengths) {
   const auto y = kiln::ones<float>(lengths.size());
   kiln::gemv(2, csr({lengths.size(), width}, offsets, columns, values), kiln::to_device(x), -3, y);
   EXPECT_TRUE(holds(y, expected));
+  kiln::gemv(0, csr({lengths.size(), width}, offsets, columns, values), kiln::full(width, NAN), 1, y);
+  EXPECT_TRUE(holds(y, expected));
 }
 
 TEST_P(SparseProducts, AreRightForAnyRowLengths) {
@@ -139,6 +141,12 @@ TEST_P(Sparse, MapsAndReducesAsADenseMatrixDoes) {
   const auto add = [&](float amount) { return kiln::map([amount](float x) { return x * x + amount; }, a); };
   EXPECT_TRUE(holds(add(0).values(), {1, 4, 9, 16, 25}));
   EXPECT_TRUE(fails_with({"map", "not sparse"}, [&] { return add(1); }));
+}
+
+TEST_P(Sparse, AddsMixedSignsByValue) {
+  const auto a = csr({1, 1}, {0, 1}, {0}, {0});
+  const auto sum = a.with_values(kiln::to_device({-3})) + a.with_values(kiln::to_device({1U}));
+  EXPECT_TRUE(holds(sum.values(), {-2}));
 }
 
 TEST_P(Sparse, RefusesMalformedStructures) {

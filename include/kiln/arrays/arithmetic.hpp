@@ -1,231 +1,172 @@
-// The operators on arrays. Each gives an `Expression`.
+// The operators on arrays. Each gives an `Expression`, whose operands are broadcast to one shape.
 //
 // Integers wrap, and no value of theirs is undefined: dividing by zero gives 0, and a shift by the width or
-// more shifts every bit out.
+// more shifts every bit out. Real numbers are compared by value, whatever their types.
 #pragma once
 
 #include <concepts>
-#include <type_traits>
-#include <utility>
 
-#include "kiln/arrays/assign.hpp"
-#include "kiln/detail/expression/promotion.hpp"
+#include "kiln/arrays/detail/elementwise.hpp"
 
 namespace kiln {
-namespace detail {
 
-/// An integer as an unsigned one that is not promoted; anything else as it is.
-template <class T>
-decltype(auto) wrapping(const T& value) {
-  if constexpr (Integer<T>) {
-    return static_cast<std::make_unsigned_t<decltype(+value)>>(value);
-  } else {
-    return value;
-  }
+/// Sums.
+template <class A, OperandWith<A> B>
+auto operator+(const A& a, const B& b) {
+  return detail::arithmetic<detail::Add>("operator+", a, b);
+}
+/// Differences.
+template <class A, OperandWith<A> B>
+auto operator-(const A& a, const B& b) {
+  return detail::arithmetic<detail::Subtract>("operator-", a, b);
+}
+/// Products, element by element. `matmul` multiplies matrices.
+template <class A, OperandWith<A> B>
+auto operator*(const A& a, const B& b) {
+  return detail::arithmetic<detail::Multiply>("operator*", a, b);
+}
+/// Quotients. Those of integers round toward zero.
+template <class A, OperandWith<A> B>
+auto operator/(const A& a, const B& b) {
+  return detail::arithmetic<detail::Divide>("operator/", a, b);
+}
+/// Remainders of integers, with the sign of `a`.
+template <class A, OperandWith<A> B>
+auto operator%(const A& a, const B& b) {
+  static_assert(!detail::any_inexact<A, B>, "kiln: % takes integers. For floats, write fmod(a, b)");
+  return detail::arithmetic<detail::Remainder>("operator%", a, b);
 }
 
-struct Add {
-  auto operator()(const auto& a, const auto& b) const { return wrapping(a) + wrapping(b); }
-};
-struct Subtract {
-  auto operator()(const auto& a, const auto& b) const { return wrapping(a) - wrapping(b); }
-};
-struct Multiply {
-  auto operator()(const auto& a, const auto& b) const { return wrapping(a) * wrapping(b); }
-};
-struct Negate {
-  template <class T>
-  T operator()(const T& value) const {
-    return static_cast<T>(-wrapping(value));
-  }
-};
-
-template <class T>
-bool is_minus_one(const T& value) {
-  return std::is_signed_v<T> && value == static_cast<T>(-1);
+/// The bits of `a`, moved up by `b` places.
+template <class A, OperandWith<A> B>
+auto operator<<(const A& a, const B& b) {
+  return detail::bitwise<detail::Shift<true>, int>("operator<<", a, b);
+}
+/// The bits of `a`, moved down by `b` places. A negative `a` stays negative.
+template <class A, OperandWith<A> B>
+auto operator>>(const A& a, const B& b) {
+  return detail::bitwise<detail::Shift<false>, int>("operator>>", a, b);
+}
+/// The bits that are set in both.
+template <class A, OperandWith<A> B>
+auto operator&(const A& a, const B& b) {
+  return detail::bitwise<detail::BitAnd>("operator&", a, b);
+}
+/// The bits that are set in either.
+template <class A, OperandWith<A> B>
+auto operator|(const A& a, const B& b) {
+  return detail::bitwise<detail::BitOr>("operator|", a, b);
+}
+/// The bits that are set in just one.
+template <class A, OperandWith<A> B>
+auto operator^(const A& a, const B& b) {
+  return detail::bitwise<detail::BitXor>("operator^", a, b);
 }
 
-struct Divide {
-  auto operator()(const auto& a, const auto& b) const { return a / b; }
-  template <Integer T>
-  T operator()(const T& a, const T& b) const {
-    return b == 0 ? T{0} : is_minus_one(b) ? Negate{}(a) : static_cast<T>(a / b);
-  }
-};
-struct Remainder {
-  auto operator()(const auto& a, const auto& b) const { return a % b; }
-  template <Integer T>
-  T operator()(const T& a, const T& b) const {
-    return b == 0 || is_minus_one(b) ? T{0} : static_cast<T>(a % b);
-  }
-};
-
-template <bool left>
-struct Shift {
-  template <Integer T>
-  T operator()(const T& value, const T& bits) const {
-    constexpr unsigned width = 8 * sizeof(T);
-    if (wrapping(bits) >= width)
-      return static_cast<T>(!left && std::is_signed_v<T> ? value >> (width - 1) : 0);
-    return left ? static_cast<T>(wrapping(value) << bits) : static_cast<T>(value >> bits);
-  }
-};
-
-struct Invert {
-  bool operator()(bool value) const { return !value; }
-  template <class T>
-  T operator()(const T& value) const {
-    return static_cast<T>(~value);
-  }
-};
-struct Not {
-  bool operator()(const auto& value) const { return !static_cast<bool>(value); }
-};
-
-// Integers are compared by value, whatever their types.
-
-struct Equal {
-  bool operator()(const auto& a, const auto& b) const { return a == b; }
-  template <std::integral A, std::integral B>
-  bool operator()(const A& a, const B& b) const {
-    return std::cmp_equal(static_cast<Comparable<A>>(a), static_cast<Comparable<B>>(b));
-  }
-};
-struct NotEqual {
-  bool operator()(const auto& a, const auto& b) const { return !Equal{}(a, b); }
-};
-template <bool or_equal>
-struct Less {
-  template <class A, class B>
-  bool operator()(const A& a, const B& b) const {
-    if constexpr (std::integral<A> && std::integral<B>) {
-      return std::cmp_less(static_cast<Comparable<A>>(a), static_cast<Comparable<B>>(b)) ||
-             (or_equal && Equal{}(a, b));
-    } else if constexpr (or_equal) {
-      return a <= b;
-    } else {
-      return a < b;
-    }
-  }
-};
-
-template <bool or_equal>
-struct Greater {
-  bool operator()(const auto& a, const auto& b) const { return Less<or_equal>{}(b, a); }
-};
-
-struct Choose {
-  template <class T>
-  T operator()(const auto& condition, const T& a, const T& b) const {
-    return static_cast<bool>(condition) ? a : b;
-  }
-};
-
-/// Arithmetic on two `bool`s counts them, as in C++.
-template <class Op, class A, class B>
-auto express_arithmetic(const char* operation, const A& a, const B& b) {
-  if constexpr (std::same_as<ValueOf<A>, bool> && std::same_as<ValueOf<B>, bool>) {
-    return detail::express_in<int, Op>(operation, a, b);
-  } else {
-    return detail::express_promoted<Op>(operation, a, b);
-  }
+/// Where the elements are equal. `equal` compares whole arrays.
+template <class A, OperandWith<A> B>
+auto operator==(const A& a, const B& b) {
+  return detail::comparison<detail::Equal>("operator==", a, b);
+}
+/// Where the elements differ, or either is NaN.
+template <class A, OperandWith<A> B>
+auto operator!=(const A& a, const B& b) {
+  return detail::comparison<detail::NotEqual>("operator!=", a, b);
+}
+/// Where `a` is less than `b`.
+template <class A, OperandWith<A> B>
+auto operator<(const A& a, const B& b) {
+  return detail::comparison<detail::Less<false>>("operator<", a, b);
+}
+/// Where `a` is at most `b`.
+template <class A, OperandWith<A> B>
+auto operator<=(const A& a, const B& b) {
+  return detail::comparison<detail::Less<true>>("operator<=", a, b);
+}
+/// Where `a` is greater than `b`.
+template <class A, OperandWith<A> B>
+auto operator>(const A& a, const B& b) {
+  return detail::comparison<detail::Greater<false>>("operator>", a, b);
+}
+/// Where `a` is at least `b`.
+template <class A, OperandWith<A> B>
+auto operator>=(const A& a, const B& b) {
+  return detail::comparison<detail::Greater<true>>("operator>=", a, b);
+}
+/// Where both are true, or not zero. Both are computed everywhere.
+template <class A, OperandWith<A> B>
+auto operator&&(const A& a, const B& b) {
+  return detail::express_in<bool, detail::LogicalAnd>("operator&&", a, b);
+}
+/// Where either is true, or not zero. Both are computed everywhere.
+template <class A, OperandWith<A> B>
+auto operator||(const A& a, const B& b) {
+  return detail::express_in<bool, detail::LogicalOr>("operator||", a, b);
 }
 
-template <class Op, class A, class B>
-auto express_comparison(const char* operation, const A& a, const B& b) {
-  if constexpr (std::integral<ValueOf<A>> && std::integral<ValueOf<B>>) {
-    return detail::express(operation, Op{}, a, b);
-  } else {
-    return detail::express_promoted<Op>(operation, a, b);
-  }
-}
-
-template <class Op, class A, class B>
-auto express_logical(const char* operation, const A& a, const B& b) {
-  return detail::express_in<bool, Op>(operation, a, b);
-}
-
-/// What `minimum(a, b)` and `maximum(a, b)` do with arrays.
-template <bool greater, class A, class B>
-  requires Operands<A, B>
-auto elementwise_extremum(const Extremum<greater>& /*op*/, const A& a, const B& b) {
-  return detail::express_promoted<Extremum<greater>>(greater ? "maximum" : "minimum", a, b);
-}
-
-template <class T, class A>
-decltype(auto) as_type(const char* operation, const A& operand) {
-  if constexpr (!ArrayLike<A> || std::same_as<ValueOf<A>, T>) {
-    return detail::promote_scalar<T>(operation, operand);
-  } else {
-    return kiln::astype<T>(operand);
-  }
-}
-
-template <class Mode, class T, int Rank, class E>
-const Array<T, Rank>& update(Mode mode, const char* operation, const Array<T, Rank>& array, const E& result) {
-  assign_elements(mode, {operation, nullptr}, array, result);
-  return array;
-}
-
-}  // namespace detail
-
-#define KILN_DETAIL_BINARY(symbol, express, Op)                   \
-  template <class A, class B>                                     \
-    requires detail::Operands<A, B>                               \
-  [[nodiscard]] auto operator symbol(const A& a, const B& b) {    \
-    return detail::express<detail::Op>("operator" #symbol, a, b); \
-  }
-
-#define KILN_DETAIL_UPDATING(symbol, express, Op)                                              \
-  KILN_DETAIL_BINARY(symbol, express, Op)                                                      \
-  template <class Mode = detail::Mode, class T, int Rank, detail::Term B>                      \
-  const Array<T, Rank>& operator symbol## = (const Array<T, Rank>& a, const B& b) {            \
-    const char* const operation = "operator" #symbol "=";                                      \
-    return detail::update(Mode{}, operation, a, detail::express<detail::Op>(operation, a, b)); \
-  }
-
-KILN_DETAIL_UPDATING(+, express_arithmetic, Add)
-KILN_DETAIL_UPDATING(-, express_arithmetic, Subtract)
-KILN_DETAIL_UPDATING(*, express_arithmetic, Multiply)
-KILN_DETAIL_UPDATING(/, express_arithmetic, Divide)
-KILN_DETAIL_UPDATING(%, express_arithmetic, Remainder)
-KILN_DETAIL_UPDATING(<<, express_arithmetic, Shift<true>)
-KILN_DETAIL_UPDATING(>>, express_arithmetic, Shift<false>)
-KILN_DETAIL_UPDATING(&, express_promoted, BitAnd)
-KILN_DETAIL_UPDATING(|, express_promoted, BitOr)
-KILN_DETAIL_UPDATING(^, express_promoted, BitXor)
-KILN_DETAIL_BINARY(==, express_comparison, Equal)
-KILN_DETAIL_BINARY(!=, express_comparison, NotEqual)
-KILN_DETAIL_BINARY(<, express_comparison, Less<false>)
-KILN_DETAIL_BINARY(<=, express_comparison, Less<true>)
-KILN_DETAIL_BINARY(>, express_comparison, Greater<false>)
-KILN_DETAIL_BINARY(>=, express_comparison, Greater<true>)
-KILN_DETAIL_BINARY(&&, express_logical, LogicalAnd)
-KILN_DETAIL_BINARY(||, express_logical, LogicalOr)
-
-#undef KILN_DETAIL_BINARY
-#undef KILN_DETAIL_UPDATING
-
+/// Negated elements. A `bool` counts as an `int`.
 template <ArrayLike E>
-[[nodiscard]] auto operator-(const E& source) {
-  if constexpr (std::same_as<typename E::value_type, bool>) {
-    return 0 - source;
-  } else {
-    return detail::express("operator-", detail::Negate{}, source);
-  }
+auto operator-(const E& a) {
+  using T = std::conditional_t<std::same_as<typename E::value_type, bool>, int, typename E::value_type>;
+  return detail::express_in<T, detail::Negate>("operator-", a);
 }
+/// Inverted bits, or the opposite of a mask.
 template <ArrayLike E>
-[[nodiscard]] auto operator~(const E& source) {
-  return detail::express("operator~", detail::Invert{}, source);
+auto operator~(const E& a) {
+  static_assert(!detail::any_inexact<E>, "kiln: ~ takes integers or bools. Write !a or -a");
+  return detail::express("operator~", detail::Invert{}, a);
 }
-template <ArrayLike E>
-[[nodiscard]] auto operator!(const E& source) {
-  return detail::express("operator!", detail::Not{}, source);
+/// Where the elements are false, or zero.
+auto operator!(const ArrayLike auto& a) { return detail::express("operator!", detail::Not{}, a); }
+
+inline namespace KILN_DETAIL_MODE {
+
+/// Writes `a + b` to the elements of `a`.
+auto& operator+=(const ArrayLike auto& a, const ArrayOrScalar auto& b) {
+  return detail::update("operator+=", a, a + b);
 }
+/// Writes `a - b` to the elements of `a`.
+auto& operator-=(const ArrayLike auto& a, const ArrayOrScalar auto& b) {
+  return detail::update("operator-=", a, a - b);
+}
+/// Writes `a * b` to the elements of `a`.
+auto& operator*=(const ArrayLike auto& a, const ArrayOrScalar auto& b) {
+  return detail::update("operator*=", a, a * b);
+}
+/// Writes `a / b` to the elements of `a`.
+auto& operator/=(const ArrayLike auto& a, const ArrayOrScalar auto& b) {
+  return detail::update("operator/=", a, a / b);
+}
+/// Writes `a % b` to the elements of `a`.
+auto& operator%=(const ArrayLike auto& a, const ArrayOrScalar auto& b) {
+  return detail::update("operator%=", a, a % b);
+}
+/// Writes `a << b` to the elements of `a`.
+auto& operator<<=(const ArrayLike auto& a, const ArrayOrScalar auto& b) {
+  return detail::update("operator<<=", a, a << b);
+}
+/// Writes `a >> b` to the elements of `a`.
+auto& operator>>=(const ArrayLike auto& a, const ArrayOrScalar auto& b) {
+  return detail::update("operator>>=", a, a >> b);
+}
+/// Writes `a & b` to the elements of `a`.
+auto& operator&=(const ArrayLike auto& a, const ArrayOrScalar auto& b) {
+  return detail::update("operator&=", a, a & b);
+}
+/// Writes `a | b` to the elements of `a`.
+auto& operator|=(const ArrayLike auto& a, const ArrayOrScalar auto& b) {
+  return detail::update("operator|=", a, a | b);
+}
+/// Writes `a ^ b` to the elements of `a`.
+auto& operator^=(const ArrayLike auto& a, const ArrayOrScalar auto& b) {
+  return detail::update("operator^=", a, a ^ b);
+}
+
+}  // namespace KILN_DETAIL_MODE
 
 /// The elements of `a` where `condition` holds, and of `b` elsewhere. Both are computed everywhere.
-template <ArrayLike C, detail::Term A, detail::Term B>
-[[nodiscard]] auto where(const C& condition, const A& a, const B& b) {
+template <ArrayOrScalar A, ArrayOrScalar B>
+auto where(const ArrayLike auto& condition, const A& a, const B& b) {
   if constexpr (detail::Numbers<A, B>) {
     using T = detail::Promoted<A, B>;
     return detail::express("where", detail::Choose{}, condition, detail::as_type<T>("where", a),
@@ -236,10 +177,9 @@ template <ArrayLike C, detail::Term A, detail::Term B>
 }
 
 /// The elements, raised to `low` and then lowered to `high`. A NaN stays one.
-template <ArrayLike E, detail::Term Low, detail::Term High>
-[[nodiscard]] auto clamp(const E& source, const Low& low, const High& high) {
-  return detail::express_promoted<detail::Extremum<false>>(
-      "clamp", detail::express_promoted<detail::Extremum<true>>("clamp", source, low), high);
+auto clamp(const ArrayLike auto& a, const ArrayOrScalar auto& low, const ArrayOrScalar auto& high) {
+  return detail::elementwise_extremum(minimum, detail::elementwise_extremum(maximum, a, low, "clamp"), high,
+                                      "clamp");
 }
 
 }  // namespace kiln

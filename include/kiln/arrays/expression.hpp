@@ -155,7 +155,7 @@ struct ExpressionView {
 /// `F` applied to the elements of arrays, expressions and scalars, broadcast to one shape. It shares its
 /// arrays, so it stays valid for as long as it is kept, and it reads them when it is used.
 template <class F, class... Parts>
-class Expression {
+class [[nodiscard]] Expression {
   static_assert(detail::check_callable<F>());
   static_assert(std::is_invocable_v<const F&, const typename Parts::value_type&...>,
                 "kiln: the function is not mutable, and takes one element of each operand, by value or const "

@@ -9,6 +9,7 @@
 #include "kiln/arrays/options.hpp"
 #include "kiln/detail/algorithms/lines.hpp"
 #include "kiln/detail/expression/flat.hpp"
+#include "kiln/detail/expression/promotion.hpp"
 #include "kiln/kernel/atomic.hpp"
 #include "kiln/loops/parallel_for.hpp"
 
@@ -82,6 +83,10 @@ auto gather_elements(Submission&& submission, const E& source, const I& indices,
 template <bool adds, class T, int Rank, ArrayLike I, class E, class... O>
 void scatter_elements(Submission&& submission, const Array<T, Rank>& destination, const I& indices,
                       const E& values, const O&... options) {
+  static_assert(
+      !adds || kind_of<ValueOf<E>> <= kind_of<T>,
+      "kiln: the array cannot hold the fractions that scatter_add would add. Give it floating-point "
+      "elements, or convert the values with kiln::astype");
   const auto shape = detail::picked_shape(submission.operation(), destination.shape(), indices, options...);
   if constexpr (!ArrayLike<E>) {
     const auto repeated = kiln::map([value = convert<T>(values)](Index) { return value; }, Ramp(shape));

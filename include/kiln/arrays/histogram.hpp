@@ -7,10 +7,11 @@
 #include <concepts>
 #include <cstdint>
 
-#include "kiln/arrays/creation.hpp"
 #include "kiln/arrays/options.hpp"
+#include "kiln/arrays/sequences.hpp"
 #include "kiln/detail/algorithms/launching.hpp"
 #include "kiln/detail/expression/flat.hpp"
+#include "kiln/group/partition_point.hpp"
 #include "kiln/kernel/atomic.hpp"
 #include "kiln/loops/parallel_for.hpp"
 
@@ -34,22 +35,25 @@ struct BinPlan {
 /// `kernel` is null on the CPU.
 BinPlan plan_bins(const Submission& submission, const KernelInfo* kernel, Index size, Index bins);
 
-/// Throws unless there are bins, and `low` is below `high` by a finite amount.
+/// Throws unless there are bins, and `low` is below `high`, and both are finite.
 void check_bins(const char* operation, Index bins, double low, double high);
 
 #pragma GCC visibility pop
 
-/// The bin of a value among equal ones from `low` to `high`; -1 if it is outside.
+/// The bin of a value among equal ones; -1 if it is outside. Division only guesses it, and the edges decide.
 template <class Real>
 struct EvenBins {
-  Real low, high;
+  const Real* edges;
   Index bins;
+  Real low, high;
 
   Index operator()(const auto& element) const {
     const auto value = static_cast<Real>(element);
     if (!(value >= low && value <= high)) return -1;
-    return lesser(kiln::saturating_cast<Index>((value - low) * static_cast<Real>(bins) / (high - low)),
-                  bins - 1);
+    const Real part = (value / 2 - low / 2) / (high / 2 - low / 2);  // halves, whose differences are finite
+    const Index guess = lesser(kiln::saturating_cast<Index>(part * static_cast<Real>(bins)), bins - 1);
+    if (edges[guess] <= value && value < edges[guess + 1]) return guess;
+    return partition_point(Index{1}, bins, [&](Index k) { return edges[k] <= value; }) - 1;
   }
 };
 
@@ -131,8 +135,12 @@ template <ArrayLike E>
 Array<Index> count_even_bins(Submission&& submission, const E& source, Index bins, double low, double high) {
   using T = typename E::value_type;
   using Real = std::conditional_t<(Floating<T> && sizeof(T) <= 4), float, double>;
-  check_bins(submission.operation(), bins, static_cast<Real>(low), static_cast<Real>(high));
-  const EvenBins<Real> bin_of{static_cast<Real>(low), static_cast<Real>(high), bins};
+  const char* const operation = submission.operation();
+  check_bins(operation, bins, static_cast<Real>(low), static_cast<Real>(high));
+  detail::use(submission, source);
+  const Array<Real> edges =
+      detail::progression<Real>(operation, submission.queue(), reals_between(operation, low, high, bins + 1));
+  const EvenBins<Real> bin_of{edges.data(), bins, static_cast<Real>(low), static_cast<Real>(high)};
   return detail::count_bins(std::move(submission), kiln::map(bin_of, source), bins);
 }
 

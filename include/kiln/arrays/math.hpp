@@ -9,216 +9,121 @@
 #include "kiln/arrays/arithmetic.hpp"
 
 namespace kiln {
-namespace detail {
 
-/// The compiler's builtins spare every program the reading of <cmath>.
-#define KILN_DETAIL_SCALAR_FUNCTION(name, builtin)                                             \
-  struct name##_of {                                                                           \
-    template <class T, class... More>                                                          \
-    auto operator()(const T& value, const More&... more) const {                               \
-      if constexpr (std::same_as<T, double>) {                                                 \
-        return __builtin_##builtin(value, more...);                                            \
-      } else if constexpr (Floating<T>) {                                                      \
-        return __builtin_##builtin##f(static_cast<float>(value), static_cast<float>(more)...); \
-      } else {                                                                                 \
-        return name(value, more...);                                                           \
-      }                                                                                        \
-    }                                                                                          \
-  };
+/// Square roots.
+auto sqrt(const ArrayLike auto& a) { return detail::inexact<detail::Sqrt>("sqrt", a); }
+/// Cube roots.
+auto cbrt(const ArrayLike auto& a) { return detail::inexact<detail::Cbrt>("cbrt", a); }
+/// Powers of e.
+auto exp(const ArrayLike auto& a) { return detail::inexact<detail::Exp>("exp", a); }
+/// Powers of 2.
+auto exp2(const ArrayLike auto& a) { return detail::inexact<detail::Exp2>("exp2", a); }
+/// `exp(a) - 1`, with all its digits near 0.
+auto expm1(const ArrayLike auto& a) { return detail::inexact<detail::Expm1>("expm1", a); }
+/// Natural logarithms.
+auto log(const ArrayLike auto& a) { return detail::inexact<detail::Log>("log", a); }
+/// Logarithms to base 2.
+auto log2(const ArrayLike auto& a) { return detail::inexact<detail::Log2>("log2", a); }
+/// Logarithms to base 10.
+auto log10(const ArrayLike auto& a) { return detail::inexact<detail::Log10>("log10", a); }
+/// `log(1 + a)`, with all its digits near 0.
+auto log1p(const ArrayLike auto& a) { return detail::inexact<detail::Log1p>("log1p", a); }
 
-template <class Op, class A, class B>
-auto express_inexact(const char* operation, const A& a, const B& b) {
-  return detail::express_in<Inexact<Promoted<A, B>>, Op>(operation, a, b);
+/// Sines of angles in radians.
+auto sin(const ArrayLike auto& a) { return detail::inexact<detail::Sin>("sin", a); }
+/// Cosines.
+auto cos(const ArrayLike auto& a) { return detail::inexact<detail::Cos>("cos", a); }
+/// Tangents.
+auto tan(const ArrayLike auto& a) { return detail::inexact<detail::Tan>("tan", a); }
+/// Inverse sines.
+auto asin(const ArrayLike auto& a) { return detail::inexact<detail::Asin>("asin", a); }
+/// Inverse cosines.
+auto acos(const ArrayLike auto& a) { return detail::inexact<detail::Acos>("acos", a); }
+/// Inverse tangents.
+auto atan(const ArrayLike auto& a) { return detail::inexact<detail::Atan>("atan", a); }
+/// Hyperbolic sines.
+auto sinh(const ArrayLike auto& a) { return detail::inexact<detail::Sinh>("sinh", a); }
+/// Hyperbolic cosines.
+auto cosh(const ArrayLike auto& a) { return detail::inexact<detail::Cosh>("cosh", a); }
+/// Hyperbolic tangents.
+auto tanh(const ArrayLike auto& a) { return detail::inexact<detail::Tanh>("tanh", a); }
+/// Inverse hyperbolic sines.
+auto asinh(const ArrayLike auto& a) { return detail::inexact<detail::Asinh>("asinh", a); }
+/// Inverse hyperbolic cosines.
+auto acosh(const ArrayLike auto& a) { return detail::inexact<detail::Acosh>("acosh", a); }
+/// Inverse hyperbolic tangents.
+auto atanh(const ArrayLike auto& a) { return detail::inexact<detail::Atanh>("atanh", a); }
+
+/// The error function.
+auto erf(const ArrayLike auto& a) { return detail::inexact<detail::Erf>("erf", a); }
+/// `1 - erf(a)`, with all its digits for large `a`.
+auto erfc(const ArrayLike auto& a) { return detail::inexact<detail::Erfc>("erfc", a); }
+/// The gamma function.
+auto tgamma(const ArrayLike auto& a) { return detail::inexact<detail::Tgamma>("tgamma", a); }
+/// The logarithm of the magnitude of the gamma function.
+auto lgamma(const ArrayLike auto& a) { return detail::inexact<detail::Lgamma>("lgamma", a); }
+
+/// Rounded down. Like the next four, it leaves integers as they are.
+auto floor(const ArrayLike auto& a) { return detail::rounding<detail::Floor>("floor", a); }
+/// Rounded up.
+auto ceil(const ArrayLike auto& a) { return detail::rounding<detail::Ceil>("ceil", a); }
+/// Rounded toward zero.
+auto trunc(const ArrayLike auto& a) { return detail::rounding<detail::Trunc>("trunc", a); }
+/// Rounded to the nearest whole number, with halves away from zero.
+auto round(const ArrayLike auto& a) { return detail::rounding<detail::Round>("round", a); }
+/// Rounded to the nearest whole number, with halves to the even one.
+auto rint(const ArrayLike auto& a) { return detail::rounding<detail::Rint>("rint", a); }
+
+/// The angle of the point `(b, a)`, from -pi to pi.
+template <class A, OperandWith<A> B>
+auto atan2(const A& a, const B& b) {
+  return detail::inexact<detail::Atan2>("atan2", a, b);
+}
+/// `sqrt(a * a + b * b)`, which overflows only if the result does.
+template <class A, OperandWith<A> B>
+auto hypot(const A& a, const B& b) {
+  return detail::inexact<detail::Hypot>("hypot", a, b);
+}
+/// The magnitude of `a` with the sign of `b`.
+template <class A, OperandWith<A> B>
+auto copysign(const A& a, const B& b) {
+  return detail::inexact<detail::Copysign>("copysign", a, b);
+}
+/// The remainder of `a / b`, with the sign of `a`.
+template <class A, OperandWith<A> B>
+auto fmod(const A& a, const B& b) {
+  using T = detail::Promoted<A, B>;
+  if constexpr (std::integral<T> && sizeof(T) == 8) {
+    return detail::express("fmod", detail::IntegerFmod<T>{}, detail::as_type<T>("fmod", a),
+                           detail::as_type<T>("fmod", b));
+  } else {
+    return detail::inexact<detail::Fmod>("fmod", a, b);
+  }
+}
+/// `base` to the power of `exponent`. Two integers give an integer.
+template <class A, OperandWith<A> B>
+auto pow(const A& base, const B& exponent) {
+  return detail::arithmetic<detail::Power>("pow", base, exponent);
 }
 
-/// Rounding leaves integers as they are.
-template <class Op>
-struct Rounding {
-  template <class T>
-  T operator()(const T& value) const {
-    if constexpr (std::integral<T>) {
-      return value;
-    } else {
-      return static_cast<T>(Op{}(value));
-    }
-  }
-};
-
-template <class Op, class E>
-auto express_function(const char* operation, const E& source) {
-  return detail::express_in<Inexact<ValueOf<E>>, Op>(operation, source);
+/// Magnitudes. Those of complex numbers are real.
+auto abs(const ArrayLike auto& a) { return detail::express("abs", detail::Magnitude{}, a); }
+/// -1, 0 or 1, and NaN for a NaN.
+template <ArrayLike E>
+auto sign(const E& a) {
+  return detail::express_in<typename E::value_type, detail::Sign>("sign", a);
 }
-
-template <class Op, class E>
-auto express_rounding(const char* operation, const E& source) {
-  return detail::express(operation, Rounding<Op>{}, source);
-}
-
-KILN_DETAIL_SCALAR_FUNCTION(abs, fabs)
-KILN_DETAIL_SCALAR_FUNCTION(pow, pow)
-
-struct Magnitude {
-  template <class T>
-  Real<T> operator()(const T& value) const {
-    if constexpr (std::unsigned_integral<T>) {
-      return value;
-    } else if constexpr (std::integral<T>) {
-      return value < 0 ? Negate{}(value) : value;
-    } else {
-      return static_cast<Real<T>>(abs_of{}(value));
-    }
-  }
-};
-
-struct Power : pow_of {
-  using pow_of::operator();
-
-  /// A negative power is a quotient, rounded toward zero.
-  template <Integer T>
-  T operator()(const T& base, const T& exponent) const {
-    if (std::is_signed_v<T> && exponent < T{1} && exponent != 0 && base != 1 && !is_minus_one(base)) return 0;
-    auto factor = wrapping(base);
-    decltype(factor) product = 1;
-    for (auto bits = wrapping(exponent); bits != 0; bits >>= 1, factor *= factor) {
-      if ((bits & 1) != 0) product *= factor;
-    }
-    return static_cast<T>(product);
-  }
-};
-
-struct Sign {
-  template <class T>
-  T operator()(const T& value) const {
-    return is_nan(value) ? value : static_cast<T>(int{value > T{0}} - int{value < T{0}});
-  }
-};
-
-struct IsNan {
-  bool operator()(const auto& value) const { return is_nan(value); }
-  template <Complex T>
-  bool operator()(const T& value) const {
-    return is_nan(value.real()) || is_nan(value.imag());
-  }
-};
-
-struct IsInfinite {
-  template <class T>
-  bool operator()(const T& value) const {
-    if constexpr (Complex<T>) {
-      return (*this)(value.real()) || (*this)(value.imag());
-    } else {
-      return std::numeric_limits<T>::has_infinity && Magnitude{}(value) == std::numeric_limits<T>::infinity();
-    }
-  }
-};
-
-struct IsFinite {
-  bool operator()(const auto& value) const { return !IsNan{}(value) && !IsInfinite{}(value); }
-};
-
-template <bool imaginary>
-struct Component {
-  template <class T>
-  Real<T> operator()(const T& value) const {
-    if constexpr (Complex<T>) {
-      return imaginary ? value.imag() : value.real();
-    } else {
-      return imaginary ? T{0} : value;
-    }
-  }
-};
-
-struct Conjugate {
-  template <class T>
-  T operator()(const T& value) const {
-    if constexpr (Complex<T>) {
-      return {value.real(), -value.imag()};
-    } else {
-      return value;
-    }
-  }
-};
-
-}  // namespace detail
-
-#define KILN_DETAIL_UNARY(name, express)                      \
-  namespace detail {                                          \
-  KILN_DETAIL_SCALAR_FUNCTION(name, name)                     \
-  }                                                           \
-  template <ArrayLike E>                                      \
-  [[nodiscard]] auto name(const E& source) {                  \
-    return detail::express<detail::name##_of>(#name, source); \
-  }
-
-#define KILN_DETAIL_BINARY(name)                                    \
-  namespace detail {                                                \
-  KILN_DETAIL_SCALAR_FUNCTION(name, name)                           \
-  }                                                                 \
-  template <class A, class B>                                       \
-    requires detail::Operands<A, B>                                 \
-  [[nodiscard]] auto name(const A& a, const B& b) {                 \
-    return detail::express_inexact<detail::name##_of>(#name, a, b); \
-  }
-
-#define KILN_DETAIL_MAPPED(name, Op)                     \
-  template <ArrayLike E>                                 \
-  [[nodiscard]] auto name(const E& source) {             \
-    return detail::express(#name, detail::Op{}, source); \
-  }
-
-KILN_DETAIL_UNARY(sqrt, express_function)
-KILN_DETAIL_UNARY(cbrt, express_function)
-KILN_DETAIL_UNARY(exp, express_function)
-KILN_DETAIL_UNARY(exp2, express_function)
-KILN_DETAIL_UNARY(expm1, express_function)
-KILN_DETAIL_UNARY(log, express_function)
-KILN_DETAIL_UNARY(log2, express_function)
-KILN_DETAIL_UNARY(log10, express_function)
-KILN_DETAIL_UNARY(log1p, express_function)
-KILN_DETAIL_UNARY(sin, express_function)
-KILN_DETAIL_UNARY(cos, express_function)
-KILN_DETAIL_UNARY(tan, express_function)
-KILN_DETAIL_UNARY(asin, express_function)
-KILN_DETAIL_UNARY(acos, express_function)
-KILN_DETAIL_UNARY(atan, express_function)
-KILN_DETAIL_UNARY(sinh, express_function)
-KILN_DETAIL_UNARY(cosh, express_function)
-KILN_DETAIL_UNARY(tanh, express_function)
-KILN_DETAIL_UNARY(asinh, express_function)
-KILN_DETAIL_UNARY(acosh, express_function)
-KILN_DETAIL_UNARY(atanh, express_function)
-KILN_DETAIL_UNARY(erf, express_function)
-KILN_DETAIL_UNARY(erfc, express_function)
-KILN_DETAIL_UNARY(tgamma, express_function)
-KILN_DETAIL_UNARY(lgamma, express_function)
-KILN_DETAIL_UNARY(floor, express_rounding)
-KILN_DETAIL_UNARY(ceil, express_rounding)
-KILN_DETAIL_UNARY(trunc, express_rounding)
-KILN_DETAIL_UNARY(round, express_rounding)
-KILN_DETAIL_UNARY(rint, express_rounding)
-KILN_DETAIL_BINARY(atan2)
-KILN_DETAIL_BINARY(hypot)
-KILN_DETAIL_BINARY(fmod)
-KILN_DETAIL_BINARY(copysign)
-KILN_DETAIL_MAPPED(abs, Magnitude)
-KILN_DETAIL_MAPPED(sign, Sign)
-KILN_DETAIL_MAPPED(isnan, IsNan)
-KILN_DETAIL_MAPPED(isinf, IsInfinite)
-KILN_DETAIL_MAPPED(isfinite, IsFinite)
-KILN_DETAIL_MAPPED(real, Component<false>)
-KILN_DETAIL_MAPPED(imag, Component<true>)
-KILN_DETAIL_MAPPED(conj, Conjugate)
-
-#undef KILN_DETAIL_SCALAR_FUNCTION
-#undef KILN_DETAIL_UNARY
-#undef KILN_DETAIL_BINARY
-#undef KILN_DETAIL_MAPPED
-
-/// Two integers give an integer.
-template <class A, class B>
-  requires detail::Operands<A, B>
-[[nodiscard]] auto pow(const A& base, const B& exponent) {
-  return detail::express_arithmetic<detail::Power>("pow", base, exponent);
-}
+/// Where an element, or a part of a complex one, is NaN.
+auto isnan(const ArrayLike auto& a) { return detail::express("isnan", detail::IsNan{}, a); }
+/// Where an element, or a part of a complex one, is infinite.
+auto isinf(const ArrayLike auto& a) { return detail::express("isinf", detail::IsInfinite{}, a); }
+/// Where an element is neither infinite nor NaN.
+auto isfinite(const ArrayLike auto& a) { return detail::express("isfinite", detail::IsFinite{}, a); }
+/// Real parts.
+auto real(const ArrayLike auto& a) { return detail::express("real", detail::Component<false>{}, a); }
+/// Imaginary parts, which are 0 for real numbers.
+auto imag(const ArrayLike auto& a) { return detail::express("imag", detail::Component<true>{}, a); }
+/// Complex conjugates. Real numbers stay as they are.
+auto conj(const ArrayLike auto& a) { return detail::express("conj", detail::Conjugate{}, a); }
 
 }  // namespace kiln

@@ -17,6 +17,10 @@ namespace detail {
 template <class E, int Rank>
 concept OfRank = ArrayLike<E> && E::rank == Rank;
 
+/// What two factors are multiplied in, for a product that is added to elements of type `T`.
+template <class A, class B, class T>
+using FactorOf = typename Common<Promoted<A, B>, T>::type;
+
 template <bool upper>
 struct KeepTriangle {
   Index offset;
@@ -24,17 +28,6 @@ struct KeepTriangle {
   template <class T>
   T operator()(const T& value, Index diagonal) const {
     return (upper ? diagonal >= offset : diagonal <= offset) ? value : zero<T>();
-  }
-};
-
-/// `alpha * product + beta * old`, where `old` is ignored if `beta` is 0.
-template <class T, class Sum>
-struct Blend {
-  Sum alpha, beta;
-
-  T operator()(const Sum& product, const T& old) const {
-    const Sum kept = beta == Sum{} ? Sum{} : Product<Sum>::multiply_add(beta, static_cast<Sum>(old), Sum{});
-    return static_cast<T>(Product<Sum>::multiply_add(alpha, product, kept));
   }
 };
 
@@ -56,8 +49,10 @@ void multiply_into(Submission& submission, const std::type_identity_t<Sum>& alph
   check_factors(submission.operation(), a.shape(), b.shape());
   check_shape(submission.operation(), c.shape(), Shape(a.extent(0), b.extent(1)));
   use_operands(submission, detail::operands_of(a, b, c));
-  const Array<T, 2> left = detail::materialize_as<T>(submission, a);
-  const Array<T, 2> right = detail::materialize_as<T>(submission, b);
+  // With no terms, the NaNs of the factors cannot reach the result.
+  const Slice terms{0, alpha == Sum{} ? 0 : a.extent(1)};
+  const Array<T, 2> left = detail::materialize_as<T>(submission, a).slice(Slice{}, terms);
+  const Array<T, 2> right = detail::materialize_as<T>(submission, b).slice(terms);
   const Output output(submission, c, detail::operands_of(left, right), Writing::strided,
                       repacking_kernel<T>());
   if (c.empty()) return;
@@ -143,8 +138,7 @@ void solve_in_place(Submission& submission, const Array<T, 2>& a, const Array<T,
     const auto substitute = [size](Index column, View<const T, 2> factors, View<T, 2> values) {
       for_each_rolled(size, [&](Index i) {
         T rest = values(i, column);
-        for (Index k = 0; k < i; ++k)
-          rest = Product<T>::multiply_add(-factors(i, k), values(k, column), rest);
+        for (Index k = 0; k < i; ++k) rest = detail::multiply_add(-factors(i, k), values(k, column), rest);
         values(i, column) = rest / factors(i, i);
       });
     };
@@ -173,29 +167,35 @@ auto solve_triangular_of(Submission&& submission, const A& a, const B& b, Triang
   return x;
 }
 
-template <OfRank<2> E>
-auto cov_of(Submission&& submission, const E& source, Correction correction = {1}) {
-  using T = MeanOf<E>;
+/// `factor` times the sums of products of the rows' scaled deviations; and the rows' scaled means.
+template <class E, class T = MeanOf<E>>
+auto deviation_products(Submission& submission, const E& source, Real<T> factor) {
   const auto means =
       detail::means_in_place(submission, source, detail::removal_of("", source.shape(), Axis{1}));
-  const Array<T, 2> centred = detail::materialize(submission, kiln::astype<T>(source) - means);
-  Array<T, 2> result({source.extent(0), source.extent(0)}, centred.device());
-  const T scale = Average{correction.value}(T{1}, source.extent(1));
+  const Array<T, 2> centred = detail::materialize(submission, kiln::map(Deviate{}, source, means));
+  const Array<T, 2> products({source.extent(0), source.extent(0)}, centred.device());
   if constexpr (Complex<T>) {
-    detail::multiply_into(submission, scale, centred, kiln::conj(centred.transposed()), 0, result);
+    detail::multiply_into(submission, factor, centred, kiln::conj(centred.transposed()), 0, products);
   } else {
-    detail::multiply_into(submission, scale, centred, centred.transposed(), 0, result);
+    detail::multiply_into(submission, factor, centred, centred.transposed(), 0, products);
   }
-  return result;
+  return std::pair{products, means};
+}
+
+template <OfRank<2> E>
+auto cov_of(Submission&& submission, const E& source, Correction correction = {1}) {
+  const auto [products, means] = detail::deviation_products(
+      submission, source, 1 / degrees_of_freedom<Real<MeanOf<E>>>(source.extent(1), correction.value));
+  return detail::evaluate<MeanOf<E>>(std::move(submission),
+                                     kiln::map(Unscale{}, products, means, means.transposed()));
 }
 
 template <OfRank<2> E>
 auto corrcoef_of(Submission&& submission, const E& source) {
-  detail::use(submission, source);
-  const auto covariances = detail::cov_of({submission.operation(), &submission.queue()}, source);
-  const auto variances = covariances.diagonal();
+  const auto products = detail::deviation_products(submission, source, 1).first;
   return detail::evaluate<MeanOf<E>>(
-      std::move(submission), covariances / (kiln::sqrt(variances.unsqueezed(1)) * kiln::sqrt(variances)));
+      std::move(submission),
+      kiln::map(Correlation{}, products, products.diagonal().unsqueezed(1), products.diagonal()));
 }
 
 }  // namespace KILN_DETAIL_MODE
@@ -227,30 +227,37 @@ KILN_DETAIL_OPERATION(corrcoef, corrcoef_of)
 
 /// `c = alpha * a * b + beta * c`. If `beta` is 0, the old elements of `c` do not matter.
 template <detail::OfRank<2> A, detail::OfRank<2> B, class T>
-void gemm(const Queue& queue, const typename detail::Product<T>::Sum& alpha, const A& a, const B& b,
-          const typename detail::Product<T>::Sum& beta, const Array<T, 2>& c) {
+void gemm(const Queue& queue, Coefficient<T> alpha, const A& a, const B& b, Coefficient<T> beta,
+          const Array<T, 2>& c) {
   detail::Submission submission("gemm", &queue);
-  detail::multiply_into(submission, alpha, a, b, beta, c);
+  using Factor = detail::FactorOf<A, B, T>;
+  static_assert(detail::kind_of<Factor> == detail::kind_of<T>,
+                "kiln: the destination's elements cannot hold the result. Convert it with kiln::astype");
+  if constexpr (std::is_same_v<Factor, T>) {
+    detail::multiply_into(submission, alpha.value, a, b, beta.value, c);
+  } else {
+    const auto wide = detail::materialize_as<Factor>(submission, c);
+    detail::multiply_into(submission, alpha.value, a, b, beta.value, wide);
+    c.assign(queue, wide);
+  }
 }
 template <detail::OfRank<2> A, detail::OfRank<2> B, class T>
-void gemm(const typename detail::Product<T>::Sum& alpha, const A& a, const B& b,
-          const typename detail::Product<T>::Sum& beta, const Array<T, 2>& c) {
+void gemm(Coefficient<T> alpha, const A& a, const B& b, Coefficient<T> beta, const Array<T, 2>& c) {
   kiln::gemm(c.device().default_queue(), alpha, a, b, beta, c);
 }
 
 /// `y = alpha * a * x + beta * y`, likewise.
 template <detail::OfRank<2> A, detail::OfRank<1> X, class T>
-void gemv(const Queue& queue, const typename detail::Product<T>::Sum& alpha, const A& a, const X& x,
-          const typename detail::Product<T>::Sum& beta, const Array<T>& y) {
+void gemv(const Queue& queue, Coefficient<T> alpha, const A& a, const X& x, Coefficient<T> beta,
+          const Array<T>& y) {
   detail::Submission submission("gemv", &queue);
   detail::check_shape("gemv", y.shape(), Shape(a.extent(0)));
-  const detail::Blend<T, typename detail::Product<T>::Sum> blend{alpha, beta};
-  const auto result = kiln::map(blend, detail::multiply_vector<T>(submission, a, x), y);
+  const auto product = detail::multiply_vector<detail::FactorOf<A, X, T>>(submission, a, x);
+  const auto result = detail::linear_combination(alpha.value, product, beta.value, y);
   detail::assign_elements(detail::Mode{}, std::move(submission), y, result);
 }
 template <detail::OfRank<2> A, detail::OfRank<1> X, class T>
-void gemv(const typename detail::Product<T>::Sum& alpha, const A& a, const X& x,
-          const typename detail::Product<T>::Sum& beta, const Array<T>& y) {
+void gemv(Coefficient<T> alpha, const A& a, const X& x, Coefficient<T> beta, const Array<T>& y) {
   kiln::gemv(y.device().default_queue(), alpha, a, x, beta, y);
 }
 

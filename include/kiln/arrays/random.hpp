@@ -22,11 +22,13 @@ Normal<Real<T>> normal_of() {
   return {};
 }
 
+/// `high` is excluded, so it may be one more than the largest `T`.
 template <Integer T>
-UniformBetween<T> between(T low, T high) {
+UniformBetween<T> between(AnyInteger low, AnyInteger high) {
   if (high <= low) refuse_empty_interval();
-  return {static_cast<std::uint64_t>(low),
-          static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low)};
+  detail::promote_scalar<T>("randint", high - 1);
+  return {static_cast<std::uint64_t>(detail::promote_scalar<T>("randint", low)),
+          static_cast<std::uint64_t>(high - low)};
 }
 
 }  // namespace detail
@@ -55,14 +57,13 @@ void randn(const Queue& queue, const Into<T, Rank>& into) {
 
 /// Uniform integers from `low` up to but excluding `high`.
 template <class T, detail::ShapeLike S>
-Array<T, detail::rank_of<S>> randint(const Queue& queue, std::type_identity_t<T> low,
-                                     std::type_identity_t<T> high, const S& shape) {
-  return detail::draw_new<T>({"randint", &queue}, detail::as_shape(shape), detail::between(low, high));
+Array<T, detail::rank_of<S>> randint(const Queue& queue, std::integral auto low, std::integral auto high,
+                                     const S& shape) {
+  return detail::draw_new<T>({"randint", &queue}, detail::as_shape(shape), detail::between<T>(low, high));
 }
 template <class T, int Rank>
-void randint(const Queue& queue, std::type_identity_t<T> low, std::type_identity_t<T> high,
-             const Into<T, Rank>& into) {
-  detail::draw_into({"randint", &queue}, into.array, detail::between(low, high));
+void randint(const Queue& queue, std::integral auto low, std::integral auto high, const Into<T, Rank>& into) {
+  detail::draw_into({"randint", &queue}, into.array, detail::between<T>(low, high));
 }
 
 // The same with a braced shape, and on the default queue.
@@ -91,22 +92,20 @@ KILN_DETAIL_RANDOM_FORMS(randn)
 #undef KILN_DETAIL_RANDOM_FORMS
 
 template <class T, int Rank>
-Array<T, Rank> randint(const Queue& queue, std::type_identity_t<T> low, std::type_identity_t<T> high,
+Array<T, Rank> randint(const Queue& queue, std::integral auto low, std::integral auto high,
                        const detail::Extent (&shape)[Rank]) {
   return kiln::randint<T>(queue, low, high, detail::as_shape(shape));
 }
 template <class T, int Rank>
-Array<T, Rank> randint(std::type_identity_t<T> low, std::type_identity_t<T> high,
-                       const detail::Extent (&shape)[Rank]) {
+Array<T, Rank> randint(std::integral auto low, std::integral auto high, const detail::Extent (&shape)[Rank]) {
   return kiln::randint<T>(current_device().default_queue(), low, high, detail::as_shape(shape));
 }
 template <class T, detail::ShapeLike S>
-Array<T, detail::rank_of<S>> randint(std::type_identity_t<T> low, std::type_identity_t<T> high,
-                                     const S& shape) {
+Array<T, detail::rank_of<S>> randint(std::integral auto low, std::integral auto high, const S& shape) {
   return kiln::randint<T>(current_device().default_queue(), low, high, shape);
 }
 template <class T, int Rank>
-void randint(std::type_identity_t<T> low, std::type_identity_t<T> high, const Into<T, Rank>& into) {
+void randint(std::integral auto low, std::integral auto high, const Into<T, Rank>& into) {
   kiln::randint(into.array.device().default_queue(), low, high, into);
 }
 

@@ -131,7 +131,7 @@ bool equal_of(Submission&& submission, const E& a, const Other& b) {
   return false;
 }
 
-template <class E, Term Other>
+template <class E, ArrayOrScalar Other>
 bool allclose_of(Submission&& submission, const E& a, const Other& b, double relative = 1e-5,
                  double absolute = 1e-8) {
   using T = std::common_type_t<Real<Inexact<Promoted<E, Other>>>, float>;

@@ -7,6 +7,7 @@
 
 #include "kiln/detail/algorithms/select.hpp"
 #include "kiln/detail/algorithms/sort/order.hpp"
+#include "kiln/detail/expression/arithmetic.hpp"
 #include "kiln/detail/expression/flat.hpp"
 #include "kiln/loops/parallel_for.hpp"
 #include "kiln/loops/parallel_reduce.hpp"
@@ -97,6 +98,17 @@ Array<typename E::value_type> filter_elements(Submission&& submission, const E& 
   }
 }
 
+/// `less(a, b)` for values whose types may differ.
+template <class Order, class A, class B>
+bool precedes(const Order& less, const A& a, const B& b) {
+  if constexpr (std::same_as<Order, SortOrder> && RealNumber<A> && RealNumber<B>) {
+    return !is_nan(a) && !(less.is_descending ? Less<true>{}(a, b) : Less<true>{}(b, a));
+  } else {
+    using T = typename Common<A, B>::type;
+    return less(static_cast<T>(a), static_cast<T>(b));
+  }
+}
+
 template <ArrayLike S, ArrayLike E, class Less>
 Array<Index, E::rank> search_sorted(Submission&& submission, const S& sorted, const E& values, Side side,
                                     const Less& less) {
@@ -107,11 +119,11 @@ Array<Index, E::rank> search_sorted(Submission&& submission, const S& sorted, co
   const Array<Index, E::rank> places(values.shape(), submission.queue().device());
   const auto search = [in = haystack.reader(), wanted = needles.reader(), out = places.data(),
                        size = sorted.size(), side, less](Index i) {
-    using T = std::common_type_t<typename S::value_type, typename E::value_type>;
-    const T value = wanted[i];
+    const auto value = wanted[i];
     out[i] = partition_point(Index{0}, size, [&](Index k) {
-      const T element = in[k];
-      return side == Side::left ? less(element, value) : !less(value, element);
+      const auto element = in[k];
+      return side == Side::left ? detail::precedes(less, element, value)
+                                : !detail::precedes(less, value, element);
     });
   };
   detail::run_loop(std::move(submission), values.size(), search);

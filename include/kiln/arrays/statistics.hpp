@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "kiln/arrays/reduce.hpp"
+#include "kiln/detail/algorithms/reduce/moments.hpp"
 
 namespace kiln {
 
@@ -18,57 +19,29 @@ namespace detail {
 template <class E>
 using MeanOf = Widened<Inexact<typename E::value_type>>;
 
-/// Divides by the number of terms, less a correction, and may take the root.
-struct Average {
-  Index correction = 0;
-  bool root = false;
-
-  template <class T>
-  T operator()(const T& total, Index terms) const {
-    const T average = total / static_cast<Real<T>>(terms > correction ? terms - correction : 0);
-    if constexpr (!Complex<T>) {
-      if (root) return sqrt_of{}(average);
-    }
-    return average;
-  }
-};
-
-template <class T>
-Real<T> squared_magnitude(const T& value) {
-  if constexpr (Complex<T>) {
-    return value.real() * value.real() + value.imag() * value.imag();
-  } else {
-    return value * value;
-  }
-}
-
-struct SquaredDeviation {
-  template <class T>
-  Real<T> operator()(const auto& value, const T& mean) const {
-    return detail::squared_magnitude(static_cast<T>(value) - mean);
-  }
-};
-
-template <class T>
-Rule<T, Add, Average> averaging(Average average = {}) {
-  return {Partial<T>(zero<T>()), {}, average};
+/// A rule that adds up `Total`s.
+template <class Total, class Finish>
+Rule<Total, Plus, Finish> adding(const Finish& finish) {
+  return {Partial<Total>(Total{}), {}, finish};
 }
 
 inline namespace KILN_DETAIL_MODE {
 
 template <class E, class... Options>
 auto mean_of(Submission&& submission, const E& source, const Options&... options) {
-  return detail::reduce_with(std::move(submission), source, averaging<MeanOf<E>>(), options...);
+  return detail::reduce_with(std::move(submission), source, adding<GuardedSum<MeanOf<E>>>(Mean{}),
+                             options...);
 }
 
-/// The means, in a shape that broadcasts to that of the source.
+/// The scaled means, in a shape that broadcasts to that of the source.
 template <class E, int KeptRank>
 auto means_in_place(Submission& submission, const E& source, const Removal<KeptRank>& removal) {
   Shape<E::rank> shape = source.shape();
   for (int axis = 0; axis < E::rank; ++axis) shape[axis] = (removal.axes >> axis & 1) != 0 ? 1 : shape[axis];
   detail::use(submission, source);
-  const Array<MeanOf<E>, KeptRank> means(removal.kept, submission.queue().device());
-  detail::reduce_to_array<MeanOf<E>>(submission, source, removal, averaging<MeanOf<E>>(), means);
+  const Array<Scaled<MeanOf<E>>, KeptRank> means(removal.kept, submission.queue().device());
+  detail::reduce_to_array<Scaled<MeanOf<E>>>(submission, source, removal,
+                                             adding<SumAndReach<MeanOf<E>>>(ScaledMean{}), means);
   return means.reshape(shape);
 }
 
@@ -87,8 +60,9 @@ template <bool root, class E, class... Options>
 auto spread_of(Submission&& submission, const E& source, Correction correction, const Options&... options) {
   const auto means = detail::means_in_place(
       submission, source, detail::removal_in(submission.operation(), source.shape(), options...));
-  return detail::reduce_with(std::move(submission), kiln::map(SquaredDeviation{}, source, means),
-                             averaging<Real<MeanOf<E>>>({correction.value, root}), options...);
+  return detail::reduce_with(std::move(submission),
+                             kiln::map(typename Deviations<MeanOf<E>>::Of{}, source, means),
+                             adding<Deviations<MeanOf<E>>>(Variance{correction.value, root}), options...);
 }
 template <bool root, class E, class... Options>
   requires(!std::is_same_v<Options, Correction> && ...)

@@ -5,65 +5,30 @@
 #include <concepts>
 #include <type_traits>
 
+#include "kiln/arrays/coefficient.hpp"
 #include "kiln/arrays/statistics.hpp"
 #include "kiln/detail/algorithms/product/multiplying.hpp"
 
 namespace kiln {
 namespace detail {
 
-/// Squares in three ranges of magnitude, each scaled so that none overflows or vanishes (Blue, 1978).
-template <class R>
-struct ScaledSquares {
-  static constexpr bool wide = std::same_as<R, double>;
-  static constexpr R small_limit = static_cast<R>(wide ? 0x1p-511 : 0x1p-63);
-  static constexpr R large_limit = static_cast<R>(wide ? 0x1p486 : 0x1p44);
-  static constexpr R small_scale = static_cast<R>(wide ? 0x1p537 : 0x1p86);
-  static constexpr R large_scale = static_cast<R>(wide ? 0x1p-538 : 0x1p-84);
-
-  R small = 0, medium = 0, large = 0;
-
-  ScaledSquares() = default;
-  template <Number T>
-  explicit ScaledSquares(const T& value) {
-    add(static_cast<R>(Component<false>{}(value)));
-    if constexpr (Complex<T>) add(value.imag());
-  }
-
-  void add(R value) {
-    const R size = abs_of{}(value);
-    const bool is_small = size < small_limit;
-    const bool is_large = size > large_limit;
-    const R scaled = size * (is_small ? small_scale : is_large ? large_scale : 1);
-    small += is_small ? scaled * scaled : 0;
-    large += is_large ? scaled * scaled : 0;
-    medium += is_small || is_large ? 0 : scaled * scaled;
-  }
-
-  friend ScaledSquares operator+(ScaledSquares a, const ScaledSquares& b) {
-    a.small += b.small;
-    a.medium += b.medium;
-    a.large += b.large;
-    return a;
-  }
-};
-
-struct RootOfSquares {
-  template <class R>
-  R operator()(const ScaledSquares<R>& sums, Index /*terms*/) const {
-    if (is_nan(sums.medium)) return sums.medium;
-    const R outer = sums.large > 0 ? sqrt_of{}(sums.large) * (1 / sums.large_scale)
-                                   : sqrt_of{}(sums.small) * (1 / sums.small_scale);
-    return hypot_of{}(outer, sqrt_of{}(sums.medium));
-  }
-};
-
 template <class T, bool conjugate>
 struct DotTerm {
   T operator()(const auto& a, const auto& b) const {
     const auto first = static_cast<T>(a);
-    return Product<T>::multiply_add(conjugate ? Conjugate{}(first) : first, static_cast<T>(b), T{});
+    return detail::multiply_add(conjugate ? Conjugate{}(first) : first, static_cast<T>(b), T{});
   }
 };
+
+/// The expression `alpha * x + beta * y`, for a result that goes to `y`.
+template <class X, class T, int Rank>
+auto linear_combination(const Computed<T>& alpha, const X& x, const Computed<T>& beta,
+                        const Array<T, Rank>& y) {
+  static_assert(kind_of<ValueOf<X>> <= kind_of<T>,
+                "kiln: the destination's elements cannot hold the result. Convert it with kiln::astype");
+  using Sum = Computed<Promoted<X, Array<T>>>;
+  return kiln::map(LinearCombination<Sum>{static_cast<Sum>(alpha), static_cast<Sum>(beta)}, x, y);
+}
 
 inline namespace KILN_DETAIL_MODE {
 
@@ -76,9 +41,8 @@ auto dot_of(Submission&& submission, const A& a, const B& b, const Options&... o
 
 template <class E, class... Options>
 auto norm_of(Submission&& submission, const E& source, const Options&... options) {
-  using Sums = ScaledSquares<Real<MeanOf<E>>>;
-  return detail::reduce_with(std::move(submission), source,
-                             Rule<Sums, Plus, RootOfSquares>{Partial<Sums>(Sums{}), {}}, options...);
+  return detail::reduce_with(std::move(submission), source, adding<ScaledSquares<Real<MeanOf<E>>>>(Norm{}),
+                             options...);
 }
 
 template <class E, class... Options>
@@ -95,10 +59,12 @@ auto norm_inf_of(Submission&& submission, const E& source, const Options&... opt
 template <class E>
 auto normalize_of(Submission&& submission, const E& source) {
   detail::use(submission, source);
-  const Array<Real<MeanOf<E>>, 0> length({}, submission.queue().device());
-  detail::norm_of({submission.operation(), &submission.queue()}, source, kiln::into(length));
-  return detail::evaluate<Inexact<typename E::value_type>>(std::move(submission),
-                                                           kiln::astype<MeanOf<E>>(source) / length);
+  using R = Real<MeanOf<E>>;
+  const Array<Scaled<R>, 0> norm({}, submission.queue().device());
+  detail::reduce_with({submission.operation(), &submission.queue()}, source,
+                      adding<ScaledSquares<R>>(ScaledNorm{}), kiln::into(norm));
+  return detail::evaluate<Inexact<typename E::value_type>>(
+      std::move(submission), kiln::map(DivideByNorm<MeanOf<E>>{}, source, norm));
 }
 
 /// Gives two arrays new values that are each computed from both old ones.
@@ -136,25 +102,26 @@ KILN_DETAIL_OPERATION(normalize, normalize_of)
 
 /// `y = alpha * x + y`.
 template <ArrayLike X, class T, int Rank>
-void axpy(const Queue& queue, const std::type_identity_t<T>& alpha, const X& x, const Array<T, Rank>& y) {
+void axpy(const Queue& queue, Coefficient<T> alpha, const X& x, const Array<T, Rank>& y) {
   detail::check_same_shape("axpy", x.shape(), y.shape());
-  detail::assign_elements(detail::Mode{}, {"axpy", &queue}, y, alpha * x + y);
+  detail::assign_elements(detail::Mode{}, {"axpy", &queue}, y,
+                          detail::linear_combination(alpha.value, x, 1, y));
 }
 template <ArrayLike X, class T, int Rank>
-void axpy(const std::type_identity_t<T>& alpha, const X& x, const Array<T, Rank>& y) {
+void axpy(Coefficient<T> alpha, const X& x, const Array<T, Rank>& y) {
   kiln::axpy(y.device().default_queue(), alpha, x, y);
 }
 
 /// `y = alpha * x + beta * y`.
 template <ArrayLike X, class T, int Rank>
-void axpby(const Queue& queue, const std::type_identity_t<T>& alpha, const X& x,
-           const std::type_identity_t<T>& beta, const Array<T, Rank>& y) {
+void axpby(const Queue& queue, Coefficient<T> alpha, const X& x, Coefficient<T> beta,
+           const Array<T, Rank>& y) {
   detail::check_same_shape("axpby", x.shape(), y.shape());
-  detail::assign_elements(detail::Mode{}, {"axpby", &queue}, y, alpha * x + beta * y);
+  detail::assign_elements(detail::Mode{}, {"axpby", &queue}, y,
+                          detail::linear_combination(alpha.value, x, beta.value, y));
 }
 template <ArrayLike X, class T, int Rank>
-void axpby(const std::type_identity_t<T>& alpha, const X& x, const std::type_identity_t<T>& beta,
-           const Array<T, Rank>& y) {
+void axpby(Coefficient<T> alpha, const X& x, Coefficient<T> beta, const Array<T, Rank>& y) {
   kiln::axpby(y.device().default_queue(), alpha, x, beta, y);
 }
 
@@ -170,15 +137,15 @@ void swap_elements(const Array<T, Rank>& x, const Array<T, Rank>& y) {
 
 /// The plane rotation `(x, y) = (c * x + s * y, c * y - conj(s) * x)`.
 template <class T, int Rank>
-void rotate(const Queue& queue, const Array<T, Rank>& x, const Array<T, Rank>& y,
-            const std::type_identity_t<T>& c, const std::type_identity_t<T>& s) {
+void rotate(const Queue& queue, const Array<T, Rank>& x, const Array<T, Rank>& y, Coefficient<T> c,
+            Coefficient<T> s) {
   detail::check_same_shape("rotate", x.shape(), y.shape());
-  detail::update_pair({"rotate", &queue}, x, c * x + s * y, y,
-                      c * y + detail::Negate{}(detail::Conjugate{}(s)) * x);
+  detail::update_pair(
+      {"rotate", &queue}, x, detail::linear_combination(c.value, x, s.value, y), y,
+      detail::linear_combination(detail::Negate{}(detail::Conjugate{}(s.value)), x, c.value, y));
 }
 template <class T, int Rank>
-void rotate(const Array<T, Rank>& x, const Array<T, Rank>& y, const std::type_identity_t<T>& c,
-            const std::type_identity_t<T>& s) {
+void rotate(const Array<T, Rank>& x, const Array<T, Rank>& y, Coefficient<T> c, Coefficient<T> s) {
   kiln::rotate(x.device().default_queue(), x, y, c, s);
 }
 

@@ -133,11 +133,12 @@ using bfloat16 = detail::Float16<detail::Bfloat16Format>;
 
 }  // namespace kiln
 
-// Conversions run both ways, so the conditional operator cannot choose a common type.
+// Conversions run both ways, so the conditional operator cannot choose a common type. Of the integers, a
+// 16-bit float holds every value only of those of one byte.
 template <class Format, class T>
   requires std::is_arithmetic_v<T>
 struct std::common_type<kiln::detail::Float16<Format>, T>
-    : std::conditional<std::is_integral_v<T>, kiln::detail::Float16<Format>, T> {};
+    : std::conditional<sizeof(T) == 1, kiln::detail::Float16<Format>, std::common_type_t<T, float>> {};
 template <class T, class Format>
   requires std::is_arithmetic_v<T>
 struct std::common_type<T, kiln::detail::Float16<Format>>

@@ -11,6 +11,10 @@
 namespace kiln {
 namespace detail::inline KILN_DETAIL_MODE {
 
+/// `Op` of two entries, in the type that the sum of two dense matrices has.
+template <class T, class U, class Op>
+using EntryOperator = InType<ValueOf<decltype(std::declval<Array<T>>() + std::declval<Array<U>>())>, Op>;
+
 template <class U>
 void require_zero(const char* operation, const U& image) {
   if (!(image == U{})) refuse_filling_map(operation);
@@ -96,11 +100,11 @@ template <class F, SparseFormat Format, class T, class U, class I>
 
 template <SparseFormat Format, class T, class U, class I>
 [[nodiscard]] auto operator+(const SparseMatrix<Format, T, I>& a, const SparseMatrix<Format, U, I>& b) {
-  return detail::map_entries("+", [](const T& x, const U& y) { return x + y; }, a, b);
+  return detail::map_entries("+", detail::EntryOperator<T, U, detail::Add>{}, a, b);
 }
 template <SparseFormat Format, class T, class U, class I>
 [[nodiscard]] auto operator-(const SparseMatrix<Format, T, I>& a, const SparseMatrix<Format, U, I>& b) {
-  return detail::map_entries("-", [](const T& x, const U& y) { return x - y; }, a, b);
+  return detail::map_entries("-", detail::EntryOperator<T, U, detail::Subtract>{}, a, b);
 }
 
 /// The scalar takes part as it does with an array.

@@ -1,8 +1,7 @@
 // Products of a sparse matrix and a vector.
 #pragma once
 
-#include <type_traits>
-
+#include "kiln/arrays/coefficient.hpp"
 #include "kiln/arrays/options.hpp"
 #include "kiln/runtime/scratch.hpp"
 #include "kiln/sparse/convert.hpp"
@@ -12,8 +11,8 @@ namespace kiln {
 namespace detail::inline KILN_DETAIL_MODE {
 
 template <SparseFormat Format, class T, class I>
-void multiply_sparse(Submission&& submission, const T& alpha, const SparseMatrix<Format, T, I>& matrix,
-                     const Array<T>& x, const T& beta, const Array<T>& y) {
+void multiply_sparse(Submission&& submission, Coefficient<T> alpha, const SparseMatrix<Format, T, I>& matrix,
+                     const Array<T>& x, Coefficient<T> beta, const Array<T>& y) {
   check_product_shapes(submission.operation(), matrix.shape(), x.size(), y.size());
   submission.use(matrix.device());
   if constexpr (Format == SparseFormat::csc) {
@@ -26,15 +25,14 @@ void multiply_sparse(Submission&& submission, const T& alpha, const SparseMatrix
     if (y.empty()) return;
     const Pattern<I>& pattern = *matrix.pattern();
     ScratchLease scratch(submission.queue());
-    void* carries = pattern.cuts_lines
+    void* carries = pattern.cuts_lines && alpha.value != Sum{}
                         ? scratch.memory(static_cast<std::size_t>(pattern.cuts.size()) * sizeof(Sum))
                         : nullptr;
     const View<T> result(static_cast<T*>(output.operand().data), y.shape(), output.operand().strides[0]);
     detail::start_product(
-        submission,
-        SparseProduct<T, I>{pattern.cuts.view(), pattern.offsets.view(), pattern.indices.view(),
-                            matrix.values().view(), x.view(), y.view(), result, static_cast<Sum>(alpha),
-                            static_cast<Sum>(beta), static_cast<Sum*>(carries)});
+        submission, SparseProduct<T, I>{pattern.cuts.view(), pattern.offsets.view(), pattern.indices.view(),
+                                        matrix.values().view(), x.view(), y.view(), result, alpha.value,
+                                        beta.value, static_cast<Sum*>(carries)});
     output.commit();
   }
 }
@@ -45,13 +43,13 @@ inline namespace KILN_DETAIL_MODE {
 
 /// `y = alpha * matrix * x + beta * y`. If `beta` is 0, the old elements of `y` do not matter.
 template <SparseFormat Format, class T, class I>
-void gemv(const Queue& queue, const std::type_identity_t<T>& alpha, const SparseMatrix<Format, T, I>& matrix,
-          const Array<T>& x, const std::type_identity_t<T>& beta, const Array<T>& y) {
+void gemv(const Queue& queue, Coefficient<T> alpha, const SparseMatrix<Format, T, I>& matrix,
+          const Array<T>& x, Coefficient<T> beta, const Array<T>& y) {
   detail::multiply_sparse({"gemv", &queue}, alpha, matrix, x, beta, y);
 }
 template <SparseFormat Format, class T, class I>
-void gemv(const std::type_identity_t<T>& alpha, const SparseMatrix<Format, T, I>& matrix, const Array<T>& x,
-          const std::type_identity_t<T>& beta, const Array<T>& y) {
+void gemv(Coefficient<T> alpha, const SparseMatrix<Format, T, I>& matrix, const Array<T>& x,
+          Coefficient<T> beta, const Array<T>& y) {
   detail::multiply_sparse({"gemv", nullptr}, alpha, matrix, x, beta, y);
 }
 

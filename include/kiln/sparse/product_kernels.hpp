@@ -30,8 +30,8 @@ struct SparseProduct {
   }
 
   void finish_row(Index row, const Sum& sum) const {
-    result(row) =
-        static_cast<T>(beta == Sum{} ? alpha * sum : alpha * sum + beta * static_cast<Sum>(old(row)));
+    const Sum product = alpha == Sum{} ? Sum{} : alpha * sum;
+    result(row) = static_cast<T>(beta == Sum{} ? product : product + beta * static_cast<Sum>(old(row)));
   }
 
   void leave_carry(Index tile, const Sum& sum) const {

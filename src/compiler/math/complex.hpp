@@ -72,8 +72,26 @@ Complex<T> over_i(Complex<T> z) {
   return {z.im, -z.re};
 }
 
+/// Past this, `exp(x)` is near to overflowing, and `sinh(x)` and `cosh(x)` are both half of it.
+template <class T>
+constexpr T large_exponent = sizeof(T) == 4 ? 80 : 700;
+
+/// Past this, sums and products of the parts of an argument may overflow.
+template <class T>
+constexpr T large_part = sizeof(T) == 4 ? 0x1p60 : 0x1p500;
+
+/// `factor * exp(x)`, which may be finite although `exp(x)` is not.
+template <class T>
+T times_exp(T factor, T x) {
+  const T root = exp(x / 2);
+  return factor == 0 ? factor : factor * root * root;
+}
+
 template <class T>
 Complex<T> cexp(Complex<T> z) {
+  if (z.re > large_exponent<T>) {
+    return {times_exp(cos(z.im), z.re), times_exp(sin(z.im), z.re)};
+  }
   const T size = exp(z.re);
   return {size * cos(z.im), z.im == 0 ? z.im : size * sin(z.im)};
 }
@@ -83,9 +101,13 @@ Complex<T> clog(Complex<T> z) {
   const T large = fmax(fabs(z.re), fabs(z.im));
   const T small = fmin(fabs(z.re), fabs(z.im));
   // Near the unit circle the logarithm of a rounded magnitude would keep no digits.
-  const bool near_one = large > T(0.5) && large < 2 && !is_nan(z.re + z.im);
-  return {near_one ? log1p(((large - 1) * (large + 1)) + (small * small)) / 2 : log(hypot(z.re, z.im)),
-          atan2(z.im, z.re)};
+  if (large > T(0.5) && large < 2 && !is_nan(z.re + z.im)) {
+    return {log1p(((large - 1) * (large + 1)) + (small * small)) / 2, atan2(z.im, z.re)};
+  }
+  // The magnitude itself may overflow, or be subnormal.
+  const int exponent = large > large_part<T> || large < 1 / large_part<T> ? exponent_of(large) : 0;
+  const T magnitude = hypot(scale(z.re, -exponent), scale(z.im, -exponent));
+  return {log(magnitude) + (T(exponent) * T(0.6931471805599453)), atan2(z.im, z.re)};
 }
 
 template <class T>
@@ -117,11 +139,17 @@ Complex<T> cpow(Complex<T> z, Complex<T> w) {
 
 template <class T>
 Complex<T> csinh(Complex<T> z) {
+  if (fabs(z.re) > large_exponent<T>) {
+    return {times_exp(copysign(T(0.5), z.re) * cos(z.im), fabs(z.re)), times_exp(sin(z.im) / 2, fabs(z.re))};
+  }
   return {sinh(z.re) * cos(z.im), z.im == 0 ? z.im : cosh(z.re) * sin(z.im)};
 }
 
 template <class T>
 Complex<T> ccosh(Complex<T> z) {
+  if (fabs(z.re) > large_exponent<T>) {
+    return {times_exp(cos(z.im) / 2, fabs(z.re)), times_exp(copysign(T(0.5), z.re) * sin(z.im), fabs(z.re))};
+  }
   return {cosh(z.re) * cos(z.im), z.im == 0 ? z.im * copysign(T(1), z.re) : sinh(z.re) * sin(z.im)};
 }
 
@@ -140,7 +168,21 @@ Complex<T> ctanh(Complex<T> z) {
 // The inverse functions follow Kahan's formulas, which put the branch cuts where C has them.
 
 template <class T>
+bool is_large(Complex<T> z) {
+  return fmax(fabs(z.re), fabs(z.im)) > large_part<T>;
+}
+
+/// The magnitude of the imaginary part of `asin(z)` and `acos(z)`, for a large `z`.
+template <class T>
+T log_of_twice(Complex<T> z) {
+  return clog(z).re + T(0.6931471805599453);
+}
+
+template <class T>
 Complex<T> casin(Complex<T> z) {
+  if (is_large(z)) {
+    return {atan2(z.re, fabs(z.im)), copysign(log_of_twice(z), z.im)};
+  }
   const Complex<T> below = csqrt(Complex<T>{1 - z.re, -z.im});
   const Complex<T> above = csqrt(Complex<T>{1 + z.re, z.im});
   return {atan2(z.re, (below.re * above.re) - (below.im * above.im)),
@@ -149,6 +191,9 @@ Complex<T> casin(Complex<T> z) {
 
 template <class T>
 Complex<T> cacos(Complex<T> z) {
+  if (is_large(z)) {
+    return {atan2(fabs(z.im), z.re), -copysign(log_of_twice(z), z.im)};
+  }
   const Complex<T> below = csqrt(Complex<T>{1 - z.re, -z.im});
   const Complex<T> above = csqrt(Complex<T>{1 + z.re, z.im});
   return {2 * atan2(below.re, above.re), asinh((above.re * below.im) - (above.im * below.re))};
@@ -162,10 +207,14 @@ Complex<T> cacosh(Complex<T> z) {
 
 template <class T>
 Complex<T> catanh(Complex<T> z) {
+  if (is_large(z)) {
+    return {divide(T(1), T(0), z.re, z.im).re, copysign(T(1.5707963267948966), z.im)};
+  }
   const T re = fabs(z.re);
   const T distance = hypot(1 - re, z.im);
-  return {copysign(log1p(4 * (re / distance) / distance) / 4, z.re),
-          atan2(2 * z.im, ((1 - re) * (1 + re)) - (z.im * z.im)) / 2};
+  const T logarithm =
+      distance < 1 / large_part<T> ? 2 * (log(T(2)) - log(distance)) : log1p(4 * (re / distance) / distance);
+  return {copysign(logarithm / 4, z.re), atan2(2 * z.im, ((1 - re) * (1 + re)) - (z.im * z.im)) / 2};
 }
 
 template <class T>

@@ -1,11 +1,10 @@
-// The type in which the operands of an arithmetic expression meet.
+// The type in which the operands of an arithmetic expression meet, and how a scalar gets there.
 #pragma once
 
 #include <concepts>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
-#include <utility>
 
 #include "kiln/arrays/expression.hpp"
 
@@ -22,7 +21,10 @@ template <class T>
 concept Integer = std::integral<T> && !std::same_as<T, bool>;
 
 template <class T>
-concept Number = std::integral<T> || Floating<T> || Complex<T>;
+concept RealNumber = std::integral<T> || Floating<T>;
+
+template <class T>
+concept Number = RealNumber<T> || Complex<T>;
 
 template <class T>
 struct RealPart : std::type_identity<T> {};
@@ -67,6 +69,8 @@ inline constexpr int kind_of = Complex<T>    ? 3
 /// A scalar takes the type of the elements that it meets, unless it is of a higher kind.
 template <class Element, class Value>
 struct WithScalar : std::conditional<(kind_of<Value> > kind_of<Element>), Value, Element> {};
+template <Integer Element, class Format>
+struct WithScalar<Element, Float16<Format>> : Common<Element, Float16<Format>> {};
 template <Floating Element, Complex Value>
 struct WithScalar<Element, Value> : WithParts<Value, Element> {};
 
@@ -81,39 +85,105 @@ using Promoted =
 template <class T>
 using Inexact = std::conditional_t<std::integral<T>, double, T>;
 
-/// For comparisons, which take any type but `bool` and the characters.
-template <std::integral I>
-using Comparable =
-    std::conditional_t<std::is_signed_v<I>, std::make_signed_t<Word<sizeof(I)>>, Word<sizeof(I)>>;
+/// What arithmetic on elements of type `T` is done in.
+template <class T>
+using Computed = std::conditional_t<is_float16<T>, float, T>;
 
-[[noreturn, gnu::visibility("default")]] void refuse_scalar(const char* operation, std::uint64_t magnitude,
-                                                            bool negative, Index lowest,
-                                                            std::uint64_t highest);
+/// Holds any integer on the host, so that those of mixed signs compare by value.
+using AnyInteger = __int128_t;
 
-/// Converts a scalar on the host, so that `x * 0.5` needs no doubles. Throws if an integer does not fit.
+#pragma GCC visibility push(default)
+
+[[noreturn]] void refuse_scalar(const char* operation, AnyInteger value, AnyInteger lowest,
+                                AnyInteger highest);
+[[noreturn]] void refuse_scalar(const char* operation, double value, double highest);
+
+#pragma GCC visibility pop
+
+/// Whether `value` would wrap as an integer `T`, or become infinite as a floating-point one.
+template <RealNumber T, class S>
+bool overflows(const S& value) {
+  using Limits = std::numeric_limits<T>;
+  if constexpr (Floating<T>) {
+    return __builtin_isinf(static_cast<double>(static_cast<T>(value))) &&
+           !__builtin_isinf(static_cast<double>(value));
+  } else {
+    return Integer<T> && (AnyInteger{value} < Limits::min() || AnyInteger{value} > Limits::max());
+  }
+}
+
+/// Converts a scalar on the host, so that `x * 0.5` needs no doubles. Throws if it does not fit. An array
+/// stays as it is.
 template <class T, class A>
 decltype(auto) promote_scalar(const char* operation, const A& operand) {
+  using Limits = std::numeric_limits<T>;
   if constexpr (ArrayLike<A>) {
     return operand;
+  } else if constexpr (Complex<T>) {
+    if constexpr (Complex<A>) {
+      return T(detail::promote_scalar<Real<T>>(operation, operand.real()),
+               detail::promote_scalar<Real<T>>(operation, operand.imag()));
+    } else {
+      return T(detail::promote_scalar<Real<T>>(operation, operand));
+    }
   } else {
-    if constexpr (Integer<T> && Integer<A>) {
-      using Limits = std::numeric_limits<T>;
-      const auto value = static_cast<Comparable<A>>(operand);
-      if (!std::in_range<Comparable<T>>(value)) {
-        const auto bits = static_cast<std::uint64_t>(value);
-        const bool negative = std::cmp_less(value, 0);
-        refuse_scalar(operation, negative ? -bits : bits, negative, Limits::min(), Limits::max());
-      }
+    if constexpr (Floating<T>) {
+      if (detail::overflows<T>(operand))
+        refuse_scalar(operation, static_cast<double>(operand), Limits::max());
+    } else if constexpr (Integer<T>) {
+      if (detail::overflows<T>(operand)) refuse_scalar(operation, operand, Limits::min(), Limits::max());
     }
     return static_cast<T>(operand);
   }
+}
+
+/// The same for arithmetic. That of 16-bit floats is done in `float`, so a scalar that is too large or too
+/// small for them, as in `h / 100000`, keeps its value.
+template <class T, class A>
+decltype(auto) promote_for_arithmetic(const char* operation, const A& operand) {
+  if constexpr (is_float16<T> && !ArrayLike<A>) {
+    const float narrow = static_cast<T>(operand);
+    const bool fits = __builtin_isfinite(narrow) && __builtin_fabsf(narrow) >= std::numeric_limits<T>::min();
+    return fits ? float{narrow} : detail::promote_scalar<float>(operation, operand);
+  } else {
+    return detail::promote_scalar<T>(operation, operand);
+  }
+}
+
+/// The same for a bound. One that is beyond every `T`, on the side where it limits nothing, is no error.
+template <class T, bool lower, class A>
+decltype(auto) promote_bound(const char* operation, const A& operand) {
+  if constexpr (!ArrayLike<A>) {
+    using Limits = std::numeric_limits<T>;
+    if (detail::overflows<T>(operand) && lower == (static_cast<double>(operand) < 0))
+      return Floating<T> ? static_cast<T>(operand) : lower ? Limits::lowest() : Limits::max();
+  }
+  return detail::promote_scalar<T>(operation, operand);
+}
+
+/// Which way to round a scalar so that a comparison with it keeps its answer. For equality, neither does.
+enum class Toward : std::int8_t { below = -1, neither = 0, above = 1 };
+
+/// A scalar as the floating-point elements that it is compared with, so that `x == 0.1` finds `0.1F`. One
+/// that would become infinite or zero is rounded the way that keeps the comparison's answer.
+template <Floating T, class S>
+T promote_for_comparison(const S& scalar, Toward toward) {
+  using Limits = std::numeric_limits<T>;
+  const auto nearest = static_cast<T>(scalar);
+  const auto exact = static_cast<double>(scalar);
+  const bool vanishes = nearest == 0 && exact != 0;
+  if (!vanishes && !detail::overflows<T>(scalar)) return nearest;
+  if (toward == Toward::neither) return Limits::quiet_NaN();
+  if ((exact < nearest) == (toward == Toward::above)) return nearest;
+  const T other = vanishes ? Limits::denorm_min() : Limits::max();
+  return exact < 0 ? -other : other;
 }
 
 /// `Op`, with its operands and its result as `T`; a `bool` result stays one.
 template <class T, class Op>
 struct InType {
   auto operator()(const auto&... values) const {
-    const auto result = Op{}(static_cast<T>(values)...);
+    const auto result = Op{}(static_cast<Computed<T>>(values)...);
     if constexpr (std::same_as<decltype(result), const bool>) {
       return result;
     } else {
@@ -121,30 +191,5 @@ struct InType {
     }
   }
 };
-
-template <class T, class Op, class... A>
-auto express_in(const char* operation, const A&... operands) {
-  return detail::express(operation, InType<T, Op>{}, detail::promote_scalar<T>(operation, operands)...);
-}
-
-/// An array, an expression or a scalar. A stream, say, is none of those.
-template <class A>
-concept Term = ArrayLike<A> || PlainData<A>;
-
-template <class A, class B>
-concept Operands = (ArrayLike<A> || ArrayLike<B>) && Term<A> && Term<B>;
-
-template <class A, class B>
-concept Numbers = Number<ValueOf<A>> && Number<ValueOf<B>>;
-
-/// Numbers are promoted; other types bring their own operators.
-template <class Op, class A, class B>
-auto express_promoted(const char* operation, const A& a, const B& b) {
-  if constexpr (Numbers<A, B>) {
-    return detail::express_in<Promoted<A, B>, Op>(operation, a, b);
-  } else {
-    return detail::express(operation, Op{}, a, b);
-  }
-}
 
 }  // namespace kiln::detail

@@ -6,7 +6,8 @@
 #include <span>
 #include <type_traits>
 
-#include "kiln/arrays/arithmetic.hpp"
+#include "kiln/detail/expression/arithmetic.hpp"
+#include "kiln/loops/loop_space.hpp"
 #include "kiln/runtime/matrix_library.hpp"
 
 namespace kiln::detail {
@@ -37,21 +38,12 @@ struct Strided {
 
 template <class T>
 struct Product {
-  using Sum = std::conditional_t<is_float16<T>, float, T>;
+  using Sum = Computed<T>;
 
   Strided<const T> a, b;
   Strided<T> c;
   Index rows, columns, terms;
   Sum alpha, beta;
-
-  static Sum multiply_add(const Sum& x, const Sum& y, const Sum& sum) {
-    if constexpr (Complex<T>) {
-      return {sum.real() + x.real() * y.real() - x.imag() * y.imag(),
-              sum.imag() + x.real() * y.imag() + x.imag() * y.real()};
-    } else {
-      return static_cast<Sum>(wrapping(x) * wrapping(y) + wrapping(sum));
-    }
-  }
 
   /// With a `beta` of 0 the old element is not read, so it may be anything.
   void store(Index row, Index column, const Sum& sum) const {
@@ -92,7 +84,7 @@ struct BlockProduct : Product<T> {
             [&](Index k) { factors[k] = k < depth ? static_cast<Sum>(a(top + i, first + k)) : Sum{}; });
         for_each_independent(width, [&](Index j) {
           Sum sum = sums[i][j];
-          unroll<panel_rows>([&](Index k) { sum = this->multiply_add(factors[k], panel[k][j], sum); });
+          unroll<panel_rows>([&](Index k) { sum = detail::multiply_add(factors[k], panel[k][j], sum); });
           sums[i][j] = sum;
         });
       });
@@ -130,7 +122,7 @@ struct TileProduct : Product<T> {
       for (std::uint32_t k = 0; k < side; ++k) {
         unroll<each * each>([&](std::uint32_t n) {
           sums[n] =
-              this->multiply_add(from_a(k, y + n / each * side), from_b(k, x + n % each * side), sums[n]);
+              detail::multiply_add(from_a(k, y + n / each * side), from_b(k, x + n % each * side), sums[n]);
         });
       }
       kiln_barrier();
