@@ -39,11 +39,10 @@ void start_drawing_blocks(const PendingLaunch& launch, Index blocks, Index& shar
 }
 
 void start_drawing_lanes(const PendingLaunch& launch, Index blocks, int& depth) {
-  constexpr Index most_depth = 8;
-  // Items take more than one block only once each compute unit has this many items.
-  constexpr Index busy_items = 1024;
-  const Index units = launch.submission.queue().device().limits().compute_units;
-  depth = static_cast<int>(std::min(divide_up(blocks * drawing_lanes, units * busy_items), most_depth));
+  const Device device = launch.submission.queue().device();
+  const StreamTuning& tuned = tuning_for(device).stream;
+  const Index busy_items = device.limits().compute_units * tuned.busy_random_items;
+  depth = static_cast<int>(std::min(divide_up(blocks * drawing_lanes, busy_items), tuned.max_random_depth));
   const Index group = items_for(launch);
   launch.start(flat_geometry(divide_up(divide_up(blocks, Index{depth}) * drawing_lanes, group), group));
 }

@@ -15,8 +15,9 @@ SelectionLaunches::SelectionLaunches(const PendingLaunch& launch, SelectionPlan&
   const Index width = device.capabilities().subgroup_width;
   const Index units = device.limits().compute_units;
   const Index chunk_items = divide_up(plan.size, SelectionPlan::depth);
-  const Index wanted =
-      chunk_items < units * preferred_group_items ? preferred_group_items / 2 : preferred_group_items;
+  const Index wanted = chunk_items < units * tuning_for(device).select.group_items
+                           ? tuning_for(device).select.group_items / 2
+                           : tuning_for(device).select.group_items;
   const Index items = std::min<Index>(wanted, launch.info().max_group_items / width * width);
   // Tiles are long, so they come in whole waves: a few left over would run on a nearly idle device.
   const Index wave_items = count_resident_groups(launch, items) * items;

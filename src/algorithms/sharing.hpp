@@ -3,14 +3,15 @@
 
 #include <algorithm>
 
+#include "algorithms/tuning.hpp"
 #include "kiln/kernel/layout.hpp"
 
 namespace kiln::detail {
 
-inline constexpr Index preferred_group_items = 256;
-
+/// The size of a group, for a kernel that passes over memory once.
 inline Index items_for(const PendingLaunch& launch) {
-  return std::min<Index>(preferred_group_items, launch.info().max_group_items);
+  const Index wanted = tuning_for(launch.submission.queue().device()).stream.group_items;
+  return std::min<Index>(wanted, launch.info().max_group_items);
 }
 
 /// Into how many groups of one item to divide so many elements.

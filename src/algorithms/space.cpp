@@ -49,6 +49,13 @@ Space::Space(std::span<const Operand> operands, std::span<const Index> shape, Ax
   }
 }
 
+Space Space::in_order_of_last(std::span<const Operand> operands) {
+  Space space(operands, operands.back().shape);
+  const auto count = static_cast<int>(operands.size());
+  space.arrange(count - 1, count);
+  return space;
+}
+
 Index Space::size() const {
   Index product = 1;
   for (int level = 0; level < rank_; ++level) product *= extent(level);
@@ -173,6 +180,22 @@ void Space::batch_for_items(Index items, Index depth, SweepToFill sweep) {
     if (use > best.use) best = {level, gap, use};
   }
   batch(best.level, best.gap, depth, sweep);
+  fill(sweep.nest);
+}
+
+void Space::batch_for_cores(int crossing, Index longest, SweepToFill sweep) {
+  // Runs that interleave in memory are this short, so that each finds the lines of the last in the cache.
+  constexpr Index interleaved_run = 256;
+  constexpr Index crossing_run = 128;
+  const int level = level_for_runs();
+  if (level != 0) {
+    batch(level, 1, interleaved_run, sweep);
+  } else if (crossing != 0) {
+    batch(0, 1, crossing_run, sweep);
+    move(crossing + 1, 0);
+  } else {
+    batch(0, 1, longest, sweep);
+  }
   fill(sweep.nest);
 }
 

@@ -19,6 +19,8 @@ class Space {
  public:
   /// The chosen axes of `shape`, to which each operand broadcasts. None has extent 0.
   Space(std::span<const Operand> operands, std::span<const Index> shape, AxisSet axes = all_axes);
+  /// The shape of the last operand, in the order of its memory.
+  static Space in_order_of_last(std::span<const Operand> operands);
 
   int rank() const { return rank_; }
   Index extent(int level) const { return levels_[level].extent; }
@@ -48,6 +50,9 @@ class Space {
   void batch(int level, Index gap, Index depth, SweepToFill sweep);
   /// Batches for `items` neighbours that should read neighbouring elements, and leave few places empty.
   void batch_for_items(Index items, Index depth, SweepToFill sweep);
+  /// Batches that are runs of a CPU's inner loop, of at most `longest`. A source may be densest along
+  /// `crossing`.
+  void batch_for_cores(int crossing, Index longest, SweepToFill sweep);
   /// The level for a CPU's inner loop: the first, unless a later one makes the loop much longer.
   int level_for_runs() const;
 

@@ -6,6 +6,15 @@ namespace {
 
 /// Measured on an H200.
 constexpr Tuning nvidia{
+    .stream = {.group_items = 256, .tile_row_items = 64, .busy_random_items = 1024, .max_random_depth = 8},
+    .reduce = {.max_adjacent_terms = 8,
+               .max_distant_terms = 32,
+               .max_adjacent_bytes = 48,
+               .min_staged_terms = 5,
+               .max_staged_terms = 512,
+               .waves = 4,
+               .rounds_before_splitting = 4,
+               .max_partials_per_item = 32},
     // Local memory and the first-level cache share a unit's 256 KiB. Four tiles leave enough of it to loads.
     .scan = {.group_items = 192, .tile_bytes = 49'000, .resident_tiles = 4},
     .select = {.group_items = 256, .max_chunks = 32},

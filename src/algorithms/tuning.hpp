@@ -6,6 +6,35 @@
 
 namespace kiln::detail {
 
+/// Kernels that pass over memory once: loops, maps, copies, reductions and random numbers.
+struct StreamTuning {
+  Index group_items;
+  /// In three dimensions or more, the longest row of a loop's tile. With several rows, a stencil finds its
+  /// neighbours in the cache.
+  Index tile_row_items;
+  /// An item takes several blocks of random numbers, up to `max_random_depth`, once each compute unit has
+  /// this many.
+  Index busy_random_items;
+  Index max_random_depth;
+};
+
+struct ReduceTuning {
+  /// One item may take a whole output of this many terms, if they lie side by side, or else apart.
+  Index max_adjacent_terms;
+  Index max_distant_terms;
+  /// What such an item reads of outputs whose terms lie side by side. It must all stay in the cache.
+  Index max_adjacent_bytes;
+  /// Outputs of so many adjacent terms pass through local memory, if they fill the device.
+  Index min_staged_terms;
+  Index max_staged_terms;
+  /// How many times over to fill the device, so that slow compute units get less to do.
+  Index waves;
+  /// Up to this many batches for each item take less time than combining the results of splits.
+  Index rounds_before_splitting;
+  /// The most partial results for each item of the last group, which reads them all while the device idles.
+  Index max_partials_per_item;
+};
+
 struct ScanTuning {
   Index group_items;
   /// The local memory that a tile should stay within, and how many such tiles a compute unit then holds.
@@ -32,6 +61,8 @@ struct SortTuning {
 
 /// One row of the table in tuning.cpp.
 struct Tuning {
+  StreamTuning stream;
+  ReduceTuning reduce;
   ScanTuning scan;
   SelectTuning select;
   SortTuning sort;

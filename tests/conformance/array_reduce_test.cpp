@@ -122,6 +122,13 @@ TEST_P(ArrayReduceLayout, FindsTheFirstLeastElementOrNaN) {
   }
 }
 
+TEST_P(ArrayReduce, FindsAnIndexInRangeEvenIfElementsChangeWhenReadAgain) {
+  const auto reads = kiln::zeros<int>(1);
+  const auto falling = [reads = reads.view()](int) { return -kiln::atomic_add(reads(0), 1); };
+  for (const Index n : {1, 3, 21, 300, 5001})
+    EXPECT_LT(kiln::argmin(kiln::map(falling, kiln::zeros<int>(n))), n);
+}
+
 TEST_P(ArrayReduce, PropagatesNaN) {
   const auto alone = kiln::findmin(kiln::to_device({NAN}));
   EXPECT_TRUE(std::isnan(alone.value));

@@ -234,5 +234,68 @@ TEST_P(Collective, GroupsCombineValuesTooLargeToMeetAtOnce) {
       });
 }
 
+TEST_P(Collective, SumsCountBoolsAndKeepAWideStart) {
+  constexpr Index far = Index{1} << 40;
+  expect_rows<Index>(
+      6,
+      [](auto item, Index i, auto row) {
+        const bool even = i % 2 == 0;
+        row(0) = kiln::group_reduce(item, even);
+        row(1) = kiln::group_inclusive_scan(item, even);
+        row(2) = kiln::group_exclusive_scan(item, even, 0);
+        row(3) = kiln::group_exclusive_scan(item, 1, Index{far});
+        row(4) = item.subgroup().reduce(even);
+        row(5) = item.subgroup().exclusive_scan(even, Index{far});
+      },
+      [](Index i, Team subgroup, Team group) {
+        const auto evens = [](Index first, Index last) { return (last + 1) / 2 - (first + 1) / 2; };
+        return std::array{evens(group.first, group.last),
+                          evens(group.first, i + 1),
+                          evens(group.first, i),
+                          far + i - group.first,
+                          evens(subgroup.first, subgroup.last),
+                          far + evens(subgroup.first, i)};
+      });
+}
+
+TEST_P(Collective, SegmentsAreReducedApart) {
+  const auto add_up = [](Item<1> item, int size, bool interleaved, View<Index> sums) {
+    const kiln::Local<Index, 256> scratch(item);
+    const auto own = static_cast<int>(item.local(0));
+    const int count = static_cast<int>(item.group_size()) / size;
+    const kiln::Segment segment{interleaved ? own / count : own % size, size, interleaved ? count : 1};
+    const Index number = interleaved ? own % count : own / size;
+    Index sum = 0;
+    for (int round = 0; round < sums.size() % 2 + 2; ++round)
+      sum = kiln::group_reduce_segments(item, scratch.data(), segment, 1000 * number + segment.position);
+    if (segment.position == 0) sums(number) = sum;
+  };
+  for (const auto [count, size] : {std::array{1, 1}, {1, 256}, {3, 2}, {5, 7}, {14, 18}, {2, 65}, {100, 1}}) {
+    for (const bool interleaved : {false, true}) {
+      const auto sums = kiln::zeros<Index>(count);
+      kiln::launch(kiln::Grid{1}.group(count * size), add_up, size, interleaved, sums);
+      EXPECT_TRUE(
+          holds(sums, tabulate(count, [n = size](Index k) { return 1000 * k * n + n * (n - 1) / 2; })));
+    }
+  }
+}
+
+TEST_P(Collective, TheLastGroupSeesTheWorkOfAll) {
+  if (!capabilities().device_fences) GTEST_SKIP() << "the device has no fences between groups";
+  const auto count_up = [](Item<1> item, View<Index> marks, View<std::uint32_t> counter, View<Index> total) {
+    marks(item.global(0)) = total(0) + 1;
+    if (!kiln::is_last_group(item, counter(0), item.group_count())) return;
+    Index sum = 0;
+    for (Index k = item.local(0); k < marks.size(); k += item.group_size()) sum += marks(k);
+    kiln::atomic_add(total(0), sum);
+  };
+  const auto counter = kiln::zeros<std::uint32_t>(1);
+  const auto total = kiln::zeros<Index>(1);
+  const auto marks = kiln::empty<Index>(1000);
+  for (int run = 0; run < 2; ++run) kiln::launch(Range{1000}.group(48), count_up, marks, counter, total);
+  EXPECT_TRUE(holds(total, {1000 + 1000 * 1001}));
+  EXPECT_TRUE(holds(counter, {0U}));
+}
+
 }  // namespace
 }  // namespace conformance

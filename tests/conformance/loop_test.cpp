@@ -145,5 +145,28 @@ TEST_P(Loop, RunsOnALeadingQueue) {
   EXPECT_EQ(kiln::to_host(queue, out), iota<Index>(4));
 }
 
+void takes_short(short /*index*/) {}
+
+TEST_P(Loop, RefusesAnIndexParameterThatIsTooNarrow) {
+  constexpr Index past_int = Index{1} << 31;
+  const auto out = kiln::zeros<int>(1);
+  const auto by_int = [](Index, int j, auto out) { out(0) = j; };
+  const auto run = [&](const Slice& second) { kiln::parallel_for(Range{1, second}, by_int, out); };
+  EXPECT_TRUE(fails_with({"parallel_for", "axis 1", "2147483648", "2147483647", "kiln::Index"},
+                         [&] { run({0, past_int + 1}); }));
+  EXPECT_TRUE(fails_with({"-2147483649"}, [&] { run({0, -past_int - 2, -1}); }));
+  // Only the indices that the body gets must fit.
+  run({past_int - 1, past_int + 5, 10});
+  EXPECT_TRUE(holds(out, {INT32_MAX}));
+  kiln::parallel_for(Range{0, Slice{0, 2 * past_int}}, by_int, out);
+
+  EXPECT_TRUE(
+      fails_with({"-1", "0 to"}, [] { kiln::parallel_for(Slice{-1, 3}, [](const std::size_t&) {}); }));
+  EXPECT_TRUE(fails_with({"32768"}, [] { kiln::parallel_for(32'769, kiln::function<takes_short>); }));
+  EXPECT_TRUE(fails_with({"parallel_reduce", "16777217"}, [] {
+    return kiln::parallel_reduce((1 << 24) + 2, kiln::fast_math([](float i) { return i; }));
+  }));
+}
+
 }  // namespace
 }  // namespace conformance

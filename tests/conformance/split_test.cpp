@@ -67,6 +67,9 @@ TEST_P(Splits, RefuseBadUses) {
     kiln::parallel_for(over, range, clear, array);
   };
   EXPECT_TRUE(fails_with({"parallel_for", "0 to 9", "-1 to 8"}, [&] { clear_over(split, 10); }));
+  EXPECT_TRUE(fails_with({"-1", "kiln::Index"}, [&] {
+    kiln::parallel_for(split, kiln::Slice{-1, 8}, [](unsigned i, auto a) { a(i) = 0; }, array);
+  }));
   EXPECT_TRUE(fails_with({"another Split"}, [&] { clear_over(Split<1>(8, {device()}), 8); }));
   EXPECT_TRUE(fails_with({"put its Split"}, [&] { kiln::parallel_for(kiln::Range{8}, clear, array); }));
   EXPECT_TRUE(fails_with({"no local part 2"}, [&] { return array.local(2); }));

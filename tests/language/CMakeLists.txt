@@ -3,6 +3,9 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   add_test(NAME language.refusals
            COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only -ferror-limit=0 -w "-I${PROJECT_SOURCE_DIR}/include"
                    -Xclang -verify -Xclang -verify-ignore-unexpected=note "${CMAKE_CURRENT_SOURCE_DIR}/refusals.cpp")
+  add_test(NAME language.typos
+           COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only -ferror-limit=0 -w "-I${PROJECT_SOURCE_DIR}/include"
+                   -Xclang -verify -Xclang -verify-ignore-unexpected=note "${CMAKE_CURRENT_SOURCE_DIR}/typos.cpp")
 endif()
 
 add_executable(divisor_test divisor_test.cpp)

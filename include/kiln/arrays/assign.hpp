@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "kiln/arrays/expression.hpp"
-#include "kiln/detail/algorithms/copy/copying.hpp"
+#include "kiln/detail/algorithms/copy.hpp"
 #include "kiln/detail/algorithms/copy/repacking.hpp"
 
 namespace kiln {

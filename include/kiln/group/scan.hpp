@@ -73,20 +73,22 @@ T before_subgroup(const Item<Rank>& item, const T& scanned, const Op& op) {
 }  // namespace detail
 
 /// The values of the items up to and including the caller, combined in linear order. `op` is associative.
-template <int Rank, class T, class Op = detail::Plus>
-T group_inclusive_scan(const Item<Rank>& item, const T& value, Op op = {}) {
+template <int Rank, class Value, class Op = detail::Plus>
+auto group_inclusive_scan(const Item<Rank>& item, const Value& value, Op op = {}) {
+  using T = detail::Collected<Value, Op>;
   const Subgroup subgroup = item.subgroup();
   const T scanned = subgroup.inclusive_scan(value, op);
   const T before = detail::before_subgroup(item, scanned, op);
   return subgroup.index() == 0 ? scanned : detail::combine(op, before, scanned);
 }
 
-/// `init` and the values of the items before the caller, combined in linear order. `op` is associative.
-template <int Rank, class T, class Op = detail::Plus>
-T group_exclusive_scan(const Item<Rank>& item, const T& value, const std::type_identity_t<T>& init,
-                       Op op = {}) {
+/// `first` and the values of the items before the caller, combined in linear order. `op` is associative.
+template <int Rank, class Value, class Op = detail::Plus, class Init = Value>
+auto group_exclusive_scan(const Item<Rank>& item, const Value& value, const Init& first, Op op = {}) {
+  using T = detail::Collected<Value, Op, Init>;
+  const T init = first;
   const Subgroup subgroup = item.subgroup();
-  const T scanned = subgroup.inclusive_scan(value, op);
+  const T scanned = subgroup.inclusive_scan<T>(value, op);
   const T before = detail::before_subgroup(item, scanned, op);
   const T earlier = subgroup.shuffle_up(scanned, 1);
   const T start = subgroup.index() == 0 ? init : detail::combine(op, init, before);

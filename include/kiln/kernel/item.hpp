@@ -112,13 +112,21 @@ class Item {
 
 namespace detail {
 
+inline ItemAxis current_axis(int dimension, Index groups) {
+  const Index group = kiln_group_id(dimension);
+  const Index items = kiln_local_size(dimension);
+  return {kiln_local_id(dimension), group, items, groups, group * items, groups * items, 0, 1};
+}
+
 /// The running item of one of Kiln's own kernels, which are launched as whole groups along one dimension.
 /// A device does not say how many groups there are, so `group_count`, `extent` and `size` need `groups`.
 inline Item<1> current_item(Index groups = 0) {
-  const Index group = kiln_group_id(0);
-  const Index items = kiln_local_size(0);
-  const ItemAxis axis{kiln_local_id(0), group, items, groups, group * items, groups * items, 0, 1};
-  return Item<1>(std::array<ItemAxis, 1>{axis});
+  return Item<1>(std::array<ItemAxis, 1>{current_axis(0, groups)});
+}
+
+/// The same for a launch along y and x, which are axes 0 and 1.
+inline Item<2> current_item_2d() {
+  return Item<2>(std::array<ItemAxis, 2>{current_axis(1, 0), current_axis(0, 0)});
 }
 
 }  // namespace detail

@@ -6,6 +6,7 @@
 
 #include "kiln/detail/abi/descriptor.hpp"
 #include "kiln/kernel/arguments.hpp"
+#include "kiln/kernel/callable.hpp"
 #include "kiln/kernel/item.hpp"
 #include "kiln/kernel/layout.hpp"
 #include "kiln/kernel/range.hpp"
@@ -14,13 +15,16 @@ namespace kiln {
 namespace detail {
 
 template <int Rank, class F, class... A>
-constexpr bool check_kernel() {
+constexpr auto check_kernel() {
   if constexpr (!check_callable<F>()) {
     return false;
-  } else if constexpr (std::is_invocable_v<const F&, Item<Rank>&, Arrived<A>...>) {
-    static_assert(std::is_void_v<std::invoke_result_t<const F&, Item<Rank>&, Arrived<A>...>>,
-                  "kiln: a kernel returns nothing. Write its results through a view");
-    return true;
+  } else if constexpr (Accepts<F, Item<Rank>&, Arrived<A>...>) {
+    constexpr bool compiles = call_compiles<F, Item<Rank>&, Arrived<A>...>();
+    if constexpr (compiles) {
+      static_assert(std::is_void_v<std::invoke_result_t<const F&, Item<Rank>&, Arrived<A>...>>,
+                    "kiln: a kernel returns nothing. Write its results through a view");
+    }
+    return compiles;
   } else {
     static_assert(sizeof(F) == 0,
                   "kiln: a kernel is not mutable, and takes an Item of the range's rank and then each "
@@ -124,9 +128,12 @@ class Kernel {
 /// Loads the kernel that `launch` would run with the same arguments, without running it.
 template <detail::RangeLike R, class F, class... A>
 auto compile(const Queue& queue, const R& range, const F& kernel, const A&... arguments) {
-  static_assert(detail::check_kernel<detail::RangeOf<R>::rank, F, A...>());
-  detail::Submission submission("compile", &queue);
-  return Kernel(queue, detail::close_kernel(submission, detail::as_range(range), kernel, arguments...));
+  if constexpr (detail::check_kernel<detail::RangeOf<R>::rank, F, A...>()) {
+    detail::Submission submission("compile", &queue);
+    return Kernel(queue, detail::close_kernel(submission, detail::as_range(range), kernel, arguments...));
+  } else {
+    return [](const auto&...) {};  // after an error, so that calls of the result give no more
+  }
 }
 
 template <detail::RangeLike R, class F, class... A>

@@ -33,7 +33,7 @@ struct PendingLaunch {
 
   const KernelInfo& info() const { return kernel_info(submission.queue().device(), kernel, closure); }
   void start(Geometry geometry) const {
-    geometry.dynamic_local_bytes = submission.local_bytes();
+    geometry.dynamic_local_bytes += submission.local_bytes();
     detail::launch(submission.queue(), kernel, closure, geometry, label);
   }
 };

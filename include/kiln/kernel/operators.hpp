@@ -79,6 +79,14 @@ struct LogicalOr {
   constexpr bool operator()(bool a, bool b) const { return a || b; }
 };
 
+/// What a collective combines values of type `T` in: `T` itself, unless that would lose the answer. A sum of
+/// `bool`s counts them, and integers take the type of a start value that is wider or has a fraction.
+template <class T, class Op, class Init = T>
+using Collected =
+    std::conditional_t<std::integral<T> &&
+                           (std::floating_point<Init> || (std::integral<Init> && sizeof(Init) > sizeof(T))),
+                       Init, std::conditional_t<std::same_as<T, bool> && std::same_as<Op, Plus>, int, T>>;
+
 /// `op(a, b)` as a `T`, whatever promotion or expression template the operator returns.
 template <class T, class Op>
 T combine(const Op& op, const T& a, const T& b) {

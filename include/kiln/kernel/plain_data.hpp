@@ -44,6 +44,13 @@ T from_bytes(const void* bytes) {
   return slot.values[0];
 }
 
+/// A `T` of zero bytes. `T{}` leaves the matrices of some libraries uninitialised.
+template <class T>
+T zero() {
+  const unsigned char bytes[sizeof(T)] = {};
+  return from_bytes<T>(bytes);
+}
+
 template <std::size_t bytes>
 using Word =
     std::conditional_t<bytes == 1, std::uint8_t,

@@ -90,9 +90,10 @@ class Subgroup {
 
   /// The values of all lanes combined in order, for every lane.
   template <class T, class Op = detail::Plus>
-  T reduce(T value, Op op = {}) const {
+  auto reduce(const T& own, Op op = {}) const {
+    detail::Collected<T, Op> value = own;
     for (int distance = 1; distance < width(); distance *= 2) {
-      const T later = read_lane(value, lane() + distance);
+      const auto later = read_lane(value, lane() + distance);
       if (lane() + distance < size()) value = detail::combine(op, value, later);
     }
     return read_lane(value, 0);
@@ -100,19 +101,22 @@ class Subgroup {
 
   /// The values of the lanes up to and including the caller, combined in order.
   template <class T, class Op = detail::Plus>
-  T inclusive_scan(T value, Op op = {}) const {
+  auto inclusive_scan(const T& own, Op op = {}) const {
+    detail::Collected<T, Op> value = own;
     for (int distance = 1; distance < width(); distance *= 2) {
-      const T earlier = read_lane(value, lane() - distance);
+      const auto earlier = read_lane(value, lane() - distance);
       if (lane() >= distance) value = detail::combine(op, earlier, value);
     }
     return value;
   }
 
   /// `init` and the values of the lanes before the caller, combined in order.
-  template <class T, class Op = detail::Plus>
-  T exclusive_scan(const T& value, const std::type_identity_t<T>& init, Op op = {}) const {
-    const T earlier = read_lane(inclusive_scan(value, op), lane() - 1);
-    return lane() == 0 ? init : detail::combine(op, init, earlier);
+  template <class T, class Op = detail::Plus, class Init = T>
+  auto exclusive_scan(const T& value, const Init& init, Op op = {}) const {
+    using Total = detail::Collected<T, Op, Init>;
+    const Total earlier = read_lane(inclusive_scan<Total>(value, op), lane() - 1);
+    const Total start = init;
+    return lane() == 0 ? start : detail::combine(op, start, earlier);
   }
 
  private:

@@ -34,13 +34,6 @@ struct CommonAccumulator : std::common_type<Init, Element> {
 template <class Init, class Element>
 using Accumulator = typename CommonAccumulator<Init, std::remove_cvref_t<Element>>::type;
 
-/// A `T` of zero bytes. `T{}` leaves the matrices of some libraries uninitialised.
-template <class T>
-T zero() {
-  const unsigned char bytes[sizeof(T)] = {};
-  return from_bytes<T>(bytes);
-}
-
 /// Combines a stream of values pairwise: it holds one for each set bit of their count.
 template <class T>
 class Cascade {

@@ -1,35 +1,17 @@
-// The two ways in which a loop's iterations are dealt out: chunks for a CPU's cores, and tiles for groups.
+// The two ways in which a loop's iterations are shared out: chunks for a CPU's cores, and tiles for groups.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <span>
 #include <type_traits>
-#include <utility>
 
-#include "kiln/detail/abi/descriptor.hpp"
-#include "kiln/detail/abi/mode.hpp"
 #include "kiln/kernel/divisor.hpp"
-#include "kiln/kernel/layout.hpp"
+#include "kiln/kernel/library.hpp"
 #include "kiln/kernel/range.hpp"
 #include "kiln/kernel/unroll.hpp"
 
-// Marks the function that runs a chunk. Below -O3, g++ neither inlines a long body nor vectorizes a loop
-// whose length or strides it does not know.
-#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__)
-#define KILN_DETAIL_CHUNK [[gnu::flatten, gnu::optimize("O3")]]
-#else
-#define KILN_DETAIL_CHUNK
-#endif
-
 namespace kiln::detail {
-
-/// An algorithm's CPU body runs groups of one item.
-inline constexpr KernelTraits cpu_body{
-    .targets = bit(Target::cpu), .group_x = 1, .group_y = 1, .group_z = 1, .whole_groups = true};
-inline constexpr KernelTraits gpu_body{.targets = ~bit(Target::cpu), .whole_groups = true};
-
-inline bool wants_cpu_body(const Queue& queue) { return target_of(queue.device()) == Target::cpu; }
 
 /// Whether a loop's range type can have steps other than 1.
 template <class R>
@@ -53,11 +35,6 @@ struct Run {
 struct ChunkPlan {
   Index total = 0;
   Index size = 0;
-
-  /// For a range that is not empty.
-  Geometry geometry() const {
-    return {.groups = {divide_up(total, size), 1, 1}, .iterations_per_item = size};
-  }
 };
 
 /// Walks one chunk, row by row.
@@ -74,10 +51,10 @@ class ChunkCursor {
     at_[0] = rest;
   }
 
-  Index remaining() const { return remaining_; }
+  bool empty() const { return remaining_ == 0; }
 
   /// The next iterations: at most `most`, and all in one row.
-  Run<Rank, Rank - 1> take(Index most) {
+  Run<Rank, Rank - 1> take(Index most = INT64_MAX) {
     Run<Rank, last> run{{}, step(last), lesser(most, remaining_)};
     if constexpr (Rank > 1) run.count = lesser(run.count, axes_[last].extent - at_[last]);
     unroll<Rank>([&](int axis) { run.first[axis] = axes_[axis].begin + at_[axis] * step(axis); });
@@ -96,25 +73,13 @@ class ChunkCursor {
 
   Index step(int axis) const {
     if constexpr (!stepped) return 1;
-    return axis == last ? kiln_last_stride(axes_[axis].step) : axes_[axis].step;
+    return axis == last ? usually_one(axes_[axis].step) : axes_[axis].step;
   }
 
   const std::array<RangeAxis, Rank>& axes_;
   Index remaining_;
   Position<Rank> at_;
 };
-
-/// Calls `f(k)` for `k` below `count`, in a loop whose iterations may be vectorized or overlapped.
-template <class F>
-void for_each_independent(Index count, const F& f) {
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC ivdep
-#endif
-  for (Index k = 0; k < count; ++k) {
-    kiln_independent_iterations();
-    f(k);
-  }
-}
 
 /// Splits a tile's number and an item's index along an axis other than the first.
 struct TileDivisors {
@@ -128,8 +93,8 @@ struct TilePlan {
   std::uint32_t depth = 1;
   /// Idle items before the first along the last axis, in two dimensions or more.
   std::uint32_t lead = 0;
-  /// Whether tiles and indices are all below 2^31. In 64 bits, finding an item costs more than a stencil
-  /// does.
+  /// Whether tiles and indices are all below 2^31, so that an item can find its iterations in 32 bits. In 64,
+  /// that takes longer than the body of a stencil does.
   bool narrow = false;
 };
 
@@ -164,7 +129,7 @@ struct Tiling {
   Share locate(I tile, std::uint32_t item) const {
     Share found;
     bool inside = true;
-    const auto place = [&](int axis, I index) {
+    const auto set_index = [&](int axis, I index) {
       found.first[axis] = index;
       using Unsigned = std::make_unsigned_t<I>;
       inside &= static_cast<Unsigned>(index) < static_cast<Unsigned>(axes[axis].extent);
@@ -172,10 +137,10 @@ struct Tiling {
     unroll<Rank - 1>([&](int back) {
       const TileDivisors& by = divisors[Rank - 2 - back];
       const I lead = back == 0 ? plan.lead : 0;
-      place(Rank - 1 - back, by.tiles.take(tile) * by.items.value() + by.items.take(item) - lead);
+      set_index(Rank - 1 - back, by.tiles.take(tile) * by.items.value() + by.items.take(item) - lead);
     });
     const I index = tile * (first_axis_items() * plan.depth) + item * (Rank == 1 ? 1 : plan.depth);
-    place(0, index);
+    set_index(0, index);
     if (!inside) return found;
     const I later = static_cast<I>(axes[0].extent) - index - 1;
     found.count = later >= (plan.depth - 1) * spacing() ? plan.depth
@@ -185,66 +150,11 @@ struct Tiling {
 
   Index step(int axis) const {
     if constexpr (!stepped) return 1;
-    return axis == 0 || axis == Rank - 1 ? kiln_last_stride(axes[axis].step) : axes[axis].step;
+    return axis == 0 || axis == Rank - 1 ? usually_one(axes[axis].step) : axes[axis].step;
   }
 };
 
-/// Calls `f(k)` for `k` below `count`, in a loop that is not worth unrolling.
-template <class F>
-void for_each_rolled(Index count, const F& f) {
-  KILN_DETAIL_UNROLL(1)
-  for (Index k = 0; k < count; ++k) f(k);
-}
-
-inline Seat flat_seat() { return {kiln_local_id(0), kiln_local_size(0)}; }
-
-inline Geometry flat_geometry(Index groups, Index items) {
-  return {.groups = {groups, 1, 1}, .group_size = {static_cast<std::uint32_t>(items), 1, 1}};
-}
-
-/// Runs one iteration. `noted` says whether a failure should be able to name it.
-template <bool noted, int Rank, class F, class... A>
-decltype(auto) iterate(const Position<Rank>& position, const F& body, const A&... arguments) {
-  return [&]<std::size_t... axes>(std::index_sequence<axes...>) -> decltype(auto) {
-    if constexpr (noted) (kiln_set_position(axes, position[axes]), ...);
-    return body(Index{position[axes]}..., arguments...);
-  }(std::make_index_sequence<Rank>{});
-}
-
-template <class F, class Axes, class... A>
-struct LoopCall;
-
-template <class F, std::size_t... axes, class... A>
-struct LoopCall<F, std::index_sequence<axes...>, A...>
-    : std::invoke_result<const F&, decltype(Index{axes})..., Arrived<A>...> {};
-
-/// What a loop body returns.
-template <int Rank, class F, class... A>
-using LoopResult = typename LoopCall<F, std::make_index_sequence<Rank>, A...>::type;
-
-template <class F, int Rank, class... A>
-concept LoopBody = requires { typename LoopResult<Rank, F, A...>; };
-
-template <int Rank, class F, class... A>
-constexpr bool check_loop_body() {
-  if constexpr (!check_callable<F>()) {
-    return false;
-  } else {
-    static_assert(
-        LoopBody<F, Rank, A...>,
-        "kiln: a loop body is not mutable, and takes an Index for each axis and then each argument, "
-        "by value or const reference. An Array<T, Rank> arrives as a View<T, Rank>");
-    return LoopBody<F, Rank, A...>;
-  }
-}
-
-inline namespace KILN_DETAIL_MODE {
-
-/// Without the plugin nothing says that a loop's stores spare its closure, unless it reads from a copy.
-template <class T>
-using Hoisted = std::conditional_t<!has_plugin && sizeof(T) <= 1024, const T, const T&>;
-
-}  // namespace KILN_DETAIL_MODE
+inline Seat flat_seat() { return seat_of(current_item()); }
 
 #pragma GCC visibility push(default)
 

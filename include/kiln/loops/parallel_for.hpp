@@ -1,7 +1,7 @@
 // A loop whose iterations run in any order.
 #pragma once
 
-#include "kiln/kernel/arguments.hpp"
+#include "kiln/loops/body.hpp"
 #include "kiln/loops/loop_space.hpp"
 
 namespace kiln {
@@ -17,13 +17,13 @@ struct ChunkLoop {
   KILN_DETAIL_CHUNK void operator()() const {
     Hoisted<ChunkLoop> self = *this;
     self.arguments.deliver({0, 1}, [&](const auto&... arrived) {
-      ChunkCursor<Rank, stepped> cursor(self.axes, plan, kiln_group_id(0));
+      ChunkCursor<Rank, stepped> cursor(self.axes, plan, current_item().group(0));
       do {
-        const auto run = cursor.take(cursor.remaining());
+        const auto run = cursor.take();
         for_each_independent(run.count, [&](Index k) {
           detail::iterate<has_plugin>(run[k], detail::own_copy(self.body), detail::own_copy(arrived)...);
         });
-      } while (Rank > 1 && cursor.remaining() > 0);
+      } while (Rank > 1 && !cursor.empty());
     });
   }
 };
@@ -38,9 +38,9 @@ struct TileLoop {
   Pack arguments;
 
   void operator()() const {
-    const Seat seat = flat_seat();
-    arguments.deliver(seat, [&](const auto&... arrived) {
-      const auto run = tiling.share(kiln_group_id(0), seat.index);
+    const Item<1> item = current_item();
+    arguments.deliver(seat_of(item), [&](const auto&... arrived) {
+      const auto run = tiling.share(item.group(0), static_cast<std::uint32_t>(item.local(0)));
       const auto iteration = [&](Index k) {
         detail::iterate<true>(run[k], detail::own_copy(body), detail::own_copy(arrived)...);
       };
@@ -59,13 +59,15 @@ void run_loop(Submission&& submission, const R& given, const F& body, const A&..
   constexpr int rank = RangeOf<R>::rank;
   if constexpr (check_loop_body<rank, F, A...>()) {
     const auto& range = detail::as_range(given);
+    detail::check_index_types<F, A...>(submission.operation(), range.axes());
     const char* label = label_or_default<F>(range.label());
     const auto adapted = detail::adapt_all(submission, arguments...);
     if (wants_cpu_body(submission.queue())) {
       using Loop = ChunkLoop<rank, may_step<R>, F, Arguments<A...>>;
       const Loop loop{range.axes(), plan_chunks(submission, range.axes()), body, adapted};
       const PendingLaunch launch{submission, descriptor<Loop, cpu_body>, &loop, label};
-      if (loop.plan.total > 0) launch.start(loop.plan.geometry());
+      const auto [total, size] = loop.plan;
+      if (total > 0) launch.start({.groups = {divide_up(total, size), 1, 1}, .iterations_per_item = size});
     } else {
       using Loop = TileLoop<rank, may_step<R>, F, Arguments<A...>>;
       Loop loop{{range.axes()}, body, adapted};

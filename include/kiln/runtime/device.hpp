@@ -41,7 +41,7 @@ struct Capabilities {
   bool forward_progress = false;
   /// Whether fences and ordered atomics pass plain data between the groups of one launch.
   bool device_fences = false;
-  /// Whether algorithms should run one long loop on each core, rather than groups of items.
+  /// Whether loops and algorithms run as one long loop on each core, rather than as groups of items.
   bool prefers_loops = false;
 
   bool subgroups() const { return subgroup_width > 1; }
@@ -127,7 +127,7 @@ std::vector<BackendInfo> backends();
 
 namespace detail {
 
-/// The target whose images the device runs: `cpu` exactly where an algorithm's CPU body is wanted.
+/// The target whose images the device runs.
 Target target_of(Device device) noexcept;
 
 /// Tells the runtime of targets that some part of the program was built for. Ends the process if that part

@@ -1,10 +1,12 @@
 // The CPU and the GPU body of a product with a vector. Each tile finishes the rows that end in it, and leaves
-// its share of the next row as a carry. There are no atomics, so a device gives the same bits every time.
+// its share of the next row as a carry: the merge-based method of Merrill and Garland (SC 2016).
+// There are no atomics, so a device gives the same bits every time.
 #pragma once
 
 #include <bit>
 #include <cstdint>
 
+#include "kiln/kernel/library.hpp"
 #include "kiln/kernel/local.hpp"
 #include "kiln/kernel/subgroup.hpp"
 #include "kiln/sparse/pattern.hpp"
@@ -45,7 +47,7 @@ struct CpuSparseProduct : SparseProduct<T, I> {
 
   void operator()() const {
     Hoisted<CpuSparseProduct> self = *this;
-    const Index tile = kiln_group_id(0);
+    const Index tile = current_item().group(0);
     const TileCut<I> from = self.cuts(tile);
     const TileCut<I> to = self.cuts(tile + 1);
     Index begin = from.entry;
@@ -82,40 +84,41 @@ struct GpuSparseProduct : SparseProduct<T, I> {
   static constexpr int longest_share = 24;
 
   void operator()() const {
-    const Seat seat = flat_seat();
-    const Local<Sum, tile_capacity> terms(seat);
+    const Item<1> item = current_item();
+    const Local<Sum, tile_capacity> terms(item);
     // Segment `k` has the terms from `bounds(k)` to `bounds(k + 1)`. The last is the carry, and the others
     // are rows.
-    const Local<std::uint16_t, tile_capacity + 2> bounds(seat);
-    const Index tile = kiln_group_id(0);
+    const Local<std::uint16_t, tile_capacity + 2> bounds(item);
+    const Index tile = item.group(0);
     const TileCut<I> from = this->cuts(tile);
     const TileCut<I> to = this->cuts(tile + 1);
     const int rows = static_cast<int>(to.line - from.line);
     const int entries = static_cast<int>(to.entry - from.entry);
-    const int item = static_cast<int>(seat.index);
-    const int items = static_cast<int>(seat.count);
+    const auto own = static_cast<int>(item.local(0));
+    const auto items = static_cast<int>(item.group_size());
 
     const auto start_of = [&](int segment) { return this->offsets(from.line + minimum(segment, rows)); };
     const auto set_bound = [&](int segment, I start) {
       bounds(segment) = static_cast<std::uint16_t>(segment > rows ? entries : maximum(start - from.entry, 0));
     };
-    const I own_start = start_of(item);  // on its way while the terms load
-    for (int first = item; first < entries; first += depth * items)
+    const I own_start = start_of(own);  // on its way while the terms load
+    for (int first = own; first < entries; first += depth * items)
       load_terms(terms, from.entry, entries, first, items);
-    set_bound(item, own_start);
-    for (int segment = item + items; segment <= rows + 1; segment += items)
+    set_bound(own, own_start);
+    for (int segment = own + items; segment <= rows + 1; segment += items)
       set_bound(segment, start_of(segment));
-    kiln_barrier();
+    item.barrier();
 
-    const Subgroup subgroup(seat);
+    const Subgroup subgroup = item.subgroup();
+    // A team of lanes adds up each segment. It is as large as still leaves every segment one.
     int team_bits = 0;
     while ((2 << team_bits) <= subgroup.size() && (rows + 1) << (team_bits + 1) <= items) ++team_bits;
     for (int first = 0; first <= rows; first += items >> team_bits) {
-      const int segment = first + (item >> team_bits);
+      const int segment = first + (own >> team_bits);
       const int begin = bounds(minimum(segment, rows + 1));
       const int end = bounds(minimum(segment + 1, rows + 1));
       const Sum sum = add_segment(subgroup, 1 << team_bits, terms.data(), begin, end);
-      const bool leads = (item & ((1 << team_bits) - 1)) == 0;
+      const bool leads = (own & ((1 << team_bits) - 1)) == 0;
       if (leads && segment < rows) this->finish_row(Index{from.line} + segment, sum);
       if (leads && segment == rows) this->leave_carry(tile, sum);
     }
@@ -159,8 +162,9 @@ struct SparseCarries : SparseProduct<T, I> {
   using typename SparseProduct<T, I>::Sum;
 
   void operator()() const {
-    const Subgroup subgroup(flat_seat());
-    const Index tile = Index{kiln_group_id(0)} * subgroup.count() + subgroup.index();
+    const Item<1> item = current_item();
+    const Subgroup subgroup = item.subgroup();
+    const Index tile = item.group(0) * subgroup.count() + subgroup.index();
     if (tile + 1 >= this->cuts.size()) return;
     const TileCut<I> from = this->cuts(tile);
     const Index start = this->offsets(from.line);

@@ -1,8 +1,7 @@
 // Reduces an array or an expression over some of its axes.
 #pragma once
 
-#include <cstddef>
-#include <span>
+#include <cstdint>
 
 #include "kiln/arrays/expression.hpp"
 #include "kiln/detail/algorithms/reduce/cpu.hpp"
@@ -15,14 +14,6 @@ template <int KeptRank>
 struct Removal {
   std::uint32_t axes = ~0U;
   Shape<KeptRank> kept;
-};
-
-/// Where a reduction writes: arrays with the given strides, or else the host's memory.
-struct Outputs {
-  void* data[2] = {};
-  std::span<const Index> strides{};
-  std::span<std::byte> on_host{};
-  std::size_t second_offset = 0;
 };
 
 /// Whether there are outputs with no terms. Throws if the rule has no result for those.
@@ -46,29 +37,33 @@ ReductionBody body_of() {
 template <class Out, class E, int KeptRank, class R>
 void run_rule(const Submission& submission, const E& source, const Removal<KeptRank>& removal, const R& rule,
               const Outputs& outputs) {
-  using Closure = Reducing<FormulaOf<E>, R, Out>;
+  using T = typename R::Total;
+  using Terms = ArrayTerms<FormulaOf<E>, R, Out>;
   const auto operands = detail::operands_of(source);
-  Closure closure{{detail::formula_of(source), operands}, rule};
-  closure.plan.outputs[0] = outputs.data[0];
-  closure.plan.outputs[1] = outputs.data[1];
-  ReductionKernels kernels{&closure, closure.plan, closure.kept.to_fill(), closure.reduced.to_fill()};
+  // Every body derives from `Terms` and adds no data, so one closure serves them all.
+  Terms terms{{detail::formula_of(source), operands}, rule};
+  ReductionRequest request{submission,
+                           operands,
+                           source.shape(),
+                           removal.axes,
+                           outputs,
+                           &terms,
+                           terms.plan,
+                           terms.kept.to_fill(),
+                           terms.reduced.to_fill(),
+                           sizeof(T)};
   if (wants_cpu_body(submission.queue())) {
-    kernels.partial_bytes = sizeof(typename R::Total);
-    kernels.along = body_of<RunReduction<Closure>, cpu_body>();
-    if constexpr (KeptRank > 0) kernels.across = body_of<ColumnReduction<Closure>, cpu_body>();
+    request.along = body_of<CpuReduction<RunTerms<Terms>>, cpu_body>();
+    if constexpr (KeptRank > 0) request.across = body_of<ColumnReduction<Terms>, cpu_body>();
   } else {
-    kernels.partial_bytes = sizeof(typename R::Total) + sizeof(bool);
-    kernels.max_items = LaneReduction<Closure>::max_items;
-    kernels.along = body_of<LaneReduction<Closure>, lean_gpu_body>();
-    if constexpr (KeptRank > 0) kernels.across = body_of<ItemReduction<Closure>, lean_gpu_body>();
-    if constexpr (KeptRank > 0 && sizeof(typename R::Total) <= 8) {
-      kernels.staged = body_of<StagedReduction<Closure>, lean_gpu_body>();
-      kernels.staged_bytes = sizeof(typename R::Total);
-    }
+    request.partial_bytes = sizeof(Partial<T>);
+    request.max_items = max_segmented_items<T>;
+    request.along = body_of<GpuReduction<BatchTerms<Terms>>, gpu_body>();
+    if constexpr (KeptRank > 0) request.across = body_of<ItemReduction<Terms>, gpu_body>();
+    if constexpr (KeptRank > 0 && sizeof(T) <= 8)
+      request.staged = body_of<StagedReduction<Terms>, gpu_body>();
   }
-  start_reducing({submission, operands, source.shape(), removal.axes, outputs.strides, outputs.on_host,
-                  outputs.second_offset},
-                 kernels);
+  start_array_reduction(request);
 }
 
 }  // namespace KILN_DETAIL_MODE

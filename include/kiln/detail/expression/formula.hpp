@@ -10,9 +10,9 @@
 #include <type_traits>
 #include <utility>
 
-#include "kiln/detail/abi/descriptor.hpp"
 #include "kiln/detail/expression/operand.hpp"
 #include "kiln/detail/expression/sweep.hpp"
+#include "kiln/kernel/library.hpp"
 
 namespace kiln::detail {
 
@@ -132,7 +132,7 @@ class Reader {
   template <int marked, int count>
   static Offsets<count> mostly_unit(Offsets<count> step) {
     unroll<marked>([&](auto k) {
-      if constexpr ((Formula::coordinates >> k & 1) == 0) step.of[k] = kiln_last_stride(step.of[k]);
+      if constexpr ((Formula::coordinates >> k & 1) == 0) step.of[k] = usually_one(step.of[k]);
     });
     return step;
   }
@@ -141,9 +141,6 @@ class Reader {
   Formula formula_;
   const void* data_[Formula::operands + 1] = {};
 };
-
-/// For a GPU body that gains more from many resident items than from many registers for each.
-inline constexpr KernelTraits lean_gpu_body{.targets = ~bit(Target::cpu), .whole_groups = true};
 
 /// How many elements an item of a GPU loads at once, to keep the memory bus full without spilling registers.
 constexpr Index batch_depth(std::size_t element_bytes) {

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "kiln/loops/parallel_for.hpp"
 #include "kiln/loops/parallel_reduce.hpp"
 #include "kiln/patterns/split/array.hpp"
 
@@ -35,8 +36,10 @@ class SplitLoop {
         label_(detail::as_range(range).label()) {}
 
   /// Refuses a bad range or argument before any message is sent, and on a process with no cells too.
-  template <class... A>
-  void start_exchanges(GhostExchange& exchange, const A&... arguments) const {
+  template <class F, class... A>
+  void start_exchanges(GhostExchange& exchange, const F& /*body*/, const A&... arguments) const {
+    if constexpr (check_loop_body<Rank, F, Unmarked<A>...>())
+      detail::check_index_types<F, Unmarked<A>...>(operation_, axes_);
     if constexpr (!(std::is_same_v<Unmarked<A>, A> && ...)) {
       static_cast<void>(plan_split_loop(operation_, split_, axes_, Zone::whole));
     }
@@ -64,7 +67,7 @@ class SplitLoop {
   template <class T, class Op, class F, class... A>
   T reduce(Partial<T> total, const Op& op, const F& body, const A&... arguments) const {
     GhostExchange exchange;
-    start_exchanges(exchange, arguments...);
+    start_exchanges(exchange, body, arguments...);
     exchange.finish();
     Partial<T> cells = reduce_held<T>(op, body, detail::unmarked(arguments)...);
     combine_across_processes(split_, element_type_of<T>(), &cells,
@@ -107,15 +110,6 @@ class SplitLoop {
   const char* label_;
 };
 
-template <int Rank, class Init, class Op, class F, class... A>
-auto reduce_split_from(const SplitLoop<Rank>& loop, const Init& init, const Op& op, const F& body,
-                       const A&... arguments) {
-  if constexpr (check_loop_body<Rank, F, Unmarked<A>...>()) {
-    using T = Accumulator<Init, LoopResult<Rank, F, Unmarked<A>...>>;
-    return loop.reduce(Partial<T>(static_cast<T>(init)), op, body, arguments...);
-  }
-}
-
 }  // namespace detail::inline KILN_DETAIL_MODE
 
 inline namespace KILN_DETAIL_MODE {
@@ -130,7 +124,7 @@ void parallel_for(const Split<Rank>& split, const R& range, const F& body, const
     detail::run_loop(std::move(submission), piece, body, detail::unmarked(arguments)...);
   };
   detail::GhostExchange exchange;
-  loop.start_exchanges(exchange, arguments...);
+  loop.start_exchanges(exchange, body, arguments...);
   if (!exchange.in_flight()) return loop.for_each_piece(detail::Zone::whole, launch);
   loop.for_each_piece(detail::Zone::interior, launch);
   exchange.finish();
@@ -143,12 +137,8 @@ template <int Rank, detail::RangeLike R, class Second, class... Rest>
                                    const Rest&... rest) {
   static_assert(detail::RangeOf<R>::rank == Rank, "kiln: a range has as many axes as its split");
   const detail::SplitLoop<Rank> loop("parallel_reduce", split, range);
-  if constexpr (sizeof...(Rest) >= 2 && !detail::LoopBody<Second, Rank, detail::Unmarked<Rest>...>) {
-    return detail::reduce_split_from(loop, second, rest...);
-  } else if constexpr (detail::check_loop_body<Rank, Second, detail::Unmarked<Rest>...>()) {
-    using Value = std::remove_cvref_t<detail::LoopResult<Rank, Second, detail::Unmarked<Rest>...>>;
-    return loop.reduce(detail::Partial<detail::Widened<Value>>(), plus, second, rest...);
-  }
+  const auto run = [&](const auto&... all) { return loop.reduce(all...); };
+  return detail::reduce_either_form<Rank, detail::Unmarked>(run, second, rest...);
 }
 
 }  // namespace KILN_DETAIL_MODE

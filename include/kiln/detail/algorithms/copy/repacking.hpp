@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "kiln/detail/expression/sweep.hpp"
-#include "kiln/loops/loop_space.hpp"
+#include "kiln/kernel/library.hpp"
 
 namespace kiln::detail {
 
@@ -17,7 +17,7 @@ struct Repacking {
   Sweep<2> sweep;
 
   void operator()() const {
-    const Index number = kiln_group_id(0) * kiln_local_size(0) + kiln_local_id(0);
+    const Index number = current_item().global(0);
     if (number >= sweep.batches()) return;
     const Batch<2> batch = sweep.batch(number);
     for_each_rolled(batch.size, [&](Index k) {

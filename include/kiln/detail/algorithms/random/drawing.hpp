@@ -235,9 +235,8 @@ void draw_elements(const Submission& submission, T* out, Index count, const Dist
                          blocks, body.share);
   } else {
     LaneDrawer<T, Distribution> body{drawer};
-    start_drawing_lanes(
-        {submission, descriptor<decltype(body), lean_gpu_body>, &body, submission.operation()}, blocks,
-        body.depth);
+    start_drawing_lanes({submission, descriptor<decltype(body), gpu_body>, &body, submission.operation()},
+                        blocks, body.depth);
   }
 }
 

@@ -1,102 +1,85 @@
-// The CPU bodies of a reduction. Their loops vectorize without being reassociated, so that the result is the
-// same for any instruction set and any number of threads.
+// How a CPU reads the terms of an array's reduction, and its body that runs across the outputs.
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
-#include "kiln/detail/abi/mode.hpp"
 #include "kiln/detail/algorithms/reduce/plan.hpp"
+#include "kiln/loops/reduction/cpu.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
 
-/// Finishes one output before it starts the next.
+/// The terms of a `CpuReduction`. A split is some consecutive batches, each of which is a run along one axis.
 template <class Base>
-struct RunReduction : Base {
+struct RunTerms : Base {
   using T = typename Base::T;
   using At = typename Base::At;
-  using Base::kept, Base::plan, Base::reduced, Base::rule;
+  using Base::plan, Base::rule;
 
-  /// The terms of a run go round this many accumulators. Runs are combined pairwise.
-  static constexpr Index lanes = fitting<T>(1024, 256);
   static constexpr bool has_keys = requires(const T& term) { rule.op.kiln_key(term); };
-  static constexpr Index depth = has_keys ? 2048 : 32 * lanes;
+  static constexpr Index depth = has_keys ? 2048 : block_terms<T>;
 
-  void operator()() const {
-    const Index first = kiln_group_id(0) * plan.width;
-    const Index outputs = lesser(plan.width, kept.batches() - first);
-    T* const partials = static_cast<T*>(plan.partials);
-    for_each_rolled(outputs, [&](Index k) {
-      const At at = kept.batch(first + k).first;
-      const T total = reduce_split(at);
-      if (plan.splits == 1) return this->publish(at.of[Base::target], total);
-      partials[(first + k) * plan.splits + kiln_group_id(1)] = total;
-    });
-    if (plan.splits > 1) {
-      if (!plan.is_last()) return;
-      for_each_rolled(outputs, [&](Index k) {
-        this->publish(kept.batch(first + k).first.of[Base::target],
-                      fold_in_place(partials + (first + k) * plan.splits, plan.splits, rule.op));
-      });
+  T reduce_split(Index output, Index split) const {
+    const Index first = split * plan.split_batches;
+    const Cursor cursor{this->reduced,
+                        this->kept.batch(output).first,
+                        first,
+                        lesser(first + plan.split_batches, this->reduced.batches()),
+                        {{}, this->reader.template mostly_unit<Base::target>(this->reduced.step), 0}};
+    if constexpr (has_keys) {
+      return pick_least_key(cursor);
+    } else {
+      return detail::reduce_runs<T>(cursor, [&](const At& at) { return this->term_at(at); }, rule.op);
     }
-    this->tell_host();
   }
 
  private:
-  /// Calls `f(term, count)` for each run of this group's split.
-  template <class F>
-  void for_each_run(const At& output, const F& f) const {
-    const At step = this->reader.template mostly_unit<Base::target>(reduced.step);
-    const Index first = kiln_group_id(1) * plan.share;
-    for_each_rolled(lesser(plan.share, reduced.batches() - first), [&](Index number) {
-      const auto run = reduced.batch(first + number);
-      const At at = output.advanced(1, run.first);
-      f([&](Index k) { return this->term_at(at.advanced(k, step)); }, run.size);
-    });
-  }
+  struct Run {
+    At first, step;
+    Index count;
 
-  T reduce_split(const At& output) const
-    requires(!has_keys)
-  {
-    Cascade<T> runs;
-    for_each_run(output, [&](const auto& term, Index count) { runs.add(reduce_run(term, count), rule.op); });
-    return runs.total(rule.op);
-  }
+    At operator[](Index k) const { return first.advanced(k, step); }
+  };
 
-  template <class Term>
-  T reduce_run(const Term& term, Index count) const {
-    Slots<T, lanes> sums;
-    T* const sum = sums.values;
-    for_each_independent(lesser(count, lanes), [&](Index k) { sum[k] = term(k); });
-    KILN_DETAIL_UNROLL(1)
-    for (Index done = lanes; done < count; done += lanes) {
-      for_each_independent(lesser(count - done, lanes),
-                           [&](Index k) { sum[k] = rule.in_order(sum[k], term(done + k)); });
+  /// Walks the batches from `next` up to `end`. `rest` is what is left of the current one.
+  struct Cursor {
+    const Sweep<Base::target + 1>& batches;
+    At output;
+    Index next, end;
+    Run rest;
+
+    bool empty() const { return rest.count == 0 && next == end; }
+    Run take(Index most) {
+      if (rest.count == 0) {
+        const auto batch = batches.batch(next++);
+        rest = {output.advanced(1, batch.first), rest.step, batch.size};
+      }
+      const Run run{rest.first, rest.step, lesser(most, rest.count)};
+      rest = {run[run.count], rest.step, rest.count - run.count};
+      return run;
     }
-    return fold_in_place(sum, lesser(count, lanes), rule.op);
-  }
+  };
 
-  /// For an operator that picks the first term with the least integer key: two plain minima vectorize far
-  /// better than one of pairs, and most runs need only the first.
-  T reduce_split(const At& output) const
-    requires has_keys
-  {
+  /// For an operator that picks the first term with the least integer key. Finding that key and then its
+  /// place vectorizes far better than comparing pairs does, and most runs need only the first step.
+  T pick_least_key(Cursor cursor) const {
     using Key = decltype(rule.op.kiln_key(std::declval<T>()));
     Key keys[depth];
     Key least_so_far = std::numeric_limits<Key>::max();
-    T best = zero<T>();
-    bool found = false;
-    for_each_run(output, [&](const auto& term, Index count) {
+    Partial<T> best;
+    do {
+      const Run run = cursor.take(depth);
       Key least = std::numeric_limits<Key>::max();
-      for (Index k = 0; k < count; ++k) {
-        const Key key = keys[k] = rule.op.kiln_key(term(k));
+      for (Index k = 0; k < run.count; ++k) {
+        const Key key = keys[k] = rule.op.kiln_key(this->term_at(run[k]));
         least = key < least ? key : least;
       }
-      if (least > least_so_far) return;
+      if (least > least_so_far) continue;
       least_so_far = least;
-      const T candidate = term(first_of(least, keys, count));
-      best = std::exchange(found, true) ? rule.op(best, candidate) : candidate;
-    });
-    return best;
+      // The place comes from the stored keys, so it is in the run even if a term differs when computed again.
+      best.add(this->term_at(run[first_of(least, keys, run.count)]), rule.op);
+    } while (!cursor.empty());
+    return best.value();
   }
 
   template <class Key>
@@ -110,7 +93,7 @@ struct RunReduction : Base {
   }
 };
 
-/// Adds one term to each of a run of outputs at a time.
+/// A group has a run of outputs that lie side by side, and adds one term to each of them at a time.
 template <class Base>
 struct ColumnReduction : Base {
   using T = typename Base::T;
@@ -120,26 +103,26 @@ struct ColumnReduction : Base {
   static constexpr Index depth = fitting<T>(8192, 2048);
 
   void operator()() const {
-    const auto run = kept.batch(kiln_group_id(0));
+    const Item<2> item = current_item_2d();
+    const Index split = item.group(0);
+    const auto run = kept.batch(item.group(1));
     Slots<T, depth> totals;
-    reduce_split(run, totals.values);
+    reduce_split(run, split, totals.values);
     const T* result = totals.values;
     if (plan.splits > 1) {
-      T* const partials = static_cast<T*>(plan.partials) + kiln_group_id(0) * plan.splits * plan.width;
-      T* const own = partials + kiln_group_id(1) * plan.width;
+      T* const partials = static_cast<T*>(plan.partials) + item.group(1) * plan.splits * plan.width;
+      T* const own = partials + split * plan.width;
       for_each_independent(run.size, [&](Index k) { own[k] = totals.values[k]; });
-      if (!plan.is_last()) return;
+      if (!is_last_to_arrive(plan.finished[item.group(1)], plan.splits)) return;
       for (Index count = plan.splits; count > 1; count -= count / 2) {
-        for_each_rolled(count / 2, [&](Index split) {
-          add_row(partials + split * plan.width, partials + (count - count / 2 + split) * plan.width,
-                  run.size);
+        for_each_rolled(count / 2, [&](Index k) {
+          add_row(partials + k * plan.width, partials + (count - count / 2 + k) * plan.width, run.size);
         });
       }
       result = partials;
     }
-    for_each_independent(run.size, [&](Index k) {
-      this->publish(run.first.advanced(k, kept.step).of[Base::target], result[k]);
-    });
+    for_each_independent(run.size,
+                         [&](Index k) { this->store(run.first.advanced(k, kept.step), result[k]); });
   }
 
  private:
@@ -147,13 +130,13 @@ struct ColumnReduction : Base {
   static constexpr Index terms_in_a_row = 64;
 
   void add_row(T* sum, const T* more, Index count) const {
-    for_each_independent(count, [&](Index k) { sum[k] = combine(rule.op, sum[k], more[k]); });
+    for_each_independent(count, [&](Index k) { sum[k] = detail::combine(rule.op, sum[k], more[k]); });
   }
 
-  void reduce_split(const Batch<Base::target + 1>& run, T* totals) const {
+  void reduce_split(const Batch<Base::target + 1>& run, Index split, T* totals) const {
     const At step = this->reader.template mostly_unit<Base::target>(kept.step);
-    const Index first = kiln_group_id(1) * plan.share;
-    const Index terms = lesser(plan.share, plan.terms - first);
+    const Index first = split * plan.split_batches;
+    const Index terms = lesser(plan.split_batches, plan.terms - first);
     Slots<T, depth> recent;
     for_each_rolled(terms, [&](Index number) {
       const At at = run.first.advanced(1, reduced.batch(first + number).first);
@@ -162,7 +145,7 @@ struct ColumnReduction : Base {
       if (number % terms_in_a_row == 0) {
         for_each_independent(run.size, [&](Index k) { sum[k] = term(k); });
       } else {
-        for_each_independent(run.size, [&](Index k) { sum[k] = rule.in_order(sum[k], term(k)); });
+        for_each_independent(run.size, [&](Index k) { sum[k] = this->in_order(sum[k], term(k)); });
       }
       const bool ends_row = (number + 1) % terms_in_a_row == 0 || number + 1 == terms;
       if (number >= terms_in_a_row && ends_row) add_row(totals, recent.values, run.size);

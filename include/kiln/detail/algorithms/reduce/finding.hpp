@@ -14,11 +14,9 @@ inline namespace KILN_DETAIL_MODE {
 template <bool greater, class E>
 auto find_extreme(Submission&& submission, const E& source) {
   using Result = Found<typename E::value_type>;
-  constexpr std::size_t index_offset = divide_up(sizeof(Result::value), alignof(Index)) * alignof(Index);
   detail::use(submission, source);
   std::byte result[sizeof(Result)];
-  detail::run_find<greater>(submission, source, Removal<0>{},
-                            {.on_host = result, .second_offset = index_offset});
+  detail::run_find<greater>(submission, source, Removal<0>{}, {.on_host = result});
   return from_bytes<Result>(result);
 }
 

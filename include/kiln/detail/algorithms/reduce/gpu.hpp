@@ -1,4 +1,4 @@
-// The GPU bodies of a reduction. They need no subgroups, and no group waits for another.
+// How a GPU reads the terms of an array's reduction, and its bodies for outputs with few terms.
 //
 // A load under a condition makes an item wait for it. So where a batch is short, its last element is read
 // again in the place of each that is missing, and the extra results are dropped.
@@ -7,190 +7,76 @@
 #include <bit>
 #include <cstdint>
 
-#include "kiln/detail/abi/mode.hpp"
 #include "kiln/detail/algorithms/reduce/plan.hpp"
+#include "kiln/loops/reduction/gpu.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
 
-/// Several items share each output, and meet in local memory.
+/// The terms of a `GpuReduction`. The items of all splits of an output take its batches in turn.
 template <class Base>
-struct LaneReduction : Base {
+struct BatchTerms : Base {
   using T = typename Base::T;
   using At = typename Base::At;
-  using Base::kept, Base::plan, Base::reduced, Base::rule;
+  using Base::plan, Base::reduced, Base::rule;
 
   static constexpr Index depth =
       batch_depth((Base::term_bytes - (Base::locates ? Coordinate::bytes : 0)) / 2);
-  static constexpr Index max_items = fitting<T>(8192, 256);
 
-  void operator()() const {
-    const Seat seat = flat_seat();
-    std::uint32_t slow = seat.index;
-    const std::uint32_t fast = plan.fastest.take(slow);
-    const std::uint32_t lane = plan.lanes_first ? fast : slow;
-    const Index output = kiln_group_id(0) * plan.width + (plan.lanes_first ? slow : fast);
-    const bool live = output < kept.batches();
-    const Local<T, max_items> values(seat);
-    const Local<bool, max_items> present(seat);
-    const Local<bool> goes_on(seat);
-    const Totals neighbours{values.data() + seat.index, present.data() + seat.index};
-
-    // One loop for the terms and for the totals of the splits, since some compilers copy all that follows a
-    // barrier under a condition.
-    Running own;
-    bool has_result = false;
+  /// Each batch is added in the round after the one that fetches it. Were it added at once, NVIDIA's
+  /// assembler would save registers by putting half of the loads off.
+  Partial<T> reduce_share(const Item<1>& /*item*/, Index output, Index split, int position) const {
+    // The items start afresh after so many batches, which keeps rounding errors small.
+    constexpr std::uint32_t batches_in_a_row = 32;
+    const At origin = this->kept.batch(output).first;
+    Partial<T> total, recent;
+    Loaded loaded;
+    // g++ cannot tell that they are fetched before they are read, and warns.
+    if constexpr (!has_plugin) __builtin_memset(static_cast<void*>(&loaded.terms), 0, sizeof(loaded.terms));
+    Index number = split * plan.segment_items + position;
     KILN_DETAIL_UNROLL(1)
-    for (bool of_terms = plan.phase != Phase::total, more = true; more; of_terms = false) {
-      own.present = false;
-      if (live && of_terms) add_batches(own, kept.batch(output).first, kiln_group_id(1) * plan.lanes + lane);
-      if (live && !of_terms) add_splits(own, splits_of(output), lane);
-      merge_lanes(own, neighbours, lane);
-      const bool is_split = of_terms && plan.splits > 1;
-      if (is_split && live && lane == 0) splits_of(output).set(kiln_group_id(1), own);
-      kiln_barrier();
-      if (seat.index == 0) goes_on() = is_split && plan.phase == Phase::both && plan.is_last();
-      kiln_barrier();
-      more = goes_on();
-      has_result = !is_split;
+    for (std::uint32_t round = 1; loaded.size > 0 || number < reduced.batches();
+         number += plan.splits * plan.segment_items, ++round) {
+      const auto batch = reduced.batch(number);
+      if (loaded.size > 0) recent.add(total_of(loaded), rule.op);
+      if (number >= reduced.batches()) break;
+      if (round % batches_in_a_row == 0) total.merge(std::exchange(recent, {}), rule.op);
+      loaded.size = static_cast<int>(batch.size);
+      if (loaded.size > 0) fetch(loaded, origin.advanced(1, batch.first));
     }
-    if (has_result && live && lane == 0) {
-      this->publish(kept.batch(output).first.of[Base::target], own.value);
-      this->tell_host();
-    }
+    total.merge(recent, rule.op);
+    return total;
   }
 
  private:
-  /// An item adds this many batches one after another, and then starts afresh, which bounds rounding errors.
-  static constexpr std::uint32_t batches_in_a_row = 32;
-  /// The loads in flight for the totals of other items or splits.
-  static constexpr int few = lesser(depth, 4);
-
   /// The operand that gives a `Found` its index.
   static constexpr int index = Base::target - 1;
 
-  /// Their indices count from 0, since small constants take no registers.
-  struct Terms {
-    Slots<typename Base::Fetched, depth> fetched;
+  /// One batch. The indices of `Found`s count from 0 within it, since small constants take no registers.
+  struct Loaded {
+    Slots<typename Base::Fetched, depth> terms;
     int size = 0;
     Index first_index = 0;
   };
 
-  /// The combination of no terms or more.
-  struct Running {
-    T value = zero<T>();
-    bool present = false;
-  };
-
-  /// Many of those, in memory.
-  struct Totals {
-    T* values;
-    bool* present;
-
-    void set(Index k, const Running& total) const {
-      values[k] = total.value;
-      present[k] = total.present;
-    }
-  };
-
-  Totals splits_of(Index output) const {
-    T* const values = static_cast<T*>(plan.partials);
-    return {values + output * plan.splits,
-            reinterpret_cast<bool*>(values + kept.batches() * plan.splits) + output * plan.splits};
-  }
-
-  void add(Running& total, const T& value) const {
-    if (total.present) {
-      total.value = detail::combine(rule.op, total.value, value);
-    } else {
-      total.value = value;
-    }
-    total.present = true;
-  }
-
-  /// A batch is added in the round after it is fetched. Were it added at once, a GPU's assembler would save
-  /// registers by putting half of the loads off.
-  void add_batches(Running& total, const At& first, Index number) const {
-    Running recent;
-    Terms terms;
-    // g++ cannot tell that they are fetched before they are read, and warns.
-    if constexpr (!has_plugin) __builtin_memset(static_cast<void*>(&terms.fetched), 0, sizeof(terms.fetched));
-    KILN_DETAIL_UNROLL(1)
-    for (std::uint32_t round = 1; terms.size > 0 || number < reduced.batches();
-         number += plan.splits * plan.lanes, ++round) {
-      const auto batch = reduced.batch(number);
-      if (terms.size > 0) add_terms(recent, terms);
-      if (number >= reduced.batches()) break;
-      if (round % batches_in_a_row == 0 && std::exchange(recent.present, false)) add(total, recent.value);
-      const At at = first.advanced(1, batch.first);
-      terms.size = static_cast<int>(batch.size);
-      if (terms.size > 0) fetch_terms(terms, at);
-    }
-    if (recent.present) add(total, recent.value);
-  }
-
-  void fetch_terms(Terms& terms, const At& first) const {
-    if constexpr (Base::locates) terms.first_index = first.of[index];
+  void fetch(Loaded& loaded, const At& first) const {
+    if constexpr (Base::locates) loaded.first_index = first.of[index];
     unroll<depth>([&](int k) {
-      At at = first.advanced(static_cast<std::uint32_t>(lesser32(k, terms.size - 1)), reduced.step);
+      At at = first.advanced(static_cast<std::uint32_t>(lesser32(k, loaded.size - 1)), reduced.step);
       if constexpr (Base::locates) at.of[index] = k;
-      this->reader.fetch(terms.fetched.values[k], at);
+      this->reader.fetch(loaded.terms.values[k], at);
     });
   }
 
-  void add_terms(Running& total, const Terms& terms) const {
-    T sum = fold<0, depth>(terms.fetched.values, terms.size);
-    if constexpr (Base::locates) sum.index = terms.first_index + sum.index * reduced.step.of[index];
-    add(total, sum);
-  }
-
-  /// Of those terms that come before `size`, as the first does.
-  template <int first, int count>
-  T fold(const typename Base::Fetched* fetched, int size) const {
-    if constexpr (count == 1) {
-      return this->term(fetched[first]);
-    } else {
-      const T earlier = fold<first, count / 2>(fetched, size);
-      const T both = rule.in_order(earlier, fold<first + count / 2, count / 2>(fetched, size));
-      // A repeated term never wins against its first copy.
-      return Base::locates || first + count / 2 < size ? T(both) : T(earlier);
+  T total_of(const Loaded& loaded) const {
+    const auto term = [&](int k) { return this->term(loaded.terms.values[k]); };
+    const auto join = [&](const T& earlier, const T& later) { return this->in_order(earlier, later); };
+    // A search need not drop the copies of the last term. Should one of them win, it gets that term's index.
+    T total = detail::fold_tree<depth>(term, join, Base::locates ? depth : loaded.size);
+    if constexpr (Base::locates) {
+      const int k = lesser32(static_cast<int>(total.index), loaded.size - 1);
+      total.index = loaded.first_index + static_cast<std::uint32_t>(k) * reduced.step.of[index];
     }
-  }
-
-  /// Adds up to `count` of `totals`, `step` apart, from `first` up to and including `last`.
-  template <int count, class Place>
-  void add_totals(Running& total, const Totals& totals, Place first, Place step, Place last) const {
-    Running loaded[count];
-    unroll<count>([&](Place k) {
-      const Place wanted = first + k * step;
-      const Place place = wanted < last ? wanted : last;
-      loaded[k].value = totals.values[place];
-      loaded[k].present = totals.present[place] & (place == wanted);
-    });
-    unroll<count>([&](int k) {
-      if (loaded[k].present) add(total, loaded[k].value);
-    });
-  }
-
-  void add_splits(Running& total, const Totals& splits, Index first) const {
-    KILN_DETAIL_UNROLL(1)
-    for (; first < plan.splits; first += few * plan.lanes)
-      add_totals<few, Index>(total, splits, first, plan.lanes, plan.splits - 1);
-  }
-
-  /// Leaves the total of each output with its first lane. `neighbours` starts at the item's own slot.
-  void merge_lanes(Running& own, const Totals& neighbours, std::uint32_t lane) const {
-    const auto apart = static_cast<std::uint32_t>(plan.lanes_first ? 1 : plan.width);
-    constexpr int joined = few == 4 ? 4 : 2;
-    KILN_DETAIL_UNROLL(1)
-    for (std::uint32_t count = plan.lanes; count > 1;) {
-      const std::uint32_t left = (count + joined - 1) / joined;
-      if (lane >= left && lane < count) neighbours.set(0, own);
-      kiln_barrier();
-      if (lane < left) {
-        add_totals<joined - 1>(own, neighbours, left * apart, left * apart, (count - left) * apart);
-      }
-      count = left;
-    }
+    return total;
   }
 };
 
@@ -198,12 +84,12 @@ struct LaneReduction : Base {
 template <class Base>
 struct ItemReduction : Base {
   using T = typename Base::T;
-  using Base::kept, Base::plan, Base::reduced, Base::rule;
+  using Base::kept, Base::plan, Base::reduced;
 
   static constexpr Index depth = fitting<T>(64, lesser(batch_depth(Base::term_bytes), 4));
 
   void operator()() const {
-    const Index number = kiln_group_id(0) * kiln_local_size(0) + kiln_local_id(0);
+    const Index number = current_item().global(0);
     if (number >= kept.batches()) return;
     const auto batch = kept.batch(number);
     if (batch.size <= 0) return;
@@ -219,63 +105,73 @@ struct ItemReduction : Base {
     for_each_rolled(plan.terms - 1, [&](Index done) {
       fetch(done + 1);
       unroll<depth>([&](Index k) {
-        totals.values[k] = rule.in_order(totals.values[k], this->term(fetched.values[k]));
+        totals.values[k] = this->in_order(totals.values[k], this->term(fetched.values[k]));
       });
     });
     unroll<depth>([&](Index k) {
-      if (k < batch.size) this->publish(output(k).of[Base::target], totals.values[k]);
+      if (k < batch.size) this->store(output(k), totals.values[k]);
     });
   }
 };
 
-/// For short outputs whose terms lie side by side. A group loads them into local memory with an item for each
-/// term, so that loads coalesce, and then an item combines the terms of each output.
+/// For short outputs whose terms lie side by side. A group first copies the terms to local memory, with
+/// neighbouring items reading neighbouring terms, so that loads coalesce. Then one item combines the terms of
+/// each output.
+///
+/// A group has `width` batches of outputs, a power of two, and an item for each term of one output of each
+/// batch. In local memory each output is a row. The rows of the batches' first outputs come first, then their
+/// second, and so on.
 template <class Base>
 struct StagedReduction : Base {
   using T = typename Base::T;
-  using Base::kept, Base::plan, Base::reduced, Base::rule;
+  using Base::kept, Base::plan, Base::reduced;
 
   static constexpr Index depth = fitting<T>(128, fitting<typename Base::Fetched>(128, 32));
 
-  /// A group has `width` batches of outputs, a power of two. Their first outputs come first in local memory.
   void operator()() const {
-    const Seat seat = flat_seat();
+    const Item<1> item = current_item();
+    const auto index = static_cast<std::uint32_t>(item.local(0));
     const auto width = static_cast<std::uint32_t>(plan.width);
+    // Odd, so that the rows start in different banks.
     const std::uint32_t pitch = plan.fastest.value() | 1;
-    T* const local = static_cast<T*>(kiln_dynamic_local());
+    T* const rows = dynamic_local<T>(item);
 
-    std::uint32_t place = seat.index;
-    const std::uint32_t term = plan.fastest.take(place);
-    stage(batch_at(place), term, local + (place * pitch + term), width * pitch);
-    kiln_barrier();
+    std::uint32_t row = index;
+    const std::uint32_t term = plan.fastest.take(row);
+    stage(item, batch_at(item, row), term, rows + (row * pitch + term), width * pitch);
+    item.barrier();
 
-    // The items of a long output first combine `depth` terms or more each, in the place of the first.
+    // A long row is first cut into parts of at least `depth` terms. An item leaves each part's total at its
+    // start.
     const auto terms = static_cast<int>(plan.terms);
-    const auto batch = batch_at(seat.index & (width - 1));
-    const auto first = static_cast<int>(seat.index >> std::countr_zero(width));
+    const auto batch = batch_at(item, index & (width - 1));
+    const auto first = static_cast<int>(index >> std::countr_zero(width));
     const int parts = terms / depth;
     if (const int part = first / depth; parts > 1 && part < parts && first % depth < batch.size) {
-      T* const own = local + ((seat.index & (width * depth - 1)) * pitch + part * depth);
+      T* const own = rows + ((index & (width * depth - 1)) * pitch + part * depth);
       *own = total_of<1>(own, part + 1 < parts ? depth : terms - part * depth);
     }
-    kiln_barrier();
+    item.barrier();
     KILN_DETAIL_UNROLL(1)
-    for (int output = seat.index, k = first; k < batch.size; output += seat.count, k += terms) {
-      const T* const own = local + output * pitch;
-      this->publish(batch.first.advanced(k, kept.step).of[Base::target],
-                    parts > 1 ? total_of<depth>(own, parts) : total_of<1>(own, terms));
+    for (int output = index, k = first; k < batch.size;
+         output += static_cast<int>(item.group_size()), k += terms) {
+      const T* const own = rows + output * pitch;
+      this->store(batch.first.advanced(k, kept.step),
+                  parts > 1 ? total_of<depth>(own, parts) : total_of<1>(own, terms));
     }
   }
 
  private:
-  auto batch_at(std::uint32_t place) const {
-    const Index number = kiln_group_id(0) * plan.width + place;
+  auto batch_at(const Item<1>& item, std::uint32_t own) const {
+    const Index number = item.group(0) * plan.width + own;
     auto batch = kept.batch(number);
     if (number >= kept.batches()) batch.size = 0;
     return batch;
   }
 
-  void stage(const Batch<Base::target + 1>& batch, std::uint32_t term, T* to, std::uint32_t apart) const {
+  /// Copies one term of each output of a batch. The host sees to it that steps within a batch fit in 32 bits.
+  void stage(const Item<1>& item, const Batch<Base::target + 1>& batch, std::uint32_t term, T* to,
+             std::uint32_t apart) const {
     Slots<typename Base::Fetched, depth> fetched;
     if constexpr (!has_plugin) __builtin_memset(static_cast<void*>(&fetched), 0, sizeof(fetched));
     if (batch.size > 0) {
@@ -289,8 +185,9 @@ struct StagedReduction : Base {
         this->reader.fetch(fetched.values[k], at);
       });
     }
-    // Without it an assembler saves registers by starting the last loads only when the first have arrived.
-    kiln_barrier();
+    // This keeps NVIDIA's assembler from saving registers by starting the last loads after the first have
+    // arrived.
+    item.barrier();
     if (batch.size > 0)
       unroll<depth>([&](std::uint32_t k) { to[k * apart] = this->term(fetched.values[k]); });
   }
@@ -299,7 +196,7 @@ struct StagedReduction : Base {
   T total_of(const T* terms, int count) const {
     T total = terms[0];
     KILN_DETAIL_UNROLL(4)
-    for (int k = 1; k < count; ++k) total = rule.in_order(total, terms[k * step]);
+    for (int k = 1; k < count; ++k) total = this->in_order(total, terms[k * step]);
     return total;
   }
 };

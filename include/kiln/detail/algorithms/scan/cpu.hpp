@@ -11,7 +11,7 @@
 
 #include "kiln/detail/abi/mode.hpp"
 #include "kiln/detail/algorithms/scan/gpu.hpp"
-#include "kiln/loops/reduction.hpp"
+#include "kiln/loops/accumulator.hpp"
 
 namespace kiln::detail {
 

@@ -1,6 +1,4 @@
-// Dealing out the elements of an expression or a copy, by their layout.
-#include "kiln/detail/algorithms/map/elementwise.hpp"
-
+// Plans copies between arrays of any two layouts.
 #include <algorithm>
 #include <cstdlib>
 
@@ -8,47 +6,12 @@
 #include "algorithms/space.hpp"
 #include "arrays/layout.hpp"
 #include "kiln/detail/algorithms/cache_line.hpp"
-#include "kiln/detail/algorithms/copy/copying.hpp"
+#include "kiln/detail/algorithms/copy/cpu.hpp"
 #include "kiln/detail/algorithms/copy/repacking.hpp"
+#include "kiln/detail/algorithms/launching.hpp"
 
 namespace kiln::detail {
 namespace {
-
-/// Items take whole batches once each compute unit has this many.
-constexpr Index busy_items = 256;
-
-/// Runs that interleave in memory are this short, so that each finds the lines of the last in the cache.
-constexpr Index interleaved_run = 256;
-constexpr Index crossing_run = 128;
-
-Space arranged_for_last(std::span<const Operand> operands) {
-  Space space(operands, operands.back().shape);
-  const auto count = static_cast<int>(operands.size());
-  space.arrange(count - 1, count);
-  return space;
-}
-
-/// The level along which some source is denser than along the destination's first; 0 if there is none.
-int crossing_level(const Space& space, std::size_t operands) {
-  for (int source = 0; source + 1 < static_cast<int>(operands); ++source) {
-    if (const int level = space.densest_level(source); level != 0) return level;
-  }
-  return 0;
-}
-
-/// Each batch is one run of an inner loop, of at most `longest` elements.
-void batch_for_cores(Space& space, int crossing, Index longest, SweepToFill sweep) {
-  const int level = space.level_for_runs();
-  if (level != 0) {
-    space.batch(level, 1, interleaved_run, sweep);
-  } else if (crossing != 0) {
-    space.batch(0, 1, crossing_run, sweep);
-    space.move(crossing + 1, 0);
-  } else {
-    space.batch(0, 1, longest, sweep);
-  }
-  space.fill(sweep.nest);
-}
 
 /// The widest that a side may be if the offsets within a tile are to fit in 32 bits.
 Index widest_side(const Space& space, int level) {
@@ -69,41 +32,61 @@ TileSide describe_side(const Space& space, int level, Index size) {
           static_cast<std::uint32_t>(space.stride(level, 1))};
 }
 
-}  // namespace
-
-void start_in_runs(const PendingLaunch& launch, std::span<const Operand> operands, SweepToFill sweep,
-                   Index& share) {
-  Space space = arranged_for_last(operands);
-  const Index shares = count_shares(launch.submission.queue(), space.size());
-  batch_for_cores(space, crossing_level(space, operands.size()), divide_up(space.size(), shares * 64) * 64,
-                  sweep);
-  share = std::max<Index>(space.size() / shares, 1);
-  launch.start(flat_geometry(divide_up(space.size(), share), 1));
+/// Makes `space` count tiles of `columns` along `crossing` and `rows` along the first level, and locates
+/// them.
+void cut_tiles(Space& space, int crossing, Index columns, Index rows, Nest<4>& origins) {
+  space.add_coordinate(crossing);
+  space.add_coordinate(0);
+  space.split(crossing, 1, columns);
+  space.split(0, 1, rows);
+  space.fill(origins.to_fill());
 }
 
-void start_in_batches(const PendingLaunch& launch, std::span<const Operand> operands, SweepToFill sweep,
-                      Index depth) {
-  Space space = arranged_for_last(operands);
-  const Index items = items_for(launch);
-  const Index units = launch.submission.queue().device().limits().compute_units;
-  if (space.size() < units * busy_items * depth) depth = 1;
-  const int crossing = crossing_level(space, operands.size());
-  if (crossing != 0 && space.extent(0) >= 32 && space.extent(crossing) >= depth) {
-    // Neighbours write neighbouring elements, and each reads a whole sector of the source that crosses them.
-    space.batch(crossing, 1, depth, sweep);
-    space.fill(sweep.nest);
-  } else {
-    space.batch_for_items(items, depth, sweep);
+template <class Unit>
+bool transpose_as(const Submission& submission, const Operand& to, const Operand& from, Space& space,
+                  int crossing) {
+  constexpr Index unit = sizeof(Unit);
+  Transposer<Unit> transposer{.from = static_cast<const std::byte*>(from.data),
+                              .to = static_cast<std::byte*>(to.data),
+                              .rows = space.extent(0),
+                              .columns = space.extent(crossing),
+                              .from_pitch = space.stride(0, 0) * unit,
+                              .to_pitch = space.stride(crossing, 1) * unit};
+  if (std::min(transposer.rows, transposer.columns) < transposer.side) return false;
+  const Index shares = count_shares(submission.queue(), space.size());
+  cut_tiles(space, crossing, transposer.tile_side, transposer.tile_side, transposer.origins);
+  transposer.share = divide_up(space.size(), shares);
+  run_tasks(submission, divide_up(space.size(), transposer.share), transposer);
+  return true;
+}
+
+}  // namespace
+
+bool transpose_on_cpu(const Submission& submission, const Operand& to, const Operand& from) {
+  const Operand operands[] = {from, to};
+  Space space = Space::in_order_of_last(operands);
+  const int crossing = space.densest_level(0);
+  if (crossing == 0 || space.stride(crossing, 0) != 1 || space.stride(0, 1) != 1) return false;
+  switch (to.element_bytes) {
+    case 1:
+      return transpose_as<std::uint8_t>(submission, to, from, space, crossing);
+    case 2:
+      return transpose_as<std::uint16_t>(submission, to, from, space, crossing);
+    case 4:
+      return transpose_as<std::uint32_t>(submission, to, from, space, crossing);
+    case 8:
+      return transpose_as<std::uint64_t>(submission, to, from, space, crossing);
+    default:
+      return false;
   }
-  launch.start(flat_geometry(divide_up(space.size(), items), items));
 }
 
 bool start_in_tiles(const PendingLaunch& launch, std::span<const Operand> operands, Tiles& tiles,
                     Index depth) {
-  Space space = arranged_for_last(operands);
+  Space space = Space::in_order_of_last(operands);
   const int crossing = space.densest_level(0);
   if (crossing == 0) return false;
-  const Index items = items_for(launch);
+  const Index items = std::min(items_for(launch), max_tile_copy_items);
   const Index capacity = items * depth;
   const Index square = capacity >= 4096 ? 64 : 32;
   const Index widest_read = widest_side(space, crossing);
@@ -121,11 +104,7 @@ bool start_in_tiles(const PendingLaunch& launch, std::span<const Operand> operan
 
   tiles.read = describe_side(space, crossing, read);
   tiles.written = describe_side(space, 0, written);
-  space.add_coordinate(crossing);
-  space.add_coordinate(0);
-  space.split(crossing, 1, read);
-  space.split(0, 1, written);
-  space.fill(tiles.origins.to_fill());
+  cut_tiles(space, crossing, read, written, tiles.origins);
   launch.start(flat_geometry(space.size(), items));
   return true;
 }
@@ -146,16 +125,17 @@ void repack(const char* operation, const Queue& queue, KernelDescriptor& repacki
                     .whole_words = alignment % 4 == 0,
                     .sweep = {}};
   const Operand operands[] = {from, to};
-  Space space = arranged_for_last(operands);
+  Space space = Space::in_order_of_last(operands);
   space.split_elements(static_cast<Index>(to.element_bytes), closure.whole_words ? 4 : 1);
-  const Index items = std::min<Index>(preferred_group_items,
-                                      kernel_info(queue.device(), repacking, &closure).max_group_items);
+  const Submission submission(operation, &queue);
+  const PendingLaunch launch{submission, repacking, &closure, operation};
+  const Index items = items_for(launch);
   if (wants_cpu_body(queue)) {
-    batch_for_cores(space, space.densest_level(0), interleaved_run, closure.sweep.to_fill());
+    space.batch_for_cores(space.densest_level(0), 256, closure.sweep.to_fill());
   } else {
     space.batch_for_items(items, 8, closure.sweep.to_fill());
   }
-  launch(queue, repacking, &closure, flat_geometry(divide_up(space.size(), items), items), operation);
+  launch.start(flat_geometry(divide_up(space.size(), items), items));
 }
 
 }  // namespace kiln::detail

@@ -1,8 +1,12 @@
-// Sizing the chunks and the tiles of loops.
-#include "kiln/loops/loop_space.hpp"
-
+// Sizes the chunks and the tiles of loops, and the splits of their reductions.
 #include <algorithm>
+#include <bit>
+#include <string>
 #include <utility>
+
+#include "algorithms/tuning.hpp"
+#include "kernel/describe.hpp"
+#include "kiln/loops/reduction.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -13,20 +17,24 @@ constexpr Index chunks_per_core = 8;
 /// Chunks meet at multiples of this, so that their vector loops have no tails.
 constexpr Index chunk_alignment = 32;
 
-constexpr Index preferred_tile_items = 256;
-/// In three dimensions or more a tile spans several rows, so that a stencil finds its neighbours in cache.
-constexpr Index widest_row_of_box = 64;
+/// A short range is still cut up, in case its body is long, but each chunk costs as much as a few hundred
+/// simple iterations. So their number grows as a square root, up to 32.
+Index short_chunk(Index total) {
+  const auto root = Index{1} << std::bit_width(static_cast<std::uint64_t>(total)) / 2;
+  return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(std::max(4 * root, total / 32))));
+}
 
-void choose_tile(std::span<RangeAxis> axes, Index budget) {
+void choose_tile(std::span<RangeAxis> axes, Index budget, Index row_items) {
   Index most[max_rank];
   std::ranges::fill(most, budget);
   const std::size_t last = axes.size() - 1;
-  if (axes.size() >= 3 && axes[last - 1].extent >= budget / widest_row_of_box) most[last] = widest_row_of_box;
+  if (axes.size() >= 3 && axes[last - 1].extent >= budget / row_items) most[last] = row_items;
   choose_group_sizes(axes, budget, most);
 }
 
-/// Rows that start at a cache line are the usual ones, and a subgroup stores faster to one line than to two.
-/// So over the inside of a grid, tiles start where they would over all of it.
+/// A subgroup stores faster to one cache line than to two, and the rows of an array usually start on a line.
+/// So a loop over the inside of a grid starts its tiles where one over all of it would, with idle items in
+/// front.
 std::uint32_t choose_lead(const RangeAxis& axis) {
   constexpr Index line_items = 32;
   if (axis.step != 1 || axis.extent > INT32_MAX || axis.group_size % line_items != 0) return 0;
@@ -37,6 +45,21 @@ std::uint32_t choose_lead(const RangeAxis& axis) {
 }
 
 }  // namespace
+
+void check_index_bounds(const char* operation, std::span<const RangeAxis> axes, int axis, Index lowest,
+                        Index highest) {
+  if (count_items(operation, axes) == 0) return;
+  const RangeAxis& own = axes[axis];
+  // Unsigned, since the distance between two indices need not fit an Index.
+  const std::uint64_t distance =
+      static_cast<std::uint64_t>(own.extent - 1) * static_cast<std::uint64_t>(own.step);
+  for (const Index index : {own.begin, static_cast<Index>(own.begin + distance)}) {
+    if (index >= lowest && index <= highest) continue;
+    refuse(operation, "axis " + std::to_string(axis) + " reaches the index " + std::to_string(index) +
+                          ", but the body's parameter for it holds only " + std::to_string(lowest) + " to " +
+                          std::to_string(highest) + ". Declare that parameter as kiln::Index");
+  }
+}
 
 ChunkPlan plan_chunks(const Submission& submission, std::span<const RangeAxis> axes) {
   const Index total = count_items(submission.operation(), axes);
@@ -56,7 +79,8 @@ Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::sp
   const KernelInfo& info = launch.info();
   const Limits& limits = launch.submission.queue().device().limits();
   const Index limit = std::min(info.max_group_items, limits.group_size[0]);
-  const Index budget = std::min(preferred_tile_items, limit);
+  const StreamTuning& tuned = tuning_for(launch.submission.queue().device()).stream;
+  const Index budget = std::min(tuned.group_items, limit);
 
   // Items take several iterations as soon as that still leaves a group for each compute unit.
   const bool deep = total >= limits.compute_units * budget * full_depth && axes[0].extent >= full_depth;
@@ -65,7 +89,7 @@ Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::sp
   // Along the first axis, a tile is counted in items.
   const Index first_extent = std::exchange(axes[0].extent, divide_up(axes[0].extent, plan.depth));
   if (axes[0].group_size == 0) {
-    choose_tile(axes, budget);
+    choose_tile(axes, budget, tuned.tile_row_items);
     if (axes.size() > 1) plan.lead = choose_lead(axes.back());
   }
   const Index items = count_group_items(operation, axes, limit);
@@ -81,6 +105,25 @@ Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::sp
   plan.narrow = std::max(plan.tiles, longest) <= INT32_MAX;
   axes[0].extent = first_extent;
   return items;
+}
+
+ChunkPlan plan_reduction_chunks(const Submission& submission, std::span<const RangeAxis> axes, Index block) {
+  constexpr Index most_chunks = 1024;
+  const Index total = count_items(submission.operation(), axes);
+  if (total == 0) return {};
+  const Index unit = axes[0].group_size != 0
+                         ? count_group_items(submission.operation(), axes, max_group_items)
+                         : std::min(block, short_chunk(total));
+  return {total, divide_up(total, unit * most_chunks) * unit};
+}
+
+Index count_reduction_splits(const PendingLaunch& launch, Index tiles, Index items) {
+  // An item adds its tiles one after another, so this bounds the rounding error of a long sum.
+  constexpr Index most_tiles_in_a_row = 128;
+  // What one launch can have along y on any GPU.
+  constexpr Index most_splits = 65'535;
+  const Index wave = count_resident_groups(launch, items);
+  return std::min({tiles, most_splits, divide_up(tiles, wave * most_tiles_in_a_row) * wave});
 }
 
 }  // namespace kiln::detail
