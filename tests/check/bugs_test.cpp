@@ -340,16 +340,19 @@ TEST(Bugs, ItemsThatSpin) {
   const auto kernel = [](Item<1> item, View<int> turn, int bug) {
     // Each item waits for the one after it, which has not started.
     const Index wanted = bug == 1 ? -1 : item.local(0) + 1;
+    while (bug == 2 && *static_cast<volatile int*>(&turn(0)) != wanted) {  // [2]
+    }
     while (kiln::atomic_load(turn(0)) != wanted) {  // [1]
     }
-    kiln::atomic_add(turn(0), -1);
+    kiln::atomic_add(turn(0), -1);  // [2]
   };
   const auto run = [&](int bug) {
     const auto turn = kiln::to_device(std::vector{40});
     kiln::launch(Range{40}.group(40), kernel, turn, bug);
     EXPECT_EQ(turn.get(0), 0);
   };
-  expect_reports(run, {{"endless wait: an atomic read", "keeps finding the same value"}});
+  expect_reports(
+      run, {{"endless wait: an atomic read", "keeps finding the same value"}, {"item (39)", "data race"}});
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// What session.sh builds and debugs. It has a race, and with an argument an index out of bounds.
+// What session.sh builds and debugs. It has a race; with one argument, an index out of bounds; and with two,
+// a read of device memory by the host.
 #include <cstdio>
 
 #include "kiln/kiln.hpp"
@@ -14,6 +15,7 @@ float scaled(float value, int factor) {
 
 int main(int count, char**) try {
   const auto out = kiln::zeros<float>(16);
+  if (count == 3) std::printf("%g\n", out.view()(0));  // host
   const int factor = 3;
   const auto kernel = [factor](kiln::Item<1> item, kiln::View<float> out, int shift) {
     const kiln::Local<float, 8> tile(item);

@@ -46,3 +46,7 @@ for program in plain flagged; do
   says "program.cpp:$(line_of store)"
   says "1 = 16"
 done
+
+succeeds gdb -nx -batch -ex "run two arguments" -ex backtrace ./plain
+says SIGSEGV
+says "program.cpp:$(line_of host)"

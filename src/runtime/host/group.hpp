@@ -33,7 +33,7 @@ struct ItemState {
   /// The address that its private memory lies below.
   const void* stack = nullptr;
   LocalArena::Held locals;
-  /// Its last atomic read, and how often it has been repeated with the same result, as in a spin loop.
+  /// Its last read, and how often it has been repeated with the same result, as in a spin loop.
   const void* polled_address = nullptr;
   std::uint64_t polled_value = 0;
   std::uint64_t polls = 0;

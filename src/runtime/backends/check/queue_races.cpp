@@ -37,6 +37,10 @@ std::string describe(const QueueRace& race) {
 std::optional<QueueRace> QueueRaceFinder::access(RunningOperation& operation, const void* address,
                                                  std::size_t bytes, Access access) {
   const std::scoped_lock lock(mutex_);
+  if (pages_.size() >= max_shadow_pages) {
+    pages_.clear();
+    for (auto& [queue, track] : tracks_) track.pages.clear();
+  }
   Track& track = enter(operation, access);
   const Stamp stamp{.actor = static_cast<std::uint32_t>(track.operations.size()),
                     .line = access.line,

@@ -7,8 +7,16 @@ namespace kiln::runtime {
 using detail::Access;
 using detail::AtomicScope;
 
+/// Past this many, earlier groups are forgotten, for the same reason as at `max_shadow_pages`.
+constexpr std::size_t max_actors = std::size_t{1} << 25;
+
 void RaceFinder::start_group(std::uint32_t items) {
   order_.start_group(items);
+  if (actors_.size() > max_actors) {
+    shadow_.clear();
+    actors_.resize(1);
+    positions_.clear();
+  }
   first_of_group_ = actors_.size();
 }
 
@@ -16,7 +24,7 @@ void RaceFinder::enter(ItemState& item, bool local) {
   id_ = {order_.group(), item.linear};
   if (item.actor == 0) {
     if (actors_.size() == UINT32_MAX)
-      fail("race checks cover at most 2^32 - 2 items in a launch; set KILN_CHECK_RACES=0");
+      fail("race checks cover at most 2^32 - 2 iterations in a group; set KILN_CHECK_RACES=0");
     item.actor = actors_.size();
     actors_.push_back({id_, positions_.size()});
     for (std::uint32_t axis = 0; axis < item.rank; ++axis) positions_.push_back(item.position[axis]);

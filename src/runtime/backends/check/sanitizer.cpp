@@ -132,12 +132,11 @@ void Sanitizer::check_access(Group& group, const std::byte* address, const void*
 }
 
 void Sanitizer::check_progress(Group& group, const std::byte* address, std::size_t bytes, Access access) {
-  if (!access.atomic || !access.reads) {
-    idle_polls_ = 0;
-    return;
-  }
+  // A plain read may repeat in a loop that does end. If it is a spin, the yield lets the write run and race.
+  if (!access.atomic || !access.reads) idle_polls_ = 0;
+  if (!access.reads) return;
   ItemState& item = group.item();
-  const std::uint64_t value = peek(address, bytes);
+  const std::uint64_t value = access.atomic ? peek(address, bytes) : 0;
   const bool same_address = std::exchange(item.polled_address, address) == address;
   if (std::exchange(item.polled_value, value) != value || !same_address) {
     idle_polls_ = item.polls = 0;

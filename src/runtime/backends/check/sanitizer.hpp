@@ -28,7 +28,7 @@ class Sanitizer final : public GroupObserver {
   void check_fence(Group& group, detail::Access access);
 
  private:
-  /// Lets other items run when this one spins on an atomic, and reports a loop that nothing can end.
+  /// Lets other items run when this one spins, and reports a loop that nothing can end.
   void check_progress(Group& group, const std::byte* address, std::size_t bytes, detail::Access access);
   /// Notes a write to local memory. False for a read of what the group has not written.
   bool check_written(const Region& local, std::size_t start, std::size_t offset, std::size_t bytes,

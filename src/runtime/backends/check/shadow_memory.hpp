@@ -104,13 +104,24 @@ auto find_in_pages(const void* address, std::size_t bytes, const Visit& visit) -
   return {};
 }
 
+/// A race detector forgets all accesses when it has this many pages, which take about 1 GiB. It then misses a
+/// race between accesses that are far apart, but a large launch does not exhaust the machine's memory.
+inline constexpr std::size_t max_shadow_pages = std::size_t{1} << 17;
+
 /// The pages that one launch has touched.
 class ShadowMemory {
  public:
   ShadowPage& page(std::uintptr_t number) {
     auto& [cached, page] = recent_[number % recent_.size()];
-    if (cached != number) page = &pages_[cached = number];
+    if (cached == number) return *page;
+    if (pages_.size() >= max_shadow_pages) clear();
+    page = &pages_[cached = number];
     return *page;
+  }
+
+  void clear() {
+    pages_.clear();
+    recent_.fill({});
   }
 
  private:
