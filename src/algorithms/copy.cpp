@@ -127,7 +127,9 @@ void repack(const char* operation, const Queue& queue, KernelDescriptor& repacki
   const Operand operands[] = {from, to};
   Space space = Space::in_order_of_last(operands);
   space.split_elements(static_cast<Index>(to.element_bytes), closure.whole_words ? 4 : 1);
-  const Submission submission(operation, &queue);
+  Submission submission(operation, &queue);
+  use_operands(submission, {&from, 1});
+  use_destination(submission, to);
   const PendingLaunch launch{submission, repacking, &closure, operation};
   const Index items = items_for(launch);
   if (wants_cpu_body(queue)) {

@@ -71,7 +71,11 @@ bool offer_to_library(const Queue& queue, BlasType type, const void* alpha, cons
     std::swap(product.a, product.b);
     for (BlasMatrix* matrix : {&product.a, &product.b, &product.c}) matrix->transposed = !matrix->transposed;
   }
-  return multiply_with_library(queue, product);
+  Footprint footprint;
+  footprint.add_source(*a.buffer, a.elements());
+  footprint.add_source(*b.buffer, b.elements());
+  footprint.add_destination(*c.buffer, c.elements());
+  return multiply_with_library(queue, product, footprint);
 }
 
 }  // namespace kiln::detail

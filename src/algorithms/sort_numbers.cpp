@@ -14,7 +14,7 @@
 #include "algorithms/sorting_network.hpp"
 #include "algorithms/wide_vectors.hpp"
 #include "kiln/detail/algorithms/sort.hpp"
-#include "runtime/queue/recording.hpp"
+#include "runtime/queue/host_work.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -323,11 +323,7 @@ void sort_as_one_of(const Submission& submission, const NumberSort& sort) {
   ((sizeof(K) == sort.key_bytes ? sort_as<K>(submission, sort) : void()), ...);
 }
 
-}  // namespace
-
-void sort_numbers_on_cpu(const Submission& submission, const NumberSort& sort) {
-  // The host reads the keys between launches, which a capture would only record.
-  runtime::require_immediate("sorting numbers on the CPU");
+void sort_now(const Submission& submission, const NumberSort& sort) {
   switch (sort.kind) {
     case NumberSort::Kind::unsigned_integer:
       return sort_as_one_of<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(submission, sort);
@@ -338,6 +334,18 @@ void sort_numbers_on_cpu(const Submission& submission, const NumberSort& sort) {
     case NumberSort::Kind::brain_floating:
       return sort_as<bfloat16>(submission, sort);
   }
+}
+
+}  // namespace
+
+void sort_numbers_on_cpu(const Submission& submission, const NumberSort& sort) {
+  // The host reads the keys between launches, so a graph records the sort as a whole.
+  const void* const reads[] = {sort.keys_in, sort.values_in};
+  const void* const writes[] = {sort.keys_out, sort.values_out};
+  runtime::submit_host_work(submission.operation(), submission.queue(), reads, writes, submission.footprint(),
+                            [operation = submission.operation(), queue = submission.queue(), sort] {
+                              sort_now({operation, &queue}, sort);
+                            });
 }
 
 }  // namespace kiln::detail

@@ -166,13 +166,16 @@ Index checked_offset(const char* operation, std::span<const Index> position, std
   return offset;
 }
 
-void* host_address(const Buffer& buffer, std::size_t offset) {
+void* host_address(const Buffer& buffer, const Elements& elements) {
   if (buffer.bytes() == 0) return nullptr;
   if (buffer.host_data() == nullptr) {
     refuse("host_view", "the host cannot reach this memory of " + buffer.device().name() +
                             "; use kiln::to_host, or make the array with MemoryKind::unified or pinned");
   }
-  return static_cast<std::byte*>(buffer.host_data()) + offset;
+  hand_to_host("host_view", buffer, elements);
+  buffer.state()->expose();
+  return static_cast<std::byte*>(buffer.host_data()) +
+         (static_cast<const std::byte*>(elements.data) - static_cast<std::byte*>(buffer.data()));
 }
 
 }  // namespace kiln::detail

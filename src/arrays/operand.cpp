@@ -7,7 +7,6 @@
 #include "algorithms/space.hpp"
 #include "arrays/layout.hpp"
 #include "kernel/describe.hpp"
-#include "runtime/queue/ordering.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -81,8 +80,21 @@ void use_operands(Submission& submission, std::span<const Operand> operands) {
   for (const Operand& operand : operands) {
     if (operand.buffer == nullptr || !*operand.buffer) continue;
     submission.use(operand.buffer->device());
-    runtime::await_other_queues(submission.queue(), *operand.buffer);
+    submission.footprint().add_source(*operand.buffer, operand.elements());
   }
+}
+
+void use_destination(Submission& submission, const Operand& target) {
+  if (!*target.buffer) return;
+  submission.use(target.buffer->device());
+  check_writable(submission.operation(), target);
+  submission.footprint().add_destination(*target.buffer, target.elements());
+}
+
+void refuse_stale_expression(const char* operation) {
+  refuse(operation,
+         "an array of this expression has been written since the expression was made. For the values as "
+         "they were, keep kiln::copy(e); to read the arrays anew at each use, keep kiln::live(e)");
 }
 
 void broadcast_shapes(const char* operation, std::span<Index> shape, int rank_so_far,
@@ -141,9 +153,8 @@ Output::Output(Submission& submission, const Operand& target, std::span<const Op
                Writing writing, KernelDescriptor& repacking)
     : submission_(submission), repacking_(repacking), target_(target), written_(target) {
   use_operands(submission, sources);
-  use_operands(submission, {&target, 1});
+  use_destination(submission, target);
   if (count_of(target) == 0) return;
-  check_writable(submission.operation(), target);
   if (needs_stand_in(target, sources, writing)) {
     written_ = stand_in_.allocate(submission.queue().device(), target, target.shape);
   }

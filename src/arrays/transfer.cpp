@@ -6,7 +6,6 @@
 
 #include "arrays/layout.hpp"
 #include "kernel/describe.hpp"
-#include "runtime/queue/ordering.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -86,7 +85,6 @@ void copy_across(const Transfer& transfer, const Operand& to, const Operand& fro
   const auto queue_of = [&](const Operand& array) -> const Queue& {
     return array.buffer->device() == queue.device() ? queue : array.buffer->device().default_queue();
   };
-  for (const Operand* array : {&from, &to}) runtime::await_other_queues(queue_of(*array), *array->buffer);
   const Dense source(transfer, queue_of(from), from);
   const Dense destination(transfer, queue_of(to), to);
   source.gather();

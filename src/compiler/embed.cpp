@@ -79,6 +79,10 @@ void Embedder::embed(const Descriptor& descriptor, CompiledKernel kernel) {
          records.u64(image.code.size()), refused ? records.string(image.refusal) : records.null(),
          records.u32(image.local_bytes), records.u32(image.item_bytes)}));
   }
+  SmallVector<Constant*> pointer_slots;
+  for (const auto& [offset, uses] : kernel.pointer_slots) {
+    pointer_slots.push_back(Records::record({records.u32(offset), records.u32(uses)}));
+  }
   SmallVector<Constant*> texts;
   for (const auto& [id, text] : kernel.texts) {
     texts.push_back(Records::record({records.u64(id), records.string(text)}));
@@ -88,7 +92,7 @@ void Embedder::embed(const Descriptor& descriptor, CompiledKernel kernel) {
                            records.string(kernel.symbol),
                            records.string(kernel.location),
                            records.array(images),
-                           records.offsets(kernel.pointer_slots),
+                           records.array(pointer_slots),
                            records.offsets(kernel.stride_slots),
                            records.array(texts),
                            records.u32(images.size()),

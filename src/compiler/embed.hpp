@@ -26,7 +26,7 @@ struct CompiledKernel {
   std::string symbol;
   std::string location;
   std::vector<Image> images;
-  std::vector<std::uint32_t> pointer_slots;
+  std::vector<detail::PointerSlot> pointer_slots;
   std::vector<std::uint32_t> stride_slots;
   Texts texts;
   std::uint32_t features = 0;

@@ -27,8 +27,6 @@ struct KernelFacts {
   /// Whether no launch has edge groups, so that a fixed `group_size` is the size of every group.
   bool whole_groups = false;
   std::uint32_t options = 0;
-  /// Offsets into the arguments of the pointers that the kernel follows.
-  std::vector<std::uint32_t> pointer_slots;
   /// False for the variant that only launches with strided views run.
   bool preferred = true;
 };

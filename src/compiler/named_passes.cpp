@@ -15,6 +15,7 @@
 #include "compiler/passes/host_simd.hpp"
 #include "compiler/passes/local_memory.hpp"
 #include "compiler/passes/math.hpp"
+#include "compiler/passes/pointer_slots.hpp"
 #include "compiler/passes/simplify.hpp"
 #include "compiler/passes/slots.hpp"
 #include "compiler/passes/strip_host.hpp"
@@ -50,7 +51,18 @@ void print_slots(Function& kernel) {
     interleaveComma(slots, outs());
     outs() << "]\n";
   };
-  print("pointer", find_pointer_slots(kernel, indexed_arrays(kernel)));
+  const PointerSlots pointers = find_pointer_slots(kernel, indexed_arrays(kernel));
+  using enum detail::SlotUse;
+  for (const auto& [name, use] :
+       {std::pair{"pointer", pointer}, {"read", reads}, {"written", writes}, {"stored", stored}}) {
+    std::vector<std::uint32_t> offsets;
+    for (const detail::PointerSlot& slot : pointers.slots) {
+      if ((slot.uses & bit(use)) != 0) {
+        offsets.push_back(slot.offset);
+      }
+    }
+    print(name, offsets);
+  }
   const std::vector<std::uint32_t> strides = take_stride_slots(kernel);
   print("stride", strides);
   assume_unit_strides(kernel, strides);
@@ -82,7 +94,6 @@ Kernel portable_kernel(Function& entry) {
        .argument_alignment = static_cast<std::uint32_t>(entry.getParamAlign(0).valueOrOne().value()),
        .whole_groups = entry.hasFnAttribute("kiln-whole-groups"),
        .options = options_of(entry),
-       .pointer_slots = find_pointer_slots(entry, {}),
        .preferred = !entry.hasFnAttribute("kiln-strided")},
       isolate(entry, entry.getName())};
   SmallVector<StringRef> sizes;

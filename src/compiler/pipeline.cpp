@@ -24,6 +24,7 @@
 #include "compiler/passes/host_simd.hpp"
 #include "compiler/passes/local_memory.hpp"
 #include "compiler/passes/math.hpp"
+#include "compiler/passes/pointer_slots.hpp"
 #include "compiler/passes/simplify.hpp"
 #include "compiler/passes/slots.hpp"
 #include "compiler/passes/strip_host.hpp"
@@ -62,8 +63,7 @@ Kernel isolate_kernel(Function& flattened, const Descriptor& descriptor, const s
                  .argument_alignment = descriptor.argument_alignment,
                  .group_size = descriptor.group_size,
                  .whole_groups = descriptor.whole_groups,
-                 .options = descriptor.options,
-                 .pointer_slots = {}},
+                 .options = descriptor.options},
                 isolate(flattened, symbol)};
   AttrBuilder attributes(flattened.getContext());
   attributes.addAttribute(Attribute::NoAlias).addAttribute(Attribute::ReadOnly);
@@ -122,7 +122,9 @@ class KernelCompiler {
     }
     assign_atomic_scopes(entry);
     apply_alias_hints(entry);
-    compiled_.pointer_slots = kernel_.pointer_slots = find_pointer_slots(entry, arrays);
+    PointerSlots pointers = find_pointer_slots(entry, arrays);
+    compiled_.pointer_slots = std::move(pointers.slots);
+    compiled_.features = pointers.features;
     compiled_.stride_slots = take_stride_slots(entry);
     lower_for_other_targets();
     compiled_.hash = content_hash(kernel_, descriptor_, compiled_);

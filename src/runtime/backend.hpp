@@ -78,8 +78,6 @@ struct Launch {
   /// Null for a kernel built without the plugin, which has `descriptor->entry` instead.
   const Image* image;
   const void* arguments;
-  /// What each of the kernel's pointer slots points into; `memory` is null for a null or host pointer.
-  std::span<const Place> pointers;
   /// `last_group_size` is never 0, and differs from `group_size` only with `EdgeGroups::exact`.
   Geometry geometry;
   LaunchState state;

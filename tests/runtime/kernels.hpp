@@ -34,12 +34,16 @@ class RuntimeTest : public testing::Test {
   }
 };
 
+inline constexpr std::uint32_t every_use = bit(SlotUse::pointer) | bit(SlotUse::may_read) |
+                                           bit(SlotUse::reads) | bit(SlotUse::may_write) |
+                                           bit(SlotUse::writes);
+
 /// A kernel that calls an `Arguments`, whose first members are `pointers` pointers. On `cpu` it is a kernel
 /// built without the plugin. Its parts may be changed before the first launch.
 template <class Arguments>
 struct Kernel {
   explicit Kernel(std::uint32_t pointers = 0) {
-    for (std::uint32_t i = 0; i < pointers; ++i) pointer_slots.push_back(i * sizeof(void*));
+    for (std::uint32_t i = 0; i < pointers; ++i) pointer_slots.push_back({i * 8, every_use});
     add_images(&kernel_entry<Arguments>, false);
   }
 
@@ -81,7 +85,8 @@ struct Kernel {
 
   std::deque<std::string> codes;
   std::vector<Image> images;
-  std::vector<std::uint32_t> pointer_slots, stride_slots;
+  std::vector<PointerSlot> pointer_slots;
+  std::vector<std::uint32_t> stride_slots;
   std::vector<Text> texts;
   std::uint32_t features = bit(Feature::status);
   CompiledKernel compiled{};

@@ -49,8 +49,8 @@ void reinterpret_layout(const void* data, std::size_t from_bytes, std::size_t to
 Index checked_offset(const char* operation, std::span<const Index> position, std::span<const Index> shape,
                      std::span<const Index> strides);
 
-/// Where the host sees the byte at `offset`. Throws if it cannot.
-void* host_address(const Buffer& buffer, std::size_t offset);
+/// Waits for the work on some elements, and returns where the host sees the first. Throws if it cannot.
+void* host_address(const Buffer& buffer, const Elements& elements);
 
 #pragma GCC visibility pop
 
@@ -78,7 +78,7 @@ class Array {
   explicit Array(const Shape<Rank>& shape, Device device = current_device(),
                  MemoryKind kind = MemoryKind::device)
       : buffer_(detail::Buffer::allocate(device, detail::count_bytes("Array", shape, sizeof(T)), kind)),
-        view_(static_cast<T*>(buffer_.data()), shape) {}
+        view_(static_cast<T*>(buffer_.data()), shape, detail::row_major_strides(shape), buffer_.origin()) {}
 
   /// Computes an expression into a new row-major array, on the device of its arrays.
   template <class Mode = detail::Mode, class F, class... Parts>
@@ -87,12 +87,19 @@ class Array {
       : Array(evaluated(Mode{}, static_cast<T*>(nullptr), expression)) {}
 
   Array(const Array&) = default;
-  Array(Array&& other) noexcept : buffer_(std::move(other.buffer_)), view_(std::exchange(other.view_, {})) {}
+  Array(Array&& other) noexcept : buffer_(other.take_buffer()), view_(std::exchange(other.view_, {})) {}
   ~Array() = default;
 
-  Array& operator=(const Array&) & = default;
-  Array& operator=(Array&& other) & noexcept {
-    buffer_ = std::move(other.buffer_);
+  /// Rebinds this array. While a graph is captured, that throws if replays would go wrong.
+  Array& operator=(const Array& other) & {  // NOLINT(*-unhandled-self-assignment)
+    if (detail::is_any_thread_capturing()) detail::note_rebinding(buffer_, other.buffer_);
+    buffer_ = other.buffer_;
+    view_ = other.view_;
+    return *this;
+  }
+  Array& operator=(Array&& other) & {  // NOLINT(performance-noexcept-move-constructor)
+    if (detail::is_any_thread_capturing()) detail::note_rebinding(buffer_, other.buffer_);
+    buffer_ = other.take_buffer();
     view_ = std::exchange(other.view_, {});
     return *this;
   }
@@ -117,12 +124,19 @@ class Array {
   MemoryKind memory_kind() const { return buffer_.kind(); }
 
   /// The device's address of the first element.
-  T* data() const { return view_.data(); }
-  /// What a kernel may capture. It does not keep the elements alive once the launch has been queued.
-  View<T, Rank> view() const { return view_; }
-  /// The elements as the host sees them, once queued work is done. Throws unless the host can reach them.
+  T* data() const { return view().data(); }
+  /// What a kernel may capture. It does not keep the elements alive, and a launch is refused once they are
+  /// gone.
+  View<T, Rank> view() const {
+    // A kernel has a status block, and there this folds away.
+    if (detail::kiln_status() == nullptr && buffer_) buffer_.state()->expose();
+    return view_;
+  }
+  /// Waits for the work on the elements, and gives them as the host sees them. Throws unless the host can
+  /// reach them.
   View<T, Rank> host_view() const {
-    return {static_cast<T*>(detail::host_address(buffer_, byte_offset())), shape(), strides()};
+    T* const first = static_cast<T*>(detail::host_address(buffer_, elements()));
+    return {first, shape(), strides(), first == view_.data() ? view_.origin() : detail::Origin{}};
   }
 
   /// Part of this array, which shares its elements. A `Slice` narrows its axis, an integer removes it, and
@@ -143,7 +157,7 @@ class Array {
     Shape<detail::rank_of<S>> extents = detail::as_shape(shape);
     Shape<detail::rank_of<S>> steps;
     detail::reshape_strides(view_.shape(), strides(), extents, steps);
-    return {buffer_, {data(), extents, steps}};
+    return {buffer_, {view_.data(), extents, steps}};
   }
   template <int NewRank>
   [[nodiscard]] Array<T, NewRank> reshape(const detail::Extent (&shape)[NewRank]) const {
@@ -155,7 +169,7 @@ class Array {
     Shape<Rank> extents = shape();
     Shape<Rank> steps = strides();
     detail::permute_axes("permute", order, extents, steps);
-    return {buffer_, {data(), extents, steps}};
+    return {buffer_, {view_.data(), extents, steps}};
   }
 
   /// The same elements with their axes in reverse order.
@@ -171,7 +185,7 @@ class Array {
     if (empty()) return *this;
     Shape<Rank> steps = strides();
     steps[axis] = -steps[axis];
-    return {buffer_, {data() + (extent(axis) - 1) * stride(axis), shape(), steps}};
+    return {buffer_, {view_.data() + (extent(axis) - 1) * stride(axis), shape(), steps}};
   }
 
   /// The same elements, with a new axis of extent 1 at the given place.
@@ -184,7 +198,7 @@ class Array {
       extents[old + (old >= axis)] = extent(old);
       steps[old + (old >= axis)] = stride(old);
     }
-    return Array<T, Rank + 1>(buffer_, {data(), extents, steps});
+    return Array<T, Rank + 1>(buffer_, {view_.data(), extents, steps});
   }
 
   /// The same elements, repeated along new leading axes and along those of extent 1. It cannot be written to.
@@ -194,7 +208,7 @@ class Array {
     Shape<detail::rank_of<S>> steps;
     detail::count_bytes("broadcast_to", extents, sizeof(T));
     detail::broadcast_strides("broadcast_to", view_.shape(), strides(), extents, steps);
-    return {buffer_, {data(), extents, steps}};
+    return {buffer_, {view_.data(), extents, steps}};
   }
   template <int NewRank>
   [[nodiscard]] Array<T, NewRank> broadcast_to(const detail::Extent (&shape)[NewRank]) const {
@@ -205,11 +219,11 @@ class Array {
   [[nodiscard]] Array<T> diagonal(Index offset = 0) const
     requires(Rank == 2)
   {
-    if (offset <= -extent(0) || offset >= extent(1)) return {buffer_, {data(), 0}};
+    if (offset <= -extent(0) || offset >= extent(1)) return {buffer_, {view_.data(), 0}};
     const Index row = offset < 0 ? -offset : 0;
     const Index column = offset < 0 ? 0 : offset;
     return {buffer_,
-            {data() + row * stride(0) + column * stride(1),
+            {view_.data() + row * stride(0) + column * stride(1),
              detail::lesser(extent(0) - row, extent(1) - column), stride(0) + stride(1)}};
   }
 
@@ -220,8 +234,8 @@ class Array {
     static_assert(Rank > 0 || sizeof(U) == sizeof(T), "kiln: an array with no axes keeps its element size");
     Shape<Rank> extents = shape();
     Shape<Rank> steps = strides();
-    detail::reinterpret_layout(data(), sizeof(T), sizeof(U), alignof(U), extents, steps);
-    return {buffer_, {static_cast<U*>(static_cast<void*>(data())), extents, steps}};
+    detail::reinterpret_layout(view_.data(), sizeof(T), sizeof(U), alignof(U), extents, steps);
+    return {buffer_, {static_cast<U*>(static_cast<void*>(view_.data())), extents, steps}};
   }
 
   /// Waits for the queue, and reads one element.
@@ -263,13 +277,20 @@ class Array {
   }
 
   /// For Kiln's own use: `view` lies within `buffer`.
-  Array(detail::Buffer buffer, const View<T, Rank>& view) : buffer_(std::move(buffer)), view_(view) {}
+  Array(detail::Buffer buffer, const View<T, Rank>& view)
+      : buffer_(std::move(buffer)), view_(view.data(), view.shape(), view.strides(), buffer_.origin()) {}
   const detail::Buffer& buffer() const { return buffer_; }
+  detail::Elements elements() const { return {view_.data(), sizeof(T), shape(), strides()}; }
   std::size_t byte_offset() const {
-    return empty() ? 0 : static_cast<std::size_t>(data() - static_cast<T*>(buffer_.data())) * sizeof(T);
+    return empty() ? 0 : static_cast<std::size_t>(view_.data() - static_cast<T*>(buffer_.data())) * sizeof(T);
   }
 
  private:
+  detail::Buffer take_buffer() noexcept {
+    if (detail::is_any_thread_capturing()) detail::note_move(buffer_);
+    return std::move(buffer_);
+  }
+
   friend View<T, Rank> kiln_adapt(const Array& array, Adapter& adapt) {
     if (array.buffer_) detail::Submission::of(adapt).use(array.device());
     return array.view_;
@@ -282,5 +303,13 @@ class Array {
 template <class F, class... Parts>
 Array(const Expression<F, Parts...>&)
     -> Array<typename Expression<F, Parts...>::value_type, Expression<F, Parts...>::rank>;
+
+/// The same elements, for an operation that is not to wait for other queues' work on them, apart from the
+/// first write of a new array. The program then orders that work with events.
+template <class T, int Rank>
+[[nodiscard]] Array<T, Rank> unordered(const Array<T, Rank>& array) {
+  return {array.buffer().unordered(),
+          {static_cast<T*>(const_cast<void*>(array.elements().data)), array.shape(), array.strides()}};
+}
 
 }  // namespace kiln

@@ -45,8 +45,7 @@ Array<T, E::rank> evaluated(Mode /*mode*/, T* /*type*/, const E& source) {
 template <class T, int Rank>
 void fill_elements(Mode /*mode*/, Submission&& submission, const Array<T, Rank>& array, const T& value) {
   const Operand target[] = {array};
-  use_operands(submission, target);
-  check_writable(submission.operation(), array);
+  use_destination(submission, target[0]);
   if (array.empty()) return;
   // Drivers fill short patterns faster than a kernel starts.
   if (sizeof(T) <= 4 && array.is_contiguous()) {

@@ -96,6 +96,16 @@ void list_operands(const E& part, Operand*& next) {
   }
 }
 
+template <class E>
+void watch(const E& part, Watch*& next) {
+  if constexpr (is_array<E>) *next++ = Watch(part.buffer(), part.elements());
+}
+
+template <class E>
+void stop_watching(E& part) {
+  if constexpr (requires { part.stop_watching(); }) part.stop_watching();
+}
+
 /// The operands of each part in turn, in the order in which its formula numbers them.
 template <class... E>
 auto operands_of(const E&... parts) {
@@ -153,7 +163,8 @@ struct ExpressionView {
 }  // namespace detail
 
 /// `F` applied to the elements of arrays, expressions and scalars, broadcast to one shape. It shares its
-/// arrays, so it stays valid for as long as it is kept, and it reads them when it is used.
+/// arrays, and reads them when it is used. Using it after one of them has been written is an error; see
+/// `live`.
 template <class F, class... Parts>
 class [[nodiscard]] Expression {
   static_assert(detail::check_callable<F>());
@@ -176,6 +187,8 @@ class [[nodiscard]] Expression {
       rank_so_far = Rank > rank_so_far ? Rank : rank_so_far;
     };
     (take_in(parts.shape()), ...);
+    [[maybe_unused]] detail::Watch* next = watches_.data();
+    (detail::watch(parts, next), ...);
   }
 
   const Shape<rank>& shape() const { return shape_; }
@@ -197,7 +210,16 @@ class [[nodiscard]] Expression {
           function_, {{detail::formula_of(detail::stored<k>(parts_))}...}};
     }(Sequence{});
   }
+  void stop_watching() {
+    watches_ = {};
+    [&]<std::size_t... k>(std::index_sequence<k...>) {
+      (detail::stop_watching(static_cast<detail::Stored<k, Parts>&>(parts_).value), ...);
+    }(Sequence{});
+  }
   void list_operands(detail::Operand*& next) const {
+    for (const detail::Watch& watch : watches_) {
+      if (watch.saw_write()) detail::refuse_stale_expression(operation_);
+    }
     unroll<sizeof...(Parts)>([&](auto k) { detail::list_operands(detail::stored<k>(parts_), next); });
   }
 
@@ -219,6 +241,8 @@ class [[nodiscard]] Expression {
   F function_;
   detail::Pack<Sequence, Parts...> parts_;
   Shape<rank> shape_;
+  /// One for each part that is an array.
+  std::array<detail::Watch, (0 + ... + detail::is_array<Parts>)> watches_;
 };
 
 namespace detail {
@@ -249,6 +273,17 @@ template <class F, class... A>
   requires(ArrayLike<A> || ...)
 [[nodiscard]] auto map(const F& f, const A&... arguments) {
   return detail::express("map", f, arguments...);
+}
+
+/// An expression that may be used after its arrays are written, and then reads their new elements.
+template <ArrayLike E>
+[[nodiscard]] auto live(E source) {
+  if constexpr (detail::is_array<E>) {
+    return kiln::live(detail::express("live", detail::Conversion<typename E::value_type>{}, source));
+  } else {
+    detail::stop_watching(source);
+    return source;
+  }
 }
 
 /// The elements as `T`. Floating-point values become integers as by `saturating_cast`.

@@ -166,12 +166,14 @@ template <class T, int Rank = 1>
 }
 
 /// A tensor that keeps the elements alive until its deleter is called. `consumer` is the queue on which it
-/// will be used: that waits for the array's default queue now, and the reverse happens in the deleter.
+/// will be used: that waits for the work on the array now, and the default queue waits for it in the deleter.
 /// Without one, this waits for the device, and the consumer's work must be finished before it calls the
 /// deleter.
 template <detail::ManagedTensor Managed = DLManagedTensor, class T, int Rank>
 [[nodiscard]] Managed* to_dlpack(const Array<T, Rank>& array, const std::optional<Queue>& consumer = {}) {
   const DLDevice place = dlpack_device(array.device());
+  detail::hand_over("to_dlpack", consumer.value_or(array.device().default_queue()), array.buffer(),
+                    array.elements());
   if (consumer) {
     consumer->wait(array.device().default_queue().record());
   } else {

@@ -11,6 +11,7 @@
 #include "kiln/kernel/local.hpp"
 #include "kiln/kernel/plain_data.hpp"
 #include "kiln/kernel/view.hpp"
+#include "kiln/runtime/footprint.hpp"
 #include "kiln/runtime/queue.hpp"
 
 namespace kiln {
@@ -72,7 +73,8 @@ class Adapter {
 
 namespace detail {
 
-/// One operation on its way to a queue: what its arguments have said about its device and its local memory.
+/// One operation on its way to a queue: what its arguments have said about its device, its local memory and
+/// the elements that it uses.
 class [[gnu::visibility("default")]] Submission : public Adapter {
  public:
   /// With a null `queue`, the operation goes to the default queue of its arrays' device.
@@ -88,12 +90,15 @@ class [[gnu::visibility("default")]] Submission : public Adapter {
   const char* operation() const { return operation_; }
   const Queue& queue() const;
   std::size_t local_bytes() const { return local_bytes_; }
+  Footprint& footprint() { return footprint_; }
+  const Footprint& footprint() const { return footprint_; }
 
  private:
   const char* operation_;
   const Queue* queue_;
   DeviceState* device_ = nullptr;
   std::size_t local_bytes_ = 0;
+  Footprint footprint_;
 };
 
 /// A region of launch-sized local memory.

@@ -32,9 +32,9 @@ struct PendingLaunch {
   const char* label;
 
   const KernelInfo& info() const { return kernel_info(submission.queue().device(), kernel, closure); }
-  void start(Geometry geometry) const {
+  void start(Geometry geometry, Refresh refresh = {}) const {
     geometry.dynamic_local_bytes += submission.local_bytes();
-    detail::launch(submission.queue(), kernel, closure, geometry, label);
+    detail::launch(submission.queue(), kernel, closure, geometry, label, submission.footprint(), refresh);
   }
 };
 

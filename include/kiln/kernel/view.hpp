@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "kiln/detail/abi/mode.hpp"
+#include "kiln/detail/abi/origin.hpp"
 #include "kiln/detail/abi/primitives.hpp"
 #include "kiln/kernel/shape.hpp"
 
@@ -46,12 +47,17 @@ class View {
   /// Dense and row-major.
   constexpr View(T* data, const Shape<Rank>& shape) : View(data, shape, detail::row_major_strides(shape)) {}
   constexpr View(T* data, const Shape<Rank>& shape, const Shape<Rank>& strides)
-      : data_(data), shape_(shape), strides_(strides) {}
+      : View(data, shape, strides, {}) {}
+  /// For Kiln's own use.
+  constexpr View(T* data, const Shape<Rank>& shape, const Shape<Rank>& strides, detail::Origin origin)
+      : data_(data), tag_(Rank, sizeof(T), origin), shape_(shape), strides_(strides) {}
+  constexpr detail::Origin origin() const { return tag_.origin(); }
 
   /// Adds `const`, or makes or drops a promise.
   template <class U, detail::Promise other>
     requires(std::is_same_v<U, T> || std::is_same_v<const U, T>)
-  constexpr View(const View<U, Rank, other>& view) : View(view.data(), view.shape(), view.strides()) {}
+  constexpr View(const View<U, Rank, other>& view)
+      : View(view.data(), view.shape(), view.strides(), view.origin()) {}
 
   /// The element at index 0 of every axis.
   constexpr T* data() const { return data_; }
@@ -117,7 +123,8 @@ class View {
     int axis = 0;
     (select(Mode{}, part, axis++, selectors), ...);
     for (; axis < Rank; ++axis) part.keep(shape_[axis], stride(axis));
-    return View<T, decltype(part.shape)::rank, promise>(data_ + part.offset, part.shape, part.strides);
+    return View<T, decltype(part.shape)::rank, promise>(data_ + part.offset, part.shape, part.strides,
+                                                        origin());
   }
 
  private:
@@ -170,10 +177,18 @@ class View {
     }
   }
 
+  // The runtime reads these from a launch's arguments, in this order.
   T* data_ = nullptr;
+  detail::ViewTag tag_{Rank, sizeof(T), {}};
   Shape<Rank> shape_;
   Shape<Rank> strides_;
 };
+
+/// The same view, for a launch that is not to wait for other queues' work on its array.
+template <class T, int Rank, detail::Promise promise>
+[[nodiscard]] View<T, Rank, promise> unordered(const View<T, Rank, promise>& view) {
+  return {view.data(), view.shape(), view.strides(), {view.origin().serial, true}};
+}
 
 /// A view of memory that nothing writes while the kernel runs. GPUs may read it through a faster cache.
 template <class T, int Rank = 1>

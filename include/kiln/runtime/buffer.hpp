@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "kiln/detail/abi/origin.hpp"
 #include "kiln/runtime/handle.hpp"
 #include "kiln/runtime/memory.hpp"
 #include "kiln/runtime/queue.hpp"
@@ -20,6 +21,15 @@ struct BufferState : Counted {
   void* host_data = nullptr;
   std::size_t bytes = 0;
   MemoryKind kind = MemoryKind::device;
+  /// See `Origin`.
+  std::uint32_t serial = Origin::no_array;
+
+  /// Notes that the address may now be stored anywhere, such as in a table of views on the device.
+  void expose() noexcept { __atomic_store_n(&exposed_, 1, __ATOMIC_RELAXED); }
+  bool is_exposed() const noexcept { return __atomic_load_n(&exposed_, __ATOMIC_RELAXED) != 0; }
+
+ private:
+  int exposed_ = 0;
 };
 
 /// Called once foreign memory has no more buffers and no queued work.
@@ -51,13 +61,30 @@ class Buffer {
   long use_count() const noexcept { return state_ ? state_->references() : 0; }
 
   explicit operator bool() const noexcept { return static_cast<bool>(state_); }
-  bool operator==(const Buffer&) const = default;
+  bool operator==(const Buffer& other) const { return state_ == other.state_; }
+
+  /// What views of it tell the runtime.
+  Origin origin() const noexcept { return {state_ ? state_->serial : Origin::no_array, unordered_}; }
+  /// The same memory, for operations that wait for no other queue's work on it.
+  Buffer unordered() const noexcept {
+    Buffer buffer = *this;
+    buffer.unordered_ = true;
+    return buffer;
+  }
 
   const Handle<BufferState>& state() const noexcept { return state_; }
 
  private:
   Handle<BufferState> state_;
+  bool unordered_ = false;
 };
+
+/// How many threads are capturing a graph. While any is, arrays report that they are rebound or moved from,
+/// which replays would not repeat. `note_rebinding` throws if that would make them wrong.
+extern int capturing_threads;
+inline bool is_any_thread_capturing() { return __atomic_load_n(&capturing_threads, __ATOMIC_RELAXED) != 0; }
+[[gnu::cold]] void note_rebinding(const Buffer& handle, const Buffer& next);
+[[gnu::cold]] void note_move(const Buffer& handle) noexcept;
 
 /// Whether a copy to or from plain host memory has finished when it returns. If not, the caller leaves that
 /// memory alone until the next wait.

@@ -10,7 +10,7 @@
 
 namespace kiln {
 
-/// Recorded launches, copies and fills, with their arguments. It keeps their arrays alive. Copies share it.
+/// Recorded operations, with their arguments. It keeps their arrays alive. Copies share it.
 class Graph {
  public:
   /// A graph with nothing in it.
@@ -31,7 +31,8 @@ Graph capture(const Queue& queue, void (*call)(void* body), void* body);
 }
 
 /// Calls `body`, and records what it puts on `queue` from this thread instead of running it. In `body` it is
-/// an error to wait, to copy to or from host memory, or to use another queue.
+/// an error to wait, to use an event or another queue, or to leave an array that it reads bound to other
+/// elements, as `x = x + 1` does.
 template <class Body>
 Graph capture(const Queue& queue, Body body) {
   return detail::capture(queue, [](void* erased) { (*static_cast<Body*>(erased))(); }, &body);

@@ -8,9 +8,11 @@ namespace kiln::detail {
 // Defined inside the library.
 class DeviceState;
 class EventState;
+class FootprintState;
 class GraphState;
 class QueueState;
 class Scratch;
+class WatchState;
 
 /// The base of an object that `Handle`s share. It starts with one reference.
 class [[gnu::visibility("default")]] Counted {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "kiln/detail/abi/records.hpp"
+#include "kiln/runtime/footprint.hpp"
 #include "kiln/runtime/queue.hpp"
 
 #pragma GCC visibility push(default)
@@ -43,9 +44,15 @@ struct Geometry {
   Index iterations_per_item = 0;
 };
 
+/// A part of a launch's arguments that a graph works out anew at each replay.
+struct Refresh {
+  std::size_t offset = 0;
+  void (*update)(void* part) = nullptr;
+};
+
 /// Queues a kernel, with a copy of its arguments. A null `label` stands for the kernel's file and line.
 void launch(const Queue& queue, KernelDescriptor& kernel, const void* arguments, const Geometry& geometry,
-            const char* label = nullptr);
+            const char* label = nullptr, const Footprint& footprint = {}, Refresh refresh = {});
 
 /// Loads the variant that these arguments would run, or the general one if they are null. Later calls are a
 /// few loads, and the result lives until the process ends.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "kiln/runtime/footprint.hpp"
 #include "kiln/runtime/queue.hpp"
 
 namespace kiln::detail {
@@ -27,6 +28,7 @@ struct BlasProduct {
 
 /// Queues the product. Returns false instead if the device has no library, if KILN_NO_BLAS is 1, or while a
 /// graph is being captured.
-[[gnu::visibility("default")]] bool multiply_with_library(const Queue& queue, const BlasProduct& product);
+[[gnu::visibility("default")]] bool multiply_with_library(const Queue& queue, const BlasProduct& product,
+                                                          const Footprint& footprint = {});
 
 }  // namespace kiln::detail

@@ -34,8 +34,8 @@ class Event {
   detail::Handle<detail::EventState> state_;
 };
 
-/// Work for one device, run in order. Separate queues are ordered only by events. Copies share the queue;
-/// dropping the last one waits for its work.
+/// Work for one device, run in order. Work on separate queues is ordered where it shares elements of an
+/// array, and by events. Copies share the queue; dropping the last one waits for its work.
 class Queue {
  public:
   /// A new queue, which starts after the work that is now on its device's default queue.

@@ -1,5 +1,6 @@
 #include "compiler/passes/alias_hints.hpp"
 
+#include <map>
 #include <set>
 
 #include <llvm/Analysis/ValueTracking.h>

@@ -34,6 +34,8 @@ class DeviceState {
   const std::string name;
   const std::unique_ptr<runtime::DeviceDriver> driver;
   runtime::Allocator allocator;
+  /// How many of its queues exist, the default one included.
+  std::atomic<int> open_queues = 0;
   /// Held while a kernel is loaded.
   std::mutex load_mutex;
   DeviceState* next = nullptr;

@@ -87,18 +87,6 @@ Geometry normalized(Geometry geometry) {
   return geometry;
 }
 
-/// Room for the places of a kernel's pointers, on the stack for all but unusual kernels.
-class Places {
- public:
-  explicit Places(std::size_t count) : many_(count > std::size(few_) ? count : 0), count_(count) {}
-  std::span<Place> span() { return {many_.empty() ? few_ : many_.data(), count_}; }
-
- private:
-  Place few_[16];
-  std::vector<Place> many_;
-  std::size_t count_;
-};
-
 void issue_pieces(DeviceState& device, QueueDriver& queue, const Pieces& pieces, Launch& launch) {
   pieces.issue(launch, [&] { device.allocator.making_room([&] { queue.launch(launch); }); });
 }
@@ -106,21 +94,24 @@ void issue_pieces(DeviceState& device, QueueDriver& queue, const Pieces& pieces,
 /// A launch that owns all that it points to, for a graph.
 class RecordedLaunch {
  public:
-  RecordedLaunch(const Launch& launch, const Pieces& pieces)
+  RecordedLaunch(const Launch& launch, const Pieces& pieces, Refresh refresh)
       : launch_(launch),
         pieces_(pieces),
         storage_(launch.descriptor->argument_bytes + launch.descriptor->argument_alignment),
-        places_(launch.pointers.begin(), launch.pointers.end()),
-        label_(launch.label) {
+        label_(launch.label),
+        refresh_(refresh) {
     void* arguments = storage_.data();
     std::size_t room = storage_.size();
     std::align(launch.descriptor->argument_alignment, launch.descriptor->argument_bytes, arguments, room);
     launch_.arguments = std::memcpy(arguments, launch.arguments, launch.descriptor->argument_bytes);
-    launch_.pointers = places_;
     launch_.label = label_.c_str();
   }
 
   void issue(DeviceState& device, QueueDriver& queue) const {
+    // Replays hold the lock of their queue, and drivers copy the arguments.
+    if (refresh_.update != nullptr)
+      refresh_.update(const_cast<std::byte*>(static_cast<const std::byte*>(launch_.arguments)) +
+                      refresh_.offset);
     Launch launch = launch_;
     issue_pieces(device, queue, pieces_, launch);
   }
@@ -129,12 +120,13 @@ class RecordedLaunch {
   Launch launch_;
   Pieces pieces_;
   std::vector<std::byte> storage_;
-  std::vector<Place> places_;
   std::string label_;
+  Refresh refresh_;
 };
 
 void launch_checked(const Queue& queue, Recording* recording, KernelDescriptor& kernel, const void* arguments,
-                    const Geometry& geometry, const char* label) {
+                    const Geometry& geometry, const char* label, const Footprint& footprint,
+                    Refresh refresh) {
   Timeline& timeline = timeline_of(queue);
   DeviceState& device = timeline.device();
   const Traits& traits = device.traits();
@@ -142,12 +134,7 @@ void launch_checked(const Queue& queue, Recording* recording, KernelDescriptor& 
   check_group(geometry, kernel, loaded.driver->info, traits.limits);
 
   const CompiledKernel* compiled = kernel.compiled;
-  Places places(compiled != nullptr ? compiled->pointer_slot_count : 0);
-  bool uses_host = compiled == nullptr;
-  if (!places.span().empty()) {
-    uses_host = resolve_pointers(device, *compiled, arguments, places.span(),
-                                 recording ? &recording->buffers : nullptr);
-  }
+  Uses uses = find_uses(device, kernel, arguments, footprint);
 
   const std::uint32_t features = compiled != nullptr ? compiled->features : ~0U;
   // The `check` image has bounds checks of its own.
@@ -157,31 +144,28 @@ void launch_checked(const Queue& queue, Recording* recording, KernelDescriptor& 
       .descriptor = &kernel,
       .image = loaded.image(kernel),
       .arguments = arguments,
-      .pointers = places.span(),
       .geometry = normalized(geometry),
-      .state = {.status = reinterpret_cast<std::uint64_t>(timeline.status().address),
+      .state = {.status = reinterpret_cast<std::uint64_t>(timeline.reports().status().address),
                 .first_group = {},
                 .label = label != nullptr && may_report ? add_label(label) : loaded.label},
-      .status = &timeline.status(),
+      .status = &timeline.reports().status(),
       .label = label != nullptr ? label : default_label(kernel),
   };
   const Pieces pieces(launch.geometry, traits, edge_policy(traits.edge_groups, features, geometry));
 
   if (recording != nullptr) {
-    if (compiled == nullptr) hold_possible_pointers(kernel, arguments, recording->buffers);
-    recording->commands.emplace_back(
-        [&timeline, recorded = std::make_shared<RecordedLaunch>(launch, pieces)](QueueDriver& driver) {
-          recorded->issue(timeline.device(), driver);
-          timeline.after_launch();
-        });
-    return;
+    const auto issue = [&timeline, recorded = std::make_shared<RecordedLaunch>(launch, pieces, refresh)](
+                           QueueDriver& driver) {
+      recorded->issue(timeline.device(), driver);
+      timeline.counters().after_launch();
+    };
+    return recording->add({issue, std::move(uses), refresh.update == nullptr});
   }
-  submit_using(queue, launch.pointers, [&](QueueDriver& driver) {
-    if (may_report) timeline.expect_status();
+  submit_using(queue, uses, [&](QueueDriver& driver) {
+    if (may_report) timeline.reports().expect_status();
     profiled(timeline, driver, launch.label, [&] { issue_pieces(device, driver, pieces, launch); });
-    timeline.after_launch();
+    timeline.counters().after_launch();
   });
-  if (uses_host && !traits.synchronous) timeline.drain();
 }
 
 const LoadedKernel& inspect(Device device, KernelDescriptor& kernel, const void* arguments) {
@@ -193,13 +177,14 @@ const LoadedKernel& inspect(Device device, KernelDescriptor& kernel, const void*
 }  // namespace
 
 void launch(const Queue& queue, KernelDescriptor& kernel, const void* arguments, const Geometry& geometry,
-            const char* label) {
+            const char* label, const Footprint& footprint, Refresh refresh) {
   check_version(kernel);
   Recording* recording = recording_for(queue, "launch");
   if (std::ranges::min(geometry.groups) <= 0) return;
   Timeline& timeline = timeline_of(queue);
-  explained("launch", label != nullptr ? label : default_label(kernel), timeline.device(),
-            [&] { launch_checked(queue, recording, kernel, arguments, geometry, label); });
+  explained("launch", label != nullptr ? label : default_label(kernel), timeline.device(), [&] {
+    launch_checked(queue, recording, kernel, arguments, geometry, label, footprint, refresh);
+  });
 }
 
 const KernelInfo& kernel_info(Device device, KernelDescriptor& kernel, const void* arguments) {

@@ -1,22 +1,18 @@
-// Checks the pointers among a launch's arguments against the allocation tables.
+// Finds the arrays that a launch's arguments point into, and checks that its device can use them.
 #pragma once
 
-#include <span>
-#include <vector>
-
-#include "runtime/backend.hpp"
+#include "runtime/memory/use.hpp"
 
 namespace kiln::runtime {
 
-/// Fills in where each pointer slot points, and returns whether any points into plain host memory, which
-/// only `cpu` allows. If `holders` is not null it gains a buffer for each allocation. Errors give only the
-/// cause.
-bool resolve_pointers(detail::DeviceState& device, const CompiledKernel& kernel, const void* arguments,
-                      std::span<Place> places, std::vector<detail::Buffer>* holders);
+/// What a kernel does to the arrays among `arguments`. Throws if one is gone, is on another device or is
+/// broadcast and written, or if a pointer is to plain host memory, which only `cpu` allows. Errors give only
+/// the cause.
+Uses find_uses(detail::DeviceState& device, const KernelDescriptor& kernel, const void* arguments,
+               const detail::Footprint& footprint);
 
-/// For a kernel built without the plugin, where nothing says which words are pointers: gives `holders` a
-/// buffer for whatever any of them points into.
-void hold_possible_pointers(const KernelDescriptor& kernel, const void* arguments,
-                            std::vector<detail::Buffer>& holders);
+/// The same for host code that reads and writes the arrays at some addresses.
+Uses find_uses(detail::DeviceState& device, std::span<const void* const> reads,
+               std::span<const void* const> writes, const detail::Footprint& footprint);
 
 }  // namespace kiln::runtime

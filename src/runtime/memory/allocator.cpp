@@ -21,6 +21,8 @@ using detail::Buffer;
 constexpr std::size_t max_busy_blocks = 16;
 /// Time passes by the bytes released. Small blocks count for more, so that a quarantine holds few of them.
 constexpr std::size_t min_aging_bytes = std::size_t{64} << 10;
+/// The cache may always hold this much, so that programs with small arrays never wait for the driver.
+constexpr std::size_t min_cache_bytes = std::size_t{32} << 20;
 constexpr std::size_t max_bytes = std::size_t{1} << 62;
 
 /// Sixteen sizes for each power of two, which wastes at most 6%.
@@ -47,9 +49,8 @@ Buffer new_buffer(detail::DeviceState& device, MemoryKind kind) {
 }
 
 Allocation& attach(const Buffer& buffer, const Memory& memory, std::size_t bytes) {
-  auto& allocation = static_cast<Allocation&>(*buffer.state());
-  static_cast<Memory&>(allocation.memory) = memory;
-  allocation.memory.device = allocation.device;
+  Allocation& allocation = allocation_of(buffer);
+  allocation.memory = memory;
   allocation.data = memory.address;
   allocation.host_data = memory.host;
   allocation.bytes = bytes;
@@ -74,19 +75,62 @@ Buffer Allocator::allocate(std::size_t bytes, MemoryKind kind) {
   if (bytes == 0) return buffer;
 
   const SizeClass size_class{kind, bytes < max_bytes ? class_bytes(bytes) : bytes};
-  Block* block = reuse(size_class);
-  if (block == nullptr) block = create(bytes, size_class);
-
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
+  // A new block would now push others out of the cache, which costs more than a wait or a loose fit.
+  const bool is_full = statistics_.cached_bytes + size_class.second > cache_limit();
+  Block* block = reuse(lock, size_class, is_full);
+  if (block == nullptr && is_full) block = reuse_larger(lock, size_class);
+  if (block == nullptr) {
+    lock.unlock();
+    block = create(bytes, size_class);
+    lock.lock();
+  }
   block->allocation = &attach(buffer, block->memory, bytes);
+  block->allocation->serial = next_serial();
   ++statistics_.allocations;
   statistics_.used_bytes += block->memory.bytes;
   statistics_.peak_bytes = std::max(statistics_.peak_bytes, statistics_.used_bytes);
   return buffer;
 }
 
-Allocator::Block* Allocator::reuse(SizeClass size_class) {
-  std::unique_lock lock(mutex_);
+std::size_t Allocator::cache_limit() const {
+  return statistics_.peak_bytes + min_cache_bytes + device_.traits().quarantine_bytes;
+}
+
+std::uint32_t Allocator::next_serial() {
+  if (++last_serial_ == detail::Origin::serial_limit) last_serial_ = detail::Origin::wrapped + 1;
+  return last_serial_;
+}
+
+void Allocator::renew(Allocation& allocation, std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  allocation.earlier_bytes = std::max(allocation.earlier_bytes, allocation.bytes);
+  allocation.bytes = bytes;
+  allocation.serial = next_serial();
+  ++statistics_.allocations;
+}
+
+std::vector<Buffer> Allocator::exposed() {
+  std::vector<Buffer> buffers;
+  const auto add = [&](Allocation* allocation) {
+    if (allocation != nullptr && allocation->is_exposed() && allocation->try_retain())
+      buffers.emplace_back(detail::Handle<detail::BufferState>(allocation));
+  };
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [address, block] : blocks_) add(block.allocation);
+  for (const auto& [address, allocation] : foreign_) add(allocation);
+  return buffers;
+}
+
+Allocator::Block* Allocator::reuse_larger(std::unique_lock<std::mutex>& lock, SizeClass size_class) {
+  const SizeClass largest{size_class.first, size_class.second + size_class.second / 2};
+  for (auto next = cached_.upper_bound(size_class); next != cached_.end() && next->first <= largest; ++next) {
+    if (!next->second.empty()) return reuse(lock, next->first, true);
+  }
+  return nullptr;
+}
+
+Allocator::Block* Allocator::reuse(std::unique_lock<std::mutex>& lock, SizeClass size_class, bool may_wait) {
   const auto found = cached_.find(size_class);
   if (found == cached_.end() || found->second.empty()) return nullptr;
   std::deque<Block*>& blocks = found->second;
@@ -95,8 +139,8 @@ Allocator::Block* Allocator::reuse(SizeClass size_class) {
   statistics_.cached_bytes -= size_class.second;
 
   Block* newest = blocks.back();
-  const bool ordered = size_class.first == MemoryKind::device && newest->memory.host == nullptr &&
-                       count_timelines(device_) == 1;
+  const bool ordered =
+      size_class.first == MemoryKind::device && newest->memory.host == nullptr && device_.open_queues == 1;
   if (quarantine == 0 && (ordered || newest->fence.empty())) {
     blocks.pop_back();
     return newest;
@@ -104,7 +148,7 @@ Allocator::Block* Allocator::reuse(SizeClass size_class) {
 
   // Asking a queue takes its lock, so this one is let go first.
   Block* oldest = blocks.front();
-  const bool crowded = blocks.size() >= max_busy_blocks;
+  const bool crowded = may_wait || blocks.size() >= max_busy_blocks;
   blocks.pop_front();
   lock.unlock();
   const auto put_back = [&] {
@@ -114,7 +158,10 @@ Allocator::Block* Allocator::reuse(SizeClass size_class) {
   };
   try {
     if (crowded) oldest->fence.wait();
-    if (oldest->fence.poll()) return oldest;
+    if (oldest->fence.poll()) {
+      lock.lock();
+      return oldest;
+    }
   } catch (const Error&) {
     put_back();
     throw;
@@ -125,11 +172,15 @@ Allocator::Block* Allocator::reuse(SizeClass size_class) {
 
 Allocator::Block* Allocator::create(std::size_t bytes, SizeClass size_class) {
   const auto [kind, rounded] = size_class;
-  // The cache keeps at most half of the memory that arrays leave, since other libraries need some too.
-  const std::size_t total = device_.traits().limits.memory_bytes;
   std::optional<Memory> memory;
   if (bytes < max_bytes) {
-    trim((total - std::min(total, statistics().used_bytes + rounded)) / 2);
+    std::unique_lock lock(mutex_);
+    // Other libraries need memory too, so the cache also leaves half of what arrays do not take.
+    const std::size_t total = device_.traits().limits.memory_bytes;
+    const std::size_t spare = total - std::min(total, statistics_.used_bytes + rounded);
+    const std::size_t keep = std::min(cache_limit(), spare / 2);
+    lock.unlock();
+    trim(keep);
     memory = device_.driver->allocate(rounded, kind);
   }
   if (!memory) memory = allocate_uncached(bytes, kind);
@@ -168,7 +219,17 @@ Buffer Allocator::wrap(void* data, std::size_t bytes, detail::ForeignOwner owner
   Allocation& allocation = attach(buffer, memory, bytes);
   allocation.foreign = true;
   allocation.owner = owner;
-  const std::scoped_lock lock(mutex_);
+  allocation.serial = detail::Origin::wrapped;
+  allocation.expose();
+  // Any two foreign allocations may overlap, even on different devices.
+  allocation.history = &immortal<UseHistory>();
+  const auto lock = this->lock();
+  if (Allocation* parent = find(lock, key(data)).allocation; parent != nullptr && !parent->foreign &&
+                                                             key(data) < key(parent->data) + parent->bytes &&
+                                                             parent->try_retain()) {
+    allocation.parent = Buffer(detail::Handle<detail::BufferState>(parent));
+    allocation.history = parent->history;
+  }
   if (bytes != 0) foreign_.emplace(key(allocation.data), &allocation);
   return buffer;
 }
@@ -177,12 +238,17 @@ void Allocator::release(Allocation& allocation) noexcept {
   if (allocation.foreign) return release_foreign(allocation);
   if (allocation.bytes == 0) return;
   Fence fence = Fence::now(allocation.kind == MemoryKind::device ? &device_ : nullptr);
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   Block& block = blocks_.find(key(allocation.data))->second;
   block.allocation = nullptr;
   block.fence = std::move(fence);
   statistics_.used_bytes -= block.memory.bytes;
   cache(block);
+  // With some slack, so that a loop whose phases need different sizes does not free and allocate each time.
+  const std::size_t limit = cache_limit() + statistics_.peak_bytes / 2;
+  if (statistics_.cached_bytes <= limit || is_exiting()) return;
+  lock.unlock();
+  trim(limit);
 }
 
 void Allocator::cache(Block& block) {

@@ -9,36 +9,43 @@
 #include <vector>
 
 #include "runtime/backend.hpp"
+#include "runtime/memory/history.hpp"
 #include "runtime/queue/timeline.hpp"
 
 namespace kiln::runtime {
 
-/// The memory of a buffer, which is what the core's `Place`s point to.
-struct TrackedMemory : Memory {
-  static constexpr Ticket unused = UINT64_MAX;
-  static constexpr int no_queue = -1, several_queues = -2;
-
-  const detail::DeviceState* device = nullptr;
-  /// The operation of the device's default queue that first touched it, or 0 if another queue was first.
-  mutable std::atomic<Ticket> first_use = unused;
-  /// The id of the device's other queue that has touched it, and if there is just one, its last such
-  /// operation.
-  mutable std::atomic<int> other_queue = no_queue;
-  mutable std::atomic<Ticket> last_other_use = 0;
-};
-
 /// What a `Buffer` points to.
 struct Allocation final : detail::BufferState {
   /// Its size is rounded up from the buffer's.
-  TrackedMemory memory;
+  Memory memory;
+  /// Whether it is a queue's own working memory, which no other queue and no expression sees.
+  bool is_scratch = false;
+  /// The size of the largest temporary that a graph has kept here before this one.
+  std::size_t earlier_bytes = 0;
   bool foreign = false;
   detail::ForeignOwner owner;
+  /// The array that foreign memory lies in, if it is Kiln's after all.
+  detail::Buffer parent;
+
+  UseHistory own_history;
+  /// Shared by allocations that may overlap.
+  UseHistory* history = &own_history;
 
   void dispose() noexcept override;
 };
 
+inline Allocation& allocation_of(const detail::Buffer& buffer) {
+  return static_cast<Allocation&>(*buffer.state());
+}
+
+/// Another buffer for an allocation that one is known to hold.
+inline detail::Buffer share(Allocation& allocation) {
+  allocation.retain();
+  return detail::Buffer(detail::Handle<detail::BufferState>(&allocation));
+}
+
 inline Place place_of(const detail::Buffer& buffer, std::size_t offset) {
-  return {&static_cast<const Allocation*>(buffer.state().get())->memory, offset};
+  return {&allocation_of(buffer).memory, offset};
 }
 
 /// What an address points into.
@@ -55,6 +62,10 @@ class Allocator {
 
   detail::Buffer allocate(std::size_t bytes, MemoryKind kind);
   detail::Buffer wrap(void* data, std::size_t bytes, detail::ForeignOwner owner);
+  /// Makes an allocation that the program has dropped, but a graph holds, that of a new array.
+  void renew(Allocation& allocation, std::size_t bytes);
+  /// The allocations whose addresses the program has seen, or a kernel has stored.
+  std::vector<detail::Buffer> exposed();
   /// Memory for the runtime's own use, which goes back through `DeviceDriver::free`.
   Memory allocate_uncached(std::size_t bytes, MemoryKind kind);
   void release(Allocation& allocation) noexcept;
@@ -88,7 +99,10 @@ class Allocator {
   };
   using SizeClass = std::pair<MemoryKind, std::size_t>;
 
-  Block* reuse(SizeClass size_class);
+  std::size_t cache_limit() const;
+  std::uint32_t next_serial();
+  Block* reuse(std::unique_lock<std::mutex>& lock, SizeClass size_class, bool may_wait);
+  Block* reuse_larger(std::unique_lock<std::mutex>& lock, SizeClass size_class);
   Block* create(std::size_t bytes, SizeClass size_class);
   void cache(Block& block);
   void release_foreign(Allocation& allocation) noexcept;
@@ -102,6 +116,7 @@ class Allocator {
   std::multimap<std::uintptr_t, Allocation*> foreign_;
   MemoryStatistics statistics_;
   std::uint64_t clock_ = 0;
+  std::uint32_t last_serial_ = detail::Origin::wrapped;
 };
 
 }  // namespace kiln::runtime

@@ -1,6 +1,5 @@
 // Copies and fills.
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "kiln/runtime/buffer.hpp"
@@ -35,25 +34,40 @@ Place checked_place(const char* operation, const Queue& queue, const Buffer& buf
   return place_of(buffer, offset);
 }
 
-/// Submits or records `command`, which uses the memory of two buffers.
+Uses writing(const Buffer& buffer, std::size_t offset, std::size_t bytes) {
+  Uses uses;
+  uses.add(buffer, Area(place_of(buffer, offset).address(), bytes), false, Write::yes);
+  return uses;
+}
+
+Uses reading(const Buffer& buffer, std::size_t offset, std::size_t bytes, Uses uses = {}) {
+  uses.add(buffer, Area(place_of(buffer, offset).address(), bytes), true, Write::no);
+  return uses;
+}
+
+/// Submits or records `command`.
 template <class Operation>
-void enqueue(const char* operation, const Queue& queue, const Buffer& first, const Buffer& second,
-             const Operation& command) {
+void enqueue(const char* operation, const Queue& queue, const Uses& uses, const Operation& command) {
   if (Recording* recording = recording_for(queue, operation)) {
-    recording->buffers.insert(recording->buffers.end(), {first, second});
-    recording->commands.emplace_back(command);
+    recording->add({command, uses});
   } else {
-    submit_using(queue, std::array{place_of(first, 0), place_of(second, 0)}, command);
+    submit_using(queue, uses, command);
   }
+}
+
+/// The recording that a copy from or to the host joins, which it can only if it does not wait.
+Recording* recording_for(const Queue& queue, const char* operation, Completion completion) {
+  if (completion == Completion::finished) require_immediate(operation);
+  return runtime::recording_for(queue, operation);
 }
 
 /// Submits a copy from or to the caller's memory, which an exception may free. A driver can fail after it has
 /// queued some of the copy, and a wait can fail before the copy has run.
 template <class Operation>
-void copy_with_host(const Queue& queue, Place place, Completion completion, const Operation& command) {
+void copy_with_host(const Queue& queue, const Uses& uses, Completion completion, const Operation& command) {
   Timeline& timeline = timeline_of(queue);
   try {
-    submit_using(queue, {&place, 1}, [&](QueueDriver& driver) {
+    submit_using(queue, uses, [&](QueueDriver& driver) {
       timeline.device().allocator.making_room([&] { command(driver); });
     });
     if (completion == Completion::finished) timeline.drain();
@@ -65,7 +79,7 @@ void copy_with_host(const Queue& queue, Place place, Completion completion, cons
 
 void copy_directly(const Queue& queue, const Buffer& to, std::size_t to_offset, const Buffer& from,
                    std::size_t from_offset, std::size_t bytes) {
-  enqueue("copy", queue, to, from,
+  enqueue("copy", queue, reading(from, from_offset, bytes, writing(to, to_offset, bytes)),
           [to = place_of(to, to_offset), from = place_of(from, from_offset), bytes](QueueDriver& driver) {
             driver.copy(to, from, bytes);
           });
@@ -78,10 +92,14 @@ bool overlap(Place first, Place second, std::size_t bytes) {
 void copy_through_host(const Queue& to_queue, const Buffer& to, std::size_t to_offset,
                        const Queue& from_queue, const Buffer& from, std::size_t from_offset,
                        std::size_t bytes) {
+  // Where the host sees one end, an empty operation takes that end's place in the order of its array.
+  const auto nothing = [](QueueDriver& /*driver*/) {};
   if (from.host_data() != nullptr) {
+    submit_using(from_queue, reading(from, from_offset, bytes), nothing);
     from_queue.synchronize();
     copy_to_device(to_queue, to, to_offset, static_cast<std::byte*>(from.host_data()) + from_offset, bytes);
   } else if (to.host_data() != nullptr) {
+    submit_using(to_queue, writing(to, to_offset, bytes), nothing);
     timeline_of(to_queue).drain();
     copy_to_host(from_queue, static_cast<std::byte*>(to.host_data()) + to_offset, from, from_offset, bytes);
   } else {
@@ -96,7 +114,10 @@ void copy_through_host(const Queue& to_queue, const Buffer& to, std::size_t to_o
 
 void copy_across_devices(const Queue& queue, const Buffer& to, std::size_t to_offset, const Buffer& from,
                          std::size_t from_offset, std::size_t bytes) {
-  require_immediate("copy between devices");
+  if (Recording* recording = runtime::recording_for(queue, "copy between devices")) {
+    return recording->add({nullptr, reading(from, from_offset, bytes, writing(to, to_offset, bytes)), false,
+                           [=] { copy_across_devices(queue, to, to_offset, from, from_offset, bytes); }});
+  }
   const bool pulls = queue.device() == to.device();
   const Queue& other = (pulls ? from : to).device().default_queue();
   const Queue& to_queue = pulls ? queue : other;
@@ -107,7 +128,7 @@ void copy_across_devices(const Queue& queue, const Buffer& to, std::size_t to_of
   order_after(queue, other);
   copy_directly(queue, to, to_offset, from, from_offset, bytes);
   order_after(other, queue);
-  timeline_of(to_queue).follow(from_queue.state().timeline);
+  timeline_of(to_queue).reports().follow(timeline_of(from_queue));
 }
 
 /// The shortest length, of those a driver can fill with, that the pattern repeats at; or 0.
@@ -135,25 +156,28 @@ void fill_by_doubling(QueueDriver& driver, Place to, std::size_t bytes, std::spa
 
 void copy_to_device(const Queue& queue, const Buffer& to, std::size_t offset, const void* from,
                     std::size_t bytes, Completion completion) {
-  require_immediate("copy from the host");
+  Recording* recording = recording_for(queue, "copy from the host", completion);
   if (bytes == 0) return;
   const Place place = checked_place("copy from the host", queue, to, offset, bytes);
   if (from == nullptr) fail("copy from the host: the pointer is null");
-  copy_with_host(queue, place, completion, [&](QueueDriver& driver) { driver.write(place, from, bytes); });
+  const auto write = [=](QueueDriver& driver) { driver.write(place, from, bytes); };
+  if (recording != nullptr) return recording->add({write, writing(to, offset, bytes), false});
+  copy_with_host(queue, writing(to, offset, bytes), completion, write);
 }
 
 void copy_to_host(const Queue& queue, void* to, const Buffer& from, std::size_t offset, std::size_t bytes,
                   Completion completion) {
-  require_immediate("copy to the host");
+  Recording* recording = recording_for(queue, "copy to the host", completion);
   if (bytes == 0) {
     if (completion == Completion::finished) timeline_of(queue).finish();
     return;
   }
   const Place place = checked_place("copy to the host", queue, from, offset, bytes);
   if (to == nullptr) fail("copy to the host: the pointer is null");
-  await_other_queues(queue, from);
-  copy_with_host(queue, place, completion, [&](QueueDriver& driver) { driver.read(to, place, bytes); });
-  if (completion == Completion::finished) timeline_of(queue).conclude();
+  const auto read = [=](QueueDriver& driver) { driver.read(to, place, bytes); };
+  if (recording != nullptr) return recording->add({read, reading(from, offset, bytes), false});
+  copy_with_host(queue, reading(from, offset, bytes), completion, read);
+  if (completion == Completion::finished) timeline_of(queue).reports().conclude();
 }
 
 void copy_bytes(const Queue& queue, const Buffer& to, std::size_t to_offset, const Buffer& from,
@@ -185,9 +209,10 @@ void fill_bytes(const Queue& queue, const Buffer& to, std::size_t offset, const 
   if (const std::size_t width = fill_width(values, queue.device().state().traits().fill_width, place)) {
     std::uint32_t word = 0;
     std::memcpy(&word, pattern, width);
-    enqueue("fill", queue, to, to, [=](QueueDriver& driver) { driver.fill(place, bytes, word, width); });
+    enqueue("fill", queue, writing(to, offset, bytes),
+            [=](QueueDriver& driver) { driver.fill(place, bytes, word, width); });
   } else {
-    enqueue("fill", queue, to, to,
+    enqueue("fill", queue, writing(to, offset, bytes),
             [=, kept = std::vector(values.begin(), values.end())](QueueDriver& driver) {
               fill_by_doubling(driver, place, bytes, kept);
             });

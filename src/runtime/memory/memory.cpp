@@ -3,6 +3,7 @@
 
 #include "runtime/device/device_state.hpp"
 #include "runtime/device/exit.hpp"
+#include "runtime/queue/recording.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln {
@@ -28,6 +29,10 @@ class LockedPages final : public detail::Counted {
 }  // namespace
 
 detail::Buffer detail::Buffer::allocate(Device device, std::size_t bytes, MemoryKind kind) {
+  Recording* recording = current_recording();
+  if (recording != nullptr && recording->queue().device() == device && kind == MemoryKind::device &&
+      bytes != 0)
+    return recording->allocate(bytes);
   return device.state().allocator.allocate(bytes, kind);
 }
 

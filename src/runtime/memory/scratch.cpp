@@ -24,12 +24,19 @@ constexpr std::size_t result_offset = buffer_alignment;
 /// Past this, the microseconds that watching a flag saves are under one percent.
 constexpr std::chrono::microseconds watch_time{500};
 
+/// Memory that the queue keeps, so it is no temporary of a graph.
+Buffer allocate_kept(Device device, std::size_t bytes, MemoryKind kind = MemoryKind::device) {
+  Buffer buffer = device.state().allocator.allocate(bytes, kind);
+  allocation_of(buffer).is_scratch = true;
+  return buffer;
+}
+
 /// Makes `buffer` hold at least `bytes`, and returns whether it had to be replaced.
 bool grow(Buffer& buffer, Device device, std::size_t bytes, MemoryKind kind = MemoryKind::device) {
   if (buffer && buffer.bytes() >= bytes) return false;
   buffer = {};
   const std::size_t size = bytes > max_kept_bytes ? bytes : std::bit_ceil(std::max(bytes, min_bytes));
-  buffer = Buffer::allocate(device, size, kind);
+  buffer = allocate_kept(device, size, kind);
   return true;
 }
 
@@ -64,7 +71,7 @@ ScratchLease::ScratchLease(const Queue& queue) : queue_(queue) {
 ScratchLease::~ScratchLease() {
   if (scratch_->counters_used && std::uncaught_exceptions() > scratch_->exceptions_at_start) {
     try {
-      timeline_of(queue_).reset_counters();
+      timeline_of(queue_).counters().reset();
     } catch (const Error&) {
       scratch_->counters = {};
     }
@@ -82,7 +89,11 @@ ScratchLease::~ScratchLease() {
 void* ScratchLease::memory(std::size_t bytes) {
   if (scratch_->regions_used == scratch_->regions.size()) scratch_->regions.emplace_back();
   Buffer& region = scratch_->regions[scratch_->regions_used++];
-  grow(region, queue_.device(), bytes);
+  if (bytes > max_kept_bytes) {
+    region = Buffer::allocate(queue_.device(), bytes);
+  } else {
+    grow(region, queue_.device(), bytes);
+  }
   return region.data();
 }
 
@@ -91,7 +102,7 @@ std::uint32_t* ScratchLease::counters(std::size_t count) {
   const std::size_t bytes = std::bit_ceil(count * sizeof(std::uint32_t));
   Buffer counters = scratch_->counters;
   if (grow(counters, queue_.device(), bytes)) {
-    timeline_of(queue_).guard_counters(counters);
+    timeline_of(queue_).counters().guard(counters);
     scratch_->counters = counters;
   }
   scratch_->counters_used = true;
@@ -101,8 +112,8 @@ std::uint32_t* ScratchLease::counters(std::size_t count) {
 std::uint32_t* ScratchLease::kept_words(std::size_t count) {
   Buffer& kept = scratch_->kept_words[count];
   if (!kept) {
-    const Buffer words = Buffer::allocate(queue_.device(), count * sizeof(std::uint32_t));
-    timeline_of(queue_).guard_counters(words);
+    const Buffer words = allocate_kept(queue_.device(), count * sizeof(std::uint32_t));
+    timeline_of(queue_).counters().guard(words);
     kept = words;
   }
   return static_cast<std::uint32_t*>(kept.data());
@@ -134,12 +145,12 @@ void ScratchLease::read_result(void* to, std::size_t bytes) {
   if (result.host_data() == nullptr) {
     copy_to_host(queue_, to, result, result_offset, bytes);
   } else {
-    if (scratch_->flag_used && watch(host_flag(*scratch_)) && !timeline.has_report()) {
+    if (scratch_->flag_used && watch(host_flag(*scratch_)) && !timeline.reports().any()) {
       timeline.mark_drained(scratch_->flag_ticket);
     } else {
       timeline.drain();
     }
-    timeline.conclude();
+    timeline.reports().conclude();
     std::memcpy(to, static_cast<const std::byte*>(result.host_data()) + result_offset, bytes);
   }
   scratch_->result_pending = false;

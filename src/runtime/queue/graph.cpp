@@ -1,67 +1,65 @@
-// Captures operations as commands, and replays them as a driver's graph where it has them.
+// Replays recorded commands, as a driver's graphs where it has them.
 #include "kiln/runtime/graph.hpp"
 
+#include <algorithm>
+#include <span>
+
 #include "runtime/device/exit.hpp"
-#include "runtime/host/group_runner.hpp"
 #include "runtime/queue/ordering.hpp"
 #include "runtime/queue/profile.hpp"
 #include "runtime/queue/queue_state.hpp"
 #include "runtime/queue/recording.hpp"
-#include "runtime/support.hpp"
 
 namespace kiln {
 
 using namespace runtime;
 
-class detail::GraphState final : public Counted {
- public:
-  explicit GraphState(const Queue& queue) : recording{queue, {}, {}} {}
+namespace {
 
-  void issue(QueueDriver& queue) const {
-    for (const Command& command : recording.commands) command(queue);
+/// Neighbouring commands that are submitted as one operation. Most graphs are a single stretch.
+class Stretch {
+ public:
+  Stretch(const Queue& queue, std::span<const Command> commands) : commands_(commands) {
+    for (const Command& command : commands) uses_.merge(command.uses);
+    if (!commands.front().is_fixed) return;
+    timeline_of(queue).submit([&](QueueDriver& driver) {
+      graph_ = driver.make_graph([&](QueueDriver& capturing) { issue(capturing); });
+    });
   }
 
+  void replay(const Queue& queue) const {
+    if (commands_.front().on_host) return commands_.front().on_host();
+    Timeline& timeline = timeline_of(queue);
+    submit_using(queue, uses_.tracked(), [&](QueueDriver& driver) {
+      timeline.reports().expect_status();
+      profiled(timeline, driver, "graph", [&] { graph_ ? graph_->replay() : issue(driver); });
+    });
+  }
+
+ private:
+  void issue(QueueDriver& driver) const {
+    for (const Command& command : commands_) command.issue(driver);
+  }
+
+  std::span<const Command> commands_;
+  Uses uses_;
+  std::unique_ptr<GraphDriver> graph_;
+};
+
+}  // namespace
+
+class detail::GraphState final : public Counted {
+ public:
+  explicit GraphState(const Queue& queue) : recording(queue) {}
+
   Recording recording;
-  std::unique_ptr<GraphDriver> driver;
+  std::vector<Stretch> stretches;
 
  private:
   void dispose() noexcept override {
     if (!is_exiting()) delete this;
   }
 };
-
-namespace {
-
-[[gnu::tls_model("initial-exec")]] constinit thread_local Recording* active_recording = nullptr;
-
-class RecordingScope {
- public:
-  explicit RecordingScope(Recording& recording) { active_recording = &recording; }
-  RecordingScope(const RecordingScope&) = delete;
-  RecordingScope& operator=(const RecordingScope&) = delete;
-  ~RecordingScope() { active_recording = nullptr; }
-};
-
-void require_host(const char* operation) {
-  if (inside_kernel()) fail(operation, ": this cannot be called from inside a kernel");
-}
-
-}  // namespace
-
-Recording* runtime::recording_for(const Queue& queue, const char* operation) {
-  require_host(operation);
-  if (active_recording != nullptr && active_recording->queue != queue) {
-    fail(operation, ": this thread is capturing another queue");
-  }
-  return active_recording;
-}
-
-void runtime::require_immediate(const char* operation) {
-  require_host(operation);
-  if (active_recording != nullptr) {
-    fail(operation, ": only launches, fills and copies within a device can be captured in a graph");
-  }
-}
 
 Graph detail::capture(const Queue& queue, void (*call)(void* body), void* body) {
   require_immediate("capture");
@@ -70,40 +68,31 @@ Graph detail::capture(const Queue& queue, void (*call)(void* body), void* body) 
     const RecordingScope scope(graph->recording);
     call(body);
   }
-  if (queue != queue.device().default_queue()) {
-    std::vector<Place> places;
-    for (const Buffer& buffer : graph->recording.buffers) places.push_back(place_of(buffer, 0));
-    await_first_uses(queue, places);
-  }
-  if (!graph->recording.commands.empty()) {
-    timeline_of(queue).submit([&](QueueDriver& driver) {
-      graph->driver = driver.make_graph([&](QueueDriver& capturing) { graph->issue(capturing); });
-    });
+  graph->recording.finish();
+  for (std::span<const Command> rest = graph->recording.commands; !rest.empty();) {
+    const auto fixed = std::ranges::find(rest, false, &Command::is_fixed) - rest.begin();
+    const std::size_t length = std::max<std::size_t>(fixed, 1);
+    graph->stretches.emplace_back(queue, rest.first(length));
+    rest = rest.subspan(length);
   }
   return Graph(std::move(graph));
 }
 
 void Graph::replay() const {
   if (size() == 0) return;
-  const Queue& queue = state_->recording.queue;
+  const Recording& recording = state_->recording;
+  const Queue& queue = recording.queue();
   if (Recording* outer = recording_for(queue, "Graph::replay")) {
-    outer->commands.emplace_back([inner = state_](QueueDriver& driver) { inner->issue(driver); });
+    for (const Command& command : recording.commands) outer->add(command);
+    outer->buffers.insert(recording.buffers.begin(), recording.buffers.end());
+    outer->operations -= recording.commands.size() - 1;
     return;
   }
   // Replayed kernels use the scratch memory that they were recorded with.
   const std::scoped_lock lock(queue.state().scratch.mutex);
-  Timeline& timeline = timeline_of(queue);
-  timeline.submit([&](QueueDriver& driver) {
-    timeline.expect_status();
-    if (queue != queue.device().default_queue()) {
-      for (const detail::Buffer& buffer : state_->recording.buffers)
-        note_other_use(timeline, place_of(buffer, 0));
-    }
-    profiled(timeline, driver, "graph",
-             [&] { state_->driver ? state_->driver->replay() : state_->issue(driver); });
-  });
+  for (const Stretch& stretch : state_->stretches) stretch.replay(queue);
 }
 
-std::size_t Graph::size() const noexcept { return state_ ? state_->recording.commands.size() : 0; }
+std::size_t Graph::size() const noexcept { return state_ ? state_->recording.operations : 0; }
 
 }  // namespace kiln

@@ -1,41 +1,58 @@
-// The two ways in which queues that share an array are ordered without an event.
-//
-// Other queues wait for the operation on the default queue that first touched it, such as the fill of
-// `zeros`. And array operations on the default queue, such as `to_host`, wait for other queues' work on it.
+// Runs operations that share elements, one of them writing, in the order of the calls, on whichever queues.
 #pragma once
 
-#include <span>
+#include <mutex>
+#include <optional>
+#include <vector>
 
-#include "runtime/device/device_state.hpp"
+#include "runtime/memory/use.hpp"
+#include "runtime/memory/watches.hpp"
 #include "runtime/queue/queue_state.hpp"
 
 namespace kiln::runtime {
 
-/// Holds back later work on `queue`, which is not a default queue, until the first uses of `places`.
-void await_first_uses(const Queue& queue, std::span<const Place> places);
+/// Holds back later work on `later` until the work up to `ticket` on `earlier` is done.
+void order_after(Timeline& later, Timeline& earlier, Ticket ticket);
+/// The same for all work that is now on `earlier`.
+inline void order_after(const Queue& later, const Queue& earlier) {
+  order_after(timeline_of(later), timeline_of(earlier), timeline_of(earlier).submitted());
+}
 
-/// Holds back later work on `queue`, if it is a default queue, until other queues' work on `buffer` is done.
-/// Its next wait then throws their failures.
-void await_other_queues(const Queue& queue, const detail::Buffer& buffer);
+/// The same, for work that `event` is known to follow.
+void wait_for_marker(Timeline& later, Timeline& earlier, Ticket ticket, EventDriver& event);
 
-/// Notes that the operation being submitted to `timeline`, which is not a default queue's, uses `place`.
-void note_other_use(const Timeline& timeline, Place place);
+/// One operation's place among those that share its memory, from before it is submitted until after.
+class Turn {
+ public:
+  /// Makes the timeline wait for the conflicting work of other queues, and inherit their failures.
+  Turn(Timeline& timeline, const Uses& uses);
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  /// Leaves the operation in the history of its memory, for later ones to wait for.
+  ~Turn() { finish(); }
 
-/// `Timeline::submit`, for an operation that uses `places`.
+ private:
+  void finish() noexcept;
+
+  Timeline& timeline_;
+  std::unique_lock<std::mutex> lock_;
+  Uses expanded_;
+  const std::vector<Use>* uses_;
+  /// Whether the timeline now follows all that conflicts with the operation.
+  bool is_ordered_ = false;
+};
+
+/// `Timeline::submit`, for an operation that uses memory.
 template <class Operation>
-void submit_using(const Queue& queue, std::span<const Place> places, const Operation& operation) {
+void submit_using(const Queue& queue, const Uses& uses, const Operation& operation) {
   Timeline& timeline = timeline_of(queue);
-  const bool is_default = queue == timeline.device().default_queue();
-  if (!is_default) await_first_uses(queue, places);
+  const bool is_indirect = uses.indirect_reads || uses.indirect_writes;
+  const bool skips_indirect = is_indirect && (timeline.synchronous() || timeline.device().open_queues == 1);
+  if (!uses.list.empty() || is_indirect) note_writes(timeline.device(), uses);
+  std::optional<Turn> turn;
+  if (uses.is_shared || (is_indirect && !skips_indirect)) turn.emplace(timeline, uses);
   timeline.submit([&](QueueDriver& driver) {
-    for (const Place& place : places) {
-      if (!is_default) note_other_use(timeline, place);
-      const auto* memory = static_cast<const TrackedMemory*>(place.memory);
-      if (memory != nullptr && memory->first_use.load(std::memory_order_relaxed) == TrackedMemory::unused) {
-        const bool tracked = is_default && memory->device == &timeline.device() && !timeline.synchronous();
-        memory->first_use.store(tracked ? timeline.submitted() + 1 : 0, std::memory_order_relaxed);
-      }
-    }
+    if (uses.is_partial || skips_indirect) timeline.note_untracked();
     operation(driver);
   });
 }

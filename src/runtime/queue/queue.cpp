@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "runtime/device/device_state.hpp"
+#include "runtime/queue/ordering.hpp"
 #include "runtime/queue/queue_state.hpp"
 #include "runtime/queue/recording.hpp"
 #include "runtime/support.hpp"
@@ -14,33 +15,6 @@ namespace {
 using detail::EventState;
 using detail::Handle;
 using namespace runtime;
-
-Handle<EventState> record_event(const std::shared_ptr<Timeline>& timeline, bool timed) {
-  Handle event(new EventState);
-  event->timeline = timeline;
-  event->timeline->submit([&](QueueDriver& driver) {
-    event->driver = driver.record(timed);
-    event->ticket = event->timeline->submitted();
-  });
-  return event;
-}
-
-void wait_on_host(EventState& event) {
-  event.driver->synchronize();
-  event.timeline->mark_passed(event.ticket);
-}
-
-void wait_on_queue(Timeline& timeline, EventState& event) {
-  if (event.timeline.get() == &timeline) return;
-  if (&event.timeline->device().backend == &timeline.device().backend) {
-    timeline.submit([&](QueueDriver& driver) { driver.wait(*event.driver); });
-    if (&timeline == &timeline_of(event.timeline->device().default_queue())) {
-      event.timeline->awaited_by_default = event.ticket;
-    }
-  } else {
-    wait_on_host(event);
-  }
-}
 
 /// Finishes every queue, even after one of them throws.
 void finish_all(const detail::DeviceState* device) {
@@ -58,10 +32,6 @@ void finish_all(const detail::DeviceState* device) {
 
 }  // namespace
 
-void runtime::order_after(Timeline& later, const std::shared_ptr<Timeline>& earlier) {
-  if (!earlier->passed(earlier->submitted())) wait_on_queue(later, *record_event(earlier, false));
-}
-
 bool Event::done() const {
   if (!state_) return true;
   if (!state_->driver->done()) return false;
@@ -72,8 +42,9 @@ bool Event::done() const {
 void Event::synchronize() const {
   if (!state_) return;
   require_immediate("Event::synchronize");
-  wait_on_host(*state_);
-  state_->timeline->report();
+  state_->driver->synchronize();
+  state_->timeline->mark_passed(state_->ticket);
+  state_->timeline->reports().report();
 }
 
 double Event::seconds_since(const Event& start) const {
@@ -112,14 +83,21 @@ Priority Queue::priority() const noexcept { return state_->priority; }
 
 Event Queue::record() const {
   require_immediate("Queue::record");
-  return Event(record_event(state_->timeline, true));
+  Handle event(new EventState);
+  event->timeline = state_->timeline;
+  event->timeline->submit([&](QueueDriver& driver) {
+    event->driver = driver.record(true);
+    event->ticket = event->timeline->submitted();
+  });
+  return Event(std::move(event));
 }
 
 void Queue::wait(const Event& event) const {
   require_immediate("Queue::wait");
   if (!event.state()) return;
-  wait_on_queue(*state_->timeline, *event.state());
-  state_->timeline->follow(event.state()->timeline);
+  const EventState& awaited = *event.state();
+  wait_for_marker(*state_->timeline, *awaited.timeline, awaited.ticket, *awaited.driver);
+  state_->timeline->reports().follow(*awaited.timeline);
 }
 
 bool Queue::done() const { return state_->timeline->done(); }

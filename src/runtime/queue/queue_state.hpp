@@ -20,8 +20,6 @@ class QueueState final : public Counted {
   const std::shared_ptr<runtime::Timeline> timeline;
   const Priority priority;
   runtime::ScratchPool scratch;
-  /// An operation of the default queue that all later work on this one is known to follow.
-  std::atomic<runtime::Ticket> awaited_on_default = 0;
 
  private:
   ~QueueState() override { timeline->close(); }
@@ -45,11 +43,5 @@ class EventState final : public Counted {
 namespace kiln::runtime {
 
 inline Timeline& timeline_of(const Queue& queue) { return *queue.state().timeline; }
-
-/// Holds back later work on `later` until what is now on `earlier` is done.
-void order_after(Timeline& later, const std::shared_ptr<Timeline>& earlier);
-inline void order_after(const Queue& later, const Queue& earlier) {
-  order_after(timeline_of(later), earlier.state().timeline);
-}
 
 }  // namespace kiln::runtime

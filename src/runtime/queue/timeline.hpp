@@ -1,23 +1,30 @@
-// The order of work on one queue: submitting it, knowing how far it has got, and reporting what it left.
+// The order of work on one queue: submitting it, and knowing how far it has got.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <mutex>
-#include <string>
 #include <vector>
 
 #include "runtime/backend.hpp"
-#include "runtime/queue/failure_log.hpp"
+#include "runtime/queue/counters.hpp"
+#include "runtime/queue/reports.hpp"
 
 namespace kiln::runtime {
 
 /// The number of an operation on its queue, from 1.
 using Ticket = std::uint64_t;
 
+/// An event of the driver that is done once the work up to `ticket` is.
+struct Marker {
+  Ticket ticket = 0;
+  std::shared_ptr<EventDriver> event;
+};
+
 /// The inside of a queue. Events keep it after the last `Queue` is gone.
-class Timeline {
+class Timeline : public std::enable_shared_from_this<Timeline> {
  public:
   /// Makes a timeline and lists it among the open ones.
   static std::shared_ptr<Timeline> open(detail::DeviceState& device, std::unique_ptr<QueueDriver> driver);
@@ -27,28 +34,22 @@ class Timeline {
   static std::vector<std::shared_ptr<Timeline>> all(const detail::DeviceState* device);
 
   Timeline(detail::DeviceState& device, std::unique_ptr<QueueDriver> driver);
-  Timeline(const Timeline&) = delete;
-  Timeline& operator=(const Timeline&) = delete;
-  ~Timeline();
 
   detail::DeviceState& device() const { return device_; }
   bool synchronous() const { return synchronous_; }
-  const Memory& status() const { return status_; }
   /// Numbers timelines in the order that they were made.
   int id() const { return id_; }
+  Reports& reports() { return reports_; }
+  Counters& counters() { return counters_; }
 
   /// Calls `operation(QueueDriver&)` under the lock, and counts it as queued work even if it throws.
   template <class Operation>
   void submit(const Operation& operation) {
     const std::scoped_lock lock(mutex_);
     const Submission submission{*this};
-    failures_.note_work();
+    reports_.note_work();
     operation(*driver_);
   }
-  /// Notes that work being submitted may write to the status block.
-  void expect_status() { status_expected_.store(true, std::memory_order_relaxed); }
-  /// Makes later reports include those of `source` and its sources, whose results this queue's work may use.
-  void follow(const std::shared_ptr<Timeline>& source);
 
   /// The driver's own queue. Work that others put on it has no ticket, so every later wait asks the driver.
   void* lend();
@@ -66,40 +67,46 @@ class Timeline {
   void mark_drained(Ticket ticket);
   /// Leaves a driver's error to the next report.
   void drain_quietly() noexcept;
-
-  /// Whether `report` may have something to show.
-  bool has_report() const;
-  /// Shows what finished work printed, and throws its failure, or one that another thread took meanwhile.
-  void report();
-  /// The same, when all of this thread's work is known to be done.
-  void conclude();
-  /// Keeps an error that cannot be thrown now for the next report.
-  void defer(const Error& error);
   /// A user's wait.
   void finish() {
     drain();
-    conclude();
+    reports_.conclude();
   }
   /// The same for a thread that has no results to protect: it is told of no failure that another has taken.
   void finish_unclaimed() {
-    failures_.note_wait();
+    reports_.note_wait();
     finish();
   }
 
-  /// Keeps `counters` until the queue closes, and zeroes them after each failure.
-  void guard_counters(const detail::Buffer& counters);
-  /// Zeroes them now, after an algorithm that was cut short.
-  void reset_counters();
-  /// Follows each launch, within `submit`. A host device drops the groups that follow a failure, which leaves
-  /// counters half way, and the next kernel would take its indices from them.
-  void after_launch() {
-    if (runs_in_call_ && has_failed_kernel()) zero_counters();
-  }
+  /// The earliest marker that follows the work up to `ticket`, for another queue to wait for.
+  Marker marker_after(Ticket ticket);
+  /// Sets a marker now, unless one follows `ticket` already, so that waiting for that work will not mean
+  /// waiting for what is queued next. A marker costs a third of a launch, so few are set while nobody asks.
+  void anticipate_wait(Ticket ticket);
 
-  /// An operation of this queue that all later work on the device's default queue is known to follow.
-  std::atomic<Ticket> awaited_by_default = 0;
+  /// Notes, within `submit`, that the operation is missing from the history of some memory that it uses.
+  void note_untracked() {
+    last_untracked_.store(submitted() + (synchronous_ ? 0 : 1), std::memory_order_release);
+  }
+  Ticket last_untracked() const { return last_untracked_.load(std::memory_order_acquire); }
+
+  /// How far this timeline is known to follow another. Kept by ordering.cpp, under its lock.
+  struct Lead {
+    std::weak_ptr<Timeline> timeline;
+    int timeline_id;
+    /// All later work here runs after the first of these, and later waits throw the failures up to the
+    /// second.
+    Ticket awaited = 0, followed = 0;
+  };
+  std::vector<Lead> leads;
+  /// Held for the length of a `Turn`, and taken before any other lock.
+  std::mutex turn_mutex;
 
  private:
+  // These two act on the queue between operations, under its lock.
+  friend Counters;
+  friend Reports;
+
   struct Submission {
     Timeline& timeline;
     ~Submission() {
@@ -109,45 +116,32 @@ class Timeline {
     }
   };
 
-  bool has_failed_kernel() const;
-  bool status_written() const;
-  std::string take_status();
-  std::string take_failure();
-  std::string take_any_failure();
-  std::string take_failures_upstream();
-  void zero_counters();
+  static constexpr int max_markers = 16;
+
+  Marker& add_marker();
 
   detail::DeviceState& device_;
   const int id_;
   const bool synchronous_;
-  const bool runs_in_call_;
-  /// Where a block that the host cannot see is read to. It outlasts a read that a failed wait leaves queued.
-  std::unique_ptr<Status> status_copy_;
+  // Ahead of the driver, which may still hold a read into the reports' memory.
+  Reports reports_;
+  Counters counters_{*this};
   std::unique_ptr<QueueDriver> driver_;
-  Memory status_;
 
   std::atomic<Ticket> submitted_ = 0;
   std::atomic<Ticket> completed_ = 0;
   std::atomic<Ticket> drained_ = 0;
-  std::atomic<bool> status_expected_ = false;
+  std::atomic<Ticket> last_untracked_ = 0;
   std::atomic<bool> is_lent_ = false;
-  std::atomic<bool> has_sources_ = false;
-  std::atomic<bool> has_deferred_failure_ = false;
-  FailureLog failures_;
   /// A driver may give an error to only one of the threads that wait, which logs it before the next goes on.
   std::mutex drain_mutex_;
-  /// Held while failures are fetched from the sources; taken before any `mutex_`.
-  std::mutex upstream_mutex_;
-  /// Apart from `mutex_`, because a call that makes room waits for work while it holds that.
-  std::mutex deferred_mutex_;
-  std::string deferred_failure_;
 
   /// Guards calls to the driver, and the members below.
   std::mutex mutex_;
-  std::unique_ptr<EventDriver> marker_;
-  Ticket marker_ticket_ = 0;
-  std::vector<std::weak_ptr<Timeline>> sources_;
-  std::vector<detail::Buffer> counters_;
+  /// The oldest first.
+  std::deque<Marker> markers_;
+  /// How many markers have been set in anticipation since another queue last asked for one.
+  int unasked_markers_ = 0;
 };
 
 /// The work that was unfinished on some queues at one moment.
@@ -170,8 +164,5 @@ class Fence {
 
   std::vector<Point> points_;
 };
-
-/// How many queues of `device` are open.
-std::size_t count_timelines(const detail::DeviceState& device);
 
 }  // namespace kiln::runtime

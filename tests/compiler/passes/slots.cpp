@@ -14,6 +14,8 @@ struct Arguments {
 };
 
 // CHECK: pointer slots: [0, 48, 64, 72, 80]
+// CHECK: read slots: [48]
+// CHECK: written slots: [0, 64, 72, 80]
 // CHECK: stride slots: [16]
 // CHECK-NOT: @kiln_last_stride
 // CHECK: mul nsw i64 5, 1

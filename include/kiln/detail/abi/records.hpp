@@ -17,7 +17,7 @@ inline constexpr int max_rank = 8;
 
 namespace kiln::detail {
 
-inline constexpr std::uint32_t abi_version = 1;
+inline constexpr std::uint32_t abi_version = 2;
 
 /// The first word of every `KernelDescriptor`. The plugin finds kernels by it.
 inline constexpr std::uint64_t descriptor_magic = 0x4b494c4e'4b524e4c;
@@ -62,9 +62,34 @@ enum class Feature : std::uint32_t {
   status = 4,  // it may fail or print
   float64 = 8,
   atomics64 = 16,
+  // It reads or writes through pointers that it loads from memory, such as the views in an array.
+  indirect_reads = 32,
+  indirect_writes = 64,
 };
 
 constexpr std::uint32_t bit(Feature feature) { return static_cast<std::uint32_t>(feature); }
+
+/// What a kernel does with a word of its arguments. A set of uses is the sum of their values.
+enum class SlotUse : std::uint32_t {
+  /// The word is surely a pointer. Without this it is one only if it points into an array.
+  pointer = 1,
+  /// The plugin could not rule out a read, or a write, through it.
+  may_read = 2,
+  may_write = 4,
+  /// The plugin found a read, or a write, through it. Each implies the one above.
+  reads = 8,
+  writes = 16,
+  /// It is copied into an array, where later kernels may find it.
+  stored = 32,
+};
+
+constexpr std::uint32_t bit(SlotUse use) { return static_cast<std::uint32_t>(use); }
+
+/// A word of a kernel's arguments that is, or may be, a pointer.
+struct PointerSlot {
+  std::uint32_t offset;
+  std::uint32_t uses;
+};
 
 /// One kernel, lowered for one target. Written by the plugin.
 struct Image {
@@ -108,8 +133,7 @@ struct CompiledKernel {
   /// "file:line" of the user's kernel body: the default label.
   const char* location;
   const Image* images;
-  /// Offsets into the arguments of the pointers that the kernel follows.
-  const std::uint32_t* pointer_slots;
+  const PointerSlot* pointer_slots;
   /// Offsets into the arguments of the `Index` strides that dense images assume to be 1.
   const std::uint32_t* stride_slots;
   const Text* texts;

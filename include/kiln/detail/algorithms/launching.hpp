@@ -15,7 +15,8 @@ void limit_registers() {
 inline void start_groups(const PendingLaunch& launch, Index groups, Index items, std::size_t local_bytes) {
   Geometry geometry = flat_geometry(groups, items);
   geometry.dynamic_local_bytes = local_bytes;
-  detail::launch(launch.submission.queue(), launch.kernel, launch.closure, geometry, launch.label);
+  detail::launch(launch.submission.queue(), launch.kernel, launch.closure, geometry, launch.label,
+                 launch.submission.footprint());
 }
 
 inline namespace KILN_DETAIL_MODE {

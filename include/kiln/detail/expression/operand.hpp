@@ -19,10 +19,12 @@ struct Operand {
   template <class T, int Rank>
   Operand(const Array<T, Rank>& array)
       : buffer(&array.buffer()),
-        data(array.data()),
+        data(const_cast<void*>(array.elements().data)),
         element_bytes(sizeof(T)),
         shape(array.shape()),
         strides(array.strides()) {}
+
+  Elements elements() const { return {data, element_bytes, shape, strides}; }
 
   const Buffer* buffer = nullptr;
   void* data = nullptr;
@@ -32,8 +34,13 @@ struct Operand {
 
 #pragma GCC visibility push(default)
 
-/// Notes the device of each operand.
+/// Notes the device of each operand, and that its elements are read.
 void use_operands(Submission& submission, std::span<const Operand> operands);
+/// The same for an operand that is written. Throws if several of its indices name one element.
+void use_destination(Submission& submission, const Operand& target);
+
+/// Throws for an expression whose arrays have been written since it was made.
+[[noreturn]] void refuse_stale_expression(const char* operation);
 
 /// Stretches `shape` to take in `other`, whose axes are its last. Throws if they do not broadcast.
 void broadcast_shapes(const char* operation, std::span<Index> shape, int rank_so_far,

@@ -184,7 +184,7 @@ bool ProtectedMemory::on_fault(const Fault& fault) {
   detail::DeviceState& device = *mapping->device;
   const MemoryKind kind = mapping->kind;
   lock.unlock();
-  timeline_of(device.default_queue()).defer(host_access_error(device, kind));
+  timeline_of(device.default_queue()).reports().defer(host_access_error(device, kind));
   return true;
 }
 

@@ -1,6 +1,7 @@
 // A queue does its work at once, and then keeps track of what a GPU could still be doing.
 #include "runtime/backends/check/queue.hpp"
 
+#include <cstring>
 #include <utility>
 
 #include "runtime/backends/check/operation.hpp"
@@ -75,8 +76,15 @@ class CheckQueue final : public HostQueue {
     // Without the plugin, nothing tells of a kernel's accesses.
     if (launch.image == nullptr) immortal<ProtectedMemory>().disable();
     Operation operation = start({.label = launch.state.label, .kernel = launch.descriptor->compiled});
-    for (const Place& place : launch.pointers) {
-      if (place.memory != nullptr) operation.use(place.memory->address);
+    if (const CompiledKernel* compiled = launch.descriptor->compiled) {
+      for (const detail::PointerSlot& slot :
+           std::span(compiled->pointer_slots, compiled->pointer_slot_count)) {
+        if ((slot.uses & bit(detail::SlotUse::pointer)) == 0) continue;
+        const void* address = nullptr;
+        std::memcpy(static_cast<void*>(&address),
+                    static_cast<const std::byte*>(launch.arguments) + slot.offset, sizeof address);
+        operation.use(address);
+      }
     }
     std::optional<RaceFinder> races;
     if (context_.finds_races && launch.image != nullptr) {

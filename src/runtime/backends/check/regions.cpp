@@ -46,7 +46,7 @@ Region Regions::find_shared(Group& group, std::uintptr_t address) {
   const auto [allocation, freed] = allocator_.find(lock, address);
   if (allocation == nullptr) return {freed ? Kind::freed : Kind::none};
   const Region region{allocation->foreign ? Kind::wrapped : Kind::array, number_of(allocation->data),
-                      allocation->bytes};
+                      std::max(allocation->bytes, allocation->earlier_bytes)};
   lock.unlock();
   operation_.use(reinterpret_cast<const void*>(region.start));
   return remember(region);

@@ -157,7 +157,7 @@ void multiply_matrices(const Submission& submission, const Sum& alpha, const Ope
     detail::launch(queue, kernel, &product,
                    {.groups = {divide_up(product.columns, width), divide_up(product.rows, height), 1},
                     .group_size = {side, side, 1}},
-                   submission.operation());
+                   submission.operation(), submission.footprint());
   };
   if (wants_cpu_body(queue)) {
     start(descriptor<BlockProduct<T>, cpu_body>, BlockProduct<T>::height, BlockProduct<T>::width, 1);

@@ -124,13 +124,14 @@ inline constexpr Index drawing_lanes = 64;
 
 #pragma GCC visibility push(default)
 
-Drawing next_drawing();
+/// An empty array takes a place in the sequence too.
+void skip_drawing();
 [[noreturn]] void refuse_empty_interval();
 
 /// Queues a CPU body over so many blocks, after setting `share`, which is part of the closure.
-void start_drawing_blocks(const PendingLaunch& launch, Index blocks, Index& share);
+void start_drawing_blocks(const PendingLaunch& launch, Index blocks, Drawing& drawing, Index& share);
 /// The same for a GPU body and its `depth`.
-void start_drawing_lanes(const PendingLaunch& launch, Index blocks, int& depth);
+void start_drawing_lanes(const PendingLaunch& launch, Index blocks, Drawing& drawing, int& depth);
 
 #pragma GCC visibility pop
 
@@ -226,17 +227,17 @@ struct LaneDrawer {
 /// Fills dense memory.
 template <class T, class Distribution>
 void draw_elements(const Submission& submission, T* out, Index count, const Distribution& distribution) {
-  const Drawer<T, Distribution> drawer{out, count, next_drawing(), distribution};
+  const Drawer<T, Distribution> drawer{out, count, {}, distribution};
   const Index blocks = divide_up(count, drawer.block);
-  if (blocks == 0) return;
+  if (blocks == 0) return skip_drawing();
   if (wants_cpu_body(submission.queue())) {
     BlockDrawer<T, Distribution> body{drawer};
     start_drawing_blocks({submission, descriptor<decltype(body), cpu_body>, &body, submission.operation()},
-                         blocks, body.share);
+                         blocks, body.drawer.drawing, body.share);
   } else {
     LaneDrawer<T, Distribution> body{drawer};
     start_drawing_lanes({submission, descriptor<decltype(body), gpu_body>, &body, submission.operation()},
-                        blocks, body.depth);
+                        blocks, body.drawer.drawing, body.depth);
   }
 }
 
