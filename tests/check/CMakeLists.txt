@@ -10,7 +10,7 @@ if(NOT KILN_HAS_PLUGIN)
   return()
 endif()
 
-add_executable(check-tests bugs_test.cpp host_access_test.cpp stack_test.cpp)
+add_executable(check-tests bugs_test.cpp host_access_test.cpp queues_test.cpp stack_test.cpp)
 target_link_libraries(check-tests PRIVATE Kiln::kiln GTest::gtest_main GTest::gmock)
 target_compile_definitions(check-tests PRIVATE SOURCE_FILE="${CMAKE_CURRENT_SOURCE_DIR}/bugs_test.cpp")
 target_compile_options(check-tests PRIVATE -O0)
