@@ -108,6 +108,16 @@ TEST_P(Sparse, ConvertsAmongFormats) {
   EXPECT_TRUE(holds(kiln::to_dense(kiln::to_device(moved)), sample_elements));
 }
 
+TEST_P(SparseProducts, RoundALongRowOnce) {
+  // Each half of the row alone adds up to more than the type holds.
+  constexpr int length = 3001;
+  const auto values = tabulate(length, [](Index k) { return kiln::half(k < length / 2 ? 200 : -200); });
+  const auto a = kiln::csr_matrix({1, length}, kiln::to_device({0, length}), kiln::to_device(iota(length)),
+                                  kiln::to_device(values));
+  EXPECT_EQ(static_cast<float>(kiln::matmul(a, kiln::to_device(std::vector(length, kiln::half(8)))).get(0)),
+            -1600);
+}
+
 TEST_P(Sparse, SortsAndAddsCoordinates) {
   const auto a = coo({3, 4}, {2, 0, 2, 0, 2, 2, 0}, {3, 2, 1, 0, 2, 3, 2}, {1, 6, 3, 1, 4, 4, -4});
   EXPECT_EQ(a.nnz(), 5);

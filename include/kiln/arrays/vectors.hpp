@@ -7,7 +7,7 @@
 
 #include "kiln/arrays/coefficient.hpp"
 #include "kiln/arrays/statistics.hpp"
-#include "kiln/detail/algorithms/product/multiplying.hpp"
+#include "kiln/detail/algorithms/product.hpp"
 
 namespace kiln {
 namespace detail {

@@ -26,7 +26,7 @@ void multiply_sparse(Submission&& submission, Coefficient<T> alpha, const Sparse
     const Pattern<I>& pattern = *matrix.pattern();
     ScratchLease scratch(submission.queue());
     void* carries = pattern.cuts_lines && alpha.value != Sum{}
-                        ? scratch.memory(static_cast<std::size_t>(pattern.cuts.size()) * sizeof(Sum))
+                        ? scratch.memory(static_cast<std::size_t>(pattern.cuts.size()) * 2 * sizeof(Sum))
                         : nullptr;
     const View<T> result(static_cast<T*>(output.operand().data), y.shape(), output.operand().strides[0]);
     detail::start_product(

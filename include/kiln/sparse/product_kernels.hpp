@@ -24,7 +24,8 @@ struct SparseProduct {
   View<const T> old;
   View<T> result;
   Sum alpha, beta;
-  /// One for each tile; null if no row is cut.
+  /// For each tile, its share of the row that it leaves unfinished, and then of the one that it finds so.
+  /// Null if no row is cut.
   Sum* carries;
 
   Sum term(Index entry) const {
@@ -36,8 +37,14 @@ struct SparseProduct {
     result(row) = static_cast<T>(beta == Sum{} ? product : product + beta * static_cast<Sum>(old(row)));
   }
 
+  /// A row that began in an earlier tile is left to `SparseCarries`, so that it is rounded only once.
+  void end_row(Index tile, Index row, bool began_earlier, const Sum& sum) const {
+    if (!began_earlier || carries == nullptr) return finish_row(row, sum);
+    carries[2 * tile + 1] = sum;
+  }
+
   void leave_carry(Index tile, const Sum& sum) const {
-    if (carries != nullptr) carries[tile] = sum;
+    if (carries != nullptr) carries[2 * tile] = sum;
   }
 };
 
@@ -51,7 +58,11 @@ struct CpuSparseProduct : SparseProduct<T, I> {
     const TileCut<I> from = self.cuts(tile);
     const TileCut<I> to = self.cuts(tile + 1);
     Index begin = from.entry;
-    for (Index row = from.line; row < to.line; ++row) {
+    if (from.line < to.line) {
+      begin = self.offsets(from.line + 1);
+      self.end_row(tile, from.line, self.offsets(from.line) < from.entry, self.add(from.entry, begin));
+    }
+    for (Index row = from.line + 1; row < to.line; ++row) {
       const Index end = self.offsets(row + 1);
       self.finish_row(row, self.add(begin, end));
       begin = end;
@@ -105,6 +116,7 @@ struct GpuSparseProduct : SparseProduct<T, I> {
     for (int first = own; first < entries; first += depth * items)
       load_terms(terms, from.entry, entries, first, items);
     set_bound(own, own_start);
+    const bool first_began_earlier = own_start < from.entry;  // the first item leads the first row
     for (int segment = own + items; segment <= rows + 1; segment += items)
       set_bound(segment, start_of(segment));
     item.barrier();
@@ -119,7 +131,8 @@ struct GpuSparseProduct : SparseProduct<T, I> {
       const int end = bounds(minimum(segment + 1, rows + 1));
       const Sum sum = add_segment(subgroup, 1 << team_bits, terms.data(), begin, end);
       const bool leads = (own & ((1 << team_bits) - 1)) == 0;
-      if (leads && segment < rows) this->finish_row(Index{from.line} + segment, sum);
+      if (leads && segment < rows)
+        this->end_row(tile, Index{from.line} + segment, segment == 0 && first_began_earlier, sum);
       if (leads && segment == rows) this->leave_carry(tile, sum);
     }
   }
@@ -156,7 +169,8 @@ struct GpuSparseProduct : SparseProduct<T, I> {
   }
 };
 
-/// Adds to each row that was cut the carries of its earlier tiles. A subgroup looks after one tile.
+/// Finishes each row that was cut, from the shares of its tiles. A subgroup looks after the tile where it
+/// ends.
 template <class T, class I>
 struct SparseCarries : SparseProduct<T, I> {
   using typename SparseProduct<T, I>::Sum;
@@ -171,10 +185,9 @@ struct SparseCarries : SparseProduct<T, I> {
     if (from.entry == start || from.line == this->cuts(tile + 1).line) return;
     Sum sum{};
     for (Index k = (start + from.line) / tile_pitch + subgroup.lane(); k < tile; k += subgroup.size())
-      sum += this->carries[k];
+      sum += this->carries[2 * k];
     sum = subgroup.reduce(sum);
-    if (subgroup.lane() > 0) return;
-    this->result(from.line) = static_cast<T>(static_cast<Sum>(this->result(from.line)) + this->alpha * sum);
+    if (subgroup.lane() == 0) this->finish_row(from.line, sum + this->carries[2 * tile + 1]);
   }
 };
 

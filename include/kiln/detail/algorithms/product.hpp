@@ -7,7 +7,8 @@
 #include <type_traits>
 
 #include "kiln/detail/expression/arithmetic.hpp"
-#include "kiln/loops/loop_space.hpp"
+#include "kiln/detail/expression/operand.hpp"
+#include "kiln/kernel/library.hpp"
 #include "kiln/runtime/matrix_library.hpp"
 
 namespace kiln::detail {
@@ -57,7 +58,7 @@ inline namespace KILN_DETAIL_MODE {
 
 /// Each group has a block of the result, and packs panels of `b` so that its inner loop is dense.
 template <class T>
-struct BlockProduct : Product<T> {
+struct CpuProduct : Product<T> {
   using Sum = typename Product<T>::Sum;
   using Product<T>::a, Product<T>::b, Product<T>::terms;
 
@@ -66,8 +67,9 @@ struct BlockProduct : Product<T> {
   static constexpr Index panel_rows = 8;
 
   void operator()() const {
-    const Index top = kiln_group_id(1) * height;
-    const Index left = kiln_group_id(0) * width;
+    const Item<2> item = current_item_2d();
+    const Index top = item.group(0) * height;
+    const Index left = item.group(1) * width;
     const Index rows = lesser(height, this->rows - top);
     const Index columns = lesser(width, this->columns - left);
     Sum sums[height][width] = {};
@@ -97,7 +99,7 @@ struct BlockProduct : Product<T> {
 
 /// A square of items has a tile of the result, and each item a smaller square of it in its registers.
 template <class T>
-struct TileProduct : Product<T> {
+struct GpuProduct : Product<T> {
   using Sum = typename Product<T>::Sum;
 
   static constexpr std::uint32_t widest_side = 16;
@@ -105,27 +107,28 @@ struct TileProduct : Product<T> {
   using Panel = Local<Sum, widest_side, widest_side * each + 1>;
 
   void operator()() const {
-    const std::uint32_t side = kiln_local_size(0);
-    const std::uint32_t x = kiln_local_id(0);
-    const std::uint32_t y = kiln_local_id(1);
-    const Index top = kiln_group_id(1) * side * each;
-    const Index left = kiln_group_id(0) * side * each;
-    const Panel from_a(Seat{});
-    const Panel from_b(Seat{});
+    const Item<2> item = current_item_2d();
+    const auto side = static_cast<std::uint32_t>(item.group_size(1));
+    const auto x = static_cast<std::uint32_t>(item.local(1));
+    const auto y = static_cast<std::uint32_t>(item.local(0));
+    const Index top = item.group(0) * side * each;
+    const Index left = item.group(1) * side * each;
+    const Panel from_a(item);
+    const Panel from_b(item);
     Sum sums[each * each] = {};
     for (Index first = 0; first < this->terms; first += side) {
       unroll<each>([&](std::uint32_t n) {
         from_a(x, y + n * side) = padded(this->a, top + y + n * side, this->rows, first + x, this->terms);
         from_b(y, x + n * side) = padded(this->b, first + y, this->terms, left + x + n * side, this->columns);
       });
-      kiln_barrier();
+      item.barrier();
       for (std::uint32_t k = 0; k < side; ++k) {
         unroll<each * each>([&](std::uint32_t n) {
           sums[n] =
               detail::multiply_add(from_a(k, y + n / each * side), from_b(k, x + n % each * side), sums[n]);
         });
       }
-      kiln_barrier();
+      item.barrier();
     }
     unroll<each * each>([&](std::uint32_t n) {
       const Index row = top + y + n / each * side;
@@ -160,12 +163,12 @@ void multiply_matrices(const Submission& submission, const Sum& alpha, const Ope
                    submission.operation(), submission.footprint());
   };
   if (wants_cpu_body(queue)) {
-    start(descriptor<BlockProduct<T>, cpu_body>, BlockProduct<T>::height, BlockProduct<T>::width, 1);
+    start(descriptor<CpuProduct<T>, cpu_body>, CpuProduct<T>::height, CpuProduct<T>::width, 1);
   } else {
-    KernelDescriptor& kernel = descriptor<TileProduct<T>, gpu_body>;
-    std::uint32_t side = TileProduct<T>::widest_side;
+    KernelDescriptor& kernel = descriptor<GpuProduct<T>, gpu_body>;
+    std::uint32_t side = GpuProduct<T>::widest_side;
     while (Index{side} * side > kernel_info(queue.device(), kernel, &product).max_group_items) side /= 2;
-    start(kernel, side * TileProduct<T>::each, side * TileProduct<T>::each, side);
+    start(kernel, side * GpuProduct<T>::each, side * GpuProduct<T>::each, side);
   }
 }
 

@@ -1,5 +1,5 @@
 // The shapes of matrix products, and the layouts that a BLAS can take.
-#include "kiln/detail/algorithms/product/multiplying.hpp"
+#include "kiln/detail/algorithms/product.hpp"
 
 #include <algorithm>
 #include <climits>
