@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "algorithms/layout.hpp"
 #include "algorithms/sharing.hpp"
 #include "algorithms/space.hpp"
-#include "arrays/layout.hpp"
 #include "kiln/detail/algorithms/cache_line.hpp"
 #include "kiln/detail/algorithms/copy/cpu.hpp"
 #include "kiln/detail/algorithms/copy/repacking.hpp"

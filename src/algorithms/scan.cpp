@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "algorithms/tuning.hpp"
-#include "kiln/arrays/array.hpp"
 #include "kiln/detail/algorithms/scan/cpu.hpp"
 #include "kiln/detail/algorithms/scan/gpu.hpp"
+#include "kiln/detail/expression/operand.hpp"
 
 namespace kiln::detail {
 namespace {

@@ -46,20 +46,6 @@ void complete_shape(std::span<const Index> from, std::span<Index> to) {
 
 }  // namespace
 
-std::size_t count_bytes(const char* operation, std::span<const Index> shape, std::size_t element_bytes) {
-  if (std::ranges::any_of(shape, [](Index extent) { return extent < 0; })) {
-    refuse(operation, "the shape " + describe(shape) + " has a negative extent");
-  }
-  if (std::ranges::find(shape, 0) != shape.end()) return 0;
-  auto bytes = static_cast<Index>(element_bytes);
-  for (const Index extent : shape) {
-    if (__builtin_mul_overflow(bytes, extent, &bytes)) {
-      refuse(operation, "the shape " + describe(shape) + " overflows the limit of 2^63 - 1 bytes");
-    }
-  }
-  return static_cast<std::size_t>(bytes);
-}
-
 void check_selector(int axis, Index extent, Index index) { check_within("slice", axis, extent, index); }
 
 void check_selector(int axis, Index extent, const Slice& slice) {
@@ -106,11 +92,6 @@ void broadcast_strides(const char* operation, std::span<const Index> from,
     const bool kept = back <= from.size() && from[from.size() - back] == to[to.size() - back];
     to_strides[to.size() - back] = kept ? from_strides[from.size() - back] : 0;
   }
-}
-
-void check_axis(const char* operation, Index axis, int rank) {
-  if (axis >= 0 && axis < rank) return;
-  refuse(operation, "axis " + std::to_string(axis) + " is outside an array of rank " + std::to_string(rank));
 }
 
 void permute_axes(const char* operation, std::span<const Index> order, std::span<Index> shape,

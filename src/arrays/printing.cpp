@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "arrays/layout.hpp"
+#include "algorithms/layout.hpp"
 
 namespace kiln::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string>
 
-#include "arrays/layout.hpp"
+#include "algorithms/layout.hpp"
 #include "kernel/describe.hpp"
 
 namespace kiln::detail {

@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "kiln/detail/expression/operand.hpp"
 #include "kiln/kernel/arguments.hpp"
 #include "kiln/kernel/view.hpp"
 #include "kiln/runtime/buffer.hpp"
@@ -18,9 +19,6 @@ namespace detail {
 
 #pragma GCC visibility push(default)
 
-/// The bytes that a dense array takes. Throws if an extent is negative or the size overflows.
-std::size_t count_bytes(const char* operation, std::span<const Index> shape, std::size_t element_bytes);
-
 /// Throw unless the selector lies within its axis.
 void check_selector(int axis, Index extent, Index index);
 void check_selector(int axis, Index extent, const Slice& slice);
@@ -33,9 +31,6 @@ void reshape_strides(std::span<const Index> from, std::span<const Index> from_st
 void broadcast_strides(const char* operation, std::span<const Index> from,
                        std::span<const Index> from_strides, std::span<const Index> to,
                        std::span<Index> to_strides);
-
-/// Throws unless `axis` is from 0 to `rank` - 1.
-void check_axis(const char* operation, Index axis, int rank);
 
 /// Reorders both lists. Throws unless `order` names each axis once.
 void permute_axes(const char* operation, std::span<const Index> order, std::span<Index> shape,

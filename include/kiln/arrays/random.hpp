@@ -7,12 +7,13 @@
 #include <type_traits>
 
 #include "kiln/arrays/options.hpp"
-#include "kiln/detail/algorithms/random/drawing.hpp"
+#include "kiln/detail/algorithms/random.hpp"
+#include "kiln/detail/expression/flat.hpp"
 
 namespace kiln {
 
 /// Starts the process's sequence of random arrays afresh. Until it is called, the seed is 0.
-[[gnu::visibility("default")]] void seed(std::uint64_t value);
+inline void seed(std::uint64_t value) { detail::restart_random_streams(value); }
 
 namespace detail {
 
@@ -31,6 +32,23 @@ UniformBetween<T> between(AnyInteger low, AnyInteger high) {
           static_cast<std::uint64_t>(high - low)};
 }
 
+inline namespace KILN_DETAIL_MODE {
+
+template <class T, int Rank, class Distribution>
+Array<T, Rank> draw_new(Submission&& submission, const Shape<Rank>& shape, const Distribution& distribution) {
+  Array<T, Rank> array(shape, submission.queue().device());
+  detail::draw_dense(submission, array.data(), array.size(), distribution);
+  return array;
+}
+
+template <class T, int Rank, class Distribution>
+void draw_into(Submission&& submission, const Array<T, Rank>& array, const Distribution& distribution) {
+  const DenseOutput<T> out(submission, array, array.shape());
+  detail::draw_dense(submission, out.data(), array.size(), distribution);
+  out.commit();
+}
+
+}  // namespace KILN_DETAIL_MODE
 }  // namespace detail
 
 inline namespace KILN_DETAIL_MODE {

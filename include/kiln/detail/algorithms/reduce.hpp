@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
-#include "kiln/arrays/expression.hpp"
 #include "kiln/detail/algorithms/reduce/cpu.hpp"
 #include "kiln/detail/algorithms/reduce/gpu.hpp"
+#include "kiln/detail/expression/parts.hpp"
 
 namespace kiln::detail {
 

@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "kiln/arrays/expression.hpp"
 #include "kiln/detail/algorithms/copy/repacking.hpp"
+#include "kiln/detail/expression/parts.hpp"
 
 namespace kiln::detail {
 

@@ -5,9 +5,16 @@
 #include <cstdint>
 #include <span>
 
-#include "kiln/arrays/array.hpp"
+#include "kiln/kernel/arguments.hpp"
+#include "kiln/runtime/buffer.hpp"
 
-namespace kiln::detail {
+namespace kiln {
+
+/// The layers below arrays/ read arrays that they are given, and never make one.
+template <class T, int Rank>
+class Array;
+
+namespace detail {
 
 inline constexpr int max_operands = 40;
 
@@ -45,6 +52,12 @@ void use_destination(Submission& submission, const Operand& target);
 /// Stretches `shape` to take in `other`, whose axes are its last. Throws if they do not broadcast.
 void broadcast_shapes(const char* operation, std::span<Index> shape, int rank_so_far,
                       std::span<const Index> other);
+
+/// The bytes that a dense array takes. Throws if an extent is negative or the size overflows.
+std::size_t count_bytes(const char* operation, std::span<const Index> shape, std::size_t element_bytes);
+
+/// Throws unless `axis` is from 0 to `rank` - 1.
+void check_axis(const char* operation, Index axis, int rank);
 
 /// Throws unless the destination has the shape of the result.
 void check_shape(const char* operation, std::span<const Index> destination, std::span<const Index> result);
@@ -112,4 +125,5 @@ void flatten_operands(const Submission& submission, std::span<const Index> shape
 
 #pragma GCC visibility pop
 
-}  // namespace kiln::detail
+}  // namespace detail
+}  // namespace kiln

@@ -6,7 +6,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "kiln/arrays/expression.hpp"
+#include "kiln/detail/expression/parts.hpp"
 
 namespace kiln::detail {
 

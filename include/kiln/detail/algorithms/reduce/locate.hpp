@@ -16,6 +16,22 @@ struct Locate {
   }
 };
 
+/// The elements of `source` with their indices, as `Found`s.
+template <class E>
+struct Located {
+  const E& source;
+  Ramp<E::rank> indices;
+
+  const auto& shape() const { return indices.shape(); }
+  Call<Locate, std::index_sequence<0, 1>, FormulaOf<E>, Coordinate> formula() const {
+    return {{}, {{detail::formula_of(source)}, {}}};
+  }
+  void list_operands(Operand*& next) const {
+    detail::list_operands(source, next);
+    indices.list_operands(next);
+  }
+};
+
 /// Picks a NaN before any number, and the lower index among equals.
 template <bool greater>
 struct Pick {
@@ -72,7 +88,7 @@ void run_find(const Submission& submission, const E& source, const Removal<KeptR
   for (int axis = E::rank - 1; axis >= 0; --axis) {
     if ((removal.axes >> axis & 1) != 0) steps[axis] = std::exchange(step, step * source.shape()[axis]);
   }
-  const auto located = detail::express(submission.operation(), Locate{}, source, Ramp(source.shape(), steps));
+  const Located<E> located{source, {source.shape(), steps}};
   detail::run_rule<ValuesAndIndices>(submission, located, removal, rule, outputs);
 }
 

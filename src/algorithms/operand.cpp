@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "algorithms/layout.hpp"
 #include "algorithms/space.hpp"
-#include "arrays/layout.hpp"
 #include "kernel/describe.hpp"
 
 namespace kiln::detail {
@@ -110,6 +110,25 @@ void broadcast_shapes(const char* operation, std::span<Index> shape, int rank_so
     if (back > known.size() || extent == 1) extent = other[other.size() - back];
   }
   if (rank_so_far > 0) count_bytes(operation, shape.last(std::max(known.size(), other.size())), 1);
+}
+
+std::size_t count_bytes(const char* operation, std::span<const Index> shape, std::size_t element_bytes) {
+  if (std::ranges::any_of(shape, [](Index extent) { return extent < 0; })) {
+    refuse(operation, "the shape " + describe(shape) + " has a negative extent");
+  }
+  if (std::ranges::find(shape, 0) != shape.end()) return 0;
+  auto bytes = static_cast<Index>(element_bytes);
+  for (const Index extent : shape) {
+    if (__builtin_mul_overflow(bytes, extent, &bytes)) {
+      refuse(operation, "the shape " + describe(shape) + " overflows the limit of 2^63 - 1 bytes");
+    }
+  }
+  return static_cast<std::size_t>(bytes);
+}
+
+void check_axis(const char* operation, Index axis, int rank) {
+  if (axis >= 0 && axis < rank) return;
+  refuse(operation, "axis " + std::to_string(axis) + " is outside an array of rank " + std::to_string(rank));
 }
 
 void check_shape(const char* operation, std::span<const Index> destination, std::span<const Index> result) {
