@@ -76,6 +76,29 @@ TEST_F(Memory, StaysBoundedWhenTheHostRunsAheadOfSeveralQueues) {
   EXPECT_LE(memory_statistics().driver_allocations - before, 16U);
 }
 
+TEST_F(Memory, TheCacheKeepsAboutAsMuchAsThePeak) {
+  if (on_double()) GTEST_SKIP() << "the device has too little memory";
+  for (std::size_t bytes = 1 << 20; bytes < 100'000'000; bytes += bytes / 20) {
+    static_cast<void>(Buffer::allocate(current_device(), bytes));
+    const MemoryStatistics now = memory_statistics();
+    ASSERT_LE(now.cached_bytes, now.peak_bytes * 3 / 2 + (32 << 20));
+  }
+  trim_memory();
+}
+
+TEST_F(Memory, SizesThatVaryDoNotKeepCallingTheDriver) {
+  std::mt19937 random(1);
+  const auto take_some = [&] {
+    for (int i = 0; i < 200; ++i)
+      static_cast<void>(Buffer::allocate(current_device(), 10'000'000 + random() % 4'000'000));
+  };
+  take_some();
+  const std::uint64_t before = memory_statistics().driver_allocations;
+  take_some();
+  EXPECT_LE(memory_statistics().driver_allocations - before, 2U);
+  trim_memory();
+}
+
 TEST_F(Memory, ExhaustionIsAnError) {
   for (const std::size_t bytes : {std::size_t{1} << 50, SIZE_MAX}) {
     EXPECT_THAT(

@@ -62,11 +62,11 @@ TEST_F(Queues, FindANewArrayReady) {
 
 TEST_F(Queues, OtherwiseDoNotWaitForEachOther) {
   const Queue other;
-  const Buffer halves = filled(default_queue(), 2, 0);
+  const Buffer left = filled(default_queue(), 1, 0), right = filled(default_queue(), 1, 0);
   Kernel<Add> add(1);
-  add(other, {ints(halves), 1});
-  add(default_queue(), {ints(halves) + 1, 1});
-  add(other, {ints(halves), 1});
+  add(other, {ints(left), 1});
+  add(default_queue(), {ints(right), 1});
+  add(other, {ints(left), 1});
   other.synchronize();
   EXPECT_EQ(default_queue().done(), !on_double());
 }

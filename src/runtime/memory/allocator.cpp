@@ -77,7 +77,7 @@ Buffer Allocator::allocate(std::size_t bytes, MemoryKind kind) {
   const SizeClass size_class{kind, bytes < max_bytes ? class_bytes(bytes) : bytes};
   std::unique_lock lock(mutex_);
   // A new block would now push others out of the cache, which costs more than a wait or a loose fit.
-  const bool is_full = statistics_.cached_bytes + size_class.second > cache_limit();
+  const bool is_full = statistics_.cached_bytes + size_class.second > cache_limit(size_class.second);
   Block* block = reuse(lock, size_class, is_full);
   if (block == nullptr && is_full) block = reuse_larger(lock, size_class);
   if (block == nullptr) {
@@ -93,8 +93,14 @@ Buffer Allocator::allocate(std::size_t bytes, MemoryKind kind) {
   return buffer;
 }
 
-std::size_t Allocator::cache_limit() const {
+std::size_t Allocator::peak_limit() const {
   return statistics_.peak_bytes + min_cache_bytes + device_.traits().quarantine_bytes;
+}
+
+std::size_t Allocator::cache_limit(std::size_t new_bytes) const {
+  // Other libraries need memory too, so the cache leaves half of what arrays do not take.
+  const std::size_t total = device_.traits().limits.memory_bytes;
+  return std::min(peak_limit(), (total - std::min(total, statistics_.used_bytes + new_bytes)) / 2);
 }
 
 std::uint32_t Allocator::next_serial() {
@@ -175,10 +181,7 @@ Allocator::Block* Allocator::create(std::size_t bytes, SizeClass size_class) {
   std::optional<Memory> memory;
   if (bytes < max_bytes) {
     std::unique_lock lock(mutex_);
-    // Other libraries need memory too, so the cache also leaves half of what arrays do not take.
-    const std::size_t total = device_.traits().limits.memory_bytes;
-    const std::size_t spare = total - std::min(total, statistics_.used_bytes + rounded);
-    const std::size_t keep = std::min(cache_limit(), spare / 2);
+    const std::size_t keep = cache_limit(rounded);
     lock.unlock();
     trim(keep);
     memory = device_.driver->allocate(rounded, kind);
@@ -245,7 +248,7 @@ void Allocator::release(Allocation& allocation) noexcept {
   statistics_.used_bytes -= block.memory.bytes;
   cache(block);
   // With some slack, so that a loop whose phases need different sizes does not free and allocate each time.
-  const std::size_t limit = cache_limit() + statistics_.peak_bytes / 2;
+  const std::size_t limit = peak_limit() + statistics_.peak_bytes / 2;
   if (statistics_.cached_bytes <= limit || is_exiting()) return;
   lock.unlock();
   trim(limit);

@@ -99,7 +99,9 @@ class Allocator {
   };
   using SizeClass = std::pair<MemoryKind, std::size_t>;
 
-  std::size_t cache_limit() const;
+  /// How much the cache may keep: by the arrays' peak alone, and in all when a block of `new_bytes` is made.
+  std::size_t peak_limit() const;
+  std::size_t cache_limit(std::size_t new_bytes) const;
   std::uint32_t next_serial();
   Block* reuse(std::unique_lock<std::mutex>& lock, SizeClass size_class, bool may_wait);
   Block* reuse_larger(std::unique_lock<std::mutex>& lock, SizeClass size_class);
