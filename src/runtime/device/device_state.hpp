@@ -36,6 +36,8 @@ class DeviceState {
   runtime::Allocator allocator;
   /// How many of its queues exist, the default one included.
   std::atomic<int> open_queues = 0;
+  /// The default queue's, once there is any.
+  runtime::Timeline* first_timeline = nullptr;
   /// Held while a kernel is loaded.
   std::mutex load_mutex;
   DeviceState* next = nullptr;

@@ -143,8 +143,12 @@ class Finder {
       pointer.with_elements(check_not_broadcast);
     if (pointer.has(SlotUse::stored)) allocation.expose();
     const Write write = write_through(pointer);
-    if (!uses.wants(allocation, write != Write::no) || !allocation.try_retain()) return;
-    uses.holders.emplace_back(detail::Handle<detail::BufferState>(&allocation));
+    if (!uses.wants(allocation, write != Write::no)) return;
+    // The program holds the arrays that it passes, but a number may point into one that another thread drops.
+    if (!pointer.has(SlotUse::pointer)) {
+      if (!allocation.try_retain()) return;
+      uses.holders.emplace_back(detail::Handle<detail::BufferState>(&allocation));
+    }
     Use use{&allocation, Area(allocation.data, allocation.bytes), pointer.has(SlotUse::may_read), write,
             pointer.origin().unordered};
     if (pointer.is_view()) {

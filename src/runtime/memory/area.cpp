@@ -37,7 +37,9 @@ bool can_reach(std::span<const Term> terms, std::uint64_t target, int& steps_lef
 
 Area::Area(const detail::Elements& elements)
     : begin_(reinterpret_cast<std::uintptr_t>(elements.data)), end_(begin_) {
-  if (std::ranges::any_of(elements.shape, [](Index extent) { return extent <= 0; })) return;
+  for (const Index extent : elements.shape) {
+    if (extent <= 0) return;
+  }
   run_bytes_ = elements.element_bytes;
   end_ += run_bytes_;
   // From the last axis, which is the order of their strides in most arrays.
@@ -47,6 +49,10 @@ Area::Area(const detail::Elements& elements)
     if (axis.extent == 1 || axis.stride == 0) continue;
     const std::uint64_t reach = axis.stride * (axis.extent - 1);
     elements.strides[k] < 0 ? begin_ -= reach : end_ += reach;
+    if (axis.stride == run_bytes_ && rank_ == 0) {
+      run_bytes_ += reach;
+      continue;
+    }
     int place = rank_++;
     for (; place > 0 && axes_[place - 1].stride > axis.stride; --place) axes_[place] = axes_[place - 1];
     axes_[place] = axis;
@@ -55,8 +61,8 @@ Area::Area(const detail::Elements& elements)
   for (; joined < rank_ && axes_[joined].stride <= run_bytes_; ++joined) {
     run_bytes_ += axes_[joined].stride * (axes_[joined].extent - 1);
   }
-  for (int k = 0; k < rank_; ++k) axes_[k] = k + joined < rank_ ? axes_[k + joined] : Axis{};
   rank_ -= joined;
+  for (int k = 0; k < rank_; ++k) axes_[k] = axes_[k + joined];
 }
 
 bool Area::overlaps(const Area& other) const {
@@ -67,8 +73,7 @@ bool Area::overlaps(const Area& other) const {
   Term terms[1 + 2 * max_rank] = {{1, run_bytes_ - 1 + other.run_bytes_ - 1}};
   std::size_t count = 1;
   for (const Area* area : {this, &other}) {
-    for (const Axis& axis : std::span(area->axes_).first(area->rank_))
-      terms[count++] = {axis.stride, axis.extent - 1};
+    for (const Axis& axis : area->axes()) terms[count++] = {axis.stride, axis.extent - 1};
   }
   std::ranges::sort(std::span(terms).subspan(1, count - 1), {}, &Term::stride);
   // A term is absorbed by a finer one that fills the gaps between its multiples.
@@ -90,7 +95,6 @@ void Area::widen(const Area& other) {
   end_ = std::max(end_, other.end_);
   run_bytes_ = end_ - begin_;
   rank_ = 0;
-  axes_ = {};
 }
 
 }  // namespace kiln::runtime

@@ -1,8 +1,10 @@
 // The bytes that a strided array covers, and whether two such sets meet.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "kiln/runtime/footprint.hpp"
 
@@ -34,13 +36,18 @@ class Area {
     if (!empty()) visit_axis(rank_, begin_, visit);
   }
 
-  bool operator==(const Area&) const = default;
+  bool operator==(const Area& other) const {
+    return begin_ == other.begin_ && run_bytes_ == other.run_bytes_ &&
+           std::ranges::equal(axes(), other.axes());
+  }
 
  private:
   struct Axis {
-    std::uint64_t stride = 0, extent = 0;
+    std::uint64_t stride, extent;
     bool operator==(const Axis&) const = default;
   };
+
+  std::span<const Axis> axes() const { return std::span(axes_).first(rank_); }
 
   template <class Visit>
   void visit_axis(int axes, std::uintptr_t address, const Visit& visit) const {
@@ -52,8 +59,9 @@ class Area {
   std::uintptr_t begin_ = 0, end_ = 0;
   std::size_t run_bytes_ = 0;
   int rank_ = 0;
-  /// In bytes, the shortest stride first.
-  std::array<Axis, max_rank> axes_{};
+  /// In bytes, the shortest stride first. Most areas have none, and every expression makes some, so the rest
+  /// are left uninitialized.
+  std::array<Axis, max_rank> axes_;
 };
 
 }  // namespace kiln::runtime

@@ -9,10 +9,19 @@ namespace kiln {
 
 using namespace runtime;
 
+namespace {
+
+/// Whether more than one queue can reach it. Other devices can use all but a device's own memory.
+bool is_shareable(const Allocation& allocation) {
+  return allocation.kind != MemoryKind::device || allocation.device->open_queues > 1;
+}
+
+}  // namespace
+
 bool Uses::wants(Allocation& allocation, bool may_write) {
   if (current_recording() != nullptr) return true;
   if (allocation.is_scratch) return false;
-  if (allocation.kind != MemoryKind::device || allocation.device->open_queues > 1) return is_shared = true;
+  if (is_shareable(allocation)) return is_shared = true;
   is_partial = true;
   UseHistory& history = *allocation.history;
   if (may_write) history.written_untracked.store(true, std::memory_order_relaxed);
@@ -61,7 +70,8 @@ void detail::Footprint::add(const Buffer& buffer, const Elements& elements, bool
   is_declared_ = true;
   if (buffer.bytes() == 0) return;
   Allocation& allocation = allocation_of(buffer);
-  if (!Uses().wants(allocation, writes)) return;
+  const bool is_watched = writes && allocation.history->watches != 0;
+  if (!is_watched && !is_shareable(allocation) && current_recording() == nullptr) return;
   if (!state_) state_ = Handle(new FootprintState);
   const Use use{&allocation, Area(elements), true, writes ? Write::yes : Write::no,
                 buffer.origin().unordered};

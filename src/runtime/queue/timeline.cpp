@@ -58,6 +58,7 @@ std::shared_ptr<Timeline> Timeline::open(DeviceState& device, std::unique_ptr<Qu
   auto& open = immortal<OpenTimelines>();
   const std::scoped_lock lock(open.mutex);
   open.list.push_back(timeline);
+  if (device.open_queues == 0) device.first_timeline = timeline.get();
   ++device.open_queues;
   if (open.backends.insert(&device.backend).second) finish_work_at_exit();
   return timeline;
@@ -160,8 +161,13 @@ void Timeline::drain_quietly() noexcept {
   }
 }
 
-Fence Fence::now(const DeviceState* device) {
+Fence Fence::now(DeviceState* device) {
   Fence fence;
+  if (Timeline* sole = device != nullptr && device->open_queues == 1 ? device->first_timeline : nullptr) {
+    fence.sole_ticket_ = sole->submitted();
+    if (!sole->passed(fence.sole_ticket_)) fence.sole_ = sole;
+    return fence;
+  }
   for_each_timeline(device, [&](const auto& timeline) {
     const Ticket ticket = timeline->submitted();
     if (!timeline->passed(ticket)) fence.points_.push_back({timeline, ticket});
@@ -169,25 +175,26 @@ Fence Fence::now(const DeviceState* device) {
   return fence;
 }
 
+template <class Visit>
+bool Fence::all_of(const Visit& visit) const {
+  const auto visit_open = [&](Timeline* timeline, Ticket ticket) {
+    return timeline == nullptr || timeline->passed(ticket) || visit(*timeline, ticket);
+  };
+  return visit_open(sole_, sole_ticket_) && std::ranges::all_of(points_, [&](const Point& point) {
+           return visit_open(point.timeline.lock().get(), point.ticket);
+         });
+}
+
 bool Fence::poll() const {
-  return std::ranges::all_of(points_, [](const Point& point) {
-    const auto timeline = point.timeline.lock();
-    return !timeline || timeline->poll(point.ticket);
-  });
+  return all_of([](Timeline& timeline, Ticket ticket) { return timeline.poll(ticket); });
 }
 
 void Fence::wait() const {
-  for (const Point& point : points_) {
-    const auto timeline = point.timeline.lock();
-    if (timeline && !timeline->passed(point.ticket)) timeline->drain();
-  }
+  all_of([](Timeline& timeline, Ticket /*ticket*/) { return timeline.drain(), true; });
 }
 
 void Fence::wait_quietly() const noexcept {
-  for (const Point& point : points_) {
-    const auto timeline = point.timeline.lock();
-    if (timeline && !timeline->passed(point.ticket)) timeline->drain_quietly();
-  }
+  all_of([](Timeline& timeline, Ticket /*ticket*/) { return timeline.drain_quietly(), true; });
 }
 
 }  // namespace kiln::runtime

@@ -148,9 +148,9 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
 class Fence {
  public:
   /// Covers the queues of one device, or of all if it is null.
-  static Fence now(const detail::DeviceState* device);
+  static Fence now(detail::DeviceState* device);
 
-  bool empty() const { return points_.empty(); }
+  bool empty() const { return sole_ == nullptr && points_.empty(); }
   bool poll() const;
   void wait() const;
   /// Leaves a driver's error to the queue's next wait.
@@ -162,6 +162,13 @@ class Fence {
     Ticket ticket;
   };
 
+  /// Calls `visit(timeline, ticket)` for the work that is not known to be done, until that returns false.
+  template <class Visit>
+  bool all_of(const Visit& visit) const;
+
+  /// A default queue that was alone, which is the common case, and never closes.
+  Timeline* sole_ = nullptr;
+  Ticket sole_ticket_ = 0;
   std::vector<Point> points_;
 };
 
