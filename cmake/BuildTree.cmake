@@ -14,11 +14,11 @@ if(KILN_HAS_PLUGIN)
   set(stamp "${PROJECT_BINARY_DIR}/kiln-plugin.stamp")
   add_custom_command(OUTPUT "${stamp}" COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}" DEPENDS kiln_plugin VERBATIM)
   add_custom_target(kiln_plugin_stamp DEPENDS "${stamp}")
-  kiln_define_target(LIBRARY kiln AVAILABLE_TARGETS ${KILN_AVAILABLE_TARGETS}
+  kiln_define_target(LIBRARY kiln AVAILABLE_TARGETS ${KILN_AVAILABLE_TARGETS} TARGET_VALUES ${KILN_TARGET_VALUES}
                      PLUGIN "${KILN_PLUGIN_FILE}" STAMP "${stamp}")
   add_dependencies(Kiln::kiln kiln_plugin_stamp)
 else()
-  kiln_define_target(LIBRARY kiln AVAILABLE_TARGETS ${KILN_AVAILABLE_TARGETS})
+  kiln_define_target(LIBRARY kiln AVAILABLE_TARGETS ${KILN_AVAILABLE_TARGETS} TARGET_VALUES ${KILN_TARGET_VALUES})
 endif()
 
 # What kiln-c++ and the pkg-config files are made from.

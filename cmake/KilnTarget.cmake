@@ -1,7 +1,7 @@
 # Defines Kiln::kiln, for an installed package and for a build tree alike.
 #
 # A target that links Kiln::kiln is steered by these properties. Each defaults to the variable of the same name.
-#   KILN_TARGETS    cpu, cuda, metal, hip, opencl, spirv or all
+#   KILN_TARGETS    names from kiln/detail/abi/targets.def, such as cuda, or all
 #   KILN_OPTIONS    bounds-checks, fast-math, strict-math
 #   KILN_CUDA_ARCH  the oldest NVIDIA architecture to support, such as sm_80
 #   KILN_HIP_ARCH   the AMD chips to compile for, such as gfx90a
@@ -32,14 +32,15 @@ function(kiln_default_targets result)
   endif()
 endfunction()
 
-# kiln_define_target(LIBRARY target AVAILABLE_TARGETS name... [PLUGIN file STAMP file])
+# kiln_define_target(LIBRARY target AVAILABLE_TARGETS name... TARGET_VALUES value... [PLUGIN file STAMP file])
 # Objects are rebuilt when the STAMP file changes.
 function(kiln_define_target)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "LIBRARY;PLUGIN;STAMP" "AVAILABLE_TARGETS")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "LIBRARY;PLUGIN;STAMP" "AVAILABLE_TARGETS;TARGET_VALUES")
   add_library(Kiln::kiln INTERFACE IMPORTED GLOBAL)
   target_link_libraries(Kiln::kiln INTERFACE ${arg_LIBRARY})
   target_compile_features(Kiln::kiln INTERFACE cxx_std_20)
-  set_target_properties(Kiln::kiln PROPERTIES KILN_AVAILABLE_TARGETS "${arg_AVAILABLE_TARGETS}")
+  set_target_properties(Kiln::kiln PROPERTIES KILN_AVAILABLE_TARGETS "${arg_AVAILABLE_TARGETS}"
+                                              KILN_TARGET_VALUES "${arg_TARGET_VALUES}")
   set(flags "$<TARGET_PROPERTY:KILN_DETAIL_FLAGS>")
   if(APPLE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     # With C++20's modules on, the <math.h> of macOS 27 and the <cfloat> of libc++ 22 break each other.
@@ -115,12 +116,13 @@ endfunction()
 
 function(_kiln_sum_targets result names)
   get_target_property(available Kiln::kiln KILN_AVAILABLE_TARGETS)
+  get_target_property(values Kiln::kiln KILN_TARGET_VALUES)
   if(NOT names)
     kiln_default_targets(names)
   endif()
   string(REPLACE "," ";" names "cpu;${names}")
   list(TRANSFORM names REPLACE "^all$" "${available}")
-  _kiln_sum(sum KILN_TARGETS "${names}" "${available}" "cpu;cuda;metal;hip;opencl;spirv")
+  _kiln_sum(sum KILN_TARGETS "${names}" "${available}" "${values}")
   set(${result} ${sum} PARENT_SCOPE)
 endfunction()
 
@@ -129,21 +131,22 @@ function(_kiln_sum_options result names)
   if("fast-math" IN_LIST names AND "strict-math" IN_LIST names)
     message(FATAL_ERROR "KILN_OPTIONS cannot hold both fast-math and strict-math.")
   endif()
-  set(known bounds-checks fast-math strict-math)
-  _kiln_sum(sum KILN_OPTIONS "${names}" "${known}" "${known}")
+  # The values of KernelOption, in kiln/detail/abi/records.hpp.
+  _kiln_sum(sum KILN_OPTIONS "${names}" "bounds-checks;fast-math;strict-math" "1;2;4")
   set(${result} ${sum} PARENT_SCOPE)
 endfunction()
 
-# `bits` lists the names in the order of their values in kiln/detail/abi/records.hpp.
-function(_kiln_sum result setting names allowed bits)
+# `values` has one for each name that is `allowed`.
+function(_kiln_sum result setting names allowed values)
   set(sum 0)
   foreach(name IN LISTS names)
     if(NOT name IN_LIST allowed)
       list(JOIN allowed ", " choices)
       message(FATAL_ERROR "${setting} holds '${name}', which is not one of ${choices}.")
     endif()
-    list(FIND bits "${name}" position)
-    math(EXPR sum "${sum} | (1 << ${position})")
+    list(FIND allowed "${name}" position)
+    list(GET values ${position} value)
+    math(EXPR sum "${sum} | ${value}")
   endforeach()
   set(${result} ${sum} PARENT_SCOPE)
 endfunction()

@@ -2,21 +2,29 @@ find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 find_program(KILN_BITCODE_COMPILER clang++ HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 find_path(KILN_LIBCLC_DIR nvptx64--.bc HINTS ${LLVM_INSTALL_PREFIX}/share/clc /usr/lib/clc /usr/share/clc /opt/homebrew/share/clc)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/math/[^/]*$")
-add_library(kiln_plugin MODULE ${sources})
-set_target_properties(kiln_plugin PROPERTIES OUTPUT_NAME kiln-plugin PREFIX "" CXX_VISIBILITY_PRESET hidden)
-target_include_directories(kiln_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(kiln_plugin SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_definitions(kiln_plugin PRIVATE KILN_VERSION="${PROJECT_VERSION}" KILN_LIBCLC_DIR="${KILN_LIBCLC_DIR}")
-# A kernel's compile time is spent in LLVM, and the plugin's own in LLVM's headers.
-target_compile_options(kiln_plugin PRIVATE -O1 -g0 -fno-exceptions -DNDEBUG
+# The compiler is a library, and plugin/ is its one user.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+list(FILTER sources EXCLUDE REGEX "^(math|plugin)/")
+add_library(kiln_compiler OBJECT ${sources})
+target_include_directories(kiln_compiler PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(kiln_compiler SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(kiln_compiler PUBLIC ${CMAKE_DL_LIBS})
+# A kernel's compile time is spent in LLVM, and the compiler's own in LLVM's headers.
+target_compile_options(kiln_compiler PUBLIC -O1 -g0 -fno-exceptions -DNDEBUG
                        $<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang\ -fno-pch-timestamp>)
-target_precompile_headers(kiln_plugin PRIVATE
+target_precompile_headers(kiln_compiler PRIVATE
   <llvm/Analysis/AliasAnalysis.h> <llvm/Analysis/LoopInfo.h> <llvm/Analysis/ScalarEvolution.h>
   <llvm/Analysis/ValueTracking.h> <llvm/IR/IRBuilder.h> <llvm/IR/InstIterator.h> <llvm/IR/IntrinsicInst.h>
   <llvm/IR/Module.h> <llvm/Passes/PassBuilder.h> <llvm/Target/TargetMachine.h>
   <llvm/Transforms/Utils/Cloning.h> <llvm/Transforms/Utils/Local.h>)
+
+file(GLOB sources CONFIGURE_DEPENDS plugin/*.cpp)
+add_library(kiln_plugin MODULE ${sources})
+target_link_libraries(kiln_plugin PRIVATE kiln_compiler)
+target_precompile_headers(kiln_plugin REUSE_FROM kiln_compiler)
+set_source_files_properties(plugin/plugin.cpp PROPERTIES COMPILE_DEFINITIONS KILN_VERSION="${PROJECT_VERSION}")
+set_target_properties(kiln_plugin PROPERTIES OUTPUT_NAME kiln-plugin PREFIX "" DEFINE_SYMBOL "")
+set_target_properties(kiln_compiler kiln_plugin PROPERTIES CXX_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 if(APPLE)
   # LLVM's symbols come from the clang that loads the plugin.
   target_link_options(kiln_plugin PRIVATE -undefined dynamic_lookup)
@@ -37,13 +45,17 @@ function(kiln_embed_bitcode source architecture)
     DEPENDS ${source} embed_bytes.cmake
     DEPFILE ${name}.d
     VERBATIM)
-  target_sources(kiln_plugin PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
+  target_sources(kiln_compiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
 endfunction()
 
 kiln_embed_bitcode(math/c_library.cpp x86_64)
 kiln_embed_bitcode(math/c_library.cpp aarch64)
 # Scalars in, scalars out: this one does not depend on a calling convention.
 kiln_embed_bitcode(math/gpu_math.cpp x86_64)
+
+include(libclc.cmake)
+kiln_embed_libclc(libclc_portable nvptx64--.bc)
+kiln_embed_libclc(libclc_amdgcn amdgcn-amd-amdhsa.bc)
 
 file(GLOB extras CONFIGURE_DEPENDS targets/*/build.cmake)
 foreach(extra IN LISTS extras)

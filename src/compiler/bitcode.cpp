@@ -1,10 +1,10 @@
 #include "compiler/bitcode.hpp"
 
+#include <map>
+
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IRReader/IRReader.h>
-#include <llvm/Support/SourceMgr.h>
 
 namespace kiln::compiler {
 
@@ -13,35 +13,26 @@ using namespace llvm;
 namespace {
 
 // A context frees the modules that it still holds, so these pointers do not own at exit.
-StringMap<Module*>& libraries() {
-  static StringMap<Module*> loaded;
-  return loaded;
+StringMap<Module*>& libraries(const LLVMContext& context) {
+  static std::map<const LLVMContext*, StringMap<Module*>> loaded;
+  return loaded[&context];
 }
 
 }  // namespace
 
 Module& embedded_library(LLVMContext& context, StringRef name, ArrayRef<unsigned char> bytes) {
-  Module*& library = libraries()[name];
+  Module*& library = libraries(context)[name];
   if (library == nullptr) {
     library = cantFail(getLazyBitcodeModule(MemoryBufferRef(toStringRef(bytes), name), context)).release();
   }
   return *library;
 }
 
-Module* libclc(LLVMContext& context, StringRef file) {
-  Module*& library = libraries()[file];
-  if (library == nullptr) {
-    SMDiagnostic ignored;
-    library = getLazyIRFileModule((KILN_LIBCLC_DIR "/" + file).str(), ignored, context, true).release();
-  }
-  return library;
-}
-
-void release_libraries() {
-  for (auto& library : libraries()) {
+void release_libraries(LLVMContext& context) {
+  for (auto& library : libraries(context)) {
     delete library.second;
   }
-  libraries().clear();
+  libraries(context).clear();
 }
 
 }  // namespace kiln::compiler

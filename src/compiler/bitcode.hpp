@@ -11,10 +11,7 @@ namespace kiln::compiler {
 llvm::Module& embedded_library(llvm::LLVMContext& context, llvm::StringRef name,
                                llvm::ArrayRef<unsigned char> bytes);
 
-/// One of libclc's files, such as "nvptx64--.bc", or null if it is not installed.
-llvm::Module* libclc(llvm::LLVMContext& context, llvm::StringRef file);
-
-/// Frees the libraries. Their context must still be alive.
-void release_libraries();
+/// Frees the libraries that were read into a context, which must still be alive.
+void release_libraries(llvm::LLVMContext& context);
 
 }  // namespace kiln::compiler

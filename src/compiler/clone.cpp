@@ -106,6 +106,12 @@ std::unique_ptr<Module> module_like(const Module& model) {
   return module;
 }
 
+Function& external_definition(Module& module) {
+  return *find_if(module, [](const Function& function) {
+    return !function.isDeclaration() && !function.hasLocalLinkage();
+  });
+}
+
 std::unique_ptr<Module> isolate(Function& function, StringRef name) {
   std::unique_ptr<Module> module = module_like(*function.getParent());
   Function& copy = Cloner(*module).clone(function);

@@ -37,6 +37,9 @@ class Cloner : private llvm::ValueMaterializer {
 /// An empty module with the triple and data layout of `model`.
 std::unique_ptr<llvm::Module> module_like(const llvm::Module& model);
 
+/// The one function that the module defines and does not keep to itself.
+llvm::Function& external_definition(llvm::Module& module);
+
 /// A new module that holds `function`, as its one external definition, and what that refers to.
 std::unique_ptr<llvm::Module> isolate(llvm::Function& function, llvm::StringRef name);
 

@@ -3,19 +3,25 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include <llvm/ADT/StringRef.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/Error.h>
 
+#include "compiler/options.hpp"
 #include "kiln/detail/abi/records.hpp"
 
 namespace kiln::compiler {
 
 using detail::KernelOption;
 using detail::Target;
+
+/// The strings that a kernel refers to, by text id.
+using Texts = std::map<std::uint64_t, std::string>;
 
 /// What a `Kernel` is besides its code.
 struct KernelFacts {
@@ -56,19 +62,45 @@ struct LoweredImage {
   /// arguments and then a `LaunchState`.
   std::string code;
   /// Optimized code to link into the program. Its one external definition is the image's function.
+  /// Where it can, a job turns this into `code`: see targets/host_code.hpp.
   std::unique_ptr<llvm::Module> host_module;
   /// Why this target cannot run the kernel; a launch raises it.
   std::string refusal;
+  /// The text of `host_module`, if the options ask for listings.
+  std::string listing;
   std::uint32_t local_bytes = 0;
   std::uint32_t item_bytes = 0;
 };
 
+/// For a target that needs the kernel as it was written, and so cannot start from the portable form.
+struct OwnForm {
+  struct Context {
+    /// The kernel as the other targets get it, with its primitives and source lines still in it.
+    const Kernel& simplified;
+    /// The front end's function.
+    const llvm::Function& host_entry;
+    const Options& options;
+  };
+
+  /// Takes the place of passes/flatten.hpp.
+  void (*flatten)(llvm::Module& module, llvm::ArrayRef<llvm::Function*> entries, const llvm::Module& host);
+  /// Takes the place of all that follows validation. Whatever depends on source lines happens here.
+  void (*finish)(Kernel& kernel, const Context& context, Texts& texts);
+};
+
 struct Lowering {
-  Target target;
-  llvm::StringRef name;
-  /// Of the files that `--kiln-dump` writes `code` to.
+  /// Of the files that `--kiln-dump` writes images to.
   llvm::StringRef extension;
-  std::vector<LoweredImage> (*lower)(Kernel kernel);
+  /// An error fails the build. What the target merely cannot run is a `refusal`.
+  llvm::Expected<std::vector<LoweredImage>> (*lower)(Kernel kernel, const Options& options);
+  /// A last step for each image's `code`, if there is one that needs the kernel's real symbol.
+  llvm::Expected<std::string> (*link)(llvm::StringRef code) = nullptr;
+  /// Whether its images are functions of the program.
+  bool runs_on_host = false;
+  /// Whether it fails by itself when only some items reach a barrier. If not, passes/divergence.hpp sees to
+  /// that.
+  bool notices_divergence = false;
+  const OwnForm* own_form = nullptr;
 };
 
 }  // namespace kiln::compiler

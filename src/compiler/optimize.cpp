@@ -6,6 +6,8 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/StandardInstrumentations.h>
+#include <llvm/Support/TimeProfiler.h>
 
 namespace kiln::compiler {
 
@@ -19,9 +21,22 @@ TargetLibraryInfoImpl no_library(const Module& module) {
   return library;
 }
 
+/// Shows the passes in `-ftime-trace`. Null without it.
+PassInstrumentationCallbacks* tracing() {
+  if (!timeTraceProfilerEnabled()) return nullptr;
+  static TimeProfilingPassesHandler handler;
+  static PassInstrumentationCallbacks* const callbacks = [] {
+    auto* made = new PassInstrumentationCallbacks;
+    handler.registerCallbacks(*made);
+    return made;
+  }();
+  return callbacks;
+}
+
 }  // namespace
 
-Optimizer::Optimizer(const Module& module, TargetMachine* machine) : builder_(machine) {
+Optimizer::Optimizer(const Module& module, TargetMachine* machine)
+    : builder_(machine, PipelineTuningOptions(), std::nullopt, tracing()) {
   functions_.registerPass([&] { return TargetLibraryAnalysis(no_library(module)); });
   builder_.registerModuleAnalyses(modules_);
   builder_.registerCGSCCAnalyses(call_graphs_);
@@ -63,15 +78,19 @@ void clean_up(Module& module) {
              "globaldce,strip-dead-prototypes");
 }
 
-TargetMachine* target_machine(StringRef triple, StringRef cpu, StringRef features) {
+TargetMachine* target_machine(StringRef triple, StringRef cpu, StringRef features, CodeGenOptLevel level) {
   // Never destroyed: LLVM's own statics may be gone by then.
   static auto& machines = *new std::map<std::string, TargetMachine*>;
-  const auto [found, is_new] = machines.try_emplace((triple + "/" + cpu + "/" + features).str(), nullptr);
+  const std::string key = (triple + "/" + cpu + "/" + features + "/" + Twine(static_cast<int>(level))).str();
+  const auto [found, is_new] = machines.try_emplace(key, nullptr);
   if (is_new) {
     std::string error;
     if (const llvm::Target* target = TargetRegistry::lookupTarget(Triple(triple), error)) {
-      found->second = target->createTargetMachine(Triple(triple), cpu, features, TargetOptions(), Reloc::PIC_,
-                                                  std::nullopt, CodeGenOptLevel::Aggressive);
+      TargetOptions options;
+      // Whatever syntax the host's own assembly is in.
+      options.MCOptions.OutputAsmVariant = 0;
+      found->second = target->createTargetMachine(Triple(triple), cpu, features, options, Reloc::PIC_,
+                                                  std::nullopt, level);
     }
   }
   return found->second;

@@ -42,7 +42,8 @@ void run_passes(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMach
 void clean_up(llvm::Module& module);
 
 /// A code generator that lives as long as the process, or null if this LLVM lacks the target.
-llvm::TargetMachine* target_machine(llvm::StringRef triple, llvm::StringRef cpu, llvm::StringRef features);
+llvm::TargetMachine* target_machine(llvm::StringRef triple, llvm::StringRef cpu, llvm::StringRef features,
+                                    llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Aggressive);
 
 std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type);
 

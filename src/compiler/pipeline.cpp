@@ -1,24 +1,26 @@
 #include "compiler/pipeline.hpp"
 
-#include <optional>
+#include <map>
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DebugInfo.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/TimeProfiler.h>
-#include <llvm/Support/xxhash.h>
 
 #include "compiler/bitcode.hpp"
+#include "compiler/cache/archive.hpp"
+#include "compiler/cache/fingerprint.hpp"
 #include "compiler/clone.hpp"
-#include "compiler/dump.hpp"
+#include "compiler/diagnostics.hpp"
+#include "compiler/job.hpp"
 #include "compiler/optimize.hpp"
 #include "compiler/passes/alias_hints.hpp"
 #include "compiler/passes/atomic_scopes.hpp"
 #include "compiler/passes/divergence.hpp"
 #include "compiler/passes/exceptions.hpp"
 #include "compiler/passes/extract.hpp"
+#include "compiler/passes/failures.hpp"
 #include "compiler/passes/features.hpp"
 #include "compiler/passes/flatten.hpp"
 #include "compiler/passes/host_simd.hpp"
@@ -30,11 +32,7 @@
 #include "compiler/passes/strip_host.hpp"
 #include "compiler/passes/validate.hpp"
 #include "compiler/source_location.hpp"
-#include "compiler/targets/check/accesses.hpp"
-#include "compiler/targets/check/check.hpp"
-#include "compiler/targets/check/variables.hpp"
 #include "compiler/targets/lowerings.hpp"
-#include "compiler/variants.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -43,82 +41,106 @@ using namespace llvm;
 
 /// Names a kernel after its file and line. A symbol keeps only letters and digits, whatever the file is
 /// called.
-void name_kernel(CompiledKernel& compiled, const Function& entry) {
+CompiledKernel name_kernel(const Function& entry) {
   const DISubprogram* body = kernel_body(entry);
   const std::string file = body != nullptr ? file_of(*body) : entry.getParent()->getSourceFileName();
   const std::string line = body != nullptr ? std::to_string(body->getLine()) : "0";
-  compiled.location = file + ":" + line;
+  CompiledKernel named;
+  named.location = file + ":" + line;
   // Not "kiln_", or a file called math_x.cpp would name a math function.
-  compiled.symbol = "kernel_";
+  named.symbol = "kernel_";
   for (const char letter : sys::path::filename(file).take_front(64)) {
-    compiled.symbol += isAlnum(letter) ? letter : '_';
+    named.symbol += isAlnum(letter) ? letter : '_';
   }
-  compiled.symbol += "_" + line;
+  named.symbol += "_" + line;
+  return named;
 }
 
-Kernel isolate_kernel(Function& flattened, const Descriptor& descriptor, const std::string& symbol) {
-  translate_host_simd(flattened);
-  Kernel kernel{{.symbol = symbol,
-                 .argument_bytes = descriptor.argument_bytes,
-                 .argument_alignment = descriptor.argument_alignment,
-                 .group_size = descriptor.group_size,
-                 .whole_groups = descriptor.whole_groups,
-                 .options = descriptor.options},
-                isolate(flattened, symbol)};
-  AttrBuilder attributes(flattened.getContext());
-  attributes.addAttribute(Attribute::NoAlias).addAttribute(Attribute::ReadOnly);
-  attributes.addDereferenceableAttr(kernel.argument_bytes).addAlignmentAttr(kernel.argument_alignment);
-  kernel.entry().addParamAttrs(0, attributes);
-  assign_local_memory(*kernel.module);
-  kernel.options = take_requests(*kernel.module, kernel.options);
-  apply_math_mode(kernel.entry(), kernel.options);
-  return kernel;
-}
+/// The flattened copies of some kernels, in each form that their targets start from.
+class Flattened {
+ public:
+  explicit Flattened(ArrayRef<const KernelSource*> sources) {
+    add(nullptr, sources);
+    for (const Target target : targets_in(~0U)) {
+      if (const OwnForm* form = lowering_for(target).own_form) {
+        add(form,
+            filter_to_vector(sources, [&](const KernelSource* each) { return each->targets & bit(target); }));
+      }
+    }
+  }
+
+  /// A null `form` stands for the one that most targets share.
+  Function& entry(const KernelSource& source, const OwnForm* form) const {
+    return *entries_.at({&source, form});
+  }
+
+ private:
+  void add(const OwnForm* form, ArrayRef<const KernelSource*> sources) {
+    if (sources.empty()) return;
+    const TimeTraceScope trace("KilnFlatten");
+    Module& host = *sources.front()->entry->getParent();
+    Extracted extracted =
+        extract(host, map_to_vector(sources, [](const KernelSource* each) { return each->entry; }));
+    strip_host(*extracted.module);
+    exceptions_to_failures(*extracted.module);
+    purify_math(*extracted.module);
+    if (form != nullptr) {
+      form->flatten(*extracted.module, extracted.entries, host);
+    } else {
+      flatten(*extracted.module, extracted.entries);
+    }
+    for (const auto [source, entry] : zip(sources, extracted.entries)) entries_[{source, form}] = entry;
+    modules_.push_back(std::move(extracted.module));
+  }
+
+  std::vector<std::unique_ptr<Module>> modules_;
+  std::map<std::pair<const KernelSource*, const OwnForm*>, Function*> entries_;
+};
 
 Kernel copy_of(const Kernel& kernel) { return {KernelFacts(kernel), isolate(kernel.entry(), kernel.symbol)}; }
 
-std::uint64_t content_hash(const Kernel& kernel, const Descriptor& descriptor,
-                           const CompiledKernel& compiled) {
-  std::string content;
-  raw_string_ostream stream(content);
-  kernel.module->print(stream, nullptr);
-  stream << descriptor.global->getName() << compiled.location << kernel.options << descriptor.targets;
-  for (const auto& [id, text] : compiled.texts) {
-    stream << id;
+/// Stands for the kernel's content at run time.
+std::uint64_t content_hash(const CompiledKernel& compiled) {
+  Packer content;
+  content(compiled.location, compiled.pointer_slots, compiled.stride_slots, compiled.texts,
+          compiled.features);
+  for (const auto& [target, dense, image] : compiled.images) {
+    content(target, dense, image.architecture, image.code, image.refusal);
+    if (image.host_module) content(Fingerprints().of(external_definition(*image.host_module)));
   }
-  for (const Image& image : compiled.images) {
-    stream << image.lowered.architecture << image.lowered.code;
-  }
-  return xxh3_64bits(content);
+  return content.digest().front();
 }
 
-bool runs_on_check(const Descriptor& descriptor) { return (descriptor.targets & bit(Target::check)) != 0; }
+/// What the kernels of one compile share.
+struct Session {
+  const Options& options;
+  Cache& cache;
+  Reporter reporter;
+};
 
 class KernelCompiler {
  public:
-  KernelCompiler(const Descriptor& descriptor, Function& flattened, std::string file_stem,
-                 CompiledKernel named)
-      : descriptor_(descriptor),
-        file_stem_(std::move(file_stem)),
-        compiled_(std::move(named)),
-        kernel_(isolate_kernel(flattened, descriptor, compiled_.symbol)) {}
+  KernelCompiler(const KernelSource& source, const Flattened& flattened, Session& session)
+      : source_(source), flattened_(flattened), session_(session), compiled_(name_kernel(*source.entry)) {}
 
-  /// `literal` is the kernel as it was flattened for `check`, or null if it does not run there.
-  std::optional<CompiledKernel> compile(Function* literal, Reporter& reporter) && {
-    Function& entry = kernel_.entry();
+  std::optional<CompiledKernel> compile() && {
+    const TimeTraceScope trace("KilnKernel", compiled_.location);
+    Kernel kernel = isolate_kernel(nullptr);
+    Function& entry = kernel.entry();
     const ArrayLengths arrays = indexed_arrays(entry);
     simplify(entry);
 
     const std::vector<Problem> problems = validate(entry);
-    for (const Problem& problem : problems) {
-      reporter.report(problem);
-    }
-    if (!problems.empty()) {
-      return std::nullopt;
-    }
+    for (const Problem& problem : problems) session_.reporter.report(problem);
+    if (!problems.empty()) return std::nullopt;
 
-    if (literal != nullptr) {
-      lower_for_check(*literal);
+    SmallVector<Target> sharing;
+    for (const Target target : targets_in(source_.targets)) {
+      if (const OwnForm* form = lowering_for(target).own_form) {
+        lower(in_own_form(*form, kernel), target, /*dense=*/false);
+      } else {
+        sharing.push_back(target);
+      }
     }
     assign_atomic_scopes(entry);
     apply_alias_hints(entry);
@@ -126,139 +148,133 @@ class KernelCompiler {
     compiled_.pointer_slots = std::move(pointers.slots);
     compiled_.features = pointers.features;
     compiled_.stride_slots = take_stride_slots(entry);
-    lower_for_other_targets();
-    compiled_.hash = content_hash(kernel_, descriptor_, compiled_);
+    lower_with_divergence_checks(kernel, sharing);
+    lower_variants(kernel, sharing);
+
+    if (has_failed_) return std::nullopt;
+    compiled_.hash = content_hash(compiled_);
     return std::move(compiled_);
   }
 
  private:
-  void lower_for_check(Function& literal) {
-    Kernel checked = isolate_kernel(literal, descriptor_, compiled_.symbol);
-    run_passes(*checked.module, "function(lower-constant-intrinsics),globaldce");
+  Kernel isolate_kernel(const OwnForm* form) const {
+    Function& flattened = flattened_.entry(source_, form);
+    translate_host_simd(flattened);
+    Kernel kernel{source_.facts, isolate(flattened, compiled_.symbol)};
+    kernel.symbol = compiled_.symbol;
+    AttrBuilder attributes(flattened.getContext());
+    attributes.addAttribute(Attribute::NoAlias).addAttribute(Attribute::ReadOnly);
+    attributes.addDereferenceableAttr(kernel.argument_bytes).addAlignmentAttr(kernel.argument_alignment);
+    kernel.entry().addParamAttrs(0, attributes);
+    assign_local_memory(*kernel.module);
+    kernel.options = take_requests(*kernel.module, kernel.options);
+    apply_math_mode(kernel.entry(), kernel.options);
+    return kernel;
+  }
+
+  Kernel in_own_form(const OwnForm& form, const Kernel& simplified) {
+    Kernel kernel = isolate_kernel(&form);
+    run_passes(*kernel.module, "function(lower-constant-intrinsics),globaldce");
     // It may hold what no device can run, in code that only simplifying removes.
-    if (!validate(checked.entry()).empty()) {
-      checked = copy_of(kernel_);
-    }
-    instrument_for_check(checked.entry(), kernel_.entry(), compiled_.texts);
-    // The host's entry is about to go; if another kernel shares it, that one takes its debug information.
-    if (descriptor_.entry->getNumUses() > 1) {
-      StripDebugInfo(*checked.module);
-    }
-    inherit_host_attributes(checked.entry(), *descriptor_.entry);
-    lower(checked, bit(Target::check), false);
+    if (!validate(kernel.entry()).empty()) kernel = copy_of(simplified);
+    form.finish(kernel, {simplified, *source_.entry, session_.options}, compiled_.texts);
+    return kernel;
   }
 
-  void lower_for_other_targets() {
-    std::uint32_t targets = descriptor_.targets & ~bit(Target::check);
-    // The CPU's loops over items notice by themselves when items part ways.
-    if (const std::uint32_t gpus = targets & ~bit(Target::cpu);
-        gpus != 0 && items_cooperate(*kernel_.module)) {
-      if (Kernel guarded = copy_of(kernel_); check_divergence(guarded.entry())) {
-        lower_variants(guarded, gpus);
-        targets &= ~gpus;
-      }
+  /// If the kernel needs such checks, lowers it for the targets that need them too, and takes those off the
+  /// list.
+  void lower_with_divergence_checks(const Kernel& kernel, SmallVectorImpl<Target>& targets) {
+    const auto needs_checks = [](Target target) { return !lowering_for(target).notices_divergence; };
+    if (none_of(targets, needs_checks) || !items_cooperate(*kernel.module)) return;
+    if (Kernel checked = copy_of(kernel); check_divergence(checked.entry())) {
+      lower_variants(checked, filter_to_vector(targets, needs_checks));
+      erase_if(targets, needs_checks);
     }
-    lower_variants(kernel_, targets);
   }
 
-  void lower_variants(Kernel& kernel, std::uint32_t targets) {
+  /// Brings the kernel into portable form, and lowers it once for dense views and once for any.
+  void lower_variants(Kernel& kernel, ArrayRef<Target> targets) {
     expand_failures(kernel.entry(), kernel.has(KernelOption::bounds_checks), compiled_.texts);
     StripDebugInfo(*kernel.module);
     clean_up(*kernel.module);
     compiled_.features |= find_features(kernel.entry());
-    if (targets != 0 && !compiled_.stride_slots.empty()) {
-      Kernel dense = copy_of(kernel);
+    if (!targets.empty() && !compiled_.stride_slots.empty()) {
+      const Kernel dense = copy_of(kernel);
       assume_unit_strides(dense.entry(), compiled_.stride_slots);
       clean_up(*dense.module);
-      dump(file_stem_ + ".dense.ll", *dense.module);
-      lower(dense, targets, true);
+      compiled_.dense_listing = listing_of(dense);
+      for (const Target target : targets) lower(dense, target, /*dense=*/true);
       kernel.preferred = false;
     }
-    dump(file_stem_ + ".ll", *kernel.module);
-    lower(kernel, targets, false);
+    compiled_.listing = listing_of(kernel);
+    for (const Target target : targets) lower(kernel, target, /*dense=*/false);
   }
 
-  void lower(const Kernel& kernel, std::uint32_t targets, bool dense) {
-    for (const Lowering& lowering : lowerings()) {
-      if ((targets & bit(lowering.target)) == 0) {
-        continue;
-      }
-      const TimeTraceScope trace("KilnLower", lowering.name);
-      for (LoweredImage& image : lowering.lower(copy_of(kernel))) {
-        const std::string file = file_stem_ + (dense ? ".dense" : "") +
-                                 (image.architecture.empty() ? "" : "." + image.architecture) + "." +
-                                 lowering.extension.str();
-        if (!image.refusal.empty()) {
-          dump(file + ".refused", image.refusal, kernel.module->getContext());
-        } else if (image.host_module && lowering.target != Target::check) {
-          dump(file, *image.host_module);
-        } else if (!image.code.empty()) {
-          dump(file, image.code, kernel.module->getContext());
-        }
-        compiled_.images.push_back({.target = lowering.target, .dense = dense, .lowered = std::move(image)});
-      }
+  std::string listing_of(const Kernel& kernel) const {
+    std::string text;
+    if (session_.options.listings) raw_string_ostream(text) << *kernel.module;
+    return text;
+  }
+
+  void lower(const Kernel& kernel, Target target, bool dense) {
+    Expected<std::vector<LoweredImage>> images =
+        compiler::compile({kernel, session_.options, target}, session_.cache);
+    if (!images) {
+      session_.reporter.report(images.takeError(), kernel.module->getContext());
+      has_failed_ = true;
+      return;
     }
+    for (LoweredImage& image : *images) compiled_.images.push_back({target, dense, std::move(image)});
   }
 
-  const Descriptor& descriptor_;
-  std::string file_stem_;
+  const KernelSource& source_;
+  const Flattened& flattened_;
+  Session& session_;
   CompiledKernel compiled_;
-  Kernel kernel_;
+  bool has_failed_ = false;
 };
 
-/// `check` has a version of its own, which makes each access that the source makes, and no other.
-enum class Form : std::uint8_t { portable, literal };
-
-Extracted extract_and_flatten(Module& host, ArrayRef<Descriptor> descriptors, Form form) {
-  const TimeTraceScope trace("KilnFlatten");
-  Extracted extracted =
-      extract(host, map_to_vector(descriptors, [](const Descriptor& found) { return found.entry; }));
-  strip_host(*extracted.module);
-  exceptions_to_failures(*extracted.module);
-  purify_math(*extracted.module);
-  if (form == Form::literal) {
-    preserve_accesses(*extracted.module);
-    if (describes_variables(host)) {
-      pin_variables(*extracted.module);
-    }
-  }
-  flatten(*extracted.module, extracted.entries);
-  unpin_variables(*extracted.module);
-  return extracted;
+/// For the whole result, which spares a kernel even its flattening. Unlike a job's key, it changes when the
+/// kernel's lines move.
+Digest key_of(const KernelSource& source, const Options& options, Fingerprints& fingerprints) {
+  return digest_of(fingerprints.of(*source.entry), name_kernel(*source.entry).location, source.targets,
+                   source.facts, options, emits_debug_info(*source.entry->getParent()));
 }
 
 }  // namespace
 
-bool compile_kernels(Module& host, Embedder& embedder) {
-  const std::vector<Descriptor> descriptors = find_descriptors(host);
-  if (descriptors.empty()) {
-    return false;
-  }
-  const Extracted extracted = extract_and_flatten(host, descriptors, Form::portable);
-  const Extracted literal =
-      extract_and_flatten(host, filter_to_vector(descriptors, runs_on_check), Form::literal);
-  auto next_literal = literal.entries.begin();
-  Reporter reporter;
-  std::vector<std::pair<const Descriptor*, CompiledKernel>> kernels;
-  MapVector<GlobalVariable*, std::uint64_t> hashes;
-  for (const auto& [descriptor, flattened] : zip(descriptors, extracted.entries)) {
-    CompiledKernel named;
-    name_kernel(named, *descriptor.entry);
-    const TimeTraceScope trace("KilnKernel", named.location);
-    // Kernels from one line differ in their descriptors' names.
-    const std::uint64_t id = xxh3_64bits(host.getSourceFileName() + descriptor.global->getName().str());
-    std::string file_stem = named.symbol + "_" + utohexstr(id >> 40, true, 6);
-    Function* for_check = runs_on_check(descriptor) ? *next_literal++ : nullptr;
-    KernelCompiler compiler(descriptor, *flattened, std::move(file_stem), std::move(named));
-    if (std::optional<CompiledKernel> compiled = std::move(compiler).compile(for_check, reporter)) {
-      hashes[descriptor.global] = compiled->hash;
-      kernels.emplace_back(&descriptor, std::move(*compiled));
+std::vector<std::optional<CompiledKernel>> compile_kernels(ArrayRef<KernelSource> sources,
+                                                           const Options& options, Cache& cache) {
+  std::vector<std::optional<CompiledKernel>> results(sources.size());
+  if (sources.empty()) return results;
+  Fingerprints fingerprints;
+  SmallVector<Digest> keys;
+  SmallVector<const KernelSource*> missed;
+  for (const auto [source, result] : zip(sources, results)) {
+    keys.push_back(key_of(source, options, fingerprints));
+    if (const std::optional<std::string> found = cache.find(keys.back())) {
+      result = unpack<CompiledKernel>(*found);
+    } else {
+      missed.push_back(&source);
     }
   }
-  name_variants(hashes);
-  for (auto& [descriptor, compiled] : kernels) embedder.embed(*descriptor, std::move(compiled));
-  release_libraries();
-  return true;
+
+  LLVMContext& context = sources.front().entry->getContext();
+  const DiagnosticCounter diagnostics(context);
+  const Flattened flattened(missed);
+  Session session{options, cache, {}};
+  for (const KernelSource* source : missed) {
+    const std::size_t number = source - sources.begin();
+    const unsigned said_before = diagnostics.count();
+    const std::optional<CompiledKernel>& compiled = results[number] =
+        KernelCompiler(*source, flattened, session).compile();
+    if (compiled && diagnostics.count() == said_before &&
+        all_of(compiled->images, [](const Image& image) { return is_plain_data(image.lowered); })) {
+      cache.store(keys[number], pack(*compiled));
+    }
+  }
+  release_libraries(context);
+  return results;
 }
 
 }  // namespace kiln::compiler

@@ -1,13 +1,27 @@
-// The whole compiler: extract, simplify, validate, lower, embed.
+// From a front end's IR to images: extract, simplify, validate, and then one job for each variant and target.
 #pragma once
 
-#include <llvm/IR/Module.h>
+#include <optional>
+#include <vector>
 
-#include "compiler/embed.hpp"
+#include "compiler/cache/cache.hpp"
+#include "compiler/compiled_kernel.hpp"
 
 namespace kiln::compiler {
 
-/// Compiles each kernel of `host` that is not compiled yet. Returns whether there were any.
-bool compile_kernels(llvm::Module& host, Embedder& embedder);
+/// A kernel as the front end left it.
+struct KernelSource {
+  /// `void(ptr arguments)`, which runs one item.
+  llvm::Function* entry = nullptr;
+  /// A sum of `Target` values.
+  std::uint32_t targets = 0;
+  /// The compiler chooses the symbol.
+  KernelFacts facts;
+};
+
+/// Takes kernels of one module, which it leaves as it is. A kernel with errors has no result; they have gone
+/// to the module's context.
+std::vector<std::optional<CompiledKernel>> compile_kernels(llvm::ArrayRef<KernelSource> sources,
+                                                           const Options& options, Cache& cache);
 
 }  // namespace kiln::compiler

@@ -3,10 +3,13 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/InstrTypes.h>
+#include <llvm/IR/Module.h>
 
 namespace kiln::compiler {
 
 using namespace llvm;
+
+bool emits_debug_info(const Module& module) { return !module.debug_compile_units().empty(); }
 
 std::string file_of(const DILocalScope& scope) {
   // Clang moves what an absolute path shares with the working directory into the directory field.
@@ -56,7 +59,16 @@ const DISubprogram* kernel_body(const Function& entry) {
       }
     }
   }
-  return reached[reached.size() > 1 ? 1 : 0]->getSubprogram();
+  // The entry's last call is to the closure.
+  const Function* closure = &entry;
+  for (const Instruction& instruction : instructions(entry)) {
+    const auto* call = dyn_cast<CallBase>(&instruction);
+    if (call != nullptr && call->getCalledFunction() != nullptr &&
+        !call->getCalledFunction()->isDeclaration()) {
+      closure = call->getCalledFunction();
+    }
+  }
+  return closure->getSubprogram();
 }
 
 }  // namespace kiln::compiler

@@ -8,6 +8,9 @@
 
 namespace kiln::compiler {
 
+/// False if the module's source lines are there only for messages, as without `-g`.
+bool emits_debug_info(const llvm::Module& module);
+
 /// The scope's file, as the compiler was given it.
 std::string file_of(const llvm::DILocalScope& scope);
 

@@ -25,7 +25,11 @@ suite.suffixes = [".ll", ".cpp"]
 suite.test_source_root = str(here)
 suite.test_exec_root = parameters["output"]
 suite.environment["PATH"] = parameters["tools"] + os.pathsep + os.environ["PATH"]
+# Only the tests of the cache have one.
+suite.environment["KILN_CACHE_DIR"] = ""
 suite.substitutions += [
+    ("%plugin", plugin),
+    ("%x86-without-plugin", f"clang++ --target=x86_64-linux-gnu {headers} {bare} -Rpass=kiln-locations"),
     ("%kiln-opt", f"opt -load-pass-plugin={plugin}"),
     ("%kiln-cxx", f"clang++ {headers} {with_plugin}"),
     ("%x86-cxx", f"clang++ --target=x86_64-linux-gnu {headers} {bare} {with_plugin}"),

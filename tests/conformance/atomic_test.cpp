@@ -140,6 +140,18 @@ TEST_P(Atomic, ActsOnFloats) {
   expect_atomics<double>(capabilities(), "double");
 }
 
+// Metal does these in halves.
+TEST_P(Atomic, AddsWideIntegersWhoseOldValueIsUnused) {
+  constexpr Index step = 0x1'c000'0001;
+  const auto total = kiln::zeros<Index>({1});
+  const auto add = [](Index i, auto total) {
+    kiln::atomic_add(total(0), 3 * i * step);
+    kiln::atomic_sub(total(0), i * step);
+  };
+  kiln::parallel_for(10'000, add, total);
+  EXPECT_TRUE(holds_only(total, Index{10'000} * 9999 * step));
+}
+
 TEST_P(Atomic, CountsConflictingIterations) {
   const Index n = scaled(1 << 20, 1 << 15);
   const auto counts = kiln::zeros<unsigned>({2, 32});

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-LOWERINGS = HERE.parents[1] / "src/compiler/targets"
+COMPILER = HERE.parents[1] / "src/compiler"
 PLUGIN = "lib/kiln/kiln-plugin.so"
 
 
@@ -35,35 +35,35 @@ FAULTS = (
     Fault(
         "a value that depends on a divergent branch is taken to be uniform",
         "cpu",
-        "cpu/uniformity.cpp",
+        "uniformity.cpp",
         "for (PHINode& phi : join_of(block)->phis()) mark_varying(phi);",
         "",
     ),
     Fault(
         "a loop that is narrowed to its active items skips the first",
         "cpu",
-        "cpu/narrow.cpp",
+        "targets/cpu/narrow.cpp",
         "start_at(count);",
         "start_at(builder.CreateAdd(count, ConstantInt::get(count->getType(), 1)));",
     ),
     Fault(
         "an arithmetic shift is printed as a logical one",
         "opencl",
-        "source/expressions.cpp",
+        "targets/source/expressions.cpp",
         "{Instruction::SDiv, Instruction::SRem, Instruction::AShr}",
         "{Instruction::SDiv, Instruction::SRem}",
     ),
     Fault(
         "a barrier does not order global memory",
         "metal",
-        "source/metal.cpp",
+        "targets/source/metal.cpp",
         "threadgroup_barrier(mem_flags::mem_device | mem_flags::mem_threadgroup)",
         "threadgroup_barrier(mem_flags::mem_threadgroup)",
     ),
     Fault(
         "a compare-and-swap has its operands in the wrong order",
         "spirv.intel",
-        "spirv/builtins.cpp",
+        "targets/spirv/builtins.cpp",
         "reverse(call.arguments.drop_front())",
         "call.arguments.drop_front()",
     ),
@@ -78,7 +78,7 @@ def last_command(build: Path, target: str) -> list[str]:
 
 def build_with(fault: Fault, build: Path, copy: Path) -> None:
     """Makes `copy` a build folder that differs from `build` in one object of the plugin."""
-    source = LOWERINGS / fault.file
+    source = COMPILER / fault.file
     text = source.read_text()
     if text.count(fault.right) != 1:
         sys.exit(f"plant: {source} no longer has this once, so the fault needs updating: {fault.right}")
@@ -90,7 +90,7 @@ def build_with(fault: Fault, build: Path, copy: Path) -> None:
     for library in build.glob("lib/*.so*"):
         (copy / "lib" / library.name).symlink_to(library)
 
-    built = f"src/compiler/CMakeFiles/kiln_plugin.dir/targets/{fault.file}.o"
+    built = f"src/compiler/CMakeFiles/kiln_compiler.dir/{fault.file}.o"
     paths = {str(source): "fault.cpp", built: "fault.o", f"{built}.d": "fault.d", PLUGIN: PLUGIN}
     for target in built, PLUGIN:
         command = [copy / paths[word] if word in paths else word for word in last_command(build, target)]

@@ -8,10 +8,9 @@ function(add_opencl_test name program filter)
   set_tests_properties(${name}.opencl PROPERTIES ENVIRONMENT "${ARGN}")
 endfunction()
 
-add_executable(opencl_emulation emulation_test.cpp)
-target_link_libraries(opencl_emulation PRIVATE conformance_harness)
-target_compile_options(opencl_emulation PRIVATE "SHELL:-mllvm -kiln-opencl-as-metal")
-add_opencl_test(like_metal opencl_emulation *)
+add_executable(opencl_build_log build_log_test.cpp)
+target_link_libraries(opencl_build_log PRIVATE conformance_harness)
+add_opencl_test(build_log opencl_build_log *)
 
 add_opencl_test(soft_double kiln-conformance "*/Double.*:*/Math.Double*" KILN_OPENCL_SOFT_DOUBLE=1)
 

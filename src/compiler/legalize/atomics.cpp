@@ -1,13 +1,13 @@
-// Builds every atomic operation from what both dialects have: relaxed operations on whole words, and fences.
+// Builds every atomic operation from what all targets have: relaxed operations on whole words, and fences.
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
-#include "compiler/legalize/legalize.hpp"
-#include "compiler/targets/address_spaces.hpp"
-#include "compiler/targets/rewrite.hpp"
+#include "compiler/legalize/address_spaces.hpp"
+#include "compiler/legalize/passes.hpp"
+#include "compiler/rewrite.hpp"
 
-namespace kiln::compiler::source {
+namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
@@ -109,7 +109,7 @@ Value* lower_inside_word(IRBuilder<>& builder, const Atomic& atomic) {
   }));
 }
 
-Value* lower_whole_word(IRBuilder<>& builder, const Atomic& atomic, const Dialect& dialect) {
+Value* lower_whole_word(IRBuilder<>& builder, const Atomic& atomic, const Profile& profile) {
   Type* word = builder.getIntNTy(atomic.width);
   if (isa<LoadInst>(atomic.instruction)) return call_atomic(builder, "load", word, atomic.address);
   if (auto* store = dyn_cast<StoreInst>(&atomic.instruction)) {
@@ -121,8 +121,8 @@ Value* lower_whole_word(IRBuilder<>& builder, const Atomic& atomic, const Dialec
   }
   auto& update = cast<AtomicRMWInst>(atomic.instruction);
   const StringRef operation = AtomicRMWInst::getOperationName(update.getOperation());
-  const bool is_soft = update.isFloatingPointOperation() && atomic.type->isDoubleTy() && dialect.soft_double;
-  if (is_soft || !dialect.library->defines(function_for(operation, *atomic.address, *word))) {
+  const bool is_soft = update.isFloatingPointOperation() && atomic.type->isDoubleTy() && profile.soft_double;
+  if (is_soft || !profile.provides(function_for(operation, *atomic.address, *word))) {
     return update_word(builder, atomic.address, word,
                        [&](Value* old) { return updated(builder, atomic, old); });
   }
@@ -171,10 +171,10 @@ void make_plain(Instruction& atomic) {
   update != nullptr ? lowerAtomicRMWInst(update) : lowerAtomicCmpXchgInst(cast<AtomicCmpXchgInst>(&atomic));
 }
 
-Error lower(const Atomic& atomic, const Dialect& dialect) {
-  const bool in_halves = atomic.width == 64 && !dialect.has_atomics64;
+Error lower(const Atomic& atomic, const Profile& profile) {
+  const bool in_halves = atomic.width == 64 && !profile.has_atomics64;
   if (atomic.width > 64 || atomic.type->isPointerTy() || (in_halves && !is_blind_addition(atomic))) {
-    return refusal(atomic.instruction, dialect.name + " has no " + Twine(atomic.width) +
+    return refusal(atomic.instruction, profile.name + " has no " + Twine(atomic.width) +
                                            "-bit atomic operation of this kind; use a 32-bit type");
   }
   IRBuilder<> builder(&atomic.instruction);
@@ -187,7 +187,7 @@ Error lower(const Atomic& atomic, const Dialect& dialect) {
   if (in_halves) {
     old = add_in_halves(builder, atomic);
   } else {
-    old = atomic.width < 32 ? lower_inside_word(builder, atomic) : lower_whole_word(builder, atomic, dialect);
+    old = atomic.width < 32 ? lower_inside_word(builder, atomic) : lower_whole_word(builder, atomic, profile);
   }
   if (isAcquireOrStronger(order)) fence(builder, sequential ? order : AtomicOrdering::Acquire, device_wide);
   replace(atomic.instruction, result_from(builder, atomic, old));
@@ -196,7 +196,7 @@ Error lower(const Atomic& atomic, const Dialect& dialect) {
 
 }  // namespace
 
-Error lower_atomics(Function& function, const Dialect& dialect) {
+Error lower_atomics(Function& function, const Profile& profile) {
   for (Instruction* instruction : instructions_of(function)) {
     if (!instruction->isAtomic()) continue;
     if (auto* ordering = dyn_cast<FenceInst>(instruction)) {
@@ -207,11 +207,11 @@ Error lower_atomics(Function& function, const Dialect& dialect) {
       ordering->eraseFromParent();
     } else if (const Atomic atomic(*instruction); !atomic.is_shared()) {
       make_plain(*instruction);
-    } else if (Error error = lower(atomic, dialect)) {
+    } else if (Error error = lower(atomic, profile)) {
       return error;
     }
   }
   return Error::success();
 }
 
-}  // namespace kiln::compiler::source
+}  // namespace kiln::compiler

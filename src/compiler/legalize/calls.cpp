@@ -1,9 +1,9 @@
 // The calls and errors that the legalizing passes make.
-#include "compiler/legalize/legalize.hpp"
+#include "compiler/legalize/passes.hpp"
 #include "compiler/passes/math.hpp"
 #include "compiler/source_location.hpp"
 
-namespace kiln::compiler::source {
+namespace kiln::compiler {
 
 using namespace llvm;
 
@@ -53,4 +53,4 @@ Error refusal(const Instruction& where, const Twine& why) {
   return createStringError((frame != nullptr ? describe(*frame) + ": " : "") + why);
 }
 
-}  // namespace kiln::compiler::source
+}  // namespace kiln::compiler

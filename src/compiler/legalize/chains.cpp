@@ -4,9 +4,9 @@
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/IntrinsicInst.h>
 
-#include "compiler/legalize/legalize.hpp"
+#include "compiler/legalize/passes.hpp"
 
-namespace kiln::compiler::source {
+namespace kiln::compiler {
 
 using namespace llvm;
 
@@ -32,4 +32,4 @@ void cut_chains(Function& function) {
   }
 }
 
-}  // namespace kiln::compiler::source
+}  // namespace kiln::compiler

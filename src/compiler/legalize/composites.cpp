@@ -3,10 +3,10 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
-#include "compiler/legalize/legalize.hpp"
-#include "compiler/targets/rewrite.hpp"
+#include "compiler/legalize/passes.hpp"
+#include "compiler/rewrite.hpp"
 
-namespace kiln::compiler::source {
+namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
@@ -171,4 +171,4 @@ void split_aggregates(Function& function) {
   }
 }
 
-}  // namespace kiln::compiler::source
+}  // namespace kiln::compiler

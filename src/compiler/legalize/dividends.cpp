@@ -1,10 +1,10 @@
 // Apple's compiler takes a constant dividend through a `float`, in which the last 128 values below 2^32 round
 // up and overflow: 4294967294u % 3 gives 4294967295 (HigherOrderCO/Bend issue 824). Such a dividend has the
 // divisor taken off first, after which it is no constant.
-#include "compiler/legalize/legalize.hpp"
-#include "compiler/targets/rewrite.hpp"
+#include "compiler/legalize/passes.hpp"
+#include "compiler/rewrite.hpp"
 
-namespace kiln::compiler::source {
+namespace kiln::compiler {
 
 using namespace llvm;
 
@@ -38,4 +38,4 @@ void hide_large_dividends(Function& function) {
   }
 }
 
-}  // namespace kiln::compiler::source
+}  // namespace kiln::compiler

@@ -1,9 +1,9 @@
-// Replaces arithmetic on the floating-point types that a dialect lacks: 16-bit floats compute in `float`, and
+// Replaces arithmetic on the floating-point types that a target lacks: 16-bit floats compute in `float`, and
 // `double` in the library of soft_float.cpp.
-#include "compiler/legalize/legalize.hpp"
-#include "compiler/targets/rewrite.hpp"
+#include "compiler/legalize/passes.hpp"
+#include "compiler/rewrite.hpp"
 
-namespace kiln::compiler::source {
+namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
@@ -108,4 +108,4 @@ void soften_floats(Function& function, bool soft_double) {
   if (soft_double) soften(function, is_double, compute_in_software);
 }
 
-}  // namespace kiln::compiler::source
+}  // namespace kiln::compiler

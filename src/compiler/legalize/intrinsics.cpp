@@ -5,10 +5,10 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/IntegerDivision.h>
 
-#include "compiler/legalize/legalize.hpp"
-#include "compiler/targets/rewrite.hpp"
+#include "compiler/legalize/passes.hpp"
+#include "compiler/rewrite.hpp"
 
-namespace kiln::compiler::source {
+namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
@@ -280,4 +280,4 @@ void expand_intrinsics(Function& function) {
   }
 }
 
-}  // namespace kiln::compiler::source
+}  // namespace kiln::compiler

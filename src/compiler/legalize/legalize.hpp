@@ -1,76 +1,27 @@
-// The passes that reduce a kernel to what source text can say, in the order in which they run.
-// What a pass cannot handle it leaves alone, and the printer then refuses it.
+// Reduces a portable kernel to what a target without generic pointers can express: MSL, OpenCL C or SPIR-V.
 #pragma once
 
-#include <llvm/ADT/SmallVectorExtras.h>
-#include <llvm/ADT/Twine.h>
-#include <llvm/IR/IRBuilder.h>
+#include <cstdint>
+
 #include <llvm/Support/Error.h>
 
-#include "compiler/targets/source/dialect.hpp"
+#include "compiler/legalize/profile.hpp"
+#include "compiler/lowering.hpp"
 
-namespace kiln::compiler::source {
+namespace kiln::compiler {
 
-/// Turns `kiln_stop` into a return. Where that would leave others waiting at a barrier, the item skips ahead
-/// to a point that the whole group passes, and all return from there. Requires simplified loops and no
-/// switch.
-void lower_stops(llvm::Function& function);
+/// The arrays that stand for the argument block and for the local memory that is sized at launch.
+inline constexpr llvm::StringLiteral arguments_name = "kiln.arguments";
+inline constexpr llvm::StringLiteral dynamic_local_name = "kiln.dynamic_local";
 
-/// Gives each item its own copy of the constants that hold pointers, which have no value until it runs.
-void copy_pointer_tables(llvm::Function& kernel);
-/// Makes loads and stores of memcpy, memmove and memset.
-void expand_memory_intrinsics(llvm::Function& function);
-/// Leaves no vector but in instructions that `scalarizer` takes apart.
-void expand_vector_operations(llvm::Function& function);
-/// Hides a value now and then in chains like `x = min(x + step, limit)`.
-void cut_chains(llvm::Function& function);
-/// Leaves no unsigned 32-bit division whose dividend may be a constant near 2^32.
-void hide_large_dividends(llvm::Function& function);
-/// Leaves no intrinsic. Those on floats become math calls.
-void expand_intrinsics(llvm::Function& function);
-/// Leaves only calls to the library and to functions that take and give scalars. Math that the dialect lacks
-/// gets bodies, which need the passes above in their turn.
-llvm::Error resolve_math(llvm::Module& module, const Dialect& dialect);
-/// Leaves no aggregate but the result of a `cmpxchg`.
-void split_aggregates(llvm::Function& function);
+/// Comes first. Lowers the primitives that are the same on all such targets, and does what needs the alias
+/// facts and hints that they cannot express.
+void prepare_to_legalize(const Kernel& kernel, unsigned subgroup_width);
 
-// The rest require address spaces.
+/// Runs the passes of passes.hpp. An error is the reason to refuse the kernel.
+llvm::Error legalize(llvm::Module& module, const Profile& profile);
 
-/// Leaves only calls to relaxed atomics on whole words, and to fences.
-llvm::Error lower_atomics(llvm::Function& function, const Dialect& dialect);
-/// Leaves only naturally aligned accesses of 1, 2, 4 or 8 bytes, and none of a pointer.
-void split_accesses(llvm::Function& function);
-/// Leaves no integer of more than 64 bits.
-void split_wide_integers(llvm::Function& function);
-/// Makes integer code of operations on 16-bit floats, and on `double` if asked. Such values are still moved
-/// about, and printed as their bits; no pass that combines instructions may follow.
-void soften_floats(llvm::Function& function, bool soft_double);
-/// Regroups the vectors that `load-store-vectorizer` made so that they have 2 or 4 elements.
-void limit_vector_accesses(llvm::Function& function);
-/// Leaves only addresses that are a pointer plus a number of bytes.
-void flatten_addresses(llvm::Function& function);
+/// The memory that each item of a legalized kernel takes for its variables.
+std::uint64_t private_bytes(const llvm::Module& module);
 
-// Shared by the passes.
-
-/// Whether it does more with a `double` than move it.
-bool computes_with_double(const llvm::Function& function);
-
-enum class Effects : bool { none, any };
-
-/// Calls a function of the dialect's library. The declaration's name gains a dot and a suffix for the types.
-llvm::CallInst* call_library(llvm::IRBuilderBase& builder, const llvm::Twine& name, llvm::Type* result,
-                             llvm::ArrayRef<llvm::Value*> arguments, Effects effects = Effects::none);
-/// The name of what `call` calls, without that suffix.
-llvm::StringRef callee_name(const llvm::CallInst& call);
-
-/// Calls a math function by the C name of its `double` form.
-llvm::Value* call_math(llvm::IRBuilderBase& builder, llvm::StringRef name, llvm::Type* result,
-                       llvm::ArrayRef<llvm::Value*> arguments);
-
-/// The bits of a float as an integer; an integer stays as it is.
-llvm::Value* bits_of(llvm::IRBuilderBase& builder, llvm::Value* value);
-
-/// An error that says `why`, after the source line of `where` if that is known.
-llvm::Error refusal(const llvm::Instruction& where, const llvm::Twine& why);
-
-}  // namespace kiln::compiler::source
+}  // namespace kiln::compiler

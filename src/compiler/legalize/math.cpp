@@ -1,26 +1,26 @@
-// Finds each math function in the dialect's library, or else links a body for it.
+// Finds each math function in the target's library, or else links a body for it.
 #include "compiler/passes/math.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 
-#include "compiler/legalize/legalize.hpp"
+#include "compiler/legalize/passes.hpp"
 #include "compiler/optimize.hpp"
-#include "compiler/targets/gpu/link_math.hpp"
+#include "compiler/passes/link_math.hpp"
 
-namespace kiln::compiler::source {
+namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
 
 /// Returns whether any function is not in the library.
-bool rename_to_library(Module& module, const Dialect& dialect) {
+bool rename_to_library(Module& module, const Profile& profile) {
   bool missing = false;
   for (Function& function : module) {
     StringRef name = function.getName();
     if (function.use_empty() || !name.consume_front(math_prefix)) continue;
-    const bool is_soft = dialect.soft_double && function.getArg(0)->getType()->isDoubleTy();
+    const bool is_soft = profile.soft_double && function.getArg(0)->getType()->isDoubleTy();
     const std::string in_library = ((is_soft ? StringRef(soft_double_prefix) : "kiln_") + name).str();
-    if (dialect.library->defines(in_library)) {
+    if (profile.provides(in_library)) {
       function.setName(in_library);
     } else {
       missing = true;
@@ -43,11 +43,10 @@ std::string readable_name(StringRef name, unsigned serial) {
 
 }  // namespace
 
-Error resolve_math(Module& module, const Dialect& dialect) {
-  if (!rename_to_library(module, dialect)) return Error::success();
+Error resolve_math(Module& module, const Profile& profile) {
+  if (!rename_to_library(module, profile)) return Error::success();
   run_passes(module, "strip-dead-prototypes");
-  // This build of libclc is the one that uses no processor's own instructions.
-  if (const std::string problem = link_math(module, "nvptx64--.bc"); !problem.empty())
+  if (const std::string problem = link_math(module, Libclc::portable); !problem.empty())
     return createStringError(problem);
   unsigned serial = 0;
   for (Function& function : module) {
@@ -60,4 +59,4 @@ Error resolve_math(Module& module, const Dialect& dialect) {
   return Error::success();
 }
 
-}  // namespace kiln::compiler::source
+}  // namespace kiln::compiler

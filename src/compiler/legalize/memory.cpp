@@ -6,11 +6,11 @@
 #include <llvm/Support/KnownBits.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "compiler/legalize/legalize.hpp"
-#include "compiler/targets/address_spaces.hpp"
-#include "compiler/targets/rewrite.hpp"
+#include "compiler/legalize/address_spaces.hpp"
+#include "compiler/legalize/passes.hpp"
+#include "compiler/rewrite.hpp"
 
-namespace kiln::compiler::source {
+namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
@@ -229,4 +229,4 @@ void flatten_addresses(Function& function) {
   }
 }
 
-}  // namespace kiln::compiler::source
+}  // namespace kiln::compiler

@@ -11,11 +11,11 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "compiler/legalize/legalize.hpp"
+#include "compiler/legalize/passes.hpp"
 #include "compiler/primitives.hpp"
-#include "compiler/targets/rewrite.hpp"
+#include "compiler/rewrite.hpp"
 
-namespace kiln::compiler::source {
+namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
@@ -185,4 +185,4 @@ void lower_stops(Function& function) {
   }
 }
 
-}  // namespace kiln::compiler::source
+}  // namespace kiln::compiler

@@ -1,10 +1,10 @@
 // Splits integers of 65 to 128 bits into two words. The unused top bits of the high word are kept zero.
 #include <llvm/ADT/PostOrderIterator.h>
 
-#include "compiler/legalize/legalize.hpp"
-#include "compiler/targets/rewrite.hpp"
+#include "compiler/legalize/passes.hpp"
+#include "compiler/rewrite.hpp"
 
-namespace kiln::compiler::source {
+namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
@@ -156,4 +156,4 @@ void split_wide_integers(Function& function) {
   splitter.connect_phis();
 }
 
-}  // namespace kiln::compiler::source
+}  // namespace kiln::compiler

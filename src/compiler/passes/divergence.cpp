@@ -8,8 +8,8 @@
 
 #include "compiler/passes/exceptions.hpp"
 #include "compiler/primitives.hpp"
+#include "compiler/rewrite.hpp"
 #include "compiler/source_location.hpp"
-#include "compiler/targets/rewrite.hpp"
 #include "compiler/uniformity.hpp"
 
 namespace kiln::compiler {

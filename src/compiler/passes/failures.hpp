@@ -2,16 +2,11 @@
 // `detail::Failure` and calls `kiln_stop`, and that strings are replaced by their text ids.
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <string>
-
 #include <llvm/IR/Function.h>
 
-namespace kiln::compiler {
+#include "compiler/lowering.hpp"
 
-/// The strings that a kernel refers to, by text id.
-using Texts = std::map<std::uint64_t, std::string>;
+namespace kiln::compiler {
 
 /// Whether `value` is a string literal, or a choice among some.
 bool is_literal(const llvm::Value& value);

@@ -240,4 +240,9 @@ void Reporter::report(const Problem& problem) {
       DiagnosticInfoUnsupported(function, message, DebugLoc(frame != nullptr ? frame : location)));
 }
 
+void Reporter::report(Error error, LLVMContext& context) {
+  const std::string message = "kiln: " + toString(std::move(error));
+  if (reported_.insert(message).second) context.emitError(message);
+}
+
 }  // namespace kiln::compiler

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <llvm/IR/Function.h>
+#include <llvm/Support/Error.h>
 
 namespace kiln::compiler {
 
@@ -21,6 +22,8 @@ std::vector<Problem> validate(const llvm::Function& kernel);
 class Reporter {
  public:
   void report(const Problem& problem);
+  /// For a fault in the options or the tools, which every kernel meets.
+  void report(llvm::Error error, llvm::LLVMContext& context);
 
  private:
   std::set<std::string> reported_;

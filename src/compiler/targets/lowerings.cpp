@@ -1,22 +1,36 @@
 #include "compiler/targets/lowerings.hpp"
 
-#include "compiler/targets/amdgcn/amdgcn.hpp"
-#include "compiler/targets/check/check.hpp"
-#include "compiler/targets/cpu/cpu.hpp"
-#include "compiler/targets/ptx/ptx.hpp"
-#include "compiler/targets/source/source.hpp"
-#include "compiler/targets/spirv/spirv.hpp"
-
 namespace kiln::compiler {
+namespace {
 
-llvm::ArrayRef<Lowering> lowerings() {
-  static const std::vector<Lowering> table = {
-      {Target::cpu, "cpu", "ll", lower_for_cpu},          {Target::check, "check", "ll", lower_for_check},
-      {Target::cuda, "cuda", "ptx", lower_for_cuda},      {Target::metal, "metal", "metal", lower_for_metal},
-      {Target::opencl, "opencl", "cl", lower_for_opencl}, {Target::hip, "hip", "hsaco", lower_for_hip},
-      {Target::spirv, "spirv", "spv", lower_for_spirv},
-  };
-  return table;
+struct Row {
+  Target target;
+  llvm::StringLiteral name;
+  const Lowering* lowering;
+};
+
+constexpr Row table[] = {
+#define KILN_DETAIL_TARGET(name, value, choice) {Target::name, #name, &name##_lowering},
+#include "kiln/detail/abi/targets.def"
+#undef KILN_DETAIL_TARGET
+};
+
+const Row& row_of(Target target) {
+  return *llvm::find_if(table, [&](const Row& row) { return row.target == target; });
+}
+
+}  // namespace
+
+const Lowering& lowering_for(Target target) { return *row_of(target).lowering; }
+
+llvm::StringRef name_of(Target target) { return row_of(target).name; }
+
+llvm::SmallVector<Target> targets_in(std::uint32_t sum) {
+  llvm::SmallVector<Target> targets;
+  for (const Row& row : table) {
+    if ((sum & bit(row.target)) != 0) targets.push_back(row.target);
+  }
+  return targets;
 }
 
 }  // namespace kiln::compiler

@@ -1,5 +1,6 @@
-// RUN: %x86-cxx -DKILN_TARGETS=1 -O1 -S -emit-llvm %s -o - | FileCheck %s
-// RUN: %arm-cxx -DKILN_TARGETS=1 -O0 -S -emit-llvm %s -o - | FileCheck %s
+// With debug information or a sanitizer, the image joins the program as IR.
+// RUN: %x86-cxx -DKILN_TARGETS=1 -O1 -g -S -emit-llvm %s -o - | FileCheck %s
+// RUN: %arm-cxx -DKILN_TARGETS=1 -O0 -fsanitize=address -S -emit-llvm %s -o - | FileCheck %s
 #include "bare.hpp"
 
 // CHECK: c"{{.*}}bare.hpp:{{[0-9]+}}: index out of bounds\00"

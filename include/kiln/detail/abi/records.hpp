@@ -30,13 +30,9 @@ inline constexpr std::size_t dynamic_local_alignment = 64;
 
 /// What an image was lowered for. A set of targets is the sum of their values.
 enum class Target : std::uint32_t {
-  cpu = 1,
-  cuda = 2,
-  metal = 4,
-  hip = 8,
-  opencl = 16,
-  spirv = 32,
-  check = 64,
+#define KILN_DETAIL_TARGET(name, value, choice) name = (value),
+#include "kiln/detail/abi/targets.def"
+#undef KILN_DETAIL_TARGET
 };
 
 constexpr std::uint32_t bit(Target target) { return static_cast<std::uint32_t>(target); }

@@ -1,5 +1,4 @@
-#include "compiler/targets/amdgcn/amdgcn.hpp"
-
+// Lowers a kernel to one code object for each AMD chip that the options name.
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/InstIterator.h>
@@ -9,13 +8,14 @@
 
 #include "compiler/clone.hpp"
 #include "compiler/optimize.hpp"
+#include "compiler/passes/link_math.hpp"
 #include "compiler/passes/local_memory.hpp"
 #include "compiler/targets/amdgcn/chips.hpp"
 #include "compiler/targets/amdgcn/link.hpp"
 #include "compiler/targets/amdgcn/primitives.hpp"
 #include "compiler/targets/amdgcn/reload.hpp"
-#include "compiler/targets/gpu/link_math.hpp"
 #include "compiler/targets/gpu/retarget.hpp"
+#include "compiler/targets/lowerings.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -119,12 +119,12 @@ std::string generate_object(Function& entry, TargetMachine& machine) {
 }
 
 /// Leaves a relocatable object, or a refusal, in the image.
-LoweredImage compile(Kernel& kernel, const Chip& chip) {
+LoweredImage compile(Kernel& kernel, const Chip& chip, const Options& options) {
   Module& module = *kernel.module;
   LoweredImage image;
   image.architecture = chip.name;
 
-  amdgcn::select_atomics(kernel.entry());
+  amdgcn::select_atomics(kernel.entry(), options.hip_device_atomics);
   amdgcn::select_math(kernel.entry());
   amdgcn::lower_primitives(kernel, chip.lanes);
   // The branches for other subgroup widths go, and their local memory with them.
@@ -140,7 +140,7 @@ LoweredImage compile(Kernel& kernel, const Chip& chip) {
   place_local_memory(module, LOCAL_ADDRESS);
   Function& entry = add_launch_state(kernel, CONSTANT_ADDRESS, GLOBAL_ADDRESS, amdgcn::hardware_group_id);
   make_entry_point(entry, kernel);
-  image.refusal = link_math(module, "amdgcn-amd-amdhsa.bc");
+  image.refusal = link_math(module, Libclc::amdgcn);
   if (!image.refusal.empty()) return image;
   place_constants(module);
   for (Function& function : module) place_allocas(function);
@@ -152,33 +152,21 @@ LoweredImage compile(Kernel& kernel, const Chip& chip) {
   return image;
 }
 
-Expected<std::vector<LoweredImage>> lower_for_chips(Kernel& kernel) {
-  Expected<std::vector<Chip>> chips = amdgcn::requested_chips();
+Expected<std::vector<LoweredImage>> lower_for_hip(Kernel kernel, const Options& options) {
+  Expected<std::vector<Chip>> chips = amdgcn::find_chips(options.hip_chips);
   if (!chips) return chips.takeError();
   const std::unique_ptr<Module> portable = std::move(kernel.module);
   std::vector<LoweredImage> images;
   for (const Chip& chip : *chips) {
     kernel.module = isolate(*portable->getFunction(kernel.symbol), kernel.symbol);
-    LoweredImage& image = images.emplace_back(compile(kernel, chip));
-    if (image.code.empty()) continue;
-    if (Error error = amdgcn::link_code_object(image.code).moveInto(image.code)) return error;
+    images.push_back(compile(kernel, chip, options));
   }
   return images;
 }
 
 }  // namespace
 
-std::vector<LoweredImage> lower_for_hip(Kernel kernel) {
-  LLVMContext& context = kernel.module->getContext();
-  // The causes are the same for every kernel, so one report is enough.
-  static bool has_failed = false;
-  std::vector<LoweredImage> images;
-  if (has_failed) return images;
-  if (Error error = lower_for_chips(kernel).moveInto(images)) {
-    has_failed = true;
-    context.emitError("kiln: " + toString(std::move(error)));
-  }
-  return images;
-}
+const Lowering hip_lowering = {
+    .extension = "hsaco", .lower = lower_for_hip, .link = amdgcn::link_code_object};
 
 }  // namespace kiln::compiler

@@ -2,7 +2,6 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/MC/MCSubtargetInfo.h>
-#include <llvm/Support/CommandLine.h>
 #include <llvm/TargetParser/TargetParser.h>
 
 #include "compiler/optimize.hpp"
@@ -11,10 +10,6 @@ namespace kiln::compiler::amdgcn {
 namespace {
 
 using namespace llvm;
-
-cl::opt<std::string> chip_names("kiln-hip-arch",
-                                cl::desc("The AMD chips to compile for, with commas between"),
-                                cl::init("gfx90a,gfx942,gfx1100"));
 
 constexpr unsigned oldest_generation = 9;
 constexpr unsigned first_narrow_generation = 10;
@@ -47,10 +42,10 @@ Expected<Chip> find_chip(StringRef name) {
 
 }  // namespace
 
-Expected<std::vector<Chip>> requested_chips() {
+Expected<std::vector<Chip>> find_chips(StringRef list) {
   std::vector<Chip> chips;
   SmallVector<StringRef> names;
-  StringRef(chip_names).split(names, ',');
+  list.split(names, ',');
   for (const StringRef name : names) {
     if (any_of(chips, [&](const Chip& chip) { return chip.name == name; })) continue;
     Expected<Chip> chip = find_chip(name);

@@ -19,7 +19,7 @@ struct Chip {
   std::uint32_t local_bytes;
 };
 
-/// The chips that -kiln-hip-arch names, each once.
-llvm::Expected<std::vector<Chip>> requested_chips();
+/// The chips in a list of names with commas between, each once.
+llvm::Expected<std::vector<Chip>> find_chips(llvm::StringRef list);
 
 }  // namespace kiln::compiler::amdgcn

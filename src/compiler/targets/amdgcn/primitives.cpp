@@ -6,7 +6,6 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/MDBuilder.h>
-#include <llvm/Support/CommandLine.h>
 
 #include "compiler/passes/math.hpp"
 #include "compiler/primitives.hpp"
@@ -15,10 +14,6 @@ namespace kiln::compiler::amdgcn {
 namespace {
 
 using namespace llvm;
-
-// Some chips silently drop these operations on unified and pinned memory, so by default they are loops.
-cl::opt<bool> device_atomics("kiln-hip-device-atomics",
-                             cl::desc("Promise that atomics below system scope touch only device memory"));
 
 /// Where code object version 5 keeps the group's size, as three 16-bit words after the kernel's arguments.
 constexpr unsigned hidden_group_size_offset = 12;
@@ -126,7 +121,7 @@ Value* hardware_group_id(IRBuilderBase& builder, unsigned dimension) {
   return builder.CreateIntrinsic(ids[dimension], {});
 }
 
-void select_atomics(Function& entry) {
+void select_atomics(Function& entry, bool device_atomics) {
   LLVMContext& context = entry.getContext();
   for (Instruction& instruction : instructions(entry)) {
     const std::optional<SyncScope::ID> scope = getAtomicSyncScopeID(&instruction);

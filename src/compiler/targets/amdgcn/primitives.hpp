@@ -12,8 +12,8 @@ void lower_primitives(const Kernel& kernel, unsigned lanes);
 
 llvm::Value* hardware_group_id(llvm::IRBuilderBase& builder, unsigned dimension);
 
-/// Gives scopes their AMD names, and says what memory atomics may assume.
-void select_atomics(llvm::Function& entry);
+/// Gives scopes their AMD names, and says what memory atomics may assume: see `Options::hip_device_atomics`.
+void select_atomics(llvm::Function& entry, bool device_atomics);
 
 /// Uses the math functions that LLVM builds from the hardware's own, where they are accurate enough.
 void select_math(llvm::Function& entry);

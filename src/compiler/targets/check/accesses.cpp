@@ -10,10 +10,10 @@
 
 #include "compiler/passes/atomic_scopes.hpp"
 #include "compiler/primitives.hpp"
+#include "compiler/rewrite.hpp"
 #include "compiler/source_location.hpp"
 #include "compiler/targets/check/divisions.hpp"
 #include "compiler/targets/check/stack.hpp"
-#include "compiler/targets/rewrite.hpp"
 #include "kiln/detail/abi/check.hpp"
 
 namespace kiln::compiler {

@@ -1,9 +1,11 @@
-#include "compiler/targets/check/check.hpp"
-
+// The `check` image: the kernel as one host function that runs one item and calls the runtime's primitives.
+// It starts from a form of its own, because simplifying merges, moves and invents accesses.
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/ReplaceConstant.h>
 
-#include "compiler/legalize/legalize.hpp"
+#include "compiler/legalize/passes.hpp"
+#include "compiler/passes/flatten.hpp"
 #include "compiler/passes/local_memory.hpp"
 #include "compiler/passes/math.hpp"
 #include "compiler/primitives.hpp"
@@ -11,7 +13,8 @@
 #include "compiler/targets/check/accesses.hpp"
 #include "compiler/targets/check/divisions.hpp"
 #include "compiler/targets/check/stack.hpp"
-#include "compiler/targets/source/source.hpp"
+#include "compiler/targets/check/variables.hpp"
+#include "compiler/targets/lowerings.hpp"
 #include "kiln/detail/abi/check.hpp"
 
 namespace kiln::compiler {
@@ -71,10 +74,32 @@ void call_the_host(Function& entry) {
   entry.setUWTableKind(UWTableKind::Default);
 }
 
-}  // namespace
+void flatten_as_written(Module& module, ArrayRef<Function*> entries, const Module& host) {
+  preserve_accesses(module);
+  if (describes_variables(host)) pin_variables(module);
+  flatten(module, entries);
+  unpin_variables(module);
+}
 
-void instrument_for_check(Function& kernel, const Function& simplified, Texts& texts) {
-  if (!source::soft_double_allowed() && source::computes_with_double(simplified)) {
+/// Gives `kernel` the sanitizers and frame pointers that the program is being built with.
+void inherit_host_attributes(Function& kernel, const Function& host_entry) {
+  for (const Attribute::AttrKind sanitizer : {Attribute::SanitizeAddress, Attribute::SanitizeThread,
+                                              Attribute::SanitizeMemory, Attribute::SanitizeHWAddress}) {
+    if (host_entry.hasFnAttribute(sanitizer)) {
+      kernel.addFnAttr(sanitizer);
+    }
+  }
+  if (host_entry.hasFnAttribute("frame-pointer")) {
+    kernel.addFnAttr(host_entry.getFnAttribute("frame-pointer"));
+  }
+}
+
+/// Has each index, access, division, failure, barrier and subgroup operation give the runtime its source
+/// line.
+void instrument(Kernel& whole, const OwnForm::Context& context, Texts& texts) {
+  Function& kernel = whole.entry();
+  // Whether it needs `double` is up to the form that GPUs get.
+  if (!context.options.soft_double && computes_with_double(context.simplified.entry())) {
     kernel.addFnAttr(native_double_attribute);
   }
   guard_stack(kernel);
@@ -82,9 +107,14 @@ void instrument_for_check(Function& kernel, const Function& simplified, Texts& t
   check_accesses(kernel, texts);
   name_failures(kernel, texts);
   name_collectives(*kernel.getParent(), texts);
+  inherit_host_attributes(kernel, context.host_entry);
+  // The image takes over the entry's debug information, which it cannot if another kernel has the same entry.
+  if (!emits_debug_info(*context.host_entry.getParent()) || context.host_entry.getNumUses() > 1) {
+    StripDebugInfo(*whole.module);
+  }
 }
 
-std::vector<LoweredImage> lower_for_check(Kernel kernel) {
+Expected<std::vector<LoweredImage>> lower_for_check(Kernel kernel, const Options& /*options*/) {
   Function& entry = kernel.entry();
   std::vector<LoweredImage> images(1);
   images[0].local_bytes = local_memory_bytes(*kernel.module);
@@ -106,16 +136,14 @@ std::vector<LoweredImage> lower_for_check(Kernel kernel) {
   return images;
 }
 
-void inherit_host_attributes(Function& kernel, const Function& host_entry) {
-  for (const Attribute::AttrKind sanitizer : {Attribute::SanitizeAddress, Attribute::SanitizeThread,
-                                              Attribute::SanitizeMemory, Attribute::SanitizeHWAddress}) {
-    if (host_entry.hasFnAttribute(sanitizer)) {
-      kernel.addFnAttr(sanitizer);
-    }
-  }
-  if (host_entry.hasFnAttribute("frame-pointer")) {
-    kernel.addFnAttr(host_entry.getFnAttribute("frame-pointer"));
-  }
-}
+constexpr OwnForm as_written = {.flatten = flatten_as_written, .finish = instrument};
+
+}  // namespace
+
+const Lowering check_lowering = {.extension = "check.ll",
+                                 .lower = lower_for_check,
+                                 .runs_on_host = true,
+                                 .notices_divergence = true,
+                                 .own_form = &as_written};
 
 }  // namespace kiln::compiler

@@ -3,7 +3,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/passes/exceptions.hpp"
-#include "compiler/targets/rewrite.hpp"
+#include "compiler/rewrite.hpp"
 
 namespace kiln::compiler {
 namespace {

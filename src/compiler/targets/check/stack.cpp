@@ -6,8 +6,8 @@
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "compiler/passes/exceptions.hpp"
+#include "compiler/rewrite.hpp"
 #include "compiler/source_location.hpp"
-#include "compiler/targets/rewrite.hpp"
 #include "kiln/detail/abi/check.hpp"
 
 namespace kiln::compiler {

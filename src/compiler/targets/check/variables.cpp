@@ -4,8 +4,8 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
 
+#include "compiler/rewrite.hpp"
 #include "compiler/source_location.hpp"
-#include "compiler/targets/rewrite.hpp"
 
 namespace kiln::compiler {
 namespace {

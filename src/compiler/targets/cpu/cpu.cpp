@@ -1,6 +1,5 @@
-// The pipeline of the CPU lowering. All that can be is done once, before the instruction sets part.
-#include "compiler/targets/cpu/cpu.hpp"
-
+// The CPU lowering: a kernel becomes vectorized loops over its items, once for each instruction set. All that
+// can be is done once, before the instruction sets part.
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -20,6 +19,7 @@
 #include "compiler/targets/cpu/regions.hpp"
 #include "compiler/targets/cpu/span.hpp"
 #include "compiler/targets/cpu/workarounds.hpp"
+#include "compiler/targets/lowerings.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -236,9 +236,9 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
   return image;
 }
 
-}  // namespace
-
-std::vector<LoweredImage> lower_for_cpu(Kernel kernel) {
+/// Each image's function is a `CpuImage` (see kiln/detail/abi/cpu.hpp). One of the images runs on any
+/// processor of the module's triple.
+Expected<std::vector<LoweredImage>> lower_for_cpu(Kernel kernel, const Options& /*options*/) {
   const Triple triple = kernel.module->getTargetTriple();
   const ArrayRef<InstructionSet> sets = sets_to_compile(kernel);
   std::vector<LoweredImage> images;
@@ -263,5 +263,10 @@ std::vector<LoweredImage> lower_for_cpu(Kernel kernel) {
   std::ranges::reverse(images);
   return images;
 }
+
+}  // namespace
+
+const Lowering cpu_lowering = {
+    .extension = "ll", .lower = lower_for_cpu, .runs_on_host = true, .notices_divergence = true};
 
 }  // namespace kiln::compiler

@@ -9,8 +9,8 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include "compiler/optimize.hpp"
+#include "compiler/passes/batch.hpp"
 #include "compiler/primitives.hpp"
-#include "compiler/targets/gpu/batch.hpp"
 
 namespace kiln::compiler {
 namespace {

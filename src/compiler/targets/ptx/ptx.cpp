@@ -1,21 +1,20 @@
-#include "compiler/targets/ptx/ptx.hpp"
-
+// PTX for NVIDIA GPUs, through LLVM's NVPTX back end.
 #include <array>
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/MC/MCSubtargetInfo.h>
-#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "compiler/optimize.hpp"
+#include "compiler/passes/link_math.hpp"
 #include "compiler/passes/local_memory.hpp"
 #include "compiler/passes/math.hpp"
 #include "compiler/primitives.hpp"
-#include "compiler/targets/gpu/link_math.hpp"
 #include "compiler/targets/gpu/retarget.hpp"
+#include "compiler/targets/lowerings.hpp"
 #include "compiler/targets/ptx/atomics.hpp"
 
 namespace kiln::compiler {
@@ -24,17 +23,13 @@ namespace {
 using namespace llvm;
 using namespace llvm::NVPTXAS;
 
-// The driver compiles PTX for any later GPU. Volta is the first with a memory model, and with lanes that make
-// progress independently.
-cl::opt<std::string> architecture("kiln-cuda-arch", cl::desc("The oldest NVIDIA GPU to run on"),
-                                  cl::init("sm_70"));
 constexpr unsigned oldest_architecture = 70;
 
 constexpr StringLiteral triple = "nvptx64-nvidia-cuda";
 constexpr unsigned warp_lanes = 32;
 constexpr std::uint32_t max_static_local_bytes = 48 * 1024;
 
-TargetMachine* nvptx_machine() {
+TargetMachine* nvptx_machine(StringRef architecture) {
   unsigned number = 0;
   StringRef name = architecture;
   TargetMachine* oldest = target_machine(triple, "sm_70", "+ptx70");
@@ -173,18 +168,16 @@ void forget_argument_invariance(Function& entry) {
   }
 }
 
-}  // namespace
-
-std::vector<LoweredImage> lower_for_cuda(Kernel kernel) {
+Expected<std::vector<LoweredImage>> lower_for_cuda(Kernel kernel, const Options& options) {
   Module& module = *kernel.module;
-  TargetMachine* machine = nvptx_machine();
+  TargetMachine* machine = nvptx_machine(options.cuda_architecture);
   if (machine == nullptr) {
-    module.getContext().emitError("kiln: '" + architecture + "' is not an NVIDIA architecture from sm_70 on");
-    return {};
+    return createStringError("'" + options.cuda_architecture +
+                             "' is not an NVIDIA architecture from sm_70 on");
   }
   std::vector<LoweredImage> images(1);
   LoweredImage& image = images.front();
-  image.architecture = architecture;
+  image.architecture = options.cuda_architecture;
 
   fold_calls(module, Primitive::subgroup_width, warp_lanes);
   lower_position(kernel);
@@ -205,7 +198,7 @@ std::vector<LoweredImage> lower_for_cuda(Kernel kernel) {
   mark_global_pointers(kernel.entry(), ADDRESS_SPACE_GLOBAL);
   Function& entry = add_launch_state(kernel, ADDRESS_SPACE_GENERIC, ADDRESS_SPACE_GLOBAL, hardware_group_id);
   make_entry_point(entry, kernel);
-  image.refusal = link_math(module, "nvptx64--.bc");
+  image.refusal = link_math(module, Libclc::portable);
   if (image.refusal.empty()) {
     optimize_for_gpu(entry, *machine);
     forget_argument_invariance(entry);
@@ -214,5 +207,9 @@ std::vector<LoweredImage> lower_for_cuda(Kernel kernel) {
   }
   return images;
 }
+
+}  // namespace
+
+const Lowering cuda_lowering = {.extension = "ptx", .lower = lower_for_cuda};
 
 }  // namespace kiln::compiler

@@ -6,16 +6,16 @@
 
 #include <llvm/ADT/StringRef.h>
 
+#include "compiler/legalize/address_spaces.hpp"
+#include "compiler/legalize/profile.hpp"
 #include "compiler/lowering.hpp"
-#include "compiler/targets/address_spaces.hpp"
 #include "compiler/targets/source/library.hpp"
 
 namespace kiln::compiler::source {
 
 /// The patterns are for `llvm::formatv`.
 struct Dialect {
-  /// For messages.
-  llvm::StringRef name;
+  Profile profile;
   /// Opens every file.
   llvm::StringRef preamble;
   /// Keeps multiplications and additions apart.
@@ -35,12 +35,6 @@ struct Dialect {
   /// The kernel up to its first statement, which may use `arguments` and, if asked for, `dynamic_local`.
   std::string (*open_kernel)(const Kernel& kernel, bool dynamic_local);
   const Library* library;
-  bool soft_double;
-  bool has_atomics64;
-  /// Whether the text may reach Apple's compiler, which divides a constant near 2^32 wrongly.
-  bool hides_large_dividends = false;
-  /// Whether the text may reach NVIDIA's compiler, and the library has `kiln_hidden_zero`.
-  bool cuts_chains = false;
   /// Whether the paths that part after a barrier meet at a `kiln_join` before they meet any that bypass it.
   bool marks_joins = false;
 
@@ -49,15 +43,7 @@ struct Dialect {
 
 Dialect metal_dialect();
 
-/// What an OpenCL image does for itself.
-enum class Emulation : std::uint8_t {
-  nothing,
-  float64,
-  /// All that it must on Metal, so that OpenCL drivers can test that code.
-  like_metal,
-};
-
-Dialect opencl_dialect(const Kernel& kernel, Emulation emulation);
+Dialect opencl_dialect(const Kernel& kernel, bool soft_double);
 
 /// An atomic update that both languages have: LLVM's name for it, and theirs.
 struct AtomicUpdate {
@@ -89,7 +75,5 @@ inline constexpr llvm::StringLiteral exact_math =
 inline constexpr llvm::StringLiteral common_math =
     "acos acosh asin asinh atan atan2 atanh cos cosh exp exp10 exp2 fmod log log10 log2 pow sin sinh sqrt "
     "tan tanh";
-/// Those that have a quick form for fast math, which the library calls `kiln_fast_` and the name.
-inline constexpr llvm::StringLiteral quick_math = "cos exp exp10 exp2 log log10 log2 sin sqrt";
 
 }  // namespace kiln::compiler::source

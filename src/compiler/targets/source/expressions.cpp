@@ -7,7 +7,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/Support/FormatVariadic.h>
 
-#include "compiler/legalize/legalize.hpp"
+#include "compiler/legalize/passes.hpp"
 
 namespace kiln::compiler::source {
 
@@ -98,7 +98,7 @@ void Expressions::reject(const Instruction& instruction) {
 std::string Expressions::type(const Type& type) {
   if (type.isVoidTy()) return "void";
   if (type.isFloatTy()) return "float";
-  if (type.isDoubleTy() && !dialect_.soft_double) return "double";
+  if (type.isDoubleTy() && !dialect_.profile.soft_double) return "double";
   if (type.isPointerTy())
     return dialect_.space(static_cast<AddressSpace>(type.getPointerAddressSpace())).str() + " uchar*";
   if (const auto* vector = dyn_cast<FixedVectorType>(&type)) {

@@ -29,9 +29,6 @@ class Library {
   llvm::StringMap<std::string> definitions_;
 };
 
-/// Starts the names of the operations on `double` in `soft_float_source`.
-inline constexpr llvm::StringLiteral soft_double_prefix = "kiln_f64_";
-
 /// Definitions that are both MSL and OpenCL C.
 llvm::StringRef soft_float_source();
 

@@ -164,7 +164,11 @@ std::string open_kernel(const Kernel& kernel, bool dynamic_local) {
 Dialect metal_dialect() {
   static const Library library = make_library();
   return {
-      .name = "Metal",
+      .profile = {.name = "Metal",
+                  .provides = [](StringRef function) { return library.defines(function); },
+                  .soft_double = true,
+                  .has_atomics64 = false,
+                  .hides_large_dividends = true},
       .preamble = "#include <metal_stdlib>\nusing namespace metal;\n",
       // Apple's own pragma is not known to work before 3.2. Its compiler is a clang.
       .no_contraction =
@@ -181,9 +185,6 @@ Dialect metal_dialect() {
       .array_initializer = " = {}",
       .open_kernel = open_kernel,
       .library = &library,
-      .soft_double = true,
-      .has_atomics64 = false,
-      .hides_large_dividends = true,
   };
 }
 

@@ -49,7 +49,11 @@ static void kiln_leave_subgroup(void) {
 }
 
 // A launch has at most three dimensions.
+#ifdef KILN_CUT_CHAINS
 #define kiln_hidden_zero() (get_work_dim() >> 2)
+#else
+#define kiln_hidden_zero() 0u
+#endif
 
 #define kiln_popcount popcount
 
@@ -146,7 +150,7 @@ void add_atomics(Library& library, StringRef space, bool wide) {
   }
 }
 
-Library make_library(Emulation emulation) {
+Library make_library(bool soft_double) {
   Library library;
   library.add(soft_float_source());
   library.add(primitives);
@@ -165,8 +169,8 @@ Library make_library(Emulation emulation) {
                         {"$LEVEL", "cta"}});
   }
   for (const StringRef names : {exact_math, common_math, math_beyond_metal}) {
-    if (emulation != Emulation::like_metal || names != math_beyond_metal) library.add_math(names, false);
-    if (emulation == Emulation::nothing) library.add_math(names, true);
+    library.add_math(names, false);
+    if (!soft_double) library.add_math(names, true);
   }
   for (const StringRef name : split(quick_math, ' '))
     library.add("#define kiln_fast_$Ff native_$F", {{"$F", name}});
@@ -191,19 +195,21 @@ std::string open_kernel(const Kernel& kernel, bool dynamic_local) {
   return text;
 }
 
-template <Emulation emulation>
+template <bool soft_double>
 const Library& library_for() {
-  static const Library library = make_library(emulation);
+  static const Library library = make_library(soft_double);
   return library;
 }
 
 }  // namespace
 
-Dialect opencl_dialect(const Kernel& kernel, Emulation emulation) {
-  constexpr std::array libraries = {library_for<Emulation::nothing>, library_for<Emulation::float64>,
-                                    library_for<Emulation::like_metal>};
+Dialect opencl_dialect(const Kernel& kernel, bool soft_double) {
+  const Library& library = soft_double ? library_for<true>() : library_for<false>();
   return {
-      .name = emulation == Emulation::like_metal ? "OpenCL, limited like Metal," : "OpenCL",
+      .profile = {.name = "OpenCL",
+                  .provides = [&library](StringRef function) { return library.defines(function); },
+                  .soft_double = soft_double,
+                  .cuts_chains = true},
       .preamble = preamble,
       .no_contraction = "#pragma OPENCL FP_CONTRACT OFF\n",
       .spaces = {"private", "global", "constant", "local",
@@ -214,9 +220,7 @@ Dialect opencl_dialect(const Kernel& kernel, Emulation emulation) {
       .loop = "for (;;)",
       .array_initializer = "",
       .open_kernel = open_kernel,
-      .library = &libraries[static_cast<unsigned>(emulation)](),
-      .soft_double = emulation != Emulation::nothing,
-      .has_atomics64 = emulation != Emulation::like_metal,
+      .library = &library,
       .marks_joins = true,
   };
 }

@@ -9,7 +9,8 @@
 #include <llvm/Support/FormatVariadic.h>
 
 #include "compiler/legalize/legalize.hpp"
-#include "compiler/targets/rewrite.hpp"
+#include "compiler/legalize/passes.hpp"
+#include "compiler/rewrite.hpp"
 #include "compiler/targets/source/statements.hpp"
 
 namespace kiln::compiler::source {
@@ -76,7 +77,7 @@ class Printer {
     } else {
       out << "'" << instruction.getOpcodeName() << "' on " << *instruction.getOperand(0)->getType();
     }
-    return refusal(instruction, dialect_.name + " cannot express " + text);
+    return refusal(instruction, dialect_.profile.name + " cannot express " + text);
   }
 
   /// Declares whole words, which narrow atomics rely on, and from now on writes `storage` as their address.

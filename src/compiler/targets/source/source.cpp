@@ -1,135 +1,33 @@
-// The way from a portable kernel to source text: optimize, legalize, print.
-#include "compiler/targets/source/source.hpp"
-
-#include <cstddef>
-
-#include <llvm/Support/CommandLine.h>
+// The lowerings that emit source text for a driver to compile. kiln/detail/abi/source.hpp says how it is
+// called.
+#include "kiln/detail/abi/source.hpp"
 
 #include "compiler/clone.hpp"
 #include "compiler/legalize/legalize.hpp"
-#include "compiler/optimize.hpp"
-#include "compiler/primitives.hpp"
-#include "compiler/targets/gpu/batch.hpp"
+#include "compiler/legalize/passes.hpp"
+#include "compiler/passes/features.hpp"
+#include "compiler/targets/lowerings.hpp"
 #include "compiler/targets/source/printer.hpp"
-#include "kiln/detail/abi/source.hpp"
 
 namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
 using namespace source;
-using detail::LaunchState;
 namespace source_abi = detail::source_abi;
 
-cl::opt<bool> no_soft_double("kiln-no-soft-double", cl::desc("Never do double in software"));
-cl::opt<bool> opencl_as_metal("kiln-opencl-as-metal", cl::desc("Emulate in OpenCL all that Metal lacks"));
-
-constexpr StringLiteral simple_control_flow =
-    "function(lower-switch,unreachableblockelim,fix-irreducible,loop-simplify)";
-
-GlobalVariable* declare_bytes(Module& module, StringRef name, std::uint64_t bytes, Align alignment) {
-  auto* array = new GlobalVariable(module, ArrayType::get(Type::getInt8Ty(module.getContext()), bytes), false,
-                                   GlobalValue::ExternalLinkage, nullptr, name);
-  array->setAlignment(alignment);
-  return array;
-}
-
-/// Implements the primitives that no dialect needs to know. The others keep their names, which the library
-/// defines.
-void lower_primitives(const Kernel& kernel) {
-  Module& module = *kernel.module;
-  GlobalVariable* block =
-      declare_bytes(module, arguments_name, source_abi::block_bytes(kernel.argument_bytes), Align(8));
-  block->setConstant(true);
-  kernel.entry().getArg(0)->replaceAllUsesWith(block);
-  const auto load_state = [&](IRBuilder<>& builder, const CallInst& call, std::uint64_t offset) {
-    offset += source_abi::launch_state_offset(kernel.argument_bytes);
-    return builder.CreateLoad(call.getType(), builder.CreatePtrAdd(block, builder.getInt64(offset)));
-  };
-  replace_calls(module, Primitive::status, [&](IRBuilder<>& builder, CallInst& call) {
-    return load_state(builder, call, offsetof(LaunchState, status));
-  });
-  replace_calls(module, Primitive::label, [&](IRBuilder<>& builder, CallInst& call) {
-    return load_state(builder, call, offsetof(LaunchState, label));
-  });
-  replace_calls(module, Primitive::group_id, [&](IRBuilder<>& builder, CallInst& call) {
-    Value* first =
-        load_state(builder, call, offsetof(LaunchState, first_group) + dimension_of(call) * sizeof(Index));
-    return builder.CreateAdd(
-        first, call_library(builder, "kiln_hardware_group_id", call.getType(), call.getArgOperand(0)));
-  });
-  GlobalVariable* dynamic_local = declare_bytes(module, dynamic_local_name, 0, Align(16));
-  replace_calls(module, Primitive::dynamic_local, [&](IRBuilder<>&, CallInst&) { return dynamic_local; });
-}
-
-/// Lets neighbouring elements of a tile be read together.
-void align_local_memory(Module& module) {
-  constexpr Align widest_access = Align::Constant<16>();
-  for (GlobalVariable& array : make_filter_range(module.globals(), is_local_memory)) {
-    if (isAligned(widest_access, array.getValueType()->getArrayNumElements())) {
-      array.setAlignment(std::max(array.getAlign().valueOrOne(), widest_access));
-    }
-  }
-}
-
-void fold_subgroups(Module& module, unsigned width) {
-  fold_calls(module, Primitive::subgroup_width, width);
-  if (width == 1) {
-    erase_calls(module, Primitive::subgroup_barrier);
-    erase_calls(module, Primitive::subgroup_shuffle);
-    replace_calls(module, Primitive::subgroup_ballot, [](IRBuilder<>& builder, CallInst& call) {
-      return builder.CreateZExt(call.getArgOperand(0), call.getType());
-    });
-  }
-}
-
-auto definitions(Module& module) {
-  return make_filter_range(module, [](const Function& function) { return !function.isDeclaration(); });
-}
-
-void expand_operations(Module& module, const Dialect& dialect, Optimizer& optimizer) {
-  for (Function& function : definitions(module)) expand_vector_operations(function);
-  optimizer.run(module, "function(scalarizer<load-store>)");
-  for (Function& function : definitions(module)) {
-    expand_memory_intrinsics(function);
-    if (dialect.cuts_chains) cut_chains(function);
-    if (dialect.hides_large_dividends) hide_large_dividends(function);
-    expand_intrinsics(function);
-    split_aggregates(function);
-  }
-  optimizer.run(module, "function(adce)");
-}
-
-AddressSpace space_of_variable(const GlobalVariable& variable) {
-  if (variable.getName() == arguments_name) return AddressSpace::arguments;
-  return variable.hasInitializer() ? AddressSpace::constant : AddressSpace::local;
-}
-
 LoweredImage emit(const Kernel& kernel, const Dialect& dialect, std::string_view architecture) {
-  Error error = legalize(*kernel.module, dialect);
+  Error error = legalize(*kernel.module, dialect.profile);
   Expected<LoweredImage> printed = error ? std::move(error) : print_kernel(kernel, dialect);
   LoweredImage image;
   if (printed) {
     image = std::move(*printed);
+    image.item_bytes = private_bytes(*kernel.module);
   } else {
     image.refusal = toString(printed.takeError());
   }
   image.architecture = architecture;
   return image;
-}
-
-void forbid_soft_double(const Kernel& kernel) {
-  if (no_soft_double && computes_with_double(kernel.entry())) {
-    kernel.module->getContext().emitError(
-        "kiln: the kernel " + kernel.symbol +
-        " computes with double, which Metal does in software and -kiln-no-soft-double forbids; use float");
-  }
-}
-
-bool has_subgroups(Module& module) {
-  constexpr std::array operations = {Primitive::subgroup_width, Primitive::subgroup_barrier,
-                                     Primitive::subgroup_shuffle, Primitive::subgroup_ballot};
-  return any_of(operations, [&](Primitive operation) { return !calls_to(module, operation).empty(); });
 }
 
 /// Runs `lower` on the kernel, and then puts back its module as it was.
@@ -139,92 +37,43 @@ void on_copy(Kernel& kernel, function_ref<void()> lower) {
   kernel.module = std::move(copy);
 }
 
-}  // namespace
-
-void source::optimize(const Kernel& kernel, unsigned subgroup_width) {
-  Module& module = *kernel.module;
-  align_local_memory(module);
-  fold_subgroups(module, subgroup_width);
-  fold_calls(module, Primitive::exact_groups, 0);
-  if (kernel.whole_groups && kernel.group_size[0] != 0) {
-    replace_calls(module, Primitive::local_size, [&](IRBuilder<>& builder, CallInst& call) {
-      return builder.getInt32(kernel.group_size[dimension_of(call)]);
-    });
+Expected<std::vector<LoweredImage>> lower_for_metal(Kernel kernel, const Options& options) {
+  prepare_to_legalize(kernel, source_abi::metal_subgroup_width);
+  if (!options.soft_double && computes_with_double(kernel.entry())) {
+    return createStringError("the kernel " + kernel.symbol +
+                             " computes with double, which Metal does in software and --kiln-no-soft-double "
+                             "forbids; use float");
   }
-  Optimizer optimizer(module);
-  batch_independent_iterations(kernel.entry(), optimizer);
-  lower_primitives(kernel);
-  optimizer.run(module,
-                "function(instsimplify,simplifycfg,loop-mssa(licm,loop-rotate,licm),"
-                "loop(loop-deletion,loop-unroll-full),sroa<modify-cfg>,early-cse<memssa>,"
-                "instcombine<no-verify-fixpoint>,simplifycfg,memcpyopt,dse)");
-  clean_up(module);
-  sink_batched_stores(kernel.entry(), optimizer);
-  copy_pointer_tables(kernel.entry());
-  optimizer.run(module, simple_control_flow);
-  lower_stops(kernel.entry());
-}
-
-Error source::legalize(Module& module, const Dialect& dialect) {
-  Optimizer optimizer(module);
-  // The bodies that one round links may call for more.
-  for (std::size_t known = 0; known != static_cast<std::size_t>(range_size(definitions(module)));) {
-    known = range_size(definitions(module));
-    expand_operations(module, dialect, optimizer);
-    if (Error error = resolve_math(module, dialect)) return error;
-  }
-  infer_address_spaces(module, space_of_variable);
-  for (Function& function : definitions(module)) {
-    if (Error error = lower_atomics(function, dialect)) return error;
-    // Updates such as a float minimum have brought intrinsics back.
-    expand_intrinsics(function);
-    split_aggregates(function);
-    split_accesses(function);
-    split_wide_integers(function);
-    soften_floats(function, dialect.soft_double);
-  }
-  if (Error error = resolve_math(module, dialect)) return error;
-  optimizer.run(module, "function(early-cse,adce,load-store-vectorizer)");
-  for (Function& function : definitions(module)) limit_vector_accesses(function);
-  optimizer.run(module, "function(instsimplify)");
-  optimizer.run(module, simple_control_flow);
-  for (Function& function : definitions(module)) flatten_addresses(function);
-  optimizer.run(module, "function(dce)");
-  return Error::success();
-}
-
-bool source::soft_double_allowed() { return !no_soft_double; }
-
-std::vector<LoweredImage> lower_for_metal(Kernel kernel) {
-  optimize(kernel, source_abi::metal_subgroup_width);
-  forbid_soft_double(kernel);
   std::vector<LoweredImage> images;
   images.push_back(emit(kernel, metal_dialect(), source_abi::msl_3_0));
   return images;
 }
 
-std::vector<LoweredImage> lower_for_opencl(Kernel kernel) {
+/// Gives further images to a kernel that computes with `double` or has subgroups, for devices with and
+/// without.
+Expected<std::vector<LoweredImage>> lower_for_opencl(Kernel kernel, const Options& options) {
   std::vector<LoweredImage> images;
-  const auto add = [&](std::string_view architecture, Emulation emulation) {
-    Dialect dialect = opencl_dialect(kernel, opencl_as_metal ? Emulation::like_metal : emulation);
-    dialect.cuts_chains = true;
-    images.push_back(emit(kernel, dialect, architecture));
+  const auto add = [&](std::string_view architecture, bool soft_double) {
+    images.push_back(emit(kernel, opencl_dialect(kernel, soft_double), architecture));
   };
-  if (has_subgroups(*kernel.module)) {
+  if ((find_features(kernel.entry()) & bit(detail::Feature::subgroups)) != 0) {
     on_copy(kernel, [&] {
-      optimize(kernel, source_abi::ptx_subgroup_width);
-      add(source_abi::opencl_ptx, Emulation::nothing);
+      prepare_to_legalize(kernel, source_abi::ptx_subgroup_width);
+      add(source_abi::opencl_ptx, /*soft_double=*/false);
     });
   }
-  optimize(kernel, 1);
-  if (opencl_as_metal) {
-    forbid_soft_double(kernel);
-  } else if (computes_with_double(kernel.entry())) {
-    on_copy(kernel, [&] { add(source_abi::opencl_fp64, Emulation::nothing); });
-    if (no_soft_double) return images;
+  prepare_to_legalize(kernel, 1);
+  if (computes_with_double(kernel.entry())) {
+    on_copy(kernel, [&] { add(source_abi::opencl_fp64, /*soft_double=*/false); });
+    if (!options.soft_double) return images;
   }
-  add(source_abi::opencl, Emulation::float64);
+  add(source_abi::opencl, /*soft_double=*/true);
   return images;
 }
+
+}  // namespace
+
+const Lowering metal_lowering = {.extension = "metal", .lower = lower_for_metal};
+const Lowering opencl_lowering = {.extension = "cl", .lower = lower_for_opencl};
 
 }  // namespace kiln::compiler

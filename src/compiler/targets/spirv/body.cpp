@@ -7,8 +7,9 @@
 #include <llvm/IR/InstVisitor.h>
 #include <llvm/IR/NoFolder.h>
 
-#include "compiler/legalize/legalize.hpp"
+#include "compiler/legalize/passes.hpp"
 #include "compiler/targets/spirv/builtins.hpp"
+#include "kiln/detail/abi/spirv.hpp"
 
 namespace kiln::compiler::spirv {
 namespace {
@@ -138,12 +139,15 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
   }
 
   // The vectorizer of Intel's CPU runtime gives all lanes one address for a private array, unless it seems to
-  // depend on the item: seed 7427 in tests/fuzz/kept.cpp.
+  // depend on the item: seed 7427 in tests/fuzz/kept.cpp. Other drivers leave the constant 0, and fold all
+  // this away.
   Value* visitPtrToIntInst(PtrToIntInst& cast) {
     if (!isa<AllocaInst>(getUnderlyingObject(cast.getPointerOperand()))) return visitCastInst(cast);
     Value* item =
         call_builtin(builder_, {"kiln_local_id", builder_.getInt64Ty(), {builder_.getInt32(0)}, false});
-    Value* zero = builder_.CreateLShr(item, 16);
+    Value* is_needed = specialization_constant(builder_, detail::spirv_abi::private_addresses_vary);
+    Value* zero =
+        builder_.CreateMul(builder_.CreateLShr(item, 16), builder_.CreateZExt(is_needed, item->getType()));
     Value* address = builder_.CreatePtrToInt(builder_.CreatePtrAdd(value(cast.getPointerOperand()), zero),
                                              builder_.getInt64Ty());
     return wrap(resize(address, arithmetic_type(cast), false), cast);
@@ -186,7 +190,7 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
       copy->setCallingConv(CallingConv::SPIR_FUNC);
       return copy;
     }
-    const StringRef name = source::callee_name(call);
+    const StringRef name = callee_name(call);
     if (name == group_shape_name) return mapping_.group_shape;
     return call_builtin(builder_,
                         {name, type(call), arguments, isa<FPMathOperator>(call) && call.hasApproxFunc()});
@@ -197,7 +201,7 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
     const auto* call = dyn_cast<CallInst>(&instruction);
     const std::string what = call != nullptr ? "a call to " + call->getCalledOperand()->getName().str()
                                              : "this '" + std::string(instruction.getOpcodeName()) + "'";
-    return source::refusal(instruction, "SPIR-V cannot express " + what);
+    return refusal(instruction, "SPIR-V cannot express " + what);
   }
 
   bool is_known(const Instruction& instruction) const {

@@ -7,7 +7,7 @@
 #include <llvm/IR/Function.h>
 #include <llvm/Support/Error.h>
 
-#include "compiler/targets/address_spaces.hpp"
+#include "compiler/legalize/address_spaces.hpp"
 
 namespace kiln::compiler::spirv {
 

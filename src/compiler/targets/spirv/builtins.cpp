@@ -7,8 +7,9 @@
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/IR/Module.h>
 
-#include "compiler/targets/address_spaces.hpp"
-#include "compiler/targets/source/dialect.hpp"
+#include "compiler/legalize/address_spaces.hpp"
+#include "compiler/legalize/profile.hpp"
+#include "compiler/targets/spirv/soft_float.hpp"
 #include "kiln/detail/abi/spirv.hpp"
 
 namespace kiln::compiler::spirv {
@@ -26,6 +27,15 @@ enum class Order : std::uint8_t {
   sequential = 16
 };
 constexpr unsigned local_and_global_memory = 0x300;
+
+/// The functions of the OpenCL.std instruction set that are accurate enough, which the gamma functions are
+/// not.
+constexpr StringLiteral standard_math =
+    "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 exp2 expm1 fabs "
+    "floor "
+    "fma fmax fmin fmod hypot ilogb ldexp log log10 log1p log2 logb nextafter pow remainder rint round sin "
+    "sinh "
+    "sqrt tan tanh trunc";
 
 Value* constant(IRBuilderBase& builder, Scope scope) {
   return builder.getInt32(static_cast<unsigned>(scope));
@@ -100,25 +110,29 @@ Value* fence(IRBuilderBase& builder, StringRef name, const LibraryCall& call) {
               {constant(builder, reach == "group" ? Scope::group : Scope::device), constant(builder, order)});
 }
 
+StringRef atomic_operation(StringRef name) {
+  // The space and the width end the name.
+  return StringSwitch<StringRef>(name.rsplit('_').first.rsplit('_').first)
+      .Case("load", "Load")
+      .Case("store", "Store")
+      .Case("compare_exchange", "CompareExchange")
+      .Case("xchg", "Exchange")
+      .Case("add", "IAdd")
+      .Case("sub", "ISub")
+      .Case("and", "And")
+      .Case("or", "Or")
+      .Case("xor", "Xor")
+      .Case("min", "SMin")
+      .Case("max", "SMax")
+      .Case("umin", "UMin")
+      .Case("umax", "UMax")
+      .Case("fadd", "FAddEXT")
+      .Default("");
+}
+
 Value* atomic(IRBuilderBase& builder, StringRef name, const LibraryCall& call) {
   if (!name.consume_front("atomic_")) return nullptr;
-  // The space and the width end the name.
-  const StringRef operation = StringSwitch<StringRef>(name.rsplit('_').first.rsplit('_').first)
-                                  .Case("load", "Load")
-                                  .Case("store", "Store")
-                                  .Case("compare_exchange", "CompareExchange")
-                                  .Case("xchg", "Exchange")
-                                  .Case("add", "IAdd")
-                                  .Case("sub", "ISub")
-                                  .Case("and", "And")
-                                  .Case("or", "Or")
-                                  .Case("xor", "Xor")
-                                  .Case("min", "SMin")
-                                  .Case("max", "SMax")
-                                  .Case("umin", "UMin")
-                                  .Case("umax", "UMax")
-                                  .Case("fadd", "FAddEXT")
-                                  .Default("");
+  const StringRef operation = atomic_operation(name);
   if (operation.empty()) return nullptr;
   Value* address = call.arguments.front();
   const Scope scope = space_of(*address) == AddressSpace::local ? Scope::group : Scope::device;
@@ -136,11 +150,31 @@ Value* math(IRBuilderBase& builder, StringRef name, const LibraryCall& call) {
   if (call.arguments.empty() || !call.arguments.front()->getType()->isFloatingPointTy()) return nullptr;
   const bool on_float = call.arguments.front()->getType()->isFloatTy();
   if (on_float) name.consume_back("f");
-  const bool quick = on_float && call.approximate && is_contained(split(source::quick_math, ' '), name);
+  const bool quick = on_float && call.approximate && is_contained(split(quick_math, ' '), name);
   return emit(builder, (quick ? "__spirv_ocl_native_" : "__spirv_ocl_") + name, call.result, call.arguments);
 }
 
 }  // namespace
+
+Profile profile(LLVMContext& context, bool soft_double) {
+  const auto provides = [&context, soft_double](StringRef name) {
+    if (name.starts_with(soft_double_prefix)) return has_soft_float(context, name);
+    if (!name.consume_front("kiln_")) return false;
+    if (name.consume_front("atomic_")) {
+      return !atomic_operation(name).empty() && (!name.starts_with("fadd") || name.contains("_global_"));
+    }
+    const auto is_standard = [](StringRef function) {
+      return is_contained(split(standard_math, ' '), function);
+    };
+    return is_standard(name) ? !soft_double : name.consume_back("f") && is_standard(name);
+  };
+  return {.name = "SPIR-V", .provides = provides, .soft_double = soft_double};
+}
+
+Value* specialization_constant(IRBuilderBase& builder, std::uint32_t id) {
+  return emit(builder, "__spirv_SpecConstant", builder.getInt32Ty(),
+              {builder.getInt32(id), builder.getInt32(0)});
+}
 
 Value* call_builtin(IRBuilderBase& builder, const LibraryCall& call) {
   StringRef name = call.name;

@@ -5,8 +5,8 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/ReplaceConstant.h>
 
-#include "compiler/targets/address_spaces.hpp"
-#include "compiler/targets/source/printer.hpp"
+#include "compiler/legalize/address_spaces.hpp"
+#include "compiler/legalize/legalize.hpp"
 #include "compiler/targets/spirv/body.hpp"
 #include "kiln/detail/abi/source.hpp"
 #include "kiln/detail/abi/spirv.hpp"
@@ -84,7 +84,7 @@ class ModuleTranslator {
   }
 
   Function& declare_entry() {
-    const GlobalVariable* dynamic_local = kernel_.module->getNamedGlobal(source::dynamic_local_name);
+    const GlobalVariable* dynamic_local = kernel_.module->getNamedGlobal(dynamic_local_name);
     SmallVector<Type*> parameters = {pointer_to(mapping_.argument_space)};
     if (options_.flat_groups || (dynamic_local != nullptr && !dynamic_local->use_empty())) {
       parameters.push_back(pointer_to(AddressSpace::local));
@@ -118,8 +118,8 @@ class ModuleTranslator {
 
   void define(GlobalVariable& variable, Function& entry) {
     Value*& copy = mapping_.values[&variable];
-    if (variable.getName() == source::arguments_name || variable.getName() == source::dynamic_local_name) {
-      copy = entry.getArg(variable.getName() == source::arguments_name ? 0 : 1);
+    if (variable.getName() == arguments_name || variable.getName() == dynamic_local_name) {
+      copy = entry.getArg(variable.getName() == arguments_name ? 0 : 1);
       return;
     }
     const bool is_table = variable.hasInitializer();

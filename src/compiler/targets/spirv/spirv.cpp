@@ -1,13 +1,12 @@
-// SPIR-V has the limits of OpenCL C, so the way to it starts with that language's legalizer.
-#include "compiler/targets/spirv/spirv.hpp"
-
+// SPIR-V for OpenCL drivers, through LLVM's back end. kiln/detail/abi/spirv.hpp says how it is called.
 #include <array>
 
 #include "compiler/clone.hpp"
 #include "compiler/legalize/legalize.hpp"
+#include "compiler/legalize/passes.hpp"
 #include "compiler/passes/features.hpp"
 #include "compiler/primitives.hpp"
-#include "compiler/targets/source/source.hpp"
+#include "compiler/targets/lowerings.hpp"
 #include "compiler/targets/spirv/builtins.hpp"
 #include "compiler/targets/spirv/generate.hpp"
 #include "compiler/targets/spirv/module.hpp"
@@ -18,7 +17,6 @@ namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
-using source::Emulation;
 namespace spirv_abi = detail::spirv_abi;
 
 bool lanes_cooperate(Module& module) {
@@ -38,7 +36,7 @@ void flatten_groups(const Kernel& kernel) {
   const auto size = [&](IRBuilder<>& builder, unsigned dimension) -> Value* {
     if (kernel.whole_groups && kernel.group_size[0] != 0)
       return builder.getInt32(kernel.group_size[dimension]);
-    Value* shape = source::call_library(builder, spirv::group_shape_name, builder.getInt32Ty(), {});
+    Value* shape = call_library(builder, spirv::group_shape_name, builder.getInt32Ty(), {});
     Value* field = builder.CreateLShr(shape, std::uint64_t{dimension} * spirv_abi::shape_bits);
     return builder.CreateAdd(builder.CreateAnd(field, (1U << spirv_abi::shape_bits) - 1),
                              builder.getInt32(1));
@@ -55,11 +53,12 @@ void flatten_groups(const Kernel& kernel) {
 }
 
 Error build(const Kernel& kernel, const spirv::Options& options, LoweredImage& image) {
-  const Emulation emulation = options.soft_double ? Emulation::float64 : Emulation::nothing;
-  if (Error error = source::legalize(*kernel.module, source::opencl_dialect(kernel, emulation))) return error;
+  const Profile profile = spirv::profile(kernel.module->getContext(), options.soft_double);
+  if (Error error = legalize(*kernel.module, profile)) return error;
   spirv::link_soft_float(*kernel.module);
   Expected<spirv::Translation> translation = spirv::translate(kernel, options);
   if (!translation) return translation.takeError();
+  image.item_bytes = private_bytes(*kernel.module);
   image.local_bytes = translation->local_bytes;
   return spirv::generate(*translation->module).moveInto(image.code);
 }
@@ -75,36 +74,40 @@ LoweredImage emit(const Kernel& kernel, int width, const spirv::Options& options
 }
 
 /// `width` is as in `spirv_abi::Architecture`.
-void add_images(Kernel& kernel, int width, std::vector<LoweredImage>& images) {
+void add_images(Kernel& kernel, int width, bool allows_soft_double, std::vector<LoweredImage>& images) {
   spirv::Options options{.subgroups = width > 1 && lanes_cooperate(*kernel.module)};
   options.flat_groups = options.subgroups && has_several_dimensions(kernel);
   if (options.flat_groups) flatten_groups(kernel);
-  source::optimize(kernel, std::max(width, 1));
+  prepare_to_legalize(kernel, std::max(width, 1));
 
-  if (source::computes_with_double(kernel.entry())) {
+  if (computes_with_double(kernel.entry())) {
     std::unique_ptr<Module> copy = isolate(kernel.entry(), kernel.symbol);
     images.push_back(emit(kernel, width, options));
     // The devices without subgroups are processors, which all have double.
-    if (width == 1 || !source::soft_double_allowed()) return;
+    if (width == 1 || !allows_soft_double) return;
     kernel.module = std::move(copy);
   }
   options.soft_double = true;
   images.push_back(emit(kernel, width, options));
 }
 
-}  // namespace
-
-std::vector<LoweredImage> lower_for_spirv(Kernel kernel) {
+/// Gives further images to a kernel that computes with `double` or has subgroups, for devices with and
+/// without.
+Expected<std::vector<LoweredImage>> lower_for_spirv(Kernel kernel, const Options& options) {
   std::vector<LoweredImage> images;
   if ((find_features(kernel.entry()) & bit(detail::Feature::subgroups)) == 0) {
-    add_images(kernel, 0, images);
+    add_images(kernel, 0, options.soft_double, images);
     return images;
   }
   std::unique_ptr<Module> copy = isolate(kernel.entry(), kernel.symbol);
-  add_images(kernel, spirv_abi::subgroup_width, images);
+  add_images(kernel, spirv_abi::subgroup_width, options.soft_double, images);
   kernel.module = std::move(copy);
-  add_images(kernel, 1, images);
+  add_images(kernel, 1, options.soft_double, images);
   return images;
 }
+
+}  // namespace
+
+const Lowering spirv_lowering = {.extension = "spv", .lower = lower_for_spirv};
 
 }  // namespace kiln::compiler

@@ -94,6 +94,11 @@ constexpr Row table[] = {
     // Remedy: from Volta on, a kernel is built again with fewer registers when it is given a larger group.
     // Test: conformance.opencl.
     {.quirk = Quirk::understates_group_limit, .driver = Driver::nvidia},
+
+    // Defect: the compiler's time grows steeply with the length of a chain of integer minima and maxima.
+    // Remedy: every few links, the value is combined with a zero that it cannot see through.
+    // Test: tests/compiler/source/chains.cpp.
+    {.quirk = Quirk::stalls_on_clamp_chains, .driver = Driver::nvidia, .macro = "KILN_CUT_CHAINS"},
 };
 
 Driver driver_of(cl_device_id device) {

@@ -23,6 +23,7 @@ enum class Quirk : std::uint8_t {
   concurrent_allocations_fail,
   reads_resident_list_late,
   understates_group_limit,
+  stalls_on_clamp_chains,
 };
 
 /// The quirks of one device.

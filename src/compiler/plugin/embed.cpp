@@ -1,9 +1,11 @@
-#include "compiler/embed.hpp"
+#include "compiler/plugin/embed.hpp"
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/IRBuilder.h>
 
 #include "compiler/clone.hpp"
+#include "compiler/targets/host_code.hpp"
+#include "compiler/targets/lowerings.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -56,12 +58,6 @@ class Records {
   IRBuilder<> builder_;
 };
 
-Function& external_definition(Module& module) {
-  return *find_if(module, [](const Function& function) {
-    return !function.isDeclaration() && !function.hasLocalLinkage();
-  });
-}
-
 }  // namespace
 
 void Embedder::embed(const Descriptor& descriptor, CompiledKernel kernel) {
@@ -69,15 +65,17 @@ void Embedder::embed(const Descriptor& descriptor, CompiledKernel kernel) {
   SmallVector<Constant*> images;
   for (auto& [target, dense, image] : kernel.images) {
     const bool refused = !image.refusal.empty();
+    const bool is_function = !refused && lowering_for(target).runs_on_host;
     Constant* code = records.null();
     if (!refused) {
-      code = image.host_module ? declare_host_code(*descriptor.global, std::move(image.host_module))
-                               : records.bytes(image.code);
+      code = is_function ? declare_host_code(*descriptor.global, kernel.symbol, image)
+                         : records.bytes(image.code);
     }
-    images.push_back(Records::record(
-        {records.u32(bit(target)), records.u32(dense ? 1 : 0), records.string(image.architecture), code,
-         records.u64(image.code.size()), refused ? records.string(image.refusal) : records.null(),
-         records.u32(image.local_bytes), records.u32(image.item_bytes)}));
+    images.push_back(Records::record({records.u32(bit(target)), records.u32(dense ? 1 : 0),
+                                      records.string(image.architecture), code,
+                                      records.u64(is_function ? 0 : image.code.size()),
+                                      refused ? records.string(image.refusal) : records.null(),
+                                      records.u32(image.local_bytes), records.u32(image.item_bytes)}));
   }
   SmallVector<Constant*> pointer_slots;
   for (const auto& [offset, uses] : kernel.pointer_slots) {
@@ -103,14 +101,16 @@ void Embedder::embed(const Descriptor& descriptor, CompiledKernel kernel) {
                        })));
 }
 
-Constant* Embedder::declare_host_code(GlobalVariable& descriptor, std::unique_ptr<Module> module) {
-  const Function& definition = external_definition(*module);
-  Function* placeholder =
-      Function::Create(definition.getFunctionType(), GlobalValue::ExternalLinkage,
-                       definition.getName() + "." + Twine(host_code_.size()), descriptor.getParent());
+Constant* Embedder::declare_host_code(GlobalVariable& descriptor, const std::string& symbol,
+                                      LoweredImage& image) {
+  const std::string name = image.architecture.empty() ? symbol : symbol + "." + image.architecture;
+  Function* placeholder = Function::Create(FunctionType::get(Type::getVoidTy(descriptor.getContext()), false),
+                                           GlobalValue::ExternalLinkage,
+                                           name + "." + Twine(host_code_.size()), descriptor.getParent());
   host_code_.push_back({.placeholder = placeholder->getName().str(),
                         .comdat = descriptor.hasComdat() ? descriptor.getComdat()->getName().str() : "",
-                        .module = std::move(module)});
+                        .assembly = std::move(image.code),
+                        .module = std::move(image.host_module)});
   return placeholder;
 }
 
@@ -121,7 +121,8 @@ bool Embedder::link_host_code(Module& host) {
     if (placeholder == nullptr || placeholder->use_empty()) {
       continue;
     }
-    Function& function = Cloner(host).clone(external_definition(*code.module));
+    Function& function = code.module ? Cloner(host).clone(external_definition(*code.module))
+                                     : define_from_assembly(host, code.assembly);
     if (!code.comdat.empty()) {
       function.setComdat(host.getOrInsertComdat(code.comdat));
     }

@@ -1,4 +1,4 @@
-#include "compiler/variants.hpp"
+#include "compiler/plugin/variants.hpp"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>

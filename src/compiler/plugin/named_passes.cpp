@@ -1,10 +1,10 @@
-#include "compiler/named_passes.hpp"
+#include "compiler/plugin/named_passes.hpp"
 
 #include <llvm/ADT/StringMap.h>
 
 #include "compiler/bitcode.hpp"
 #include "compiler/clone.hpp"
-#include "compiler/module_pass.hpp"
+#include "compiler/job.hpp"
 #include "compiler/passes/alias_hints.hpp"
 #include "compiler/passes/atomic_scopes.hpp"
 #include "compiler/passes/exceptions.hpp"
@@ -20,6 +20,8 @@
 #include "compiler/passes/slots.hpp"
 #include "compiler/passes/strip_host.hpp"
 #include "compiler/passes/validate.hpp"
+#include "compiler/plugin/module_pass.hpp"
+#include "compiler/plugin/settings.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/targets/lowerings.hpp"
 
@@ -109,8 +111,16 @@ Kernel portable_kernel(Function& entry) {
   return kernel;
 }
 
-void print_images(Function& entry, const Lowering& lowering) {
-  for (const LoweredImage& image : lowering.lower(portable_kernel(entry))) {
+void print_images(Function& entry, Target target) {
+  Options options = options_for(*entry.getParent());
+  options.host_ir = true;
+  Cache none;
+  Expected<std::vector<LoweredImage>> images = compile({portable_kernel(entry), options, target}, none);
+  if (!images) {
+    Reporter().report(images.takeError(), entry.getContext());
+    return;
+  }
+  for (const LoweredImage& image : *images) {
     outs() << "; image: " << image.architecture << ", local bytes: " << image.local_bytes
            << ", item bytes: " << image.item_bytes << "\n";
     if (!image.refusal.empty()) {
@@ -144,10 +154,8 @@ StringMap<Step> steps() {
       {"failures", print_failures},
       {"features", print_features},
   };
-  for (const Lowering& lowering : lowerings()) {
-    steps[("lower-" + lowering.name).str()] = [&lowering](Function& kernel) {
-      print_images(kernel, lowering);
-    };
+  for (const Target target : targets_in(~0U)) {
+    steps[("lower-" + name_of(target)).str()] = [target](Function& kernel) { print_images(kernel, target); };
   }
   return steps;
 }
@@ -161,7 +169,7 @@ bool add_named_pass(StringRef name, ModulePassManager& passes,
   passes.addPass(KilnPass([step](Module& module) {
     if (Function* kernel = module.getFunction("kernel")) {
       step(*kernel);
-      release_libraries();
+      release_libraries(module.getContext());
       outs().flush();
     } else {
       module.getContext().emitError("kiln: the module has no function named 'kernel'");

@@ -2,14 +2,14 @@
 //
 // A pointer that leaves sight, into memory or an integer, is tagged with its space on the way. One that comes
 // back may be global or of any space that has left sight, so kernels that hide none pay nothing.
-#include "compiler/targets/address_spaces.hpp"
+#include "compiler/legalize/address_spaces.hpp"
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "compiler/targets/rewrite.hpp"
+#include "compiler/rewrite.hpp"
 
 namespace kiln::compiler {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/descriptor.hpp"
+#include "compiler/plugin/descriptor.hpp"
 
 #include <llvm/IR/Constants.h>
 
@@ -58,14 +58,13 @@ std::vector<Descriptor> find_descriptors(Module& host) {
       continue;  // already compiled
     }
     const auto word = [&](Field field) { return static_cast<std::uint32_t>(number(*record, field)); };
-    descriptors.push_back({.global = &global,
-                           .entry = function,
-                           .targets = word(targets),
-                           .options = word(options),
-                           .argument_bytes = word(argument_bytes),
-                           .argument_alignment = word(argument_alignment),
-                           .group_size = {word(group_x), word(group_y), word(group_z)},
-                           .whole_groups = word(whole_groups) != 0});
+    const KernelFacts facts = {.symbol = "",
+                               .argument_bytes = word(argument_bytes),
+                               .argument_alignment = word(argument_alignment),
+                               .group_size = {word(group_x), word(group_y), word(group_z)},
+                               .whole_groups = word(whole_groups) != 0,
+                               .options = word(options)};
+    descriptors.push_back({&global, {.entry = function, .targets = word(targets), .facts = facts}});
   }
   return descriptors;
 }
@@ -81,9 +80,9 @@ void complete(const Descriptor& descriptor, GlobalVariable& compiled_kernel) {
   descriptor.global->setInitializer(ConstantStruct::get(record->getType(), fields));
 
   // The `check` image inherits the entry's debug information, which two functions may not share.
-  descriptor.entry->removeDeadConstantUsers();
-  if (descriptor.entry->use_empty()) {
-    descriptor.entry->eraseFromParent();
+  descriptor.source.entry->removeDeadConstantUsers();
+  if (descriptor.source.entry->use_empty()) {
+    descriptor.source.entry->eraseFromParent();
   }
 }
 

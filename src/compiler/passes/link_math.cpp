@@ -1,4 +1,4 @@
-#include "compiler/targets/gpu/link_math.hpp"
+#include "compiler/passes/link_math.hpp"
 
 #include "compiler/bitcode.hpp"
 #include "compiler/clone.hpp"
@@ -10,6 +10,8 @@ namespace {
 using namespace llvm;
 
 #include "gpu_math_x86_64.inc"
+#include "libclc_amdgcn.inc"
+#include "libclc_portable.inc"
 
 // What math/gpu_math.cpp calls libclc's own version of a function.
 constexpr StringLiteral libclc_prefix = "kiln_libclc_";
@@ -62,16 +64,22 @@ bool is_math(const Function& function) {
 
 }  // namespace
 
-std::string link_math(Module& module, StringRef libclc_file) {
+std::string link_math(Module& module, Libclc build) {
   const SmallVector<Function*> needed(make_pointer_range(make_filter_range(module, is_math)));
   if (needed.empty()) {
     return "";
   }
-  const Module* library = libclc(module.getContext(), libclc_file);
-  if (library == nullptr) {
-    return ("it uses <cmath>, and libclc's " + libclc_file + " was not installed when it was compiled").str();
+  const bool is_portable = build == Libclc::portable;
+  const auto bytes = is_portable ? ArrayRef(libclc_portable) : ArrayRef(libclc_amdgcn);
+  if (bytes.size() == 1) {
+    module.getContext().emitError(
+        "kiln: a kernel uses <cmath> on a GPU, but this Kiln was built without libclc 22; install that and "
+        "build "
+        "Kiln again, or compile with --kiln-targets=cpu");
+    return "Kiln was built without libclc";
   }
-  MathCloner cloner(module, *library);
+  MathCloner cloner(module,
+                    embedded_library(module.getContext(), is_portable ? "libclc" : "libclc_amdgcn", bytes));
   for (Function* declaration : needed) {
     Function& definition = cloner.clone(*declaration);
     if (definition.isDeclaration()) {

@@ -1,4 +1,4 @@
-#include "compiler/targets/gpu/batch.hpp"
+#include "compiler/passes/batch.hpp"
 
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>

@@ -1,4 +1,4 @@
-#include "compiler/targets/rewrite.hpp"
+#include "compiler/rewrite.hpp"
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Dominators.h>

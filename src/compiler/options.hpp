@@ -1,0 +1,25 @@
+// The settings of a whole compile. Those of one kernel are its `KernelOption`s.
+#pragma once
+
+#include <string>
+
+namespace kiln::compiler {
+
+struct Options {
+  /// The oldest NVIDIA GPU to run on. The driver compiles PTX for any later one. Volta is the first with a
+  /// memory model, and with lanes that make progress independently.
+  std::string cuda_architecture = "sm_70";
+  /// With commas between.
+  std::string hip_chips = "gfx90a,gfx942,gfx1100";
+  /// Promises that atomics below system scope touch only device memory. Some AMD chips silently drop their
+  /// own atomic instructions on unified and pinned memory, so without it those operations are loops.
+  bool hip_device_atomics = false;
+  /// Whether devices that lack `double` do it in software.
+  bool soft_double = true;
+  /// Whether code for the host's processor stays IR, as it must for a sanitizer to see it.
+  bool host_ir = false;
+  /// Whether to keep the text of the IR, for people to read.
+  bool listings = false;
+};
+
+}  // namespace kiln::compiler
