@@ -1,5 +1,5 @@
 // Work that shares an array runs in the order of the calls on any queues, and a view ends with its array.
-#include <optional>
+#include <cstdlib>
 #include <thread>
 
 #include "harness.hpp"
@@ -23,10 +23,10 @@ int slowly_one(Index seed, int rounds) {
   return state != 0 ? 1 : 0;
 }
 
-/// Long enough for work on another queue to overtake, on the devices where it can.
-int delay() {
-  return kiln::current_device().backend() == "check" ? 1 : kiln::current_device().is_gpu() ? 50'000 : 2000;
-}
+bool is_simulated() { return std::getenv("KILN_TEST_REDUCED_SIZES") != nullptr; }
+
+/// Long enough for a GPU's other queues to overtake. `check` sees a missing wait without that.
+int delay() { return kiln::current_device().is_gpu() && !is_simulated() ? 50'000 : 1; }
 
 void add_slowly(const Queue& queue, const Array<int>& to) {
   kiln::parallel_for(
@@ -66,8 +66,7 @@ std::vector<Operation> operations() {
 }
 
 TEST_P(Order, RandomProgramsAgreeWithTheirSerialRuns) {
-  EXPECT_EQ(programs_that_differ(0, static_cast<unsigned>(scaled(20, 3)), operations()),
-            std::vector<unsigned>{});
+  EXPECT_EQ(programs_that_differ(0, is_simulated() ? 2 : 40, operations()), std::vector<unsigned>{});
 }
 
 TEST_P(LargeOrder, RandomProgramsAgreeWithTheirSerialRuns) {

@@ -142,7 +142,7 @@ class Finder {
     if (serial != Origin::no_array && pointer.has(SlotUse::writes))
       pointer.with_elements(check_not_broadcast);
     if (pointer.has(SlotUse::stored)) allocation.expose();
-    const Write write = write_through(pointer);
+    const Write write = write_through(pointer, allocation);
     if (!uses.wants(allocation, write != Write::no)) return;
     // The program holds the arrays that it passes, but a number may point into one that another thread drops.
     if (!pointer.has(SlotUse::pointer)) {
@@ -155,43 +155,37 @@ class Finder {
       pointer.with_elements([&](const detail::Elements& view) {
         if (view.element_bytes != 0) use.area = Area(view);
       });
-    } else if (add_declared(use, pointer)) {
+    } else if (add_declared(use)) {
       return;
     }
     uses.list.push_back(use);
   }
 
-  Write write_through(const Pointer& pointer) const {
+  Write write_through(const Pointer& pointer, const Allocation& allocation) const {
     if (pointer.has(SlotUse::writes)) return Write::yes;
     if (pointer.is_view() || !footprint_ || !(opaque_ || pointer.has(SlotUse::reads)))
       return pointer.has(SlotUse::may_write) ? Write::maybe : Write::no;
     // Bare pointers are an array operation's own, and it has said which of them it writes.
-    const auto* declared = footprint_.state();
-    const auto is_destination = [&](const auto& part) {
-      return part.use.may_write() && part.data == pointer.data();
+    const auto is_destination = [&](const Use& use) {
+      return use.may_write() && use.allocation->history == allocation.history;
     };
-    return declared != nullptr && std::ranges::any_of(declared->parts, is_destination) ? Write::yes
-                                                                                       : Write::no;
+    return opaque_ && std::ranges::any_of(declared_uses(), is_destination) ? Write::yes : Write::no;
   }
 
-  /// Narrows the use of a bare pointer to the elements that the operation has declared there, if any.
-  bool add_declared(const Use& whole, const Pointer& pointer) {
-    if (footprint_.state() == nullptr) return false;
+  /// Narrows the use of a bare pointer to the elements that the operation has declared in its allocation, if
+  /// any. The address cannot tell which of them it stands for, since a plan may walk an array from any
+  /// corner.
+  bool add_declared(const Use& whole) {
     const std::size_t before = uses.list.size();
-    for (const bool at_start : {true, false}) {
-      for (const auto& [data, declared] : footprint_.state()->parts) {
-        if (declared.allocation->history != whole.allocation->history ||
-            (whole.may_write() && !declared.may_write()))
-          continue;
-        const bool is_inside =
-            pointer.address() >= declared.area.begin() && pointer.address() < declared.area.end();
-        if (at_start ? data == pointer.data() : is_inside)
-          uses.list.push_back(
-              {whole.allocation, declared.area, whole.reads, whole.write, declared.unordered});
-      }
-      if (uses.list.size() > before) return true;
+    for (const Use& declared : declared_uses()) {
+      if (declared.allocation->history == whole.allocation->history && declared.write >= whole.write)
+        uses.list.push_back({whole.allocation, declared.area, whole.reads, whole.write, declared.unordered});
     }
-    return false;
+    return uses.list.size() > before;
+  }
+
+  std::span<const Use> declared_uses() const {
+    return footprint_.state() != nullptr ? footprint_.state()->uses : std::span<const Use>();
   }
 
   DeviceState& device_;

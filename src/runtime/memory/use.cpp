@@ -75,9 +75,7 @@ void detail::Footprint::add(const Buffer& buffer, const Elements& elements, bool
   if (!state_) state_ = Handle(new FootprintState);
   const Use use{&allocation, Area(elements), true, writes ? Write::yes : Write::no,
                 buffer.origin().unordered};
-  if (std::ranges::find(state_->parts, use, &FootprintState::Part::use) == state_->parts.end()) {
-    state_->parts.push_back({elements.data, use});
-  }
+  if (std::ranges::find(state_->uses, use) == state_->uses.end()) state_->uses.push_back(use);
 }
 
 }  // namespace kiln

@@ -54,11 +54,5 @@ Uses with_indirect_uses(detail::DeviceState& device, const Uses& uses);
 
 class kiln::detail::FootprintState final : public Counted {
  public:
-  struct Part {
-    /// The address of the first element, which is what kernels are given.
-    const void* data;
-    runtime::Use use;
-  };
-
-  std::vector<Part> parts;
+  std::vector<runtime::Use> uses;
 };
