@@ -1,11 +1,16 @@
 // All of Kiln.
 #pragma once
 
+// First, so that its errors come with a short chain of includes.
+#include "kiln/arrays/detail/require.hpp"
+
 // IWYU pragma: begin_exports
 #include "kiln/arrays/arithmetic.hpp"
 #include "kiln/arrays/array.hpp"
-#include "kiln/arrays/assign.hpp"
+#include "kiln/arrays/coefficient.hpp"
+#include "kiln/arrays/copy.hpp"
 #include "kiln/arrays/creation.hpp"
+#include "kiln/arrays/detail/mistakes.hpp"
 #include "kiln/arrays/gather.hpp"
 #include "kiln/arrays/histogram.hpp"
 #include "kiln/arrays/math.hpp"

@@ -1,5 +1,5 @@
 // Plans histograms.
-#include "kiln/arrays/histogram.hpp"
+#include "kiln/detail/algorithms/histogram.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -35,6 +35,14 @@ BinPlan plan_bins(const Submission& submission, const KernelInfo* kernel, Index 
   }
   plan.share = divide_up(size, plan.groups);
   return plan;
+}
+
+Buffer cleared_counts(const Submission& submission, const BinPlan& plan) {
+  const std::uint32_t zero = 0;
+  const std::size_t bytes = count_bytes(submission.operation(), Shape(plan.copies, plan.bins), sizeof zero);
+  Buffer counts = Buffer::allocate(submission.queue().device(), bytes, MemoryKind::device);
+  fill_bytes(submission.queue(), counts, 0, &zero, sizeof zero, bytes / sizeof zero);
+  return counts;
 }
 
 }  // namespace kiln::detail

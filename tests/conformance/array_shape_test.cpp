@@ -145,7 +145,7 @@ TEST_P(ArrayShape, RefusesBadRearrangements) {
   const Array<int, 2> a = counting(2, 3);
   EXPECT_TRUE(fails_with({"permute", "{1, 1}"}, [&] { return kiln::permute(a, {1, 1}); }));
   EXPECT_TRUE(fails_with({"permute", "{0, 2}", "0 to 1"}, [&] { return kiln::permute(a, {0, 2}); }));
-  EXPECT_TRUE(fails_with({"reverse", "axis -1", "rank 2"}, [&] { return kiln::reverse(a, Axis{-1}); }));
+  EXPECT_TRUE(fails_with({"reverse", "axis -3", "rank 2"}, [&] { return kiln::reverse(a, Axis{-3}); }));
   EXPECT_TRUE(fails_with({"repeat", "-2"}, [&] { return kiln::repeat(a, -2, Axis{0}); }));
   EXPECT_TRUE(fails_with({"tile", "overflows"}, [&] { return kiln::tile(a, {1, INT64_MAX}); }));
   EXPECT_TRUE(fails_with({"resize", "negative"}, [&] { return kiln::resize(a, {1, -1}); }));

@@ -33,7 +33,8 @@ auto operator/(const A& a, const B& b) {
 /// Remainders of integers, with the sign of `a`.
 template <class A, OperandWith<A> B>
 auto operator%(const A& a, const B& b) {
-  static_assert(!detail::any_inexact<A, B>, "kiln: % takes integers. For floats, write fmod(a, b)");
+  detail::Require<!detail::any_inexact<A, B>, "kiln: % takes integers. For floats, write fmod(a, b)">
+      integers;
   return detail::arithmetic<detail::Remainder>("operator%", a, b);
 }
 
@@ -113,7 +114,7 @@ auto operator-(const E& a) {
 /// Inverted bits, or the opposite of a mask.
 template <ArrayLike E>
 auto operator~(const E& a) {
-  static_assert(!detail::any_inexact<E>, "kiln: ~ takes integers or bools. Write !a or -a");
+  detail::Require<!detail::any_inexact<E>, "kiln: ~ takes integers or bools. Write !a or -a"> integers;
   return detail::express("operator~", detail::Invert{}, a);
 }
 /// Where the elements are false, or zero.

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <utility>
 
+#include "kiln/arrays/detail/layout.hpp"
+#include "kiln/arrays/detail/refused_members.hpp"
 #include "kiln/detail/expression/operand.hpp"
 #include "kiln/kernel/arguments.hpp"
 #include "kiln/kernel/view.hpp"
@@ -15,53 +16,19 @@ namespace kiln {
 template <class F, class... Parts>
 class Expression;
 
-namespace detail {
-
-#pragma GCC visibility push(default)
-
-/// Throw unless the selector lies within its axis.
-void check_selector(int axis, Index extent, Index index);
-void check_selector(int axis, Index extent, const Slice& slice);
-
-/// Replaces an extent of -1 in `to`, and finds strides that give the same elements in the same order.
-void reshape_strides(std::span<const Index> from, std::span<const Index> from_strides, std::span<Index> to,
-                     std::span<Index> to_strides);
-
-/// The strides that stretch `from` to the shape `to`. Throws if it does not broadcast to that.
-void broadcast_strides(const char* operation, std::span<const Index> from,
-                       std::span<const Index> from_strides, std::span<const Index> to,
-                       std::span<Index> to_strides);
-
-/// Reorders both lists. Throws unless `order` names each axis once.
-void permute_axes(const char* operation, std::span<const Index> order, std::span<Index> shape,
-                  std::span<Index> strides);
-
-/// Recounts a layout in elements of another size. Throws if the last axis or the address does not allow it.
-void reinterpret_layout(const void* data, std::size_t from_bytes, std::size_t to_bytes, std::size_t alignment,
-                        std::span<Index> shape, std::span<Index> strides);
-
-/// The offset of an element. Throws if it is outside the shape.
-Index checked_offset(const char* operation, std::span<const Index> position, std::span<const Index> shape,
-                     std::span<const Index> strides);
-
-/// Waits for the work on some elements, and returns where the host sees the first. Throws if it cannot.
-void* host_address(const Buffer& buffer, const Elements& elements);
-
-#pragma GCC visibility pop
-
-}  // namespace detail
-
 /// Elements in the memory of one device. Copying an array shares them, and assigning to one rebinds it.
 /// As an argument of a launch or a loop, it arrives as a `View<T, Rank>`.
 template <class T, int Rank = 1>
-class Array {
+class Array : public detail::RefusedByArrays {
   static_assert(PlainData<T> && std::is_object_v<T> && !std::is_const_v<T>,
                 "kiln: elements are copied as bytes, so they must be trivially destructible, not polymorphic "
                 "and not const");
   static_assert(alignof(T) <= detail::buffer_alignment, "kiln: elements are aligned to at most 256 bytes");
 
  public:
+  /// The type of the elements.
   using value_type = T;
+  /// The number of axes.
   static constexpr int rank = Rank;
 
   /// No elements, on no device in particular.
@@ -106,16 +73,30 @@ class Array {
                   "assign: y.slice(..).assign(x)");
   }
 
+  template <class Value>
+    requires std::is_arithmetic_v<Value>
+  void operator=(Value /*value*/) & {
+    static_assert(detail::never<Value>,
+                  "kiln: = rebinds an Array. To set every element, write a.fill(value)");
+  }
+
+  /// The extent of each axis.
   const Shape<Rank>& shape() const { return view_.shape(); }
-  /// In elements.
+  /// The distance between neighbours along each axis, in elements.
   const Shape<Rank>& strides() const { return view_.strides(); }
+  /// The number of indices along one axis.
   Index extent(int axis) const { return view_.extent(axis); }
+  /// One of the strides.
   Index stride(int axis) const { return view_.strides()[axis]; }
+  /// The number of elements.
   Index size() const { return view_.size(); }
+  /// Whether there are none.
   bool empty() const { return view_.empty(); }
   /// Whether the elements lie in row-major order with no gaps.
   bool is_contiguous() const { return view_.is_contiguous(); }
+  /// The device whose memory holds the elements.
   Device device() const { return buffer_.device(); }
+  /// Which of its kinds of memory that is.
   MemoryKind memory_kind() const { return buffer_.kind(); }
 
   /// The device's address of the first element.
@@ -157,6 +138,11 @@ class Array {
   template <int NewRank>
   [[nodiscard]] Array<T, NewRank> reshape(const detail::Extent (&shape)[NewRank]) const {
     return reshape(detail::as_shape(shape));
+  }
+
+  auto reshape(std::integral auto first, std::integral auto, std::integral auto...) const {
+    detail::Require<detail::never<decltype(first)>, "kiln: a shape is one argument. Write a.reshape({2, 3})">
+        braced;
   }
 
   /// The same elements with their axes reordered: axis `k` of the result is axis `order[k]` of this.

@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "kiln/arrays/detail/require.hpp"
 #include "kiln/detail/expression/promotion.hpp"
 
 namespace kiln {
@@ -21,9 +22,10 @@ struct CheckedScalar {
  private:
   template <class S>
   static auto checked(const S& scalar) {
-    static_assert(kind_of<S> <= kind_of<T>,
-                  "kiln: the array's elements cannot hold this coefficient, as integers cannot hold 0.5. "
-                  "Convert the arrays with kiln::astype");
+    Require<(kind_of<S> <= kind_of<T>),
+            "kiln: the array's elements cannot hold this coefficient, as integers cannot hold 0.5. "
+            "Convert the arrays with kiln::astype">
+        fits;
     return detail::promote_scalar<T>("coefficient", scalar);
   }
 };

@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "kiln/arrays/array.hpp"
+#include "kiln/arrays/detail/wrap.hpp"
 
 namespace kiln {
 
@@ -104,34 +104,6 @@ template <class T, int Rank>
 Array<T, Rank> wrap(T* data, const detail::Extent (&shape)[Rank], Device device = current_device()) {
   return kiln::wrap(data, detail::as_shape(shape), device);
 }
-
-namespace detail {
-
-/// `owner` is called once the memory is no longer used, unless this throws.
-template <class T, int Rank>
-Array<T, Rank> wrap_view(const View<T, Rank>& view, Device device, ForeignOwner owner) {
-  if (count_bytes("wrap", view.shape(), sizeof(T)) == 0) {
-    return {Buffer::wrap(device, nullptr, 0, owner), {nullptr, view.shape()}};
-  }
-  Index before = 0;
-  Index span = 1;
-  for (int axis = 0; axis < Rank; ++axis) {
-    const Index stride = view.strides()[axis];
-    Index reach = 0;
-    if (__builtin_mul_overflow(view.extent(axis) - 1, stride, &reach) ||
-        (stride < 0 ? __builtin_sub_overflow(span, reach, &span)
-                    : __builtin_add_overflow(span, reach, &span))) {
-      throw Error("wrap: the strides overflow the limit of 2^63 - 1 bytes");
-    }
-    if (stride < 0) before -= reach;
-  }
-  T* const lowest = view.data() == nullptr ? nullptr : view.data() - before;
-  Buffer buffer = Buffer::wrap(device, lowest, count_bytes("wrap", Shape(span), sizeof(T)), owner);
-  T* const first = static_cast<T*>(buffer.data()) + before;
-  return {std::move(buffer), {first, view.shape(), view.strides()}};
-}
-
-}  // namespace detail
 
 /// The same for memory with any strides.
 template <class T, int Rank>

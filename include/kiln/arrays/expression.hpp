@@ -5,71 +5,23 @@
 #include <type_traits>
 #include <utility>
 
-#include "kiln/arrays/array.hpp"
-#include "kiln/detail/expression/parts.hpp"
+#include "kiln/arrays/detail/expression.hpp"
 
 namespace kiln {
-namespace detail {
-
-template <class E>
-void watch(const E& part, Watch*& next) {
-  if constexpr (is_array<E>) *next++ = Watch(part.buffer(), part.elements());
-}
-
-template <class E>
-void stop_watching(E& part) {
-  if constexpr (requires { part.stop_watching(); }) part.stop_watching();
-}
-
-template <int... ranks>
-inline constexpr int highest_rank = [] {
-  int highest = 0;
-  ((highest = ranks > highest ? ranks : highest), ...);
-  return highest;
-}();
-
-/// What a kernel gets for an argument that is an expression.
-template <class Formula, int Rank>
-struct ExpressionView {
-  Reader<Formula> reader;
-  Shape<Rank> extents;
-  std::array<Offsets<Formula::operands>, Rank> strides;
-
-  const Shape<Rank>& shape() const { return extents; }
-  Index extent(int axis) const { return extents[axis]; }
-  Index size() const { return extents.count(); }
-
-  template <class Mode = detail::Mode, std::convertible_to<Index>... I>
-  auto operator()(I... indices) const {
-    static_assert(sizeof...(I) == Rank, "kiln: give an expression one index for each of its axes");
-    const Index position[] = {static_cast<Index>(indices)..., 0};
-    Offsets<Formula::operands> offsets{};
-    unroll<Rank>([&](int axis) {
-      check_index(Mode{}, position[axis], extents[axis]);
-      const auto& step = strides[axis];
-      offsets = offsets.advanced(
-          position[axis], axis == Rank - 1 ? reader.template mostly_unit<Formula::operands>(step) : step);
-    });
-    return reader(offsets);
-  }
-};
-
-}  // namespace detail
 
 /// `F` applied to the elements of arrays, expressions and scalars, broadcast to one shape. It shares its
 /// arrays, and reads them when it is used. Using it after one of them has been written is an error; see
 /// `live`.
 template <class F, class... Parts>
-class [[nodiscard]] Expression {
+class [[nodiscard]] Expression : public detail::RefusedByExpressions {
   static_assert(detail::check_callable<F>());
-  static_assert(std::is_invocable_v<const F&, const typename Parts::value_type&...>,
-                "kiln: the function is not mutable, and takes one element of each operand, by value or const "
-                "reference");
   using Sequence = std::index_sequence_for<Parts...>;
 
  public:
+  /// The type of the elements.
   using value_type =
       std::remove_cvref_t<std::invoke_result_t<const F&, const typename Parts::value_type&...>>;
+  /// The number of axes.
   static constexpr int rank = detail::highest_rank<Parts::rank...>;
 
   /// For Kiln's own use. Throws if the shapes do not broadcast.
@@ -85,11 +37,20 @@ class [[nodiscard]] Expression {
     (detail::watch(parts, next), ...);
   }
 
+  template <class Other>
+  auto operator=(const Other& /*other*/) {
+    return detail::refuse_array_member<Other>();
+  }
+
+  /// The extent of each axis.
   const Shape<rank>& shape() const { return shape_; }
+  /// The number of indices along one axis.
   Index extent(int axis) const { return shape_[axis]; }
+  /// The number of elements.
   Index size() const { return View<char, rank>(nullptr, shape_).size(); }
+  /// Whether there are none.
   bool empty() const { return size() == 0; }
-  /// Throws if its arrays are on different devices.
+  /// The device of its arrays. Throws if they are on different ones.
   Device device() const {
     detail::Submission submission(operation_, nullptr);
     detail::use(submission, *this);
@@ -139,34 +100,11 @@ class [[nodiscard]] Expression {
   std::array<detail::Watch, (0 + ... + detail::is_array<Parts>)> watches_;
 };
 
-namespace detail {
-
-template <class A>
-decltype(auto) as_part(const A& argument) {
-  if constexpr (ArrayLike<A>) {
-    return argument;
-  } else {
-    return Scalar<A>{argument};
-  }
-}
-
-template <class F, class... A>
-Expression<F, Part<A>...> express(const char* operation, const F& function, const A&... arguments) {
-  return {operation, function, detail::as_part(arguments)...};
-}
-
-template <class T>
-struct Conversion {
-  T operator()(const auto& value) const { return detail::convert<T>(value); }
-};
-
-}  // namespace detail
-
 /// The expression `f(a, b, ...)` of the elements of arrays, expressions and scalars.
 template <class F, class... A>
   requires(ArrayLike<A> || ...)
 [[nodiscard]] auto map(const F& f, const A&... arguments) {
-  return detail::express("map", f, arguments...);
+  return detail::express_own("map", f, arguments...);
 }
 
 /// An expression that may be used after its arrays are written, and then reads their new elements.

@@ -1,13 +1,17 @@
-// The trailing arguments that say along which axes an operation works, and where its result goes.
+// The options of array functions. They follow a function's arrays, in any order.
+//
+// Each concept here lists the options of some functions. It also admits a bare number, an array and the other
+// options, but only so that the function can refuse them with an error that says what to write.
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 
-#include "kiln/arrays/array.hpp"
+#include "kiln/arrays/detail/options.hpp"
 
 namespace kiln {
 
-/// One axis of an array, from 0 to its rank less one.
+/// One axis of an array. A negative one counts from the end, so `Axis{-1}` is the last.
 struct Axis {
   constexpr explicit Axis(std::integral auto axis) : index(static_cast<Index>(axis)) {}
   Index index;
@@ -25,56 +29,55 @@ struct Axes {
 template <std::integral... I>
 Axes(I...) -> Axes<sizeof...(I)>;
 
+/// The type of `keepdims`.
+struct KeepDims {};
+/// Makes a reduction keep its axes, with an extent of 1, so that its result broadcasts against its input.
+inline constexpr KeepDims keepdims;
+
+/// What `var`, `stddev` and `cov` take from the number of terms before they divide by it. `Correction{1}`
+/// gives the variance of a sample.
+struct Correction {
+  int value;
+};
+
+/// Which end of a run of equal elements `searchsorted` finds.
+enum class Side : std::uint8_t { left, right };
+
 /// An existing array that is to receive a result. `into` makes it.
 template <class T, int Rank>
 struct Into {
   Array<T, Rank> array;
 };
 
-/// As the last argument of an operation, makes it write its result to `array`, and return without waiting.
+/// Makes a function write its result to `array`, and return without waiting.
 template <class T, int Rank>
 Into<T, Rank> into(const Array<T, Rank>& array) {
   return {array};
 }
 
-namespace detail {
-
+/// An `Axis`.
 template <class O>
-inline constexpr bool is_into = false;
-template <class T, int Rank>
-inline constexpr bool is_into<Into<T, Rank>> = true;
-
+concept AxisOption = detail::AnyOption<O>;
+/// An `Axis`, or `into(array)`.
 template <class O>
-concept LineOption = std::same_as<O, Axis> || is_into<O>;
+concept LineOption = detail::AnyOption<O>;
+/// A `LineOption`, or the value that a scan starts from.
+template <class O>
+concept ScanOption = LineOption<O> || PlainData<O>;
+/// A `LineOption`, or an order: `ascending`, `descending`, or a strict weak order of your own.
+template <class O>
+concept SortOption = LineOption<O> || detail::FunctionLike<O>;
+/// A `Side`, or the order by which the array is sorted.
+template <class O>
+concept SearchOption = detail::AnyOption<O> || detail::FunctionLike<O>;
+/// An `Axis` or `Axes`, `keepdims`, or `into(array)`.
+template <class O>
+concept ReductionOption = detail::AnyOption<O>;
+/// A `ReductionOption`, or a predicate of one element.
+template <class O>
+concept CountOption = ReductionOption<O> || detail::FunctionLike<O>;
+/// A `ReductionOption`, or a `Correction`.
+template <class O>
+concept VarianceOption = detail::AnyOption<O>;
 
-template <class... O>
-inline constexpr bool has_axis = (std::same_as<O, Axis> || ...);
-
-template <class... O>
-Index axis_among(Index fallback, const O&... options) {
-  static_assert((0 + ... + std::same_as<O, Axis>) <= 1, "kiln: give one Axis");
-  [[maybe_unused]] const auto note = [&]<class Option>(const Option& option) {
-    if constexpr (std::same_as<Option, Axis>) fallback = option.index;
-  };
-  (note(options), ...);
-  return fallback;
-}
-
-/// The array of the `which`th `into` among the options, or else a new one.
-template <class T, int which = 0, int Rank>
-Array<T, Rank> result_among(const Submission& submission, const Shape<Rank>& shape) {
-  return Array<T, Rank>(shape, submission.queue().device());
-}
-template <class T, int which = 0, int Rank, class First, class... Rest>
-auto result_among(const Submission& submission, const Shape<Rank>& shape, const First& first,
-                  const Rest&... rest) {
-  if constexpr (is_into<First> && which == 0) {
-    static_assert(decltype(first.array)::rank == Rank, "kiln: the array in into(..) has the wrong rank");
-    return first.array;
-  } else {
-    return detail::result_among<T, which - is_into<First>>(submission, shape, rest...);
-  }
-}
-
-}  // namespace detail
 }  // namespace kiln

@@ -1,187 +1,20 @@
-// Reductions of arrays and expressions. Each takes an optional leading `Queue`, and then these forms:
+// Reductions of arrays and expressions. Each takes an optional leading `Queue`, and options in any order:
 //
 //     sum(a)                         waits, and gives a value on the host
 //     sum(a, Axis{k})                a new array without that axis; `Axes{j, k}` removes several
+//     sum(a, Axis{k}, keepdims)      a new array in which that axis has an extent of 1
 //     sum(a, into(out))              writes the one element of `out`, and does not wait
 //     sum(a, Axis{k}, into(out))
 #pragma once
 
-#include <cstddef>
 #include <type_traits>
 #include <utility>
 
+#include "kiln/arrays/detail/reduce.hpp"
 #include "kiln/arrays/math.hpp"
-#include "kiln/detail/algorithms/reduce/finding.hpp"
-#include "kiln/detail/algorithms/reduce/reduce_with.hpp"
-#include "kiln/detail/expression/operation.hpp"
+#include "kiln/detail/algorithms/reduce/tuples.hpp"
 
 namespace kiln {
-
-/// The result of `extrema`.
-template <class T>
-struct Extrema {
-  T min;
-  T max;
-};
-
-namespace detail {
-
-struct Enclose {
-  template <class T>
-  Extrema<T> operator()(const T& value) const {
-    return {value, value};
-  }
-  template <class T>
-  Extrema<T> operator()(const Extrema<T>& a, const Extrema<T>& b) const {
-    return {minimum(a.min, b.min), maximum(a.max, b.max)};
-  }
-};
-
-/// Several reductions as one, whose accumulator is a tuple.
-template <class Total, class Ops, class Sequence>
-struct Together;
-
-template <template <class...> class Tuple, class... T, class Ops, std::size_t... k>
-struct Together<Tuple<T...>, Ops, std::index_sequence<k...>> {
-  Ops ops;
-
-  Tuple<T...> operator()(const auto& element) const { return {detail::convert<T>(element)...}; }
-  Tuple<T...> operator()(const Tuple<T...>& a, const Tuple<T...>& b) const {
-    using std::get;
-    return {combine(get<k>(ops), get<k>(a), get<k>(b))...};
-  }
-};
-
-template <class Element, class Init>
-struct Accumulators;
-template <class Element, template <class...> class Tuple, class... Init>
-struct Accumulators<Element, Tuple<Init...>> : std::type_identity<Tuple<Accumulator<Init, Element>...>> {};
-
-template <class T, class Op>
-Rule<T, Op> rule_from(const T& init, const Op& op) {
-  return {Partial<T>(init), op};
-}
-
-/// What sums and products of `E` give.
-template <class E>
-using SumOf = Widened<typename E::value_type>;
-
-inline namespace KILN_DETAIL_MODE {
-
-template <class E, class Init, class Op, class... Options>
-auto reduce_of(Submission&& submission, const E& source, const Init& init, const Op& op,
-               const Options&... options) {
-  if constexpr (TupleLike<Op>) {
-    using Total = typename Accumulators<typename E::value_type, Init>::type;
-    static_assert(std::tuple_size<Init>::value == std::tuple_size<Op>::value,
-                  "kiln: give each operator one start value");
-    const Together<Total, Op, std::make_index_sequence<std::tuple_size<Op>::value>> all{op};
-    return detail::reduce_with(std::move(submission), kiln::map(all, source), rule_from(Total(init), all),
-                               options...);
-  } else {
-    using Total = Accumulator<Init, typename E::value_type>;
-    return detail::reduce_with(std::move(submission), source, rule_from(static_cast<Total>(init), op),
-                               options...);
-  }
-}
-
-template <class E, class... Options>
-auto sum_of(Submission&& submission, const E& source, const Options&... options) {
-  return detail::reduce_with(std::move(submission), source, rule_from(zero<SumOf<E>>(), Add{}), options...);
-}
-template <class E, class... Options>
-auto prod_of(Submission&& submission, const E& source, const Options&... options) {
-  return detail::reduce_with(std::move(submission), source, rule_from(SumOf<E>(1), Multiply{}), options...);
-}
-
-enum class Poll : std::uint8_t { count, any, all };
-
-template <Poll poll, class E, class... Options>
-auto poll_of(Submission&& submission, const E& source, const Options&... options) {
-  if constexpr (poll == Poll::count) {
-    return detail::sum_of(std::move(submission), kiln::astype<bool>(source), options...);
-  } else {
-    using Op = std::conditional_t<poll == Poll::any, BitOr, BitAnd>;
-    return detail::reduce_with(std::move(submission), source, rule_from(poll == Poll::all, Op{}), options...);
-  }
-}
-template <Poll poll, class E, class Predicate, class... Options>
-  requires std::is_invocable_v<const Predicate&, const typename E::value_type&>
-auto poll_of(Submission&& submission, const E& source, const Predicate& predicate,
-             const Options&... options) {
-  return detail::poll_of<poll>(std::move(submission), kiln::map(predicate, source), options...);
-}
-
-template <bool greater, class E, class... Options>
-auto extreme_of(Submission&& submission, const E& source, const Options&... options) {
-  return detail::reduce_with(std::move(submission), source, Rule<typename E::value_type, Extremum<greater>>{},
-                             options...);
-}
-template <class E, class... Options>
-auto extrema_of(Submission&& submission, const E& source, const Options&... options) {
-  return detail::reduce_with(std::move(submission), kiln::map(Enclose{}, source),
-                             Rule<Extrema<typename E::value_type>, Enclose>{}, options...);
-}
-
-template <class E, ArrayLike Other>
-bool equal_of(Submission&& submission, const E& a, const Other& b) {
-  if constexpr (E::rank == Other::rank) {
-    if (a.shape() == b.shape()) return detail::poll_of<Poll::all>(std::move(submission), a == b);
-  }
-  return false;
-}
-
-template <class E, ArrayOrScalar Other>
-bool allclose_of(Submission&& submission, const E& a, const Other& b, double relative = 1e-5,
-                 double absolute = 1e-8) {
-  using T = std::common_type_t<Real<Inexact<Promoted<E, Other>>>, float>;
-  const auto close = [relative = static_cast<T>(relative), absolute = static_cast<T>(absolute)](auto x,
-                                                                                                auto y) {
-    const T distance = Magnitude{}(x - y);
-    return x == y || (IsFinite{}(distance) && distance <= absolute + relative * Magnitude{}(y));
-  };
-  using Wide = Widened<Inexact<Promoted<E, Other>>>;
-  return detail::poll_of<Poll::all>(
-      std::move(submission),
-      detail::express("allclose", close, kiln::astype<Wide>(a), detail::as_type<Wide>("allclose", b)));
-}
-
-}  // namespace KILN_DETAIL_MODE
-}  // namespace detail
-
-inline namespace KILN_DETAIL_MODE {
-
-/// `reduce(a, init, op)`: the elements and `init`, once, combined in their common type by an associative and
-/// commutative `op`. With a tuple of start values and one of operators, it gives a tuple, in one pass.
-KILN_DETAIL_OPERATION(reduce, reduce_of)
-/// Integers are added in 64 bits, and 16-bit floats in float. An empty sum is 0.
-KILN_DETAIL_OPERATION(sum, sum_of)
-/// It widens as `sum` does. An empty product is 1.
-KILN_DETAIL_OPERATION(prod, prod_of)
-/// How many elements are true, or not zero. These three may take a predicate as their second argument.
-KILN_DETAIL_OPERATION(count, poll_of<detail::Poll::count>)
-KILN_DETAIL_OPERATION(any, poll_of<detail::Poll::any>)
-KILN_DETAIL_OPERATION(all, poll_of<detail::Poll::all>)
-
-// These give a NaN if there is one, and throw if there are no elements.
-
-KILN_DETAIL_OPERATION(min, extreme_of<false>)
-KILN_DETAIL_OPERATION(max, extreme_of<true>)
-/// Both, in one pass.
-KILN_DETAIL_OPERATION(extrema, extrema_of)
-/// The row-major index of the first least element, or its index along one `Axis`.
-KILN_DETAIL_OPERATION(argmin, index_of_extreme<false>)
-KILN_DETAIL_OPERATION(argmax, index_of_extreme<true>)
-/// The value and that index, as a `Found`; with an `Axis`, a `Found` of two arrays.
-KILN_DETAIL_OPERATION(findmin, find_extreme<false>)
-KILN_DETAIL_OPERATION(findmax, find_extreme<true>)
-
-/// `equal(a, b)`: whether both have the same shape and equal elements. A NaN equals nothing.
-KILN_DETAIL_OPERATION(equal, equal_of)
-/// `allclose(a, b, relative = 1e-5, absolute = 1e-8)`: whether `|a - b| <= absolute + relative * |b|` always.
-KILN_DETAIL_OPERATION(allclose, allclose_of)
-
-}  // namespace KILN_DETAIL_MODE
 
 /// The position that a row-major index, such as that of `argmin`, has in a shape.
 template <int Rank>
@@ -192,4 +25,173 @@ Position<Rank> unravel(Index index, const Shape<Rank>& shape) {
   return position;
 }
 
+inline namespace KILN_DETAIL_MODE {
+
+/// The elements and `init`, once, combined in their common type by an associative and commutative `op`.
+/// With a tuple of start values and one of operators, it gives a tuple, in one pass.
+template <ArrayLike E, class Init, class Op>
+auto reduce(const E& a, const Init& init, const Op& op, const ReductionOption auto&... options) {
+  detail::Require<!std::is_invocable_v<const Init&, typename E::value_type, typename E::value_type>,
+                  "kiln: the start value comes before the operator: reduce(a, 0, kiln::plus)">
+      a_value;
+  if constexpr (detail::TupleLike<Op>) {
+    detail::Require<std::tuple_size<Init>::value == std::tuple_size<Op>::value,
+                    "kiln: give each operator one start value">
+        paired;
+    using Total = typename detail::Accumulators<typename E::value_type, Init>::type;
+    const detail::Together<Total, Op, std::make_index_sequence<std::tuple_size<Op>::value>> all{op};
+    return detail::reduce_with("reduce", kiln::map(all, a), detail::rule_from(Total(init), all), options...);
+  } else {
+    using Total = detail::Accumulator<Init, typename E::value_type>;
+    return detail::reduce_with("reduce", a, detail::rule_from(static_cast<Total>(init), op), options...);
+  }
+}
+auto reduce(const Queue& queue, const ArrayLike auto& a, const auto& init, const auto& op,
+            const ReductionOption auto&... options) {
+  return kiln::reduce(a, init, op, options..., queue);
+}
+
+/// The sum, or 0. Integers are added in 64 bits, and 16-bit floats in `float`.
+template <ArrayLike E>
+auto sum(const E& a, const ReductionOption auto&... options) {
+  return detail::reduce_with("sum", a, detail::adding<detail::SumOf<E>>(), options...);
+}
+auto sum(const Queue& queue, const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return kiln::sum(a, options..., queue);
+}
+
+/// The product, or 1. It widens as `sum` does.
+template <ArrayLike E>
+auto prod(const E& a, const ReductionOption auto&... options) {
+  return detail::reduce_with("prod", a, detail::rule_from(detail::SumOf<E>(1), detail::Multiply{}),
+                             options...);
+}
+auto prod(const Queue& queue, const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return kiln::prod(a, options..., queue);
+}
+
+/// How many elements are true, or not zero, or satisfy a predicate.
+auto count(const ArrayLike auto& a, const CountOption auto&... options) {
+  const auto mask = detail::mask_of("count", a, options...);
+  return detail::reduce_with<detail::option::other>("count", mask, detail::adding<Index>(), options...);
+}
+auto count(const Queue& queue, const ArrayLike auto& a, const CountOption auto&... options) {
+  return kiln::count(a, options..., queue);
+}
+
+/// Whether one element is such.
+auto any(const ArrayLike auto& a, const CountOption auto&... options) {
+  const auto mask = detail::mask_of("any", a, options...);
+  return detail::reduce_with<detail::option::other>("any", mask, detail::rule_from(false, bit_or),
+                                                    options...);
+}
+auto any(const Queue& queue, const ArrayLike auto& a, const CountOption auto&... options) {
+  return kiln::any(a, options..., queue);
+}
+
+/// Whether every element is such.
+auto all(const ArrayLike auto& a, const CountOption auto&... options) {
+  const auto mask = detail::mask_of("all", a, options...);
+  return detail::reduce_with<detail::option::other>("all", mask, detail::rule_from(true, bit_and),
+                                                    options...);
+}
+auto all(const Queue& queue, const ArrayLike auto& a, const CountOption auto&... options) {
+  return kiln::all(a, options..., queue);
+}
+
+// The rest find a NaN before any number, and throw if there are no elements.
+
+/// The least element. `minimum` compares two arrays.
+template <ArrayLike E>
+auto min(const E& a, const ReductionOption auto&... options) {
+  using Rule = detail::Rule<typename E::value_type, detail::Extremum<false>>;
+  return detail::reduce_with("min", detail::ordered(a, options...), Rule{}, options...);
+}
+auto min(const Queue& queue, const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return kiln::min(a, options..., queue);
+}
+
+/// The greatest element. `maximum` compares two arrays.
+template <ArrayLike E>
+auto max(const E& a, const ReductionOption auto&... options) {
+  using Rule = detail::Rule<typename E::value_type, detail::Extremum<true>>;
+  return detail::reduce_with("max", detail::ordered(a, options...), Rule{}, options...);
+}
+auto max(const Queue& queue, const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return kiln::max(a, options..., queue);
+}
+
+/// Both, as an `Extrema`, in one pass.
+template <ArrayLike E>
+auto extrema(const E& a, const ReductionOption auto&... options) {
+  using Rule = detail::Rule<Extrema<typename E::value_type>, detail::Enclose>;
+  return detail::reduce_with("extrema", kiln::map(detail::Enclose{}, detail::ordered(a, options...)), Rule{},
+                             options...);
+}
+auto extrema(const Queue& queue, const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return kiln::extrema(a, options..., queue);
+}
+
+/// The index of the first least element: row-major, among the axes that are reduced.
+auto argmin(const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return detail::reduce_with("argmin", detail::ordered(a, options...), detail::IndexOfExtreme<false>{},
+                             options...);
+}
+auto argmin(const Queue& queue, const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return kiln::argmin(a, options..., queue);
+}
+
+/// The index of the first greatest element.
+auto argmax(const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return detail::reduce_with("argmax", detail::ordered(a, options...), detail::IndexOfExtreme<true>{},
+                             options...);
+}
+auto argmax(const Queue& queue, const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return kiln::argmax(a, options..., queue);
+}
+
+/// The least element and its index, as a `Found` of two values or of two arrays. It takes no `into`.
+auto findmin(const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return detail::find_extreme<false>("findmin", detail::ordered(a, options...), options...);
+}
+auto findmin(const Queue& queue, const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return kiln::findmin(a, options..., queue);
+}
+
+/// The greatest element and its index, likewise.
+auto findmax(const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return detail::find_extreme<true>("findmax", detail::ordered(a, options...), options...);
+}
+auto findmax(const Queue& queue, const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return kiln::findmax(a, options..., queue);
+}
+
+/// Whether both have the same shape and equal elements. A NaN equals nothing. It waits.
+template <ArrayLike A, ArrayLike B>
+bool equal(const Queue& queue, const A& a, const B& b) {
+  if constexpr (A::rank == B::rank) {
+    if (a.shape() == b.shape())
+      return detail::reduce_with("equal", a == b, detail::rule_from(true, bit_and), queue);
+  }
+  return false;
+}
+bool equal(const ArrayLike auto& a, const ArrayLike auto& b) {
+  return kiln::equal(detail::queue_for("equal", a, b), a, b);
+}
+
+/// Whether `|a - b| <= absolute + relative * |b|` everywhere. It waits.
+template <ArrayLike A, ArrayOrScalar B>
+bool allclose(const Queue& queue, const A& a, const B& b, double relative = 1e-5, double absolute = 1e-8) {
+  using T = detail::Computed<detail::Inexact<detail::Promoted<A, B>>>;
+  const detail::Close<T> close{static_cast<detail::Real<T>>(relative),
+                               static_cast<detail::Real<T>>(absolute)};
+  const auto mask = detail::express("allclose", close, a, detail::promote_scalar<T>("allclose", b));
+  return detail::reduce_with("allclose", mask, detail::rule_from(true, bit_and), queue);
+}
+bool allclose(const ArrayLike auto& a, const ArrayOrScalar auto& b, double relative = 1e-5,
+              double absolute = 1e-8) {
+  return kiln::allclose(detail::queue_for("allclose", a), a, b, relative, absolute);
+}
+
+}  // namespace KILN_DETAIL_MODE
 }  // namespace kiln

@@ -1,86 +1,56 @@
-// Means and variances, in the forms that reductions take. Integers are taken as doubles.
+// Means, variances and covariances. Integers are taken as doubles. Each function takes an optional leading
+// `Queue`, and overflows only if its result does.
 #pragma once
 
-#include <type_traits>
+#include "kiln/arrays/detail/linear_algebra.hpp"
 
-#include "kiln/arrays/reduce.hpp"
-#include "kiln/detail/algorithms/reduce/moments.hpp"
+namespace kiln::inline KILN_DETAIL_MODE {
 
-namespace kiln {
-
-/// As the second argument of `var` or `stddev`, what to take from the number of terms before dividing by it:
-/// `Correction{1}` gives the variance of a sample.
-struct Correction {
-  int value;
-};
-
-namespace detail {
-
-template <class E>
-using MeanOf = Widened<Inexact<typename E::value_type>>;
-
-/// A rule that adds up `Total`s.
-template <class Total, class Finish>
-Rule<Total, Plus, Finish> adding(const Finish& finish) {
-  return {Partial<Total>(Total{}), {}, finish};
+/// The mean, or NaN.
+template <ArrayLike E>
+auto mean(const E& a, const ReductionOption auto&... options) {
+  using Sum = detail::GuardedSum<detail::MeanOf<E>>;
+  return detail::reduce_with("mean", a, detail::adding<Sum>(detail::Mean{}), options...);
+}
+auto mean(const Queue& queue, const ArrayLike auto& a, const ReductionOption auto&... options) {
+  return kiln::mean(a, options..., queue);
 }
 
-inline namespace KILN_DETAIL_MODE {
-
-template <class E, class... Options>
-auto mean_of(Submission&& submission, const E& source, const Options&... options) {
-  return detail::reduce_with(std::move(submission), source, adding<GuardedSum<MeanOf<E>>>(Mean{}),
-                             options...);
+/// The mean squared distance from the mean. It reads its input twice.
+auto var(const ArrayLike auto& a, const VarianceOption auto&... options) {
+  return detail::reduce_deviations("var", /*root=*/false, a, options...);
+}
+auto var(const Queue& queue, const ArrayLike auto& a, const VarianceOption auto&... options) {
+  return kiln::var(a, options..., queue);
 }
 
-/// The scaled means, in a shape that broadcasts to that of the source.
-template <class E, int KeptRank>
-auto means_in_place(Submission& submission, const E& source, const Removal<KeptRank>& removal) {
-  Shape<E::rank> shape = source.shape();
-  for (int axis = 0; axis < E::rank; ++axis) shape[axis] = (removal.axes >> axis & 1) != 0 ? 1 : shape[axis];
-  detail::use(submission, source);
-  const Array<Scaled<MeanOf<E>>, KeptRank> means(removal.kept, submission.queue().device());
-  detail::reduce_to_array<Scaled<MeanOf<E>>>(submission, source, removal,
-                                             adding<SumAndReach<MeanOf<E>>>(ScaledMean{}), means);
-  return means.reshape(shape);
-}
-
-template <int Rank, class... Options>
-auto removal_in(const char* /*operation*/, const Shape<Rank>& /*shape*/, const Options&... /*options*/) {
-  return Removal<0>{};
-}
-template <int Rank, AxisOption A, class... Options>
-auto removal_in(const char* operation, const Shape<Rank>& shape, const A& axes,
-                const Options&... /*options*/) {
-  return detail::removal_of(operation, shape, axes);
-}
-
-/// Two passes, since the mean of the squares less the square of the mean cancels badly.
-template <bool root, class E, class... Options>
-auto spread_of(Submission&& submission, const E& source, Correction correction, const Options&... options) {
-  const auto means = detail::means_in_place(
-      submission, source, detail::removal_in(submission.operation(), source.shape(), options...));
-  return detail::reduce_with(std::move(submission),
-                             kiln::map(typename Deviations<MeanOf<E>>::Of{}, source, means),
-                             adding<Deviations<MeanOf<E>>>(Variance{correction.value, root}), options...);
-}
-template <bool root, class E, class... Options>
-  requires(!std::is_same_v<Options, Correction> && ...)
-auto spread_of(Submission&& submission, const E& source, const Options&... options) {
-  return detail::spread_of<root>(std::move(submission), source, Correction{0}, options...);
-}
-
-}  // namespace KILN_DETAIL_MODE
-}  // namespace detail
-
-inline namespace KILN_DETAIL_MODE {
-
-/// The mean of no elements is NaN.
-KILN_DETAIL_OPERATION(mean, mean_of)
-/// The mean squared distance from the mean.
-KILN_DETAIL_OPERATION(var, spread_of<false>)
 /// The square root of that.
-KILN_DETAIL_OPERATION(stddev, spread_of<true>)
+auto stddev(const ArrayLike auto& a, const VarianceOption auto&... options) {
+  return detail::reduce_deviations("stddev", /*root=*/true, a, options...);
+}
+auto stddev(const Queue& queue, const ArrayLike auto& a, const VarianceOption auto&... options) {
+  return kiln::stddev(a, options..., queue);
+}
 
-}  // namespace KILN_DETAIL_MODE
-}  // namespace kiln
+/// The covariances of the rows, whose columns are the observations.
+template <MatrixLike E>
+auto cov(const Queue& queue, const E& a, Correction correction = {1}) {
+  const auto freedom =
+      detail::degrees_of_freedom<detail::Real<detail::MeanOf<E>>>(a.extent(1), correction.value);
+  const auto [products, means] = detail::deviation_products("cov", queue, a, 1 / freedom);
+  return detail::copy_of("cov", queue, kiln::map(detail::Unscale{}, products, means, means.transposed()));
+}
+auto cov(const MatrixLike auto& a, Correction correction = {1}) {
+  return kiln::cov(detail::queue_for("cov", a), a, correction);
+}
+
+/// Their correlation coefficients, from -1 to 1.
+auto corrcoef(const Queue& queue, const MatrixLike auto& a) {
+  const auto products = detail::deviation_products("corrcoef", queue, a, 1).first;
+  const auto squares = products.diagonal();
+  return detail::copy_of("corrcoef", queue,
+                         kiln::map(detail::Correlation{}, products, squares.unsqueezed(1), squares));
+}
+auto corrcoef(const MatrixLike auto& a) { return kiln::corrcoef(detail::queue_for("corrcoef", a), a); }
+
+}  // namespace kiln::inline KILN_DETAIL_MODE

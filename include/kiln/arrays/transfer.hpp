@@ -7,81 +7,31 @@
 #include <type_traits>
 #include <vector>
 
-#include "kiln/arrays/assign.hpp"
 #include "kiln/arrays/creation.hpp"
+#include "kiln/arrays/detail/transfer.hpp"
 #include "kiln/loops/accumulator.hpp"
 
 namespace kiln {
-namespace detail {
 
-/// A container or a span whose elements lie next to each other.
-template <class H>
-concept HostMemory = requires(H& host) { std::span(host); };
-
-template <HostMemory H>
-using HostElement = typename decltype(std::span(std::declval<H&>()))::value_type;
-
-/// One copy between an array and elsewhere.
-struct Transfer {
-  const char* operation;
-  /// Null for the default queue of the array's device.
-  const Queue* queue;
-  KernelDescriptor& repacking;
-  Completion completion = Completion::finished;
-};
-
-#pragma GCC visibility push(default)
-
-// Each throws unless both sides have as many elements, or the same shape.
-void upload(const Transfer& transfer, const Operand& to, const void* from, std::size_t count);
-void download(const Transfer& transfer, void* to, std::size_t count, const Operand& from);
-void copy_across(const Transfer& transfer, const Operand& to, const Operand& from);
-
-#pragma GCC visibility pop
-
-inline namespace KILN_DETAIL_MODE {
-
-template <class T>
-Transfer transfer_of(const char* operation, const Queue* queue,
-                     Completion completion = Completion::finished) {
-  return {operation, queue, repacking_kernel<T>(), completion};
-}
-
-template <class T, int Rank, HostMemory H>
-void move_elements(const Transfer& transfer, const Array<T, Rank>& to, const H& from) {
-  const std::span<const T> host(from);
-  upload(transfer, to, host.data(), host.size());
-}
-
-template <class T, int Rank, HostMemory H>
-void move_elements(const Transfer& transfer, H&& to, const Array<T, Rank>& from) {
-  const std::span<T> host(to);
-  download(transfer, host.data(), host.size(), from);
-}
-
-template <class T, int Rank>
-void move_elements(const Transfer& transfer, const Array<T, Rank>& to, const Array<T, Rank>& from) {
-  copy_across(transfer, to, from);
-}
-
-}  // namespace KILN_DETAIL_MODE
-}  // namespace detail
+/// An `Array`, or a container or a span whose elements lie next to each other.
+template <class M>
+concept ArrayOrContainer = detail::is_array<std::remove_cvref_t<M>> || detail::HostMemory<M>;
 
 inline namespace KILN_DETAIL_MODE {
 
 /// Copies from host memory to an array, from an array to host memory, or between arrays of any two devices.
 /// Host memory may be used as soon as it returns. The element types are the same.
-template <class To, class From>
+template <ArrayOrContainer To, ArrayOrContainer From>
 void transfer(To&& to, const From& from) {
   detail::move_elements(detail::transfer_of<From>("transfer", nullptr), to, from);
 }
-template <class To, class From>
+template <ArrayOrContainer To, ArrayOrContainer From>
 void transfer(const Queue& queue, To&& to, const From& from) {
   detail::move_elements(detail::transfer_of<From>("transfer", &queue), to, from);
 }
 
 /// The same, but it may return first: leave the host memory alone until the next wait on the queue.
-template <class To, class From>
+template <ArrayOrContainer To, ArrayOrContainer From>
 void transfer_async(const Queue& queue, To&& to, const From& from) {
   detail::move_elements(detail::transfer_of<From>("transfer_async", &queue, detail::Completion::queued), to,
                         from);
@@ -96,12 +46,14 @@ Array<detail::HostElement<H>> to_device(const Queue& queue, const H& host) {
   return array;
 }
 
+/// The same for the packed bits of a `std::vector<bool>`.
 inline Array<bool> to_device(const Queue& queue, const std::vector<bool>& host) {
   const Array<unsigned char> bytes =
       kiln::to_device(queue, std::vector<unsigned char>(host.begin(), host.end()));
   return {bytes.buffer(), {static_cast<bool*>(bytes.buffer().data()), bytes.shape()}};
 }
 
+/// The same for a braced list.
 template <class T>
 Array<T> to_device(const Queue& queue, std::initializer_list<T> elements) {
   return kiln::to_device(queue, std::span(elements));
@@ -117,6 +69,7 @@ Array<T, Rank> to_device(const Queue& queue, const Array<T, Rank>& array) {
 
 /// Any of those, on the current device.
 template <class Source>
+  requires ArrayOrContainer<const Source> || std::is_same_v<Source, std::vector<bool>>
 auto to_device(const Source& source) {
   return kiln::to_device(current_device().default_queue(), source);
 }
@@ -155,7 +108,6 @@ std::vector<T> to_host(const Queue& queue, const Array<T, Rank>& array) {
     return host;
   }
 }
-
 template <class T, int Rank>
 std::vector<T> to_host(const Array<T, Rank>& array) {
   return kiln::to_host(array.device().default_queue(), array);

@@ -49,6 +49,12 @@ U* scoped(T& target, Scope scope) {
       kiln_scoped(const_cast<std::remove_const_t<T>*>(&target), static_cast<AtomicScope>(scope)));
 }
 
+/// Stores a value of any size that other items may be storing too, which `check` must not take for a race.
+template <class T>
+void store_racing(T& target, const T& value) {
+  *static_cast<T*>(kiln_scoped(&target, AtomicScope::device)) = value;
+}
+
 template <class T>
 Word<sizeof(T)>* scoped_word(T& target, Scope scope) {
   return scoped<Word<sizeof(T)>>(target, scope);

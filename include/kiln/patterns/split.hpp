@@ -2,7 +2,7 @@
 #pragma once
 
 // IWYU pragma: begin_exports
-#include "kiln/arrays/assign.hpp"
+#include "kiln/arrays/copy.hpp"
 #include "kiln/patterns/split/array.hpp"
 #include "kiln/patterns/split/loops.hpp"
 #include "kiln/patterns/split/split.hpp"

@@ -69,9 +69,9 @@ T with_zeros(T total, Index count, const Op& op) {
 /// A matrix whose rows are what remains when an axis is reduced.
 template <SparseFormat Format, class T, class I>
 CsrMatrix<T, I> rows_left(const char* operation, const SparseMatrix<Format, T, I>& matrix, Axis axis) {
-  check_axis(operation, axis.index, 2);
+  const bool by_columns = detail::axis_among(operation, 2, 0, axis) == 0;
   const CsrMatrix<T, I> lines(matrix.pattern(), matrix.values());
-  return (axis.index == 0) == (Format == SparseFormat::csc) ? lines : kiln::to_csr(lines.transposed());
+  return by_columns == (Format == SparseFormat::csc) ? lines : kiln::to_csr(lines.transposed());
 }
 
 template <class Op, SparseFormat Format, class T, class I>

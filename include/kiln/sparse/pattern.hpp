@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "kiln/arrays/assign.hpp"
+#include "kiln/arrays/copy.hpp"
 #include "kiln/arrays/sort.hpp"
 #include "kiln/loops/parallel_for.hpp"
 #include "kiln/loops/parallel_reduce.hpp"

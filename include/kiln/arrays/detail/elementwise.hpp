@@ -5,14 +5,22 @@
 #include <concepts>
 #include <type_traits>
 
-#include "kiln/arrays/assign.hpp"
+#include "kiln/arrays/copy.hpp"
+#include "kiln/arrays/detail/require.hpp"
 #include "kiln/detail/expression/math.hpp"
 
 namespace kiln {
+namespace detail {
 
-/// An array, an expression, or one value that is plain data.
 template <class A>
-concept ArrayOrScalar = ArrayLike<A> || PlainData<A>;
+concept HostContainer = !ArrayLike<A> && !PlainData<A> && requires(const A& host) { host.data(); };
+
+}  // namespace detail
+
+/// An array, an expression, or one value that is plain data. A container matches only to be refused with
+/// advice.
+template <class A>
+concept ArrayOrScalar = ArrayLike<A> || PlainData<A> || detail::HostContainer<A>;
 
 /// The other operand of an `A`. Either may be a scalar, but not both.
 template <class B, class A>
@@ -32,9 +40,10 @@ inline constexpr bool any_complex = (Complex<ValueOf<A>> || ...);
 
 template <class T, class Op, class... A>
 auto express_in(const char* operation, const A&... operands) {
-  static_assert(std::is_invocable_v<Op, std::conditional_t<true, Computed<T>, A>...>,
-                "kiln: this function is not defined for these elements. For complex numbers, apply it to "
-                "real(z), imag(z) or abs(z)");
+  Require<std::is_invocable_v<Op, std::conditional_t<true, Computed<T>, A>...>,
+          "kiln: this function is not defined for these elements. For complex numbers, apply it to "
+          "real(z), imag(z) or abs(z)">
+      defined;
   return detail::express(operation, InType<T, Op>{},
                          detail::promote_for_arithmetic<T>(operation, operands)...);
 }
@@ -42,30 +51,38 @@ auto express_in(const char* operation, const A&... operands) {
 /// Numbers are promoted, and two `bool`s meet as `Counted`. Other types bring their own operators.
 template <class Op, class Counted = int, class A, class B>
 auto arithmetic(const char* operation, const A& a, const B& b) {
+  Require<!HostContainer<A> && !HostContainer<B>,
+          "kiln: a container is no operand. Move it with kiln::to_device">
+      on_device;
   if constexpr (Numbers<A, B>) {
     using T = std::conditional_t<std::same_as<Promoted<A, B>, bool>, Counted, Promoted<A, B>>;
     return detail::express(operation, InType<T, Op>{}, detail::promote_for_arithmetic<T>(operation, a),
                            detail::promote_for_arithmetic<T>(operation, b));
   } else {
-    static_assert(
-        std::is_invocable_v<Op, const ValueOf<A>&, const ValueOf<B>&>,
-        "kiln: the elements have no such operator. Define it for their type, or write map(f, a, b)");
+    Require<std::is_invocable_v<Op, const ValueOf<A>&, const ValueOf<B>&>,
+            "kiln: the elements have no such operator. Define it for their type, or write map(f, a, b)">
+        defined;
     return detail::express(operation, Op{}, a, b);
   }
 }
 
 template <class Op, class Counted = bool, class A, class B>
 auto bitwise(const char* operation, const A& a, const B& b) {
-  static_assert(!any_inexact<A, B>,
-                "kiln: & | ^ << and >> take integers or bools. Write pow(a, b) for a power, and put "
-                "comparisons in parentheses: (a > 0) & (a < 1)");
+  Require<!any_inexact<A, B>,
+          "kiln: & | ^ << and >> take integers or bools. Write pow(a, b) for a power, and put "
+          "comparisons in parentheses: (a > 0) & (a < 1)">
+      integers;
   return detail::arithmetic<Op, Counted>(operation, a, b);
 }
 
 template <class Op, class A, class B>
 auto comparison(const char* operation, const A& a, const B& b) {
-  static_assert(Op::rounds == Toward::neither || !any_complex<A, B>,
-                "kiln: complex numbers have no order. Compare abs(z) or real(z)");
+  Require<!HostContainer<A> && !HostContainer<B>,
+          "kiln: a container is no operand. Move it with kiln::to_device">
+      on_device;
+  Require<Op::rounds == Toward::neither || !any_complex<A, B>,
+          "kiln: complex numbers have no order. Compare abs(z) or real(z)">
+      ordered;
   if constexpr (Numbers<A, B> && any_complex<A, B>) {
     return detail::arithmetic<Op>(operation, a, b);
   } else if constexpr (Floating<ValueOf<A>> && RealNumber<B>) {
@@ -82,7 +99,7 @@ auto comparison(const char* operation, const A& a, const B& b) {
 template <bool greater, class A, OperandWith<A> B>
 auto elementwise_extremum(const Extremum<greater>& op, const A& a, const B& b,
                           const char* operation = greater ? "maximum" : "minimum") {
-  static_assert(!any_complex<A, B>, "kiln: complex numbers have no order. Compare abs(z) or real(z)");
+  Require<!any_complex<A, B>, "kiln: complex numbers have no order. Compare abs(z) or real(z)"> ordered;
   if constexpr (Numbers<A, B>) {
     using T = Promoted<A, B>;
     return detail::express(operation, InType<T, Extremum<greater>>{},
@@ -125,13 +142,14 @@ inline namespace KILN_DETAIL_MODE {
 /// What `+=` and its kin do with their result.
 template <class A, class E>
 decltype(auto) update(const char* operation, const A& array, const E& result) {
-  static_assert(
-      is_array<A>,
-      "kiln: an expression has no elements to update. Declare the variable as a kiln::Array, not auto");
+  Require<is_array<A>,
+          "kiln: an expression has no elements to update. Declare the variable as a kiln::Array, not auto">
+      writable;
   // Arithmetic on two masks counts them, and a mask can take that back.
-  static_assert(kind_of<ValueOf<E>> <= kind_of<ValueOf<A>> || kind_of<ValueOf<E>> == kind_of<int>,
-                "kiln: the array cannot hold the result, as with an integer array *= 0.5. Make a new array "
-                "of a * 0.5, or write a.assign(a * 0.5) to convert it");
+  Require<(kind_of<ValueOf<E>> <= kind_of<ValueOf<A>> || kind_of<ValueOf<E>> == kind_of<int>),
+          "kiln: the array cannot hold the result, as with an integer array *= 0.5. Make a new array "
+          "of a * 0.5, or write a.assign(a * 0.5) to convert it">
+      fits;
   assign_elements(Mode{}, {operation, nullptr}, array, result);
   return array;
 }

@@ -104,12 +104,16 @@ struct Call<F, std::index_sequence<k...>, Parts...> {
   Pack<std::index_sequence<k...>, Parts...> parts;
 };
 
+/// So that an expression fits in the arguments of a kernel.
+inline constexpr int max_expression_operands = 32;
+
 /// A formula with the addresses of its arrays. Its operands are the first of any `Offsets` that it is given.
 template <class Formula>
 class Reader {
  public:
-  static_assert(Formula::operands <= 32,
-                "kiln: an expression reads at most 32 arrays. Evaluate a part of it with kiln::copy");
+  static_assert(Formula::operands <= max_expression_operands,
+                "kiln: an expression reads at most 32 arrays, and each use of an auto variable repeats all "
+                "of its own. Declare the steps as kiln::Array, or compute a part with kiln::copy");
   using Fetched = typename Formula::Fetched;
 
   Reader(const Formula& formula, std::span<const Operand> operands) : formula_(formula) {

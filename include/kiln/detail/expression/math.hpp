@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "kiln/detail/expression/arithmetic.hpp"
+#include "kiln/loops/accumulator.hpp"
 
 namespace kiln::detail {
 
@@ -147,6 +148,18 @@ struct IsFinite {
   bool operator()(const auto& value) const { return !IsNan{}(value) && !IsInfinite{}(value); }
 };
 
+template <class T>
+struct Close {
+  Real<T> relative, absolute;
+
+  bool operator()(const auto& a, const auto& b) const {
+    const auto x = static_cast<T>(a);
+    const auto y = static_cast<T>(b);
+    const Real<T> distance = Magnitude{}(x - y);
+    return x == y || (IsFinite{}(distance) && distance <= absolute + relative * Magnitude{}(y));
+  }
+};
+
 template <bool imaginary>
 struct Component {
   template <class T>
@@ -167,6 +180,24 @@ struct Conjugate {
     } else {
       return value;
     }
+  }
+};
+
+template <class T, bool conjugate>
+struct DotTerm {
+  T operator()(const auto& a, const auto& b) const {
+    const auto first = static_cast<T>(a);
+    return detail::multiply_add(conjugate ? Conjugate{}(first) : first, static_cast<T>(b), T{});
+  }
+};
+
+template <bool upper>
+struct KeepTriangle {
+  Index offset;
+
+  template <class T>
+  T operator()(const T& value, Index diagonal) const {
+    return (upper ? diagonal >= offset : diagonal <= offset) ? value : detail::zero<T>();
   }
 };
 

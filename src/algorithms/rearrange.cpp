@@ -1,5 +1,5 @@
 // Repeating, joining and resizing, each as a copy between two views.
-#include "kiln/arrays/rearrange.hpp"
+#include "kiln/detail/algorithms/rearrange.hpp"
 
 #include <algorithm>
 #include <string>

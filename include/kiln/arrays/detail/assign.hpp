@@ -7,8 +7,13 @@
 #include "kiln/detail/algorithms/copy.hpp"
 #include "kiln/detail/algorithms/copy/repacking.hpp"
 
-namespace kiln {
-namespace detail::inline KILN_DETAIL_MODE {
+namespace kiln::detail::inline KILN_DETAIL_MODE {
+
+/// The address of an array for one of Kiln's own kernels. `data()` would note that a user holds it.
+template <class T, int Rank>
+T* address_of(const Array<T, Rank>& array) {
+  return static_cast<T*>(Operand(array).data);
+}
 
 /// Writes to memory that is not empty, and that kernels may write while they read the source.
 template <class T, class E>
@@ -16,8 +21,9 @@ void write_source(const Submission& submission, const Operand& to, const E& sour
   if constexpr (is_array<E> && std::is_same_v<typename E::value_type, T>) {
     detail::copy_elements<Bits<T>>(submission, to, source);
   } else {
-    static_assert(std::is_constructible_v<T, const typename E::value_type&>,
-                  "kiln: the values do not convert to the type of the destination's elements");
+    Require<std::is_constructible_v<T, const typename E::value_type&>,
+            "kiln: the values do not convert to the type of the destination's elements">
+        converts;
     Operand operands[FormulaOf<E>::operands + 1];
     Operand* next = operands;
     detail::list_operands(source, next);
@@ -60,7 +66,7 @@ void assign_elements(Mode mode, Submission&& submission, const Array<T, Rank>& a
   if constexpr (!ArrayLike<E>) {
     detail::fill_elements(mode, std::move(submission), array, detail::convert<T>(source));
   } else {
-    static_assert(E::rank <= Rank, "kiln: the source has more axes than the destination");
+    Require<(E::rank <= Rank), "kiln: the source has more axes than the destination"> ranks;
     Shape<Rank> unused;
     broadcast_strides(submission.operation(), source.shape(), source.shape(), array.shape(), unused);
     const Output output(submission, array, detail::operands_of(source), Writing::elementwise,
@@ -71,27 +77,4 @@ void assign_elements(Mode mode, Submission&& submission, const Array<T, Rank>& a
   }
 }
 
-}  // namespace detail::inline KILN_DETAIL_MODE
-
-inline namespace KILN_DETAIL_MODE {
-
-/// A new row-major array with the elements of an array or an expression.
-template <ArrayLike E>
-[[nodiscard]] Array<typename E::value_type, E::rank> copy(const E& source) {
-  return detail::evaluate<typename E::value_type>({"copy", nullptr}, source);
-}
-template <ArrayLike E>
-[[nodiscard]] Array<typename E::value_type, E::rank> copy(const Queue& queue, const E& source) {
-  return detail::evaluate<typename E::value_type>({"copy", &queue}, source);
-}
-
-/// With a queue, `map` is computed at once, into a new array.
-template <class F, class... A>
-  requires(ArrayLike<A> || ...)
-[[nodiscard]] auto map(const Queue& queue, const F& f, const A&... arguments) {
-  auto expression = detail::express("map", f, arguments...);
-  return detail::evaluate<typename decltype(expression)::value_type>({"map", &queue}, expression);
-}
-
-}  // namespace KILN_DETAIL_MODE
-}  // namespace kiln
+}  // namespace kiln::detail::inline KILN_DETAIL_MODE

@@ -1,0 +1,120 @@
+// What the functions of vectors and matrices share: products in any layout, and the steps built on them.
+#pragma once
+
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include "kiln/arrays/coefficient.hpp"
+#include "kiln/arrays/reduce.hpp"
+#include "kiln/detail/algorithms/product.hpp"
+#include "kiln/detail/algorithms/substitution.hpp"
+
+namespace kiln {
+
+/// An array or an expression with one axis.
+template <class E>
+concept VectorLike = ArrayLike<E> && E::rank == 1;
+/// An array or an expression with two axes.
+template <class E>
+concept MatrixLike = ArrayLike<E> && E::rank == 2;
+
+namespace detail {
+
+/// What two factors are multiplied in, for a product that is added to elements of type `T`.
+template <class A, class B, class T>
+using FactorOf = typename Common<Promoted<A, B>, T>::type;
+
+/// The expression `alpha * x + beta * y`, for a result that goes to `y`.
+template <class X, class T, int Rank>
+auto linear_combination(const Computed<T>& alpha, const X& x, const Computed<T>& beta,
+                        const Array<T, Rank>& y) {
+  Require<(kind_of<ValueOf<X>> <= kind_of<T>),
+          "kiln: the destination's elements cannot hold the result. Convert it with kiln::astype">
+      fits;
+  using Sum = Computed<Promoted<X, Array<T>>>;
+  return kiln::map(LinearCombination<Sum>{static_cast<Sum>(alpha), static_cast<Sum>(beta)}, x, y);
+}
+
+template <bool conjugate, class A, class B>
+auto dot_terms(const char* operation, const A& a, const B& b) {
+  Require<A::rank == B::rank,
+          "kiln: a dot product takes two arrays of one shape. For a matrix times a vector, write matmul">
+      same_rank;
+  check_same_shape(operation, a.shape(), b.shape());
+  return detail::express(operation, DotTerm<Widened<Promoted<A, B>>, conjugate>{}, a, b);
+}
+
+inline namespace KILN_DETAIL_MODE {
+
+/// `c = alpha * a * b + beta * c`, computed in the type of `c`.
+template <class A, class B, class T>
+void multiply_into(const char* operation, const Queue& queue, const Computed<T>& alpha, const A& a,
+                   const B& b, const Computed<T>& beta, const Array<T, 2>& c) {
+  check_factors(operation, a.shape(), b.shape());
+  check_shape(operation, c.shape(), Shape(a.extent(0), b.extent(1)));
+  // With no terms, the NaNs of the factors cannot reach the result.
+  const Slice terms{0, alpha == Computed<T>{} ? 0 : a.extent(1)};
+  const Array<T, 2> left = detail::materialize<T>(operation, queue, a).slice(Slice{}, terms);
+  const Array<T, 2> right = detail::materialize<T>(operation, queue, b).slice(terms);
+  Submission submission(operation, &queue);
+  const Output output(submission, c, detail::operands_of(left, right), Writing::strided,
+                      repacking_kernel<T>());
+  if (c.empty()) return;
+  if (beta != Computed<T>{}) output.preload();
+  detail::multiply_matrices<T>(submission, alpha, left, right, beta, output.operand());
+  output.commit();
+}
+
+/// A product with a vector reads each element of the matrix once, so it is a reduction.
+template <class T, class A, class X>
+Array<Computed<T>> multiply_vector(const char* operation, const Queue& queue, const A& a, const X& x) {
+  check_factors(operation, a.shape(), x.shape());
+  const auto terms = detail::express(operation, DotTerm<Computed<T>, false>{}, a, x);
+  return detail::reduce_with(operation, terms, adding<Computed<T>>(), Axis{1}, queue);
+}
+
+/// Overwrites `x` with the solution. Halving leaves nearly all of the work to matrix products.
+template <class T>
+void solve_in_place(const char* operation, const Queue& queue, const Array<T, 2>& a, const Array<T, 2>& x,
+                    bool upper) {
+  constexpr Index most_substituted = 32;
+  const Index size = a.extent(0);
+  if (size <= most_substituted) {
+    return detail::run_loop({operation, &queue}, x.extent(1), ForwardSubstitution<T>{},
+                            upper ? a.reversed(0).reversed(1) : a, upper ? x.reversed(0) : x);
+  }
+  const Slice first = upper ? Slice{size / 2, size} : Slice{0, size / 2};
+  const Slice second = upper ? Slice{0, size / 2} : Slice{size / 2, size};
+  detail::solve_in_place(operation, queue, a.slice(first, first), x.slice(first), upper);
+  detail::multiply_into(operation, queue, -1, a.slice(second, first), x.slice(first), 1, x.slice(second));
+  detail::solve_in_place(operation, queue, a.slice(second, second), x.slice(second), upper);
+}
+
+/// Gives two arrays new values that are each computed from both old ones.
+template <class T, int Rank, class NewX, class NewY>
+void update_pair(const char* operation, const Queue& queue, const Array<T, Rank>& x, const NewX& new_x,
+                 const Array<T, Rank>& y, const NewY& new_y) {
+  const auto held = detail::evaluate<T>({operation, &queue}, new_x);
+  assign_elements(Mode{}, {operation, &queue}, y, new_y);
+  assign_elements(Mode{}, {operation, &queue}, x, held);
+}
+
+/// `factor` times the sums of products of the rows' scaled deviations; and the rows' scaled means.
+template <class E, class T = MeanOf<E>>
+auto deviation_products(const char* operation, const Queue& queue, const E& source, Real<T> factor) {
+  const auto means =
+      detail::reduce_with(operation, source, adding<SumAndReach<T>>(ScaledMean{}), Axis{1}, keepdims, queue);
+  const Array<T, 2> centred = detail::copy_of(operation, queue, kiln::map(Deviate{}, source, means));
+  const Array<T, 2> products({source.extent(0), source.extent(0)}, queue.device());
+  if constexpr (Complex<T>) {
+    detail::multiply_into(operation, queue, factor, centred, kiln::conj(centred.transposed()), 0, products);
+  } else {
+    detail::multiply_into(operation, queue, factor, centred, centred.transposed(), 0, products);
+  }
+  return std::pair{products, means};
+}
+
+}  // namespace KILN_DETAIL_MODE
+}  // namespace detail
+}  // namespace kiln

@@ -1,0 +1,123 @@
+// Gives a sort dense rows to read and to write, whatever the axis and the layouts.
+#pragma once
+
+#include <concepts>
+#include <utility>
+
+#include "kiln/arrays/detail/search.hpp"
+#include "kiln/detail/algorithms/sort.hpp"
+
+namespace kiln::detail {
+
+inline constexpr unsigned sort_options = option::axis | option::into | option::other;
+
+/// The order of axes that swaps the sorted one with the last, and swaps it back.
+template <int Rank, class... O>
+auto sorted_axis_last(const char* operation, const O&... options) {
+  Require<(Rank > 0), "kiln: a sort needs an axis"> has_axes;
+  Shape<Rank> axes;
+  for (int k = 0; k < Rank; ++k) axes[k] = k;
+  std::swap(axes[detail::axis_among(operation, Rank, -1, options...)], axes[Rank - 1]);
+  return axes;
+}
+
+/// The array for one of a sort's results.
+template <class T, int skipped = 0, int Rank, class... O>
+auto sorted_among(const Submission& submission, const Shape<Rank>& shape, const O&... options) {
+  auto result = detail::result_among<T, skipped>(submission, shape, options...);
+  Require<std::same_as<decltype(result), Array<T, Rank>>,
+          "kiln: a sort goes into an array of its own elements' type, and argsort into one of Index">
+      same_type;
+  return result;
+}
+
+template <int Rank>
+Rows rows_in(const Shape<Rank>& shape) {
+  return {shape.count() / shape[Rank - 1], shape[Rank - 1]};
+}
+
+inline namespace KILN_DETAIL_MODE {
+
+/// `source` as dense rows along the sorted axis: itself, if it is that already.
+template <class E>
+Array<ValueOf<E>, E::rank> rows_of(const Submission& submission, const E& source,
+                                   const Shape<E::rank>& axes) {
+  const auto rows = detail::materialize(submission.operation(), submission.queue(), source).permuted(axes);
+  return rows.is_contiguous() ? rows : detail::copy_of(submission.operation(), submission.queue(), rows);
+}
+
+template <class E, class... O>
+auto sort_keys(const char* operation, const E& source, const O&... options) {
+  using K = ValueOf<E>;
+  auto submission = detail::submit<sort_options>(operation, options...);
+  const auto less = detail::order_among<K>(options...);
+  detail::use(submission, source);
+  const auto axes = detail::sorted_axis_last<E::rank>(operation, options...);
+  auto result = detail::sorted_among<K>(submission, source.shape(), options...);
+  const auto rows = result.permuted(axes);
+  auto keys = detail::rows_of(submission, source, axes);
+  // Keys may often be sorted where they are, but not into memory that only overlaps them.
+  const bool in_place = sorts_in_place<K>(submission.queue()) &&
+                        detail::address_of(keys) == detail::address_of(rows) && rows.is_contiguous();
+  if (!in_place && detail::overlaps(result, keys))
+    keys = detail::copy_of(operation, submission.queue(), keys);
+  const DenseOutput<K> output(submission, rows, rows.shape());
+  if (keys.empty()) return result;
+  detail::sort_rows(submission, rows_in(keys.shape()),
+                    SortPass<K, NoPayload>{detail::address_of(keys), output.data()}, less);
+  output.commit();
+  return result;
+}
+
+template <class E, class... O>
+auto sort_positions(const char* operation, const E& source, const O&... options) {
+  using K = ValueOf<E>;
+  auto submission = detail::submit<sort_options>(operation, options...);
+  const auto less = detail::order_among<K>(options...);
+  detail::use(submission, source);
+  const auto axes = detail::sorted_axis_last<E::rank>(operation, options...);
+  auto result = detail::sorted_among<Index>(submission, source.shape(), options...);
+  const auto rows = result.permuted(axes);
+  const auto keys = detail::rows_of(submission, source, axes);
+  const DenseOutput<Index> output(submission, rows, rows.shape(), keys);
+  if (keys.empty()) return result;
+  const Array<K> sorted(keys.size(), keys.device());
+  detail::sort_rows(
+      submission, rows_in(keys.shape()),
+      SortPass<K, Index>{detail::address_of(keys), detail::address_of(sorted), nullptr, output.data()}, less);
+  output.commit();
+  return result;
+}
+
+template <class E, class F, class... O>
+auto sort_pairs(const char* operation, const E& key_source, const F& value_source, const O&... options) {
+  using K = ValueOf<E>;
+  using V = ValueOf<F>;
+  Require<E::rank == F::rank, "kiln: sort_by_key takes keys and values of one shape"> same_rank;
+  Require<option::count<option::into, O...> == 0 || option::count<option::into, O...> == 2,
+          "kiln: sort_by_key takes into(keys) and then into(values), or neither">
+      both_or_neither;
+  auto submission = detail::submit<sort_options | option::second_into>(operation, options...);
+  const auto less = detail::order_among<K>(options...);
+  use_operands(submission, detail::operands_of(key_source, value_source));
+  check_shape(operation, value_source.shape(), key_source.shape());
+  const auto axes = detail::sorted_axis_last<E::rank>(operation, options...);
+  const std::pair result{detail::sorted_among<K, 0>(submission, key_source.shape(), options...),
+                         detail::sorted_among<V, 1>(submission, key_source.shape(), options...)};
+  const std::pair rows{result.first.permuted(axes), result.second.permuted(axes)};
+  const auto keys = detail::rows_of(submission, key_source, axes);
+  const auto values = detail::rows_of(submission, value_source, axes);
+  const DenseOutput<K> key_output(submission, rows.first, keys.shape(), keys, values);
+  const DenseOutput<V> value_output(submission, rows.second, keys.shape(), keys, values);
+  if (keys.empty()) return result;
+  detail::sort_rows(submission, rows_in(keys.shape()),
+                    SortPass<K, V>{detail::address_of(keys), key_output.data(), detail::address_of(values),
+                                   value_output.data()},
+                    less);
+  key_output.commit();
+  value_output.commit();
+  return result;
+}
+
+}  // namespace KILN_DETAIL_MODE
+}  // namespace kiln::detail
