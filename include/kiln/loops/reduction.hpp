@@ -100,7 +100,8 @@ bool run_reduction(Submission& submission, Outcome outcome, const R& given, cons
   const char* label = label_or_default<F>(range.label());
   const Terms terms{{}, {init, op}, body, detail::adapt_all(submission, arguments...)};
   if (wants_cpu_body(submission.queue())) {
-    const ChunkPlan chunks = plan_reduction_chunks(submission, range.axes(), block_terms<T>);
+    // Every split updates one shared counter, which is worth it only for a couple of blocks.
+    const ChunkPlan chunks = plan_reduction_chunks(submission, range.axes(), 2 * block_terms<T>);
     if (chunks.total == 0) return false;
     CpuReduction<ChunkTerms<rank, may_step<R>, Terms>> reduction{{terms, range.axes(), chunks}};
     reduction.plan.splits = divide_up(chunks.total, chunks.size);
