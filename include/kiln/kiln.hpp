@@ -1,8 +1,9 @@
 // All of Kiln.
 #pragma once
 
-// First, so that its errors come with a short chain of includes.
+// First, so that their errors come with a short chain of includes.
 #include "kiln/arrays/detail/require.hpp"
+#include "kiln/detail/expression/formula.hpp"
 
 // IWYU pragma: begin_exports
 #include "kiln/arrays/arithmetic.hpp"

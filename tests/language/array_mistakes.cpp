@@ -11,6 +11,8 @@ extern const Array<float> floats;
 extern const Array<int> integers;
 extern const Array<std::complex<float>> complexes;
 extern const Array<float, 2> matrix;
+float negated(float x);
+float added(float x, float y);
 
 // Says: Write an axis as Axis{1}
 void mistake() { sum(matrix, 1); }
@@ -210,3 +212,23 @@ void mistake() {
 void mistake() {
   sum(map([](float x) { return x; }, floats, floats));
 }
+// Says: kiln::function<f>
+void mistake() { map(negated, floats); }
+// Says: kiln::function<f>
+void mistake() { reduce(floats, 0, added); }
+// Says: kiln::function<f>
+void mistake() { inclusive_scan(floats, added); }
+// Says: [a = a.view()]
+void mistake() {
+  map([a = floats](float x) { return x; }, floats);
+}
+// Says: do not chain
+void mistake() { 0 < floats < 1; }
+// Says: one index for each axis
+void mistake() { matrix.get(0); }
+// Says: one selector for each axis
+void mistake() { matrix.slice(0, 0, 0); }
+// Says: kiln::to_device
+void mistake() { where(floats > 0, 1, std::vector<float>(3)); }
+// Says: one element type
+void mistake() { transfer(floats, std::vector<double>(3)); }

@@ -119,7 +119,8 @@ class Array : public detail::RefusedByArrays {
   /// later axes are kept whole.
   template <detail::Selector... S>
   [[nodiscard]] auto slice(S... selectors) const {
-    static_assert(sizeof...(S) <= Rank, "kiln: a slice takes at most one selector for each axis");
+    detail::Require<(sizeof...(S) <= Rank), "kiln: a slice takes at most one selector for each axis">
+        enough_axes;
     [[maybe_unused]] int axis = 0;
     ((detail::check_selector(axis, extent(axis), selectors), ++axis), ...);
     const auto part = view_.slice(selectors...);
@@ -227,7 +228,9 @@ class Array : public detail::RefusedByArrays {
 
   template <std::integral... I>
   [[nodiscard]] T get(const Queue& queue, I... indices) const {
-    static_assert(sizeof...(I) == Rank, "kiln: give get one index for each axis");
+    detail::Require<sizeof...(I) == Rank,
+                    "kiln: give get one index for each axis. For a row, write a.slice(i)">
+        complete;
     const Index offset = detail::checked_offset("get", Position<Rank>(indices...), shape(), strides());
     detail::Submission("get", &queue).use(device());
     unsigned char bytes[sizeof(T)];

@@ -14,7 +14,6 @@ namespace kiln {
 /// `live`.
 template <class F, class... Parts>
 class [[nodiscard]] Expression : public detail::RefusedByExpressions {
-  static_assert(detail::check_callable<F>());
   using Sequence = std::index_sequence_for<Parts...>;
 
  public:

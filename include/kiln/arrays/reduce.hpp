@@ -43,7 +43,8 @@ auto reduce(const E& a, const Init& init, const Op& op, const ReductionOption au
     return detail::reduce_with("reduce", kiln::map(all, a), detail::rule_from(Total(init), all), options...);
   } else {
     using Total = detail::Accumulator<Init, typename E::value_type>;
-    return detail::reduce_with("reduce", a, detail::rule_from(static_cast<Total>(init), op), options...);
+    return detail::reduce_with(
+        "reduce", a, detail::rule_from(static_cast<Total>(init), detail::device_function(op)), options...);
   }
 }
 auto reduce(const Queue& queue, const ArrayLike auto& a, const auto& init, const auto& op,

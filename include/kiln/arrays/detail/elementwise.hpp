@@ -75,11 +75,18 @@ auto bitwise(const char* operation, const A& a, const B& b) {
   return detail::arithmetic<Op, Counted>(operation, a, b);
 }
 
+/// Whether an operand is itself the result of `<`, `<=`, `>` or `>=`.
+template <class A>
+inline constexpr bool is_ordering = false;
+template <template <bool> class Op, bool or_equal, class... Parts>
+inline constexpr bool is_ordering<Expression<Op<or_equal>, Parts...>> =
+    std::same_as<Op<false>, Less<false>> || std::same_as<Op<false>, Greater<false>>;
+
 template <class Op, class A, class B>
 auto comparison(const char* operation, const A& a, const B& b) {
-  Require<!HostContainer<A> && !HostContainer<B>,
-          "kiln: a container is no operand. Move it with kiln::to_device">
-      on_device;
+  Require<Op::rounds == Toward::neither || !is_ordering<A>,
+          "kiln: comparisons do not chain. Write (0 < a) && (a < 1)">
+      unchained;
   Require<Op::rounds == Toward::neither || !any_complex<A, B>,
           "kiln: complex numbers have no order. Compare abs(z) or real(z)">
       ordered;

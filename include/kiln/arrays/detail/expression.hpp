@@ -85,6 +85,10 @@ struct Overlong {
 
 template <class F, class... A>
 auto express(const char* operation, const F& function, const A&... arguments) {
+  Require<((ArrayLike<A> || PlainData<A>) && ...),
+          "kiln: an operand is an Array, an expression, or one value that is plain data. Move a container "
+          "with kiln::to_device">
+      operands;
   using Result = Expression<F, Part<A>...>;
   if constexpr ((0 + ... + FormulaOf<Part<A>>::operands) <= max_expression_operands) {
     return Result(operation, function, detail::as_part(arguments)...);
@@ -92,6 +96,16 @@ auto express(const char* operation, const F& function, const A&... arguments) {
     using T = typename Result::value_type;
     return Expression<Conversion<T>, Overlong<T, Result::rank>>(operation, {}, {});
   }
+}
+
+/// A function of the user's, if it can go to a device.
+template <class F>
+auto device_function(const F& function) {
+  Require<!std::is_function_v<std::remove_pointer_t<F>>,
+          "kiln: a function pointer is a host address. Write kiln::function<f>, or a lambda">
+      no_pointer;
+  Require<PlainData<F>, "kiln: captures are copied as bytes. Capture an Array as [a = a.view()]"> plain;
+  return function;
 }
 
 /// `express` for a function of the user's. An error inside that is reported as itself, and alone.
@@ -103,7 +117,7 @@ auto express_own(const char* operation, const F& function, const A&... arguments
       accepts;
   [[maybe_unused]] std::type_identity<decltype(std::declval<const Unwrapped<F>&>()(
       std::declval<const ValueOf<A>&>()...))> compiles;
-  return detail::express(operation, function, arguments...);
+  return detail::express(operation, detail::device_function(function), arguments...);
 }
 
 }  // namespace kiln::detail

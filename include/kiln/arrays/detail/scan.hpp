@@ -28,9 +28,10 @@ template <unsigned own = 0, class T, class E, class Op, class... O>
 auto scan(const char* operation, Scan kind, const E& source, const Partial<T>& init, const Op& op,
           const O&... options) {
   auto submission = detail::submit<option::axis | option::into | own>(operation, options...);
-  Require<check_callable<Op>() && std::is_invocable_v<const Op&, const T&, const T&>,
+  Require<std::is_invocable_v<const Op&, const T&, const T&>,
           "kiln: a scan's operator takes two values of the accumulator's type">
       callable;
+  auto combine = detail::device_function(op);
   detail::use(submission, source);
   Shape<option::count<option::axis, O...> != 0 ? E::rank : 1> shape;
   if constexpr (option::count<option::axis, O...> != 0) {
@@ -44,8 +45,8 @@ auto scan(const char* operation, Scan kind, const E& source, const Partial<T>& i
   const DenseOutput<Out> output(submission, result, shape, source);
   if (result.empty()) return result;
   const Flat flat(submission, source);
-  const ScanTerms<T, Out, FlatReader<E>, Op> terms{flat.reader(), output.data(), init,
-                                                   kind == Scan::exclusive, op};
+  const ScanTerms<T, Out, FlatReader<E>, decltype(combine)> terms{flat.reader(), output.data(), init,
+                                                                  kind == Scan::exclusive, combine};
   detail::scan_lines(submission, lines, terms);
   output.commit();
   return result;

@@ -18,12 +18,11 @@ auto order_among(const O&... options) {
           "kiln: the elements have no order, as complex numbers have none. Give one, as in sort(z, "
           "[](auto a, auto b) { return a.real() < b.real(); }), or write sort_by_key(abs(z), z)">
       ordered;
-  static_assert(check_callable<Order>());
   Require<std::is_invocable_r_v<bool, const Order&, const K&, const K&>,
           "kiln: an order takes two elements, and says whether the first comes before the second. To "
           "sort by a key, write sort_by_key(map(key, a), a)">
       callable;
-  return option::find<option::other>(options..., ascending);
+  return detail::device_function(option::find<option::other>(options..., ascending));
 }
 
 inline namespace KILN_DETAIL_MODE {

@@ -17,9 +17,6 @@ namespace detail {
 /// A single value among the parts of an expression.
 template <class T>
 struct Scalar {
-  static_assert(PlainData<T>,
-                "kiln: an operand is an Array, an expression, or one value that is plain data. Move a "
-                "container with kiln::to_device");
   using value_type = T;
   static constexpr int rank = 0;
 
