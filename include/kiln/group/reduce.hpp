@@ -27,15 +27,16 @@ T fold_in_place(T* values, Index count, const Op& op) {
 template <class T>
 inline constexpr int loads_in_flight = sizeof(T) <= 32 ? 4 : 2;
 
-/// Adds to `total` up to `count` of `values`, `step` apart, from `first` up to and including `last`. A load
-/// under a condition would make the item wait for it, so the last value is loaded again for each that is
-/// missing.
+/// Adds to `total` up to `count` of `values`, `step` apart, from `first` up to and including `last`. Loads
+/// under a condition would run one after another, so `last` stands in for each that is missing, and that
+/// result is dropped.
 template <int count, class I, class T, class Op>
 T combine_strided(T total, const T* values, I first, I step, I last, const Op& op) {
   Slots<T, count> loaded;
   unroll<count>([&](int k) { loaded.values[k] = values[first + k * step < last ? first + k * step : last]; });
   unroll<count>([&](int k) {
-    if (first + k * step <= last) total = detail::combine(op, total, loaded.values[k]);
+    const T both = detail::combine(op, total, loaded.values[k]);
+    total = first + k * step <= last ? T(both) : T(total);
   });
   return total;
 }

@@ -82,7 +82,8 @@ struct GpuReduction : Terms {
   }
 
   Partial<T> reduce_partials(const Partial<T>* partials, const Segment& segment) const {
-    constexpr int loads = loads_in_flight<T>;
+    // A whole group shares the partial results of a lone output, so an item seldom has more than one.
+    constexpr int loads = Terms::one_output ? 1 : loads_in_flight<T>;
     Partial<T> total;
     KILN_DETAIL_UNROLL(1)
     for (Index first = segment.position; first < plan.splits; first += loads * segment.size) {
