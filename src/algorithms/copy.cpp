@@ -7,8 +7,8 @@
 #include "algorithms/space.hpp"
 #include "kiln/detail/algorithms/cache_line.hpp"
 #include "kiln/detail/algorithms/copy/cpu.hpp"
-#include "kiln/detail/algorithms/copy/repacking.hpp"
 #include "kiln/detail/algorithms/launching.hpp"
+#include "kiln/detail/expression/repacking.hpp"
 
 namespace kiln::detail {
 namespace {

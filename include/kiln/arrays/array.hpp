@@ -8,6 +8,7 @@
 #include "kiln/arrays/detail/refused_members.hpp"
 #include "kiln/detail/expression/operand.hpp"
 #include "kiln/kernel/arguments.hpp"
+#include "kiln/kernel/library.hpp"
 #include "kiln/kernel/view.hpp"
 #include "kiln/runtime/buffer.hpp"
 
@@ -104,8 +105,7 @@ class Array : public detail::RefusedByArrays {
   /// What a kernel may capture. It does not keep the elements alive, and a launch is refused once they are
   /// gone.
   View<T, Rank> view() const {
-    // A kernel has a status block, and there this folds away.
-    if (detail::kiln_status() == nullptr && buffer_) buffer_.state()->expose();
+    if (detail::is_on_host() && buffer_) buffer_.state()->expose();
     return view_;
   }
   /// Waits for the work on the elements, and gives them as the host sees them. Throws unless the host can

@@ -23,6 +23,9 @@ inline constexpr KernelTraits cpu_body{
     .targets = bit(Target::cpu), .group_x = 1, .group_y = 1, .group_z = 1, .whole_groups = true};
 inline constexpr KernelTraits gpu_body{.targets = ~bit(Target::cpu), .whole_groups = true};
 
+/// Whether the caller runs outside any kernel. In a kernel this is a constant.
+inline bool is_on_host() { return kiln_status() == nullptr; }
+
 inline bool wants_cpu_body(const Queue& queue) { return queue.device().capabilities().prefers_loops; }
 
 inline Geometry flat_geometry(Index groups, Index items) {

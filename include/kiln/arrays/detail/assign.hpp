@@ -5,7 +5,7 @@
 
 #include "kiln/arrays/expression.hpp"
 #include "kiln/detail/algorithms/copy.hpp"
-#include "kiln/detail/algorithms/copy/repacking.hpp"
+#include "kiln/detail/expression/repacking.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
 

@@ -5,9 +5,9 @@
 #include <type_traits>
 
 #include "kiln/arrays/options.hpp"
-#include "kiln/detail/algorithms/copy/repacking.hpp"
 #include "kiln/detail/algorithms/reduce/locate.hpp"
 #include "kiln/detail/algorithms/reduce/moments.hpp"
+#include "kiln/detail/expression/repacking.hpp"
 
 namespace kiln::detail {
 

@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "kiln/detail/algorithms/copy/repacking.hpp"
 #include "kiln/detail/expression/parts.hpp"
+#include "kiln/detail/expression/repacking.hpp"
 
 namespace kiln::detail {
 
