@@ -49,7 +49,10 @@ CompiledKernel name_kernel(const Function& entry) {
   named.location = file + ":" + line;
   // Not "kiln_", or a file called math_x.cpp would name a math function.
   named.symbol = "kernel_";
-  for (const char letter : sys::path::filename(file).take_front(64)) {
+  std::string name = sys::path::filename(file).take_front(64).str();
+  // Each of Kiln's algorithms has a cpu.hpp and a gpu.hpp.
+  if (is_kiln_header(file)) name = (sys::path::filename(sys::path::parent_path(file)) + "_" + name).str();
+  for (const char letter : name) {
     named.symbol += isAlnum(letter) ? letter : '_';
   }
   named.symbol += "_" + line;

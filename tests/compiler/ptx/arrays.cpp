@@ -3,11 +3,11 @@
 //
 // RUN: rm -rf %t && %kiln-cxx -DKILN_TARGETS=2 -mllvm -kiln-dump=%t -c %s -o %t.o
 // DEFINE: %{runs} = grep -ohE '(ld|st)\.(global|shared)\.b[0-9]+'
-// RUN: %{runs} %t/*gpu_scan*.dense.*.ptx | uniq -c | FileCheck %s --check-prefix=SCAN
-// RUN: %{runs} %t/*gpu_select*.dense.*.ptx | uniq -c | FileCheck %s --check-prefix=SELECT
-// RUN: %{runs} %t/*reducing_gpu*.ptx | uniq -c | FileCheck %s --check-prefix=SUM
-// RUN: %{runs} %t/*reducing_gpu*.ptx | uniq -c | FileCheck %s --check-prefix=ROWS
-// RUN: %{runs} %t/*elementwise*.ptx | uniq -c | FileCheck %s --check-prefix=MAP
+// RUN: %{runs} %t/*scan_gpu*.dense.*.ptx | uniq -c | FileCheck %s --check-prefix=SCAN
+// RUN: %{runs} %t/*select_gpu*.dense.*.ptx | uniq -c | FileCheck %s --check-prefix=SELECT
+// RUN: %{runs} %t/*reduction_gpu*.ptx | uniq -c | FileCheck %s --check-prefix=SUM
+// RUN: %{runs} %t/*reduce_gpu*.ptx | uniq -c | FileCheck %s --check-prefix=ROWS
+// RUN: %{runs} %t/*map_gpu*.ptx | uniq -c | FileCheck %s --check-prefix=MAP
 // RUN: cat %t/*.ptx | not grep '\.local'
 #include "kiln/arrays/arithmetic.hpp"
 #include "kiln/arrays/reduce.hpp"
