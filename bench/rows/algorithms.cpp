@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "array_inputs.hpp"
+#include "compaction.hpp"
 
 namespace bench {
 namespace {
@@ -99,16 +100,23 @@ const Row find_first_bool("findfirst/bool", [](Trial& trial) { find_first(trial,
 const Row find_first_int("findfirst/int",
                          [](Trial& trial) { find_first(trial, odd_integers(trial), is_odd); });
 
-const Row logical("logical", [](Trial& trial) {
+template <class Filter>
+void logical(Trial& trial, const Filter& filter) {
   const Array<float> x = input<float>(trial, vector_shape(trial));
   const Array<bool> mask = coins(trial);
   trial.set_bytes(x.size() * (4 + 1 + 2));
   measure_new(
-      trial, [&] { return kiln::filter(x, mask); },
+      trial, [&] { return filter(x, mask); },
       [&](const std::vector<float>& result) {
         expect_selected<float>(result, x.size(), coin, [](Index i) { return element<float>(0, i); });
       });
+}
+
+const Row library_filter("logical", [](Trial& trial) {
+  logical(trial, [](const auto& x, const auto& mask) { return kiln::filter(x, mask); });
 });
+// The same, by the example that builds it from the group pieces.
+const Row example_filter("logical/from-pieces", [](Trial& trial) { logical(trial, compact<float>); });
 
 // Sorts.
 

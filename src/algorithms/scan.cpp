@@ -4,8 +4,9 @@
 #include <utility>
 
 #include "algorithms/tuning.hpp"
-#include "kiln/detail/algorithms/scan/cpu.hpp"
-#include "kiln/detail/algorithms/scan/gpu.hpp"
+#include "kiln/detail/algorithms/cache_line.hpp"
+#include "kiln/detail/algorithms/scan/plan.hpp"
+#include "kiln/detail/algorithms/tuning.hpp"
 #include "kiln/detail/expression/operand.hpp"
 
 namespace kiln::detail {
@@ -33,7 +34,7 @@ Index choose_depth(const PendingLaunch& launch, const Lines& lines, Index items,
   return std::min(std::max(filling, 32 / value_bytes), std::max<Index>(most - 1, 0)) | 1;
 }
 
-/// From one strip to the next: room for its rows and its prefix, and so much more that the neighbours in a
+/// From one column to the next: room for its rows and its prefix, and so much more that the neighbours in a
 /// few rows fall in different banks of local memory.
 Index pitch_for(Index rows, Index columns, Index value_bytes) {
   // A power of two, so that every odd number of columns has an inverse.
@@ -45,43 +46,41 @@ Index pitch_for(Index rows, Index columns, Index value_bytes) {
 }
 
 /// An item's offsets have 32 bits, which limits its depth in a huge array with long rows.
-Index limit_depth(Index depth, const Lines& lines, Index runs) {
+Index limit_depth(Index depth, const Lines& lines, Index column_items) {
   const Index most_rows = INT32_MAX / lines.inner;
-  if (lines.outer * lines.length + runs <= most_rows) return depth;
-  return std::min(depth, std::max<Index>(most_rows / runs - 1, 0) | 1);
+  if (lines.outer * lines.length + column_items <= most_rows) return depth;
+  return std::min(depth, std::max<Index>(most_rows / column_items - 1, 0) | 1);
 }
 
 /// Items for each of `columns`: near `wanted`, and from `fewest` to `most`. If it can be, they fill whole
 /// cache lines.
-Index choose_runs(Index wanted, Index fewest, Index most, Index columns) {
+Index choose_column_items(Index wanted, Index fewest, Index most, Index columns) {
   for (const Index whole : {32, 8}) {
     const Index unit = whole / std::gcd(whole, columns);
-    const Index runs = std::min(divide_up(wanted, unit), most / unit) * unit;
-    if (runs >= fewest) return runs;
+    const Index column_items = std::min(divide_up(wanted, unit), most / unit) * unit;
+    if (column_items >= fewest) return column_items;
   }
   return wanted;
 }
 
-/// The tile of a scan, with at most `items` items in `columns` strips.
+/// The tile of a scan, with at most `items` items in `columns` columns.
 void shape_tile(ScanTiling& tiling, const Lines& lines, Index depth, Index items, Index columns) {
   const Index room = items / columns;
-  const Index most_runs = choose_runs(room, divide_up(room * 3, 4), room, columns);
-  const Index tiles = divide_up(lines.length, most_runs * depth);
-  tiling.band_rows = std::clamp<Index>(most_runs * depth / lines.length, 1, lines.outer) * lines.length;
-  // Every tile of a line but the last is full, so that the last item of each strip has its total.
+  const Index most_items = choose_column_items(room, divide_up(room * 3, 4), room, columns);
+  const Index tiles = divide_up(lines.length, most_items * depth);
+  tiling.band_rows = std::clamp<Index>(most_items * depth / lines.length, 1, lines.outer) * lines.length;
+  // Every tile of a line but the last is full, so that the last item of each column has its total.
   const Index needed = divide_up(divide_up(tiling.band_rows, tiles), depth);
-  const Index runs = choose_runs(needed, needed, most_runs, columns);
+  const Index column_items = choose_column_items(needed, needed, most_items, columns);
   tiling.inner = lines.inner;
   tiling.rows = lines.outer * lines.length;
-  tiling.column_blocks = divide_up(lines.inner, columns);
-  tiling.by_column_blocks = Divisor(tiling.column_blocks);
   tiling.columns = SmallDivisor(columns);
-  tiling.runs = SmallDivisor(runs);
-  tiling.adjacent = SmallDivisor(columns == lines.inner ? columns * runs : columns);
+  tiling.column_items = SmallDivisor(column_items);
+  tiling.adjacent = SmallDivisor(columns == lines.inner ? columns * column_items : columns);
   tiling.depth = static_cast<int>(depth);
-  tiling.step = depth > 1 ? static_cast<int>(runs * lines.inner) : 0;
-  tiling.tile_rows = static_cast<int>(runs * depth);
-  tiling.period = static_cast<int>(std::min<Index>(lines.length, tiling.tile_rows));
+  tiling.step = depth > 1 ? static_cast<int>(column_items * lines.inner) : 0;
+  tiling.tile_rows = static_cast<int>(column_items * depth);
+  tiling.line_rows = static_cast<int>(std::min<Index>(lines.length, tiling.tile_rows));
 }
 
 }  // namespace
@@ -96,29 +95,28 @@ Lines lines_along(const char* operation, std::span<const Index> shape, Index axi
   return lines;
 }
 
-void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& lines,
-                std::size_t value_bytes) {
+void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& lines, Index value_bytes,
+                Index entry_words) {
   const KernelInfo& kernel = launch.info();
   const Queue& queue = launch.submission.queue();
   const ScanTuning& tuned = tuning_for(queue.device()).scan;
   const Index width = queue.device().capabilities().subgroup_width;
-  const auto bytes = static_cast<Index>(value_bytes);
-  const Index wanted_columns = std::max<Index>(preferred_row_bytes(lines, bytes) / bytes, 1);
+  const Index wanted_columns = std::max<Index>(preferred_row_bytes(lines, value_bytes) / value_bytes, 1);
   Index items = std::min<Index>(tuned.group_items, kernel.max_group_items);
   const Index usual_columns = std::min({lines.inner, wanted_columns, items});
-  Index depth = choose_depth(launch, lines, items, usual_columns, bytes);
-  // The strips, and then what `scan_items` and the chain need.
+  Index depth = choose_depth(launch, lines, items, usual_columns, value_bytes);
+  // The tile's columns, and then the room that `scan_segments` and the look-back need.
   const auto local_bytes = [&](Index count, Index columns) {
-    const Index strips = columns * pitch_for(count / columns * depth, columns, bytes);
-    return static_cast<std::size_t>((strips + count + 2 * divide_up(count, width)) * bytes);
+    const Index tile = columns * pitch_for(count / columns * depth, columns, value_bytes);
+    return (tile + count + 2 * divide_up(count, width)) * value_bytes;
   };
+  const auto most_bytes = static_cast<Index>(kernel.max_dynamic_local_bytes);
   // Tiles outgrow `tile_bytes` if a few would otherwise run after all the others.
   const Index wave = count_resident_groups(launch, items, tuned.resident_tiles);
   const Index one_wave = divide_up(lines.count() * lines.length, items * wave) | 1;
   const Index least_depth = one_wave <= depth ? one_wave : 1;
-  while (depth > least_depth && local_bytes(items, usual_columns) > std::size_t(tuned.tile_bytes)) depth -= 2;
-  while (items > 1 && local_bytes(items, std::min(items, usual_columns)) > kernel.max_dynamic_local_bytes)
-    items /= 2;
+  while (depth > least_depth && local_bytes(items, usual_columns) > tuned.tile_bytes) depth -= 2;
+  while (items > 1 && local_bytes(items, std::min(items, usual_columns)) > most_bytes) items /= 2;
 
   // Lines that are shorter than a tile leave room for more columns.
   const Index most_columns =
@@ -129,21 +127,24 @@ void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& li
   const Index whole_line = divide_up(lines.length, items / columns) | 1;
   if (whole_line > depth && whole_line * 2 <= depth * 3) {
     const Index usual = std::exchange(depth, whole_line);
-    if (local_bytes(items, columns) > kernel.max_dynamic_local_bytes) depth = usual;
+    if (local_bytes(items, columns) > most_bytes) depth = usual;
   }
-  while (local_bytes(items, columns) > kernel.max_dynamic_local_bytes && columns > 1) columns /= 2;
+  while (local_bytes(items, columns) > most_bytes && columns > 1) columns /= 2;
   depth = limit_depth(depth, lines, items / columns);
   shape_tile(tiling, lines, depth, items, columns);
-  const Index runs = tiling.runs.value();
-  tiling.pitch = static_cast<int>(pitch_for(tiling.tile_rows, columns, bytes));
-  ScratchLease scratch(queue);
-  start_chain(launch, scratch, tiling.chain,
-              {.bundles = divide_up(tiling.rows, tiling.band_rows) * tiling.column_blocks,
-               .tiles = divide_up(tiling.band_rows, Index{tiling.tile_rows}),
-               .strips = columns,
-               .strip_items = runs,
-               .value_bytes = value_bytes,
-               .local_bytes = local_bytes(columns * runs, columns)});
+  const Index column_items = tiling.column_items.value();
+  tiling.pitch = static_cast<int>(pitch_for(tiling.tile_rows, columns, value_bytes));
+  LookBackLaunches launches(queue, {.outer = divide_up(tiling.rows, tiling.band_rows),
+                                    .tiles = divide_up(tiling.band_rows, tiling.tile_rows),
+                                    .inner = divide_up(lines.inner, columns),
+                                    .columns = columns,
+                                    .column_items = column_items,
+                                    .entry_words = entry_words,
+                                    .at_once = scan_entries_at_once(value_bytes),
+                                    .tile_bytes = local_bytes(columns * column_items, columns)});
+  while (launches.next(tiling.look_back))
+    start_groups(launch, tiling.look_back.groups, columns * column_items,
+                 local_bytes(columns * column_items, columns));
 }
 
 ScanPieces plan_scan_pieces(const Lines& lines, bool exclusive, Index max_columns) {

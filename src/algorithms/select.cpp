@@ -1,56 +1,52 @@
 // Plans and starts the GPU body of a selection.
-#include "kiln/detail/algorithms/select/gpu.hpp"
-
 #include <algorithm>
 
-#include "algorithms/sharing.hpp"
-#include "kiln/runtime/buffer.hpp"
+#include "algorithms/tuning.hpp"
+#include "kiln/detail/algorithms/select/plan.hpp"
 
 namespace kiln::detail {
 
 SelectionLaunches::SelectionLaunches(const PendingLaunch& launch, SelectionPlan& plan)
-    : launch_(launch), plan_(plan), scratch_(launch.submission.queue()) {
-  constexpr Index most_rounds = 32;
+    : launch_(launch), plan_(plan) {
   const Device device = launch.submission.queue().device();
+  const SelectTuning& tuned = tuning_for(device).select;
   const Index width = device.capabilities().subgroup_width;
-  const Index units = device.limits().compute_units;
-  const Index chunk_items = divide_up(plan.size, SelectionPlan::depth);
-  const Index wanted = chunk_items < units * tuning_for(device).select.group_items
-                           ? tuning_for(device).select.group_items / 2
-                           : tuning_for(device).select.group_items;
-  const Index items = std::min<Index>(wanted, launch.info().max_group_items / width * width);
+  const Index mark_words = divide_up(plan.size, SelectionPlan::depth);
+  const bool is_short = mark_words < device.limits().compute_units * tuned.group_items;
+  items_ =
+      std::min<Index>(tuned.group_items / (is_short ? 2 : 1), launch.info().max_group_items) / width * width;
   // Tiles are long, so they come in whole waves: a few left over would run on a nearly idle device.
-  const Index wave_items = count_resident_groups(launch, items) * items;
-  const Index waves = divide_up(chunk_items, wave_items * most_rounds);
-  plan.rounds = static_cast<int>(divide_up(chunk_items, wave_items * waves));
-  groups_.tiles = divide_up(chunk_items, items * plan.rounds);
-  groups_.strip_items = items;
-  groups_.value_bytes = sizeof(Index);
-  groups_.local_bytes = items * SelectionPlan::depth * sizeof(SelectionPlan::Place);
+  const Index wave_items = count_resident_groups(launch, items_) * items_;
+  const Index waves = divide_up(mark_words, wave_items * tuned.max_chunks);
+  plan.chunks = static_cast<int>(divide_up(mark_words, wave_items * waves));
+  tiles_ = divide_up(mark_words, items_ * plan.chunks);
+  local_bytes_ = items_ * SelectionPlan::depth * sizeof(SelectionPlan::Offset) +
+                 LookBack<Index>::room_for(items_, width) * sizeof(Index);
 
-  const Index start_bytes = groups_.tiles * items / width * Index{sizeof(Index)};
-  memory_ =
-      Buffer::allocate(device, start_bytes + groups_.tiles * items * plan.rounds * sizeof(std::uint32_t));
+  const Index subgroups = tiles_ * items_ / width;
+  memory_ = Buffer::allocate(
+      device, subgroups * sizeof(Index) + tiles_ * items_ * plan.chunks * sizeof(std::uint32_t));
   plan.starts = static_cast<Index*>(memory_.data());
-  plan.marks = static_cast<std::uint32_t*>(static_cast<void*>(plan.starts + groups_.tiles * items / width));
+  plan.marks = reinterpret_cast<std::uint32_t*>(plan.starts + subgroups);
 }
 
-Index SelectionLaunches::mark(bool writes) {
-  plan_.writes = writes;
-  plan_.count = static_cast<Index*>(scratch_.result(sizeof(Index)));
-  plan_.flag = scratch_.result_flag(Flagged::result);
-  start_chain(launch_, scratch_, plan_.chain, groups_);
+Index SelectionLaunches::mark() {
+  const Queue& queue = launch_.submission.queue();
+  ScratchLease scratch(queue);
+  plan_.count = static_cast<Index*>(scratch.result(sizeof(Index)));
+  plan_.flag = scratch.result_flag(Flagged::result);
+  LookBackLaunches launches(queue, LookBack<Index>::grid(tiles_, items_, static_cast<Index>(local_bytes_)));
+  while (launches.next(plan_.look_back)) start_groups(launch_, plan_.look_back.groups, items_, local_bytes_);
   Index count = 0;
-  scratch_.read_result(&count, sizeof(count));
+  scratch.read_result(&count, sizeof(count));
   return count;
 }
 
 void SelectionLaunches::write() {
-  plan_.chain = {};
+  plan_.look_back = {};
   plan_.count = nullptr;
   plan_.flag = nullptr;
-  plan_.writes = true;
-  start_groups(launch_, groups_.tiles, groups_.strip_items, groups_.local_bytes);
+  start_groups(launch_, tiles_, items_, local_bytes_);
 }
 
 }  // namespace kiln::detail

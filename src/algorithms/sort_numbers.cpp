@@ -1,19 +1,19 @@
 // Sorts numbers on the CPU with Highway's vectorized quicksort.
 //
 // That sort is not stable and knows no NaN, so it is given unsigned records: each key's `radix_key`, followed
-// by its position if values move too. One long row is first dealt into a bucket for each thread, and
-// short rows go through a sorting network instead.
+// by its position if values move too. One long row is first split into a bucket for each thread, as in a
+// sample sort, and short rows go through a sorting network instead.
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <numeric>
 #include <vector>
 
-#include "algorithms/dealing.hpp"
+#include "algorithms/buckets.hpp"
 #include "algorithms/highway.hpp"
 #include "algorithms/sorting_network.hpp"
 #include "algorithms/wide_vectors.hpp"
-#include "kiln/detail/algorithms/sort.hpp"
+#include "kiln/detail/algorithms/sort/plan.hpp"
 #include "runtime/queue/host_work.hpp"
 
 namespace kiln::detail {
@@ -165,7 +165,7 @@ class Sorter {
   }
 
  private:
-  /// Keys are dealt this many at a time.
+  /// Keys get their buckets this many at a time.
   static constexpr Index block = 512;
 
   /// Runs loops over keys. The common sorts spend a third of their time there, unless the vectors are wide.
@@ -231,8 +231,8 @@ class Sorter {
   }
 
   /// Calls `visit(buckets, keys, first, count)` for each block of one thread's part of the row.
-  void deal(Index row_start, Index part, Index parts, const std::vector<Key>& splitters,
-            const auto& visit) const {
+  void classify(Index row_start, Index part, Index parts, const std::vector<Key>& splitters,
+                const auto& visit) const {
     const Index share = divide_up(sort_.rows.length, parts);
     const Index end = std::min((part + 1) * share, sort_.rows.length);
     const SortOrder order = sort_.order;
@@ -263,11 +263,11 @@ class Sorter {
     on_threads(submission_, threads, [&](Index part) {
       std::vector<Index> counts(threads);
       bool loses = false;
-      deal(row_start, part, threads, splitters,
-           [&](const std::uint32_t* buckets, const Key*, Index first, Index count) {
-             count_by_bucket(buckets, count, counts);
-             loses = loses || loses_bits(row_start + first, count);
-           });
+      classify(row_start, part, threads, splitters,
+               [&](const std::uint32_t* buckets, const Key*, Index first, Index count) {
+                 count_by_bucket(buckets, count, counts);
+                 loses = loses || loses_bits(row_start + first, count);
+               });
       lossy[part] = static_cast<char>(loses);
       for (Index bucket = 0; bucket < threads; ++bucket) starts[bucket * threads + part] = counts[bucket];
     });
@@ -278,12 +278,12 @@ class Sorter {
       std::vector<Record*> next(threads);
       for (Index bucket = 0; bucket < threads; ++bucket)
         next[bucket] = records + starts[bucket * threads + part];
-      deal(row_start, part, threads, splitters,
-           [&](const std::uint32_t* buckets, const Key* keys, Index first, Index count) {
-             Record encoded[block];
-             for (Index i = 0; i < count; ++i) encoded[i] = codec_.encode(keys[i], first + i);
-             deal_by_bucket<Record>(buckets, encoded, count, next);
-           });
+      classify(row_start, part, threads, splitters,
+               [&](const std::uint32_t* buckets, const Key* keys, Index first, Index count) {
+                 Record encoded[block];
+                 for (Index i = 0; i < count; ++i) encoded[i] = codec_.encode(keys[i], first + i);
+                 scatter_by_bucket<Record>(buckets, encoded, count, next);
+               });
     });
     on_threads(submission_, threads, [&](Index bucket) {
       const Index first = starts[bucket * threads];
@@ -303,8 +303,9 @@ class Sorter {
 
 template <class K, class Record>
 void sort_pairs(const Submission& submission, const NumberSort& sort) {
-  const Array<Record> records(sort.rows.count * sort.rows.length, submission.queue().device());
-  Sorter<K, PairCodec<K, Record>>(submission, sort, records.data()).run();
+  const Buffer records =
+      Buffer::allocate(submission.queue().device(), sort.rows.count * sort.rows.length * sizeof(Record));
+  Sorter<K, PairCodec<K, Record>>(submission, sort, static_cast<Record*>(records.data())).run();
 }
 
 template <class K>

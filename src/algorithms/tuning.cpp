@@ -4,7 +4,7 @@
 namespace kiln::detail {
 namespace {
 
-/// Measured on an H200.
+/// Measured on an H100 and an H200.
 constexpr Tuning nvidia{
     .stream = {.group_items = 256, .tile_row_items = 64, .busy_random_items = 1024, .max_random_depth = 8},
     .reduce = {.max_adjacent_terms = 8,

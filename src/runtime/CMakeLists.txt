@@ -5,7 +5,7 @@ find_path(KILN_BOOST_INCLUDE_DIR boost/context/detail/fcontext.hpp REQUIRED)
 find_library(KILN_BOOST_CONTEXT NAMES libboost_context.a libboost_context-mt.a boost_context REQUIRED)
 
 # The layers above keep what is not a template in this library too.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ../kernel/*.cpp ../algorithms/*.cpp
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ../kernel/*.cpp ../group/*.cpp ../algorithms/*.cpp
      ../arrays/*.cpp ../sparse/*.cpp ../patterns/*.cpp)
 add_library(kiln SHARED ${sources})
 set_target_properties(kiln PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON

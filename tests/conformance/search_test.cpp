@@ -1,6 +1,7 @@
 // Finding, selecting, gathering and counting agree with serial loops.
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <random>
 
@@ -61,6 +62,22 @@ TEST_P(Search, AFailingConditionLeavesTheDeviceUsable) {
     EXPECT_TRUE(fails_with({"not positive"}, [&] { return kiln::filter(x, keep); }));
     x.fill(1);
     EXPECT_TRUE(holds(kiln::filter(x, keep), std::vector<int>(count, 1)));
+  }
+}
+
+// Its answer changes once it has been asked about every element.
+TEST_P(Search, AConditionMayDisagreeWithItself) {
+  for (const int count : {1000, 70'000}) {
+    for (const bool at_first : {false, true}) {
+      const auto calls = kiln::zeros<int>(1);
+      const auto keep = [calls = calls.view(), count, at_first](int value) {
+        return value % 3 == 0 || (kiln::atomic_add(calls(0), 1) < count * 2 / 3) == at_first;
+      };
+      const std::vector<int> kept = kiln::to_host(kiln::filter(kiln::to_device(iota(count)), keep));
+      EXPECT_EQ(std::ranges::count_if(kept, [](int value) { return value % 3 == 0; }), (count + 2) / 3);
+      EXPECT_EQ(std::ranges::adjacent_find(kept, std::greater_equal()), kept.end());
+      EXPECT_TRUE(kept.front() == 0 && kept.back() < count);
+    }
   }
 }
 

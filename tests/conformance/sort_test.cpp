@@ -1,5 +1,6 @@
 // Sorts agree with std::stable_sort, bit for bit.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -159,6 +160,50 @@ TEST_P(SortRules, AFailingComparisonLeavesTheDeviceUsable) {
   EXPECT_TRUE(holds(kiln::sort(near, less), tabulate(count, [](Index i) { return i / (count / 2); })));
 }
 
+// Such a sort has no right answer. It must still lose no element, or else say why it has.
+TEST_P(SortRules, AnInconsistentOrderIsSafe) {
+  enum Fault : std::uint8_t { nans, random, changing };
+  const auto calls = kiln::zeros<std::uint32_t>(1);
+  for (const Fault fault : {nans, random, changing}) {
+    const auto less = [fault, calls = calls.view()](float a, float b) {
+      if (fault == nans) return a < b;
+      const std::uint32_t seed = fault == random
+                                     ? std::bit_cast<std::uint32_t>(a) + 3 * std::bit_cast<std::uint32_t>(b)
+                                     : kiln::atomic_add(calls(0), 1);
+      return seed * 0x9e37'79b9U >> 31 != 0;
+    };
+    for (const Index length : {Index{12}, Index{300}, scaled(100'000, 9000)}) {
+      try {
+        std::vector<Index> order =
+            kiln::to_host(kiln::argsort(kiln::to_device(random_keys<float>(length)), less));
+        std::ranges::sort(order);
+        EXPECT_TRUE(order.front() >= 0 && order.back() < length);
+        EXPECT_TRUE(fault == changing || order == iota<Index>(length)) << length;
+      } catch (const kiln::Error& error) {
+        EXPECT_TRUE(contains_all(error.what(), {"strict weak order"}));
+      }
+    }
+  }
+}
+
+TEST_P(SortRules, CanBeCaptured) {
+  for (const Index length : {Index{100}, scaled(300'000, 17'000)}) {
+    const auto x = kiln::zeros<float>(length), sorted = kiln::zeros<float>(length);
+    const auto order = kiln::zeros<Index>(length);
+    const kiln::Graph graph = kiln::capture([&] {
+      kiln::sort(x, kiln::into(sorted));
+      kiln::argsort(x, kiln::into(order));
+    });
+    for (const Index shift : {1, 7}) {
+      x.assign(kiln::to_device(
+          tabulate(length, [&](Index i) { return static_cast<float>((i + shift) % length); })));
+      graph.replay();
+      EXPECT_TRUE(holds(sorted, iota<float>(length)));
+      EXPECT_TRUE(holds(order, tabulate(length, [&](Index i) { return (i + length - shift) % length; })));
+    }
+  }
+}
+
 TEST_P(SortRules, EmptyAndBadInput) {
   const auto x = kiln::zeros<float>({3, 0});
   EXPECT_EQ(kiln::sort(x).shape(), x.shape());
@@ -167,6 +212,20 @@ TEST_P(SortRules, EmptyAndBadInput) {
   EXPECT_TRUE(fails_with({"sort", "axis"}, [&] { return kiln::sort(x, Axis{2}); }));
   EXPECT_TRUE(fails_with({"sort_by_key", "shape"},
                          [] { return kiln::sort_by_key(kiln::zeros<float>(3), kiln::zeros<Index>(4)); }));
+}
+
+KILN_DEVICE_SUITE(LargeSort);
+
+// A radix sort takes so many keys in portions.
+TEST_P(LargeSort, PassesTwoToTheThirtyTwo) {
+  const Index each = scaled((Index{1} << 24) + 100, 20);
+  const auto keys = kiln::empty<std::int8_t>(256 * each);
+  kiln::parallel_for(
+      keys.size(), [](Index i, auto keys) { keys(i) = static_cast<std::int8_t>(i * 7); }, keys);
+  const auto wrong = kiln::parallel_reduce(
+      keys.size(), [each](Index i, auto sorted) { return Index{sorted(i) != i / each - 128}; },
+      kiln::sort(keys));
+  EXPECT_EQ(wrong, 0);
 }
 
 }  // namespace

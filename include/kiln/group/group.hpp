@@ -2,6 +2,10 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include "kiln/group/load_store.hpp"
+#include "kiln/group/look_back.hpp"
+#include "kiln/group/rank.hpp"
 #include "kiln/group/reduce.hpp"
 #include "kiln/group/scan.hpp"
+#include "kiln/group/sort.hpp"
 // IWYU pragma: end_exports

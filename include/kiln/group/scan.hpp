@@ -1,9 +1,11 @@
 // Scans over a group of any size. Every item of the group must make the same calls.
 #pragma once
 
+#include <array>
 #include <type_traits>
 #include <utility>
 
+#include "kiln/group/partial.hpp"
 #include "kiln/group/subgroup_totals.hpp"
 #include "kiln/kernel/item.hpp"
 #include "kiln/kernel/local.hpp"
@@ -70,6 +72,42 @@ T before_subgroup(const Item<Rank>& item, const T& scanned, const Op& op) {
                                                      : detail::before_narrow_subgroup(item, scanned, op);
 }
 
+/// The values of the items before the caller, combined; none for the first.
+template <int Rank, class T, class Op>
+Partial<T> before_item(const Item<Rank>& item, const T& value, const Op& op) {
+  const Subgroup subgroup = item.subgroup();
+  const T scanned = subgroup.inclusive_scan(value, op);
+  const T subgroups = detail::before_subgroup(item, scanned, op);
+  const T lanes = subgroup.shuffle_up(scanned, 1);
+  Partial<T> before = subgroup.index() == 0 ? Partial<T>() : Partial<T>(subgroups);
+  if (subgroup.lane() > 0) before.add(lanes, op);
+  return before;
+}
+
+/// A segmented scan with one barrier: the values of the `back` items before the caller, combined. Unless
+/// `continues`, a new segment starts within the caller's `value`, which is then only that segment's part.
+/// `totals` is local memory for a value from each subgroup.
+template <class T, class Op>
+Partial<T> scan_segments(const Item<1>& item, T* totals, T value, int back, bool continues, const Op& op) {
+  const Subgroup subgroup = item.subgroup();
+  const int lane = subgroup.lane();
+  const int reach = continues ? lesser32(back, lane) : 0;
+  for (int distance = 1; distance < subgroup.width(); distance *= 2) {
+    const T earlier = subgroup.shuffle_up(value, distance);
+    if (distance <= reach) value = combine(op, earlier, value);
+  }
+  if (lane == subgroup.width() - 1) totals[subgroup.index()] = value;
+  const T lanes = subgroup.shuffle_up(value, 1);
+  item.barrier();
+  Partial<T> before;
+  const int first_item = static_cast<int>(item.local(0)) - back;
+  KILN_DETAIL_UNROLL(1)
+  for (int other = first_item / subgroup.width(); other < subgroup.index(); ++other)
+    before.add(totals[other], op);
+  if (back > 0 && lane > 0) before.add(lanes, op);
+  return before;
+}
+
 }  // namespace detail
 
 /// The values of the items up to and including the caller, combined in linear order. `op` is associative.
@@ -93,6 +131,27 @@ auto group_exclusive_scan(const Item<Rank>& item, const Value& value, const Init
   const T earlier = subgroup.shuffle_up(scanned, 1);
   const T start = subgroup.index() == 0 ? init : detail::combine(op, init, before);
   return subgroup.lane() == 0 ? start : detail::combine(op, start, earlier);
+}
+
+/// Scans a blocked tile in place. The last value of the last item is then the tile's total.
+template <int Rank, class T, std::size_t depth, class Op = detail::Plus>
+void tile_inclusive_scan(const Item<Rank>& item, std::array<T, depth>& values, Op op = {}) {
+  static_assert(std::is_same_v<detail::Collected<T, Op>, T>, "kiln: to count bools, scan them as ints");
+  unroll<depth - 1>([&](Index k) { values[k + 1] = detail::combine(op, values[k], values[k + 1]); });
+  const detail::Partial<T> before = detail::before_item(item, values.back(), op);
+  unroll<depth>([&](Index k) { values[k] = before.followed_by(values[k], op); });
+}
+
+/// The same, from `init`. Returns what the next item starts from, which in the last item is the total.
+template <int Rank, class T, std::size_t depth, class Op = detail::Plus>
+T tile_exclusive_scan(const Item<Rank>& item, std::array<T, depth>& values,
+                      const std::type_identity_t<T>& init, Op op = {}) {
+  static_assert(std::is_same_v<detail::Collected<T, Op>, T>, "kiln: to count bools, scan them as ints");
+  unroll<depth - 1>([&](Index k) { values[k + 1] = detail::combine(op, values[k], values[k + 1]); });
+  const T start = kiln::group_exclusive_scan(item, values.back(), init, op);
+  T next = start;
+  unroll<depth>([&](Index k) { values[k] = std::exchange(next, detail::combine(op, start, values[k])); });
+  return next;
 }
 
 }  // namespace kiln

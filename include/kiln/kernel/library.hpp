@@ -35,6 +35,12 @@ inline Geometry flat_geometry(Index groups, Index items) {
 /// A stride from the closure. The kernel gets a second variant, for launches in which all such strides are 1.
 inline Index usually_one(Index stride) { return kiln_last_stride(stride); }
 
+/// Holds each item of the calling kernel to so many registers, on the targets that can.
+template <std::uint32_t registers>
+void limit_registers() {
+  kiln_request(register_budget(registers));
+}
+
 /// Says where the running iteration is along a constant axis, for a failure to report.
 inline void note_position(int axis, Index position) { kiln_set_position(axis, position); }
 

@@ -31,7 +31,8 @@ class Subgroup {
   int width() const { return static_cast<int>(width_); }
   /// Lanes in this subgroup.
   int size() const {
-    if (width_ == 1) return 1;
+    // This makes it a constant where the size of the group is one.
+    if ((seat_.count & (width_ - 1)) == 0) return width();
     const std::uint32_t remaining = seat_.count - (seat_.index & ~(width_ - 1));
     return static_cast<int>(remaining < width_ ? remaining : width_);
   }

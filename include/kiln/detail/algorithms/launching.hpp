@@ -1,25 +1,25 @@
 // Starting the bodies of algorithms: groups on a GPU, and tasks on the CPU.
 #pragma once
 
-#include "kiln/loops/loop_space.hpp"
+#include "kiln/kernel/library.hpp"
 
 namespace kiln::detail {
-
-/// Holds each item of the calling kernel to so many registers, on the targets that can.
-template <std::uint32_t registers>
-void limit_registers() {
-  kiln_request(register_budget(registers));
-}
 
 /// Queues flat groups of a GPU body.
 inline void start_groups(const PendingLaunch& launch, Index groups, Index items, std::size_t local_bytes) {
   Geometry geometry = flat_geometry(groups, items);
   geometry.dynamic_local_bytes = local_bytes;
-  detail::launch(launch.submission.queue(), launch.kernel, launch.closure, geometry, launch.label,
-                 launch.submission.footprint());
+  launch.start(geometry);
 }
 
 inline namespace KILN_DETAIL_MODE {
+
+/// The launch of a GPU body, which must outlive it. `items` is the size of its groups, if that never varies.
+template <std::uint32_t items = 0, class Body>
+PendingLaunch pending_on_gpu(const Submission& submission, const Body& body) {
+  constexpr KernelTraits traits{gpu_body.targets, items, items != 0, items != 0, true};
+  return {submission, descriptor<Body, traits>, &body, submission.operation()};
+}
 
 template <class Task>
 struct CpuTasks {
@@ -27,7 +27,7 @@ struct CpuTasks {
 
   void operator()() const {
     Hoisted<Task> own = task;
-    own(kiln_group_id(0));
+    own(current_item().group(0));
   }
 };
 

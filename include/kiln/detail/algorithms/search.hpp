@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "kiln/detail/algorithms/launching.hpp"
-#include "kiln/detail/algorithms/sort/order.hpp"
 #include "kiln/detail/expression/arithmetic.hpp"
 #include "kiln/detail/expression/flat.hpp"
+#include "kiln/group/order.hpp"
 #include "kiln/group/partition_point.hpp"
 #include "kiln/loops/parallel_for.hpp"
 #include "kiln/loops/parallel_reduce.hpp"

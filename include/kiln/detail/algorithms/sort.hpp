@@ -1,37 +1,18 @@
 // Chooses how to sort dense rows, by the device, the keys and the shape.
 #pragma once
 
-#include <cstdint>
 #include <type_traits>
 
-#include "kiln/detail/algorithms/sort/cpu_merge.hpp"
-#include "kiln/detail/algorithms/sort/gpu_merge.hpp"
+#include "kiln/detail/algorithms/sort/cpu.hpp"
+#include "kiln/detail/algorithms/sort/gpu.hpp"
 #include "kiln/detail/algorithms/sort/gpu_radix.hpp"
 
 namespace kiln::detail {
 
-/// A sort of numbers by the library's own CPU code, which holds no template of the user's.
-struct NumberSort {
-  enum class Kind : std::uint8_t { unsigned_integer, signed_integer, floating, brain_floating };
-
-  Kind kind;
-  std::size_t key_bytes;
-  std::size_t value_bytes;
-  Rows rows;
-  SortOrder order;
-  const void* keys_in;
-  void* keys_out;
-  /// As in `SortPass`.
-  const void* values_in;
-  void* values_out;
-};
-
-[[gnu::visibility("default")]] void sort_numbers_on_cpu(const Submission& submission, const NumberSort& sort);
-
 /// Whether keys with no values may be read from the memory that they are sorted into.
 template <class K>
 bool sorts_in_place(const Queue& queue) {
-  // A radix sort of bytes has only one pass, and the CPU's sort of numbers starts by dealing them out.
+  // A radix sort of bytes has only one pass, and the CPU's sort of numbers starts by moving them to buckets.
   return !RadixKey<K> || (sizeof(K) > 1 && !wants_cpu_body(queue));
 }
 

@@ -12,7 +12,7 @@ namespace kiln::detail::tuning {
 // waits.
 inline constexpr std::uint32_t scan_registers = 80;
 inline constexpr std::uint32_t select_registers = 48;
-inline constexpr std::uint32_t radix_sort_registers = 64;
+inline constexpr std::uint32_t radix_sort_registers = 80;
 
 /// The most that an item of a scan holds. Working out which elements are its own costs as much as scanning
 /// fifty floats, so it should have many.
@@ -25,7 +25,8 @@ constexpr int merge_sort_depth(std::size_t key_bytes) {
   return key_bytes <= 32 ? 5 : 1;
 }
 
-/// Keys that an item of a radix sort loads at once.
+/// Keys that an item of a radix sort loads at once: to count their digits, and in a pass.
+inline constexpr int radix_histogram_depth = 8;
 constexpr int radix_sort_batch(std::size_t key_bytes, bool has_values) {
   return key_bytes <= 4 && !has_values ? 16 : 8;
 }

@@ -9,34 +9,10 @@
 #include <concepts>
 #include <type_traits>
 
-#include "kiln/detail/abi/mode.hpp"
-#include "kiln/detail/algorithms/scan/gpu.hpp"
+#include "kiln/detail/algorithms/scan/plan.hpp"
 #include "kiln/loops/accumulator.hpp"
 
-namespace kiln::detail {
-
-/// None of it depends on the number of threads.
-struct ScanPieces {
-  /// From this many columns on, a task scans neighbouring lines together, in vectors.
-  static constexpr Index wide = 16;
-
-  Lines lines;
-  /// Rows to scan: an exclusive scan never reads the last.
-  Index rows = 0;
-  Index piece_rows = 0;
-  Index pieces = 1;
-  Index block_columns = 1;
-  Index column_blocks = 1;
-  /// Steps along the outer axis for each task.
-  Index depth = 1;
-
-  Index tasks() const { return divide_up(lines.outer, depth) * pieces * column_blocks; }
-};
-
-[[gnu::visibility("default")]] ScanPieces plan_scan_pieces(const Lines& lines, bool exclusive,
-                                                           Index max_columns);
-
-inline namespace KILN_DETAIL_MODE {
+namespace kiln::detail::inline KILN_DETAIL_MODE {
 
 template <class T, class Out, class Reader, class Op>
 struct PieceScan {
@@ -226,5 +202,4 @@ void scan_on_cpu(const Submission& submission, const Lines& lines,
   detail::run_tasks(submission, scan.plan.tasks(), scan);
 }
 
-}  // namespace KILN_DETAIL_MODE
-}  // namespace kiln::detail
+}  // namespace kiln::detail::inline KILN_DETAIL_MODE

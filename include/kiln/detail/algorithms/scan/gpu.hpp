@@ -1,10 +1,9 @@
-// The GPU body of a scan, for every layout.
+// The GPU body of a scan, for every layout. plan.hpp says how lines are tiled.
 //
-// A tile is some rows by some columns of `Lines`. It is loaded row by row, so that accesses coalesce, and
-// turned in local memory so that each column becomes a strip, of which each item scans `depth` neighbours.
-// Short lines lie several to a strip. Long ones span tiles, which a `Chain` links. While a tile waits for
-// that, its data is in local memory and not in registers, so a compute unit holds enough tiles to hide the
-// wait.
+// A tile is loaded row by row, so that accesses coalesce, and transposed in local memory, where each item
+// scans `depth` neighbours of one column. The tiles of a long line look back for the total of earlier ones.
+// While a tile waits, its data is in local memory and not in registers, so a compute unit holds enough tiles
+// to hide the wait. The depth is chosen at run time, which is why this does not use `load_striped`.
 #pragma once
 
 #include <algorithm>
@@ -12,55 +11,12 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "kiln/detail/abi/mode.hpp"
 #include "kiln/detail/algorithms/cache_line.hpp"
-#include "kiln/detail/algorithms/launching.hpp"
-#include "kiln/detail/algorithms/lines.hpp"
-#include "kiln/detail/algorithms/scan/chain.hpp"
+#include "kiln/detail/algorithms/scan/plan.hpp"
 #include "kiln/detail/algorithms/tuning.hpp"
+#include "kiln/loops/accumulator.hpp"
 
-namespace kiln::detail {
-
-struct ScanTiling {
-  Index inner = 1;
-  /// `outer` times `length`.
-  Index rows = 0;
-  /// Rows that hold whole lines: one long line's, or those of as many short ones as fit in a tile.
-  Index band_rows = 0;
-  Index column_blocks = 1;
-  Divisor by_column_blocks;
-  SmallDivisor columns;
-  /// Items for each column.
-  SmallDivisor runs;
-  /// Rows for each item. Odd, so that items' runs start in different banks.
-  int depth = 1;
-  /// Between the elements that an item loads, which span fewer than 2^31.
-  int step = 0;
-  int tile_rows = 0;
-  /// Between the starts of lines in a strip.
-  int period = 0;
-  /// Items that store neighbouring elements.
-  SmallDivisor adjacent;
-  /// Between strips in local memory.
-  int pitch = 0;
-  Chain chain;
-};
-
-/// Completes `tiling`, which is part of the closure, and queues the scan.
-[[gnu::visibility("default")]] void start_scan(const PendingLaunch& launch, ScanTiling& tiling,
-                                               const Lines& lines, std::size_t value_bytes);
-
-/// What to scan, and where to.
-template <class T, class Out, class Reader, class Op>
-struct ScanTerms {
-  Reader reader;
-  Out* out;
-  Partial<T> init;
-  bool exclusive;
-  Op op;
-};
-
-inline namespace KILN_DETAIL_MODE {
+namespace kiln::detail::inline KILN_DETAIL_MODE {
 
 template <class T, class Out, class Reader, class Op>
 struct TileScan {
@@ -73,71 +29,72 @@ struct TileScan {
   ScanTerms<T, Out, Reader, Op> terms;
 
   void operator()() const {
-    const Seat seat = flat_seat();
-    if constexpr (sizeof(T) <= 8) kiln_request(register_budget(tuning::scan_registers));
-    const Tile tile = locate(tiling.chain.start(seat));
-    T* const local = static_cast<T*>(kiln_dynamic_local());
-    load(Subgroup(seat), share_of(seat.index, tile, local));
-    kiln_barrier();
-    scan(seat, tile, local);
-    if (tiling.chain.pass != Chain::last_pass) return;
-    const Share share = share_of(storing_seat(seat.index, tile), tile, local);
-    kiln_barrier();
-    if (share.count > 0) store(share, tile, local);
+    if constexpr (sizeof(T) <= 8) limit_registers<tuning::scan_registers>();
+    const Item<1> item = current_item();
+    const auto own = static_cast<std::uint32_t>(item.local(0));
+    const TileStates<T> states(item, tiling.look_back);
+    // Loads need nearly all registers, so meanwhile the tile's bounds wait in local memory.
+    const Local<Bounds> kept(item);
+    const Tile found{locate(states), dynamic_local<T>(item)};
+    if (own == 0) kept() = found;
+    load(item.subgroup(), share_of(own, found));
+    item.barrier();
+    const Tile tile{kept(), found.local};
+    scan(item, states, tile);
+    if (!states.is_last_pass()) return;
+    const Share share = share_of(aligned_for_store(own, tile), tile);
+    item.barrier();
+    if (share.count > 0)
+      store(share, states.tile > 0 ? Partial<T>(prefix_of(share.column, tile)) : Partial<T>());
   }
 
  private:
-  struct Tile {
-    /// Its place in its lines.
-    Index number;
-    std::uint32_t* words;
+  struct Bounds {
     Index first_element;
     int rows;
     int columns;
   };
+  struct Tile : Bounds {
+    T* local;
+  };
 
-  /// The elements that an item loads or stores: one column's, `runs` rows apart.
+  /// The elements that an item loads or stores: one column's, `column_items` rows apart.
   struct Share {
     Index first;
     T* local;
-    int runs;
     int count;
     int column;
-    bool starts_strip;
+    bool starts_column;
   };
 
-  Tile locate(const Chain::Turn& turn) const {
-    Index band = turn.group;
-    const Index block = tiling.column_blocks > 1 ? tiling.by_column_blocks.take(band) : 0;
-    const Index column = block * tiling.columns.value();
-    const Index number = tiling.chain.take_tile(band);
-    const Index skipped = number * tiling.tile_rows;
-    const Index row = band * tiling.band_rows + skipped;
+  int column_items() const { return static_cast<int>(tiling.column_items.value()); }
+
+  Bounds locate(const TileStates<T>& states) const {
+    const Index column = states.inner * tiling.columns.value();
+    const Index skipped = Index{states.tile} * tiling.tile_rows;
+    const Index row = states.outer * tiling.band_rows + skipped;
     const Index rows = lesser(tiling.band_rows - skipped, tiling.rows - row);
-    return {number, turn.words + (band * tiling.column_blocks + block) * tiling.chain.tile_words,
-            row * tiling.inner + column, static_cast<int>(lesser(rows, tiling.tile_rows)),
+    return {row * tiling.inner + column, static_cast<int>(lesser(rows, tiling.tile_rows)),
             static_cast<int>(lesser(tiling.inner - column, tiling.columns.value()))};
   }
 
-  Share share_of(std::uint32_t row, const Tile& tile, T* local) const {
+  /// Shares are numbered along the rows.
+  Share share_of(std::uint32_t number, const Tile& tile) const {
+    std::uint32_t row = number;
     const std::uint32_t column = tiling.columns.take(row);
-    const std::uint32_t runs = tiling.runs.value();
+    const std::uint32_t apart = column_items();
     std::uint32_t count = column < static_cast<std::uint32_t>(tile.columns) ? tiling.depth : 0;
-    if (tile.rows < tiling.tile_rows && count > 0) count = (tile.rows + runs - 1 - row) / runs;
-    return {tile.first_element + row * tiling.inner + column,
-            local + (column * tiling.pitch + row),
-            static_cast<int>(runs),
-            static_cast<int>(count),
-            static_cast<int>(column),
-            row == 0};
+    if (tile.rows < tiling.tile_rows && count > 0) count = (tile.rows + apart - 1 - row) / apart;
+    return {tile.first_element + row * tiling.inner + column, tile.local + (column * tiling.pitch + row),
+            static_cast<int>(count), static_cast<int>(column), row == 0};
   }
 
-  /// Rotates the items that store neighbours, so that subgroups write whole cache lines.
-  std::uint32_t storing_seat(std::uint32_t index, const Tile& tile) const {
-    std::uint32_t row = index;
+  /// The share that an item stores. Those of a row are rotated, so that subgroups write whole cache lines.
+  std::uint32_t aligned_for_store(std::uint32_t number, const Tile& tile) const {
+    std::uint32_t row = number;
     const std::uint32_t place = tiling.adjacent.take(row);
-    std::uint32_t turned = place + elements_to_line(terms.out, tile.first_element + row * tiling.inner);
-    return index - place + tiling.adjacent.take(turned);
+    std::uint32_t rotated = place + elements_to_line(terms.out, tile.first_element + row * tiling.inner);
+    return number - place + tiling.adjacent.take(rotated);
   }
 
   /// Past its share an item loads its last element again, so that no branch comes between the loads.
@@ -156,11 +113,11 @@ struct TileScan {
       });
       // Without it an assembler saves registers by starting the last loads only when the first have arrived.
       subgroup.barrier();
-      T* const to = share.local + share.runs * done;
+      T* const to = share.local + column_items() * done;
       offset = 0;
       for_each_step(last, [&](int k) {
         to[offset] = static_cast<T>(terms.reader.compute(fetched.values[k]));
-        offset = lesser32(offset + share.runs, last * share.runs);
+        offset = lesser32(offset + column_items(), last * column_items());
       });
     }
   }
@@ -176,42 +133,40 @@ struct TileScan {
     });
   }
 
-  /// Each strip has a slot after its rows, for the total of `init` and earlier tiles.
-  T& prefix_of(int column, T* local) const { return local[column * tiling.pitch + tiling.tile_rows]; }
+  /// Each column has a slot after its rows, for the total of `init` and earlier tiles.
+  T& prefix_of(int column, const Tile& tile) const {
+    return tile.local[column * tiling.pitch + tiling.tile_rows];
+  }
 
-  void store(const Share& share, const Tile& tile, T* local) const {
+  void store(const Share& share, const Partial<T>& prefix) const {
     Out* out = terms.out + share.first;
     const T* from = share.local;
-    const Partial<T> prefix = tile.number > 0 ? Partial<T>(prefix_of(share.column, local)) : Partial<T>();
-    const bool is_bare = terms.exclusive && share.starts_strip && prefix.present();
-    *out = convert<Out>(is_bare ? prefix.value() : prefix.followed_by(*from, terms.op));
+    const bool is_prefix_alone = terms.exclusive && share.starts_column && prefix.present();
+    *out = convert<Out>(is_prefix_alone ? prefix.value() : prefix.followed_by(*from, terms.op));
     KILN_DETAIL_UNROLL(8)
     for (int k = 1; k < share.count; ++k) {
       out += tiling.step;
-      from += share.runs;
+      from += column_items();
       *out = convert<Out>(prefix.followed_by(*from, terms.op));
     }
   }
 
-  /// An item's run has a head, which is part of one line, and perhaps more lines that start in it.
-  void scan(Seat seat, const Tile& tile, T* local) const {
+  /// An item's run of rows has a head, which belongs to one line, and perhaps more lines that start after it.
+  void scan(const Item<1>& item, const TileStates<T>& states, const Tile& tile) const {
     const Op& op = terms.op;
-    const int depth = tiling.depth;
-    std::uint32_t column = seat.index;
-    const auto item = static_cast<int>(tiling.runs.take(column));
-    const Strip strip{tile.words, static_cast<int>(column), item, static_cast<int>(tiling.runs.value()),
-                      tile.columns};
-    T* const run = local + (strip.number * tiling.pitch + item * depth);
-    T* const totals = local + tiling.columns.value() * tiling.pitch;
-    const int count = strip.exists() ? lesser32(tile.rows - item * depth, depth) : 0;
-    // The rows, and the items, of its first line that come before the run.
-    auto along = static_cast<std::uint32_t>(item * depth);
-    int back = item;
-    if (tiling.period < tiling.tile_rows) {
-      along %= static_cast<std::uint32_t>(tiling.period);
-      back = static_cast<int>((along + depth - 1) / depth);
+    const int depth = tiling.depth, first_row = states.column_item() * depth;
+    const bool has_column = states.column() < tile.columns;
+    T* const run = tile.local + (states.column() * tiling.pitch + first_row);
+    T* const totals = tile.local + tiling.columns.value() * tiling.pitch;
+    const int count = has_column ? lesser32(tile.rows - first_row, depth) : 0;
+    // How many rows, and how many items, of the head's line come before the run.
+    auto rows_before = static_cast<std::uint32_t>(first_row);
+    int items_before = states.column_item();
+    if (tiling.line_rows < tiling.tile_rows) {
+      rows_before %= static_cast<std::uint32_t>(tiling.line_rows);
+      items_before = static_cast<int>((rows_before + depth - 1) / depth);
     }
-    const int head = lesser32(tiling.period - static_cast<int>(along), count);
+    const int head = lesser32(tiling.line_rows - static_cast<int>(rows_before), count);
 
     T total = zero<T>();
     if (head < count) {
@@ -222,20 +177,19 @@ struct TileScan {
       for (int k = 1; k < count; ++k) total = combine(op, total, run[k]);
     }
 
-    // Only whole runs have items after them.
-    const bool joins = head == depth;
-    const Partial<T> items = scan_items(seat, totals, total, count > 0 ? back : 0, joins, op);
-    const T tile_total = joins ? items.followed_by(total, op) : total;
-    const Chain& chain = tiling.chain;
-    chain.publish(strip, tile.number, tile_total);
+    // A line goes on to the next item only from a run that is all head.
+    const bool continues = head == depth;
+    const Partial<T> items = scan_segments(item, totals, total, count > 0 ? items_before : 0, continues, op);
+    const T column_total = continues ? items.followed_by(total, op) : total;
+    if (has_column) states.publish(column_total);
     // The tile is scanned by itself while it would otherwise wait for the earlier ones.
-    Partial<T> before = tile.number == 0 ? terms.init : Partial<T>();
+    Partial<T> before = states.tile == 0 ? terms.init : Partial<T>();
     if (items.present()) before.add(items.value(), op);
-    if (chain.pass == Chain::last_pass && count > 0)
+    if (states.is_last_pass() && count > 0)
       terms.exclusive ? scan_head<true>(run, head, before) : scan_head<false>(run, head, before);
-    const Partial<T> tiles = chain.link<Chain::at_once_for(sizeof(T))>(seat, strip, tile.number, tile_total,
-                                                                       totals + Subgroup(seat).count(), op);
-    if (tiles.present()) prefix_of(strip.number, local) = terms.init.followed_by(tiles.value(), op);
+    const Partial<T> tiles = states.template look_back<scan_entries_at_once(sizeof(T))>(
+        item, column_total, tile.columns, totals + item.subgroup().count(), op);
+    if (tiles.present()) prefix_of(states.column(), tile) = terms.init.followed_by(tiles.value(), op);
   }
 
   /// `before` joins each result last, since a large float would swallow small ones added one by one.
@@ -263,7 +217,7 @@ struct TileScan {
     KILN_DETAIL_UNROLL(4)
     for (int k = begin, next_start = begin; k < end; ++k) {
       const bool starts = k == next_start;
-      next_start += starts ? tiling.period : 0;
+      next_start += starts ? tiling.line_rows : 0;
       const T own = run[k];
       total = starts ? T(own) : combine(terms.op, total, own);
       const T result = terms.init.followed_by(total, terms.op);
@@ -278,11 +232,8 @@ template <class T, class Out, class Reader, class Op>
 void scan_on_gpu(const Submission& submission, const Lines& lines,
                  const ScanTerms<T, Out, Reader, Op>& terms) {
   static_assert(alignof(T) <= 64, "kiln: a scan's values are aligned to at most 64 bytes");
-  using Scan = TileScan<T, Out, Reader, Op>;
-  Scan scan{{}, terms};
-  start_scan({submission, descriptor<Scan, gpu_body>, &scan, submission.operation()}, scan.tiling, lines,
-             sizeof(T));
+  TileScan<T, Out, Reader, Op> scan{{}, terms};
+  start_scan(pending_on_gpu(submission, scan), scan.tiling, lines, sizeof(T), TileEntry<T>::size);
 }
 
-}  // namespace KILN_DETAIL_MODE
-}  // namespace kiln::detail
+}  // namespace kiln::detail::inline KILN_DETAIL_MODE

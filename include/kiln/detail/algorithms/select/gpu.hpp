@@ -1,180 +1,113 @@
 // The GPU body of stream compaction, in two steps that may share a launch.
 //
-// Marking is the only pass over the condition. It keeps a bit for each element, and finds where each
-// subgroup's values go. Writing lists a chunk's marked places in local memory, so that its stores fill whole
-// cache lines.
+// Marking is the only pass over the condition. It keeps a bit for each element, and looks back to find where
+// each subgroup's values go. Writing lists a chunk's marked elements in local memory, so that its stores fill
+// whole cache lines.
 #pragma once
 
 #include <bit>
-#include <cstdint>
 
-#include "kiln/detail/abi/mode.hpp"
 #include "kiln/detail/algorithms/cache_line.hpp"
-#include "kiln/detail/algorithms/launching.hpp"
-#include "kiln/detail/algorithms/scan/chain.hpp"
-#include "kiln/runtime/buffer.hpp"
+#include "kiln/detail/algorithms/select/plan.hpp"
+#include "kiln/detail/algorithms/tuning.hpp"
+#include "kiln/group/load_store.hpp"
+#include "kiln/group/rank.hpp"
 
-namespace kiln::detail {
-
-/// The lanes of a subgroup below the caller's, as a ballot has them.
-inline std::uint64_t lanes_below(const Subgroup& subgroup) {
-  return (std::uint64_t{1} << subgroup.lane()) - 1;
-}
-
-inline int count_lanes(const Subgroup& subgroup, std::uint64_t lanes) {
-  return subgroup.width() <= 32 ? std::popcount(static_cast<std::uint32_t>(lanes)) : std::popcount(lanes);
-}
-
-struct SelectionPlan {
-  /// A subgroup's chunk has this many elements for each lane.
-  static constexpr Index depth = 32;
-  /// Within a chunk.
-  using Place = std::uint16_t;
-
-  Index size = 0;
-  Chain chain{};
-  /// Consecutive chunks for each subgroup.
-  int rounds = 1;
-  bool writes = false;
-  /// A word for each lane of each chunk.
-  std::uint32_t* marks = nullptr;
-  /// For each subgroup, how many elements before its own are selected.
-  Index* starts = nullptr;
-  /// Where the last tile leaves the number selected. Null in a launch that only writes.
-  Index* count = nullptr;
-  /// Null, or where to tell the host that `count` is ready.
-  std::uint32_t* flag = nullptr;
-};
-
-/// Completes `plan`, which is part of the closure, and holds its memory.
-class [[gnu::visibility("default")]] SelectionLaunches {
- public:
-  SelectionLaunches(const PendingLaunch& launch, SelectionPlan& plan);
-
-  /// Marks the elements, perhaps writes them too, and waits for their number.
-  Index mark(bool writes);
-  void write();
-
- private:
-  const PendingLaunch& launch_;
-  SelectionPlan& plan_;
-  ScratchLease scratch_;
-  ChainedGroups groups_;
-  Buffer memory_;
-};
-
-inline namespace KILN_DETAIL_MODE {
+namespace kiln::detail::inline KILN_DETAIL_MODE {
 
 template <class T, class Condition, class Values>
 struct TileSelection {
   static constexpr int depth = SelectionPlan::depth;
   /// Conditions, and values, that an item loads at once.
-  static constexpr int marked = 16;
-  static constexpr int written = fitting<T>(64, 8);
+  static constexpr int mark_batch = 16;
+  static constexpr int write_batch = fitting<T>(64, 8);
 
   SelectionPlan plan;
   Condition condition;
   Values values;
+  /// Null in a launch that only marks.
   T* out = nullptr;
 
   void operator()() const {
-    const Seat seat = flat_seat();
-    const Subgroup subgroup(seat);
-    if constexpr (sizeof(T) <= 8) kiln_request(register_budget(48));
-    const Chain& chain = plan.chain;
-    const Chain::Turn turn = chain.start(seat);
-    Index tile = turn.group;
-    if (plan.count != nullptr) tile = chain.take_tile(tile);
-    const Index number = tile * subgroup.count() + subgroup.index();
-    const Index first_chunk = number * plan.rounds;
+    if constexpr (sizeof(T) <= 8) limit_registers<tuning::select_registers>();
+    const Item<1> item = current_item();
+    // The group has whole subgroups. Rounding its size shows that to the compiler, which then knows theirs.
+    const auto items = static_cast<std::uint32_t>(item.group_size() & -item.subgroup().width());
+    const Subgroup subgroup({static_cast<std::uint32_t>(item.local(0)), items});
+    // Local memory has the offsets of each subgroup's chunk, and then the look-back's room.
+    auto* const offsets = dynamic_local<SelectionPlan::Offset>(item);
+    LookBack<Index> look_back(item, plan.look_back,
+                              reinterpret_cast<Index*>(offsets + item.group_size() * depth));
+    const Index number = look_back.tile() * subgroup.count() + subgroup.index();
+    const Index first_chunk = number * plan.chunks;
 
     Index start = 0;
     if (plan.count != nullptr) {
-      start = mark_tile(seat, turn.words, tile, first_chunk);
-      if (chain.pass != Chain::last_pass) return;
+      int own = 0;
+      KILN_DETAIL_UNROLL(1)
+      for (Index chunk = first_chunk; chunk < first_chunk + plan.chunks; ++chunk) {
+        std::uint32_t& kept = marks_of(subgroup, chunk);
+        own += std::popcount(kept = look_back.is_first_run() ? mark_chunk(subgroup, chunk) : kept);
+      }
+      const int so_far = group_inclusive_scan(item, own);
+      const std::optional<Index> before = look_back.exclusive_prefix(so_far, 0);
+      if (!before) return;
+      if (look_back.is_last_tile() && item.local(0) + 1 == item.group_size()) {
+        *plan.count = *before + so_far;
+        if (plan.flag != nullptr) atomic_store(*plan.flag, 1, Order::release, Scope::system);
+      }
+      start = *before + subgroup.broadcast(so_far - own);
       if (subgroup.lane() == 0) plan.starts[number] = start;
     } else {
       start = plan.starts[number];
     }
     KILN_DETAIL_UNROLL(1)
-    for (int round = 0; round < plan.rounds && plan.writes; ++round)
-      start += write_chunk(subgroup, first_chunk + round, start);
+    for (int k = 0; k < plan.chunks && out != nullptr; ++k)
+      start += write_chunk(subgroup, first_chunk + k, start,
+                           offsets + subgroup.index() * subgroup.width() * depth);
   }
 
  private:
+  /// As words, since a short array of `bool`s would be packed into registers, and unpacked again.
+  struct Conditions {
+    const TileSelection& selection;
+    Index size() const { return selection.plan.size; }
+    std::uint32_t operator[](Index i) const { return static_cast<bool>(selection.condition[i]) ? 1 : 0; }
+  };
+
   std::uint32_t& marks_of(const Subgroup& subgroup, Index chunk) const {
     return plan.marks[chunk * subgroup.width() + subgroup.lane()];
   }
 
-  /// Returns how many elements before the subgroup's are selected.
-  Index mark_tile(Seat seat, std::uint32_t* words, Index tile, Index first_chunk) const {
-    const Subgroup subgroup(seat);
-    const Chain& chain = plan.chain;
-    Index own = 0;
-    KILN_DETAIL_UNROLL(1)
-    for (Index chunk = first_chunk; chunk < first_chunk + plan.rounds; ++chunk) {
-      const std::uint32_t marks =
-          chain.is_new(tile) ? mark_chunk(subgroup, chunk) : marks_of(subgroup, chunk);
-      marks_of(subgroup, chunk) = marks;
-      own += std::popcount(marks);
-    }
-    auto* const room = static_cast<Index*>(kiln_dynamic_local());
-    const Index items = scan_items(seat, room, own, static_cast<int>(seat.index), true, plus).value();
-    const Strip strip{words, 0, static_cast<int>(seat.index), static_cast<int>(seat.count), 1};
-    chain.publish(strip, tile, items + own);
-    const Index tiles =
-        chain.link<1>(seat, strip, tile, items + own, room + subgroup.count() + 1, plus).value();
-    if (strip.is_last_item()) room[subgroup.count()] = tiles;
-    kiln_barrier();
-    const Index start = items + room[subgroup.count()];
-    if (tile + 1 == chain.tiles && seat.index + 1 == seat.count) {
-      *plan.count = start + own;
-      if (plan.flag != nullptr) kiln::atomic_store(*plan.flag, 1, Order::release, Scope::system);
-    }
-    // Writing takes over the local memory.
-    kiln_barrier();
-    return subgroup.broadcast(start);
-  }
-
-  /// Past the end a lane reads its last element again, so that no branch comes between the loads.
+  /// Chunks are striped over their lanes.
   std::uint32_t mark_chunk(const Subgroup& subgroup, Index chunk) const {
     const int width = subgroup.width();
-    const Index first = chunk * depth * width + subgroup.lane();
-    if (first >= plan.size) return 0;
-    const int last = static_cast<int>(lesser(plan.size - first, depth * width) - 1) / width;
+    const Index first = chunk * depth * width;
+    const int own = (count_in_tile(plan.size, first, depth * width) + width - 1 - subgroup.lane()) / width;
     std::uint32_t marks = 0;
     KILN_DETAIL_UNROLL(1)
-    for (int done = 0; done <= last; done += marked) {
-      bool holds[marked];
-      int offset = done * width;
-      unroll<marked>([&](int k) {
-        holds[k] = static_cast<bool>(condition[first + offset]);
-        offset = lesser32(offset + width, last * width);
-      });
+    for (int done = 0; done < own; done += mark_batch) {
+      const auto holds = load_striped<mark_batch>(subgroup, Conditions{*this}, first + done * width);
       std::uint32_t bits = 0;
-      unroll<marked>([&](int k) { bits |= (holds[k] ? 1U : 0U) << k; });
+      unroll<mark_batch>([&](int k) { bits |= holds[k] << k; });
       marks |= bits << done;
     }
-    return marks & UINT32_MAX >> (depth - 1 - last);
+    return own == depth ? marks : marks & ((1U << own) - 1);
   }
 
   /// Returns how many values it wrote.
-  int write_chunk(const Subgroup& subgroup, Index chunk, Index start) const {
+  int write_chunk(const Subgroup& subgroup, Index chunk, Index start, SelectionPlan::Offset* offsets) const {
     const int width = subgroup.width();
-    auto* const places =
-        static_cast<SelectionPlan::Place*>(kiln_dynamic_local()) + subgroup.index() * width * depth;
     std::uint32_t marks = marks_of(subgroup, chunk);
     int count = 0;
     KILN_DETAIL_UNROLL(1)
-    for (int place = subgroup.lane(), done = 0; done < depth; done += 8, marks >>= 8) {
+    for (int offset = subgroup.lane(), done = 0; done < depth; done += 8, marks >>= 8) {
       unroll<8>([&](int k) {
         const bool keeps = (marks & 1U << k) != 0;
-        const std::uint64_t lanes = subgroup.ballot(keeps);
-        if (keeps)
-          places[count + count_lanes(subgroup, lanes & lanes_below(subgroup))] =
-              static_cast<SelectionPlan::Place>(place);
-        count += count_lanes(subgroup, lanes);
-        place += width;
+        const LaneRank rank = subgroup_rank(subgroup, subgroup.ballot(keeps));
+        if (keeps) offsets[count + rank.before] = static_cast<SelectionPlan::Offset>(offset);
+        count += rank.count;
+        offset += width;
       });
     }
     subgroup.barrier();
@@ -182,14 +115,15 @@ struct TileSelection {
     const Index first = chunk * depth * width;
     // After a failure, `start` may come from memory that nothing wrote.
     if (start < 0 || start > first) count = 0;
-    const auto lead = static_cast<int>((0 - elements_to_line(out, start)) & (width - 1));
+    // The first lanes sit out the first store, so that each later one starts a cache line.
+    const auto idle = static_cast<int>((0 - elements_to_line(out, start)) & (width - 1));
     KILN_DETAIL_UNROLL(1)
-    for (int next = subgroup.lane() - lead; next < count && count > 0; next += written * width) {
-      Slots<T, written> loaded;
-      unroll<written>([&](int k) {
-        loaded.values[k] = values[first + places[lesser32((next + k * width) & INT32_MAX, count - 1)]];
+    for (int next = subgroup.lane() - idle; next < count && count > 0; next += write_batch * width) {
+      Slots<T, write_batch> loaded;
+      unroll<write_batch>([&](int k) {
+        loaded.values[k] = values[first + offsets[lesser32((next + k * width) & INT32_MAX, count - 1)]];
       });
-      unroll<written>([&](int k) {
+      unroll<write_batch>([&](int k) {
         if (static_cast<unsigned>(next + k * width) < static_cast<unsigned>(count))
           (out + start + next)[k * width] = loaded.values[k];
       });
@@ -205,18 +139,16 @@ Index select_on_gpu(const Submission& submission, Index size, const Condition& c
   // Up to here it is cheaper to make room for every element than to count them first.
   constexpr Index max_spare_bytes = 16 << 20;
   TileSelection<T, Condition, Values> selection{{size}, condition, values};
-  const PendingLaunch launch{submission, descriptor<decltype(selection), gpu_body>, &selection,
-                             submission.operation()};
+  const PendingLaunch launch = pending_on_gpu(submission, selection);
   SelectionLaunches launches(launch, selection.plan);
   if (size * Index{sizeof(T)} <= max_spare_bytes) {
     selection.out = allocate(size);
-    return launches.mark(true);
+    return launches.mark();
   }
-  const Index count = launches.mark(false);
+  const Index count = launches.mark();
   selection.out = allocate(count);
   if (count > 0) launches.write();
   return count;
 }
 
-}  // namespace KILN_DETAIL_MODE
-}  // namespace kiln::detail
+}  // namespace kiln::detail::inline KILN_DETAIL_MODE

@@ -3,8 +3,7 @@
 // one piece.
 #pragma once
 
-#include "kiln/detail/algorithms/launching.hpp"
-#include "kiln/detail/algorithms/sort/relay.hpp"
+#include "kiln/detail/algorithms/sort/plan.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
 
@@ -75,8 +74,11 @@ struct PieceMerge {
     const Index begin = start & ~(2 * width - 1);
     const Index middle = lesser(begin + width, rows.length);
     const Index end = lesser(middle + width, rows.length);
-    Index left =
-        begin + split_merge(keys + begin, middle - begin, keys + middle, end - middle, start - begin, less);
+    const auto left_at = [&](Index output) {
+      return begin +
+             merge_path(keys + begin, middle - begin, keys + middle, end - middle, output - begin, less);
+    };
+    Index left = left_at(start);
     Index right = middle + (start - left);
     for (Index to = row_start + start; to < row_start + start + count; ++to) {
       const bool from_right = left == middle || (right < end && less(keys[right], keys[left]));
@@ -86,6 +88,7 @@ struct PieceMerge {
       left += from_right ? 0 : 1;
       right += from_right ? 1 : 0;
     }
+    if (start + count < end) require_joined(left == left_at(start + count));
   }
 };
 
@@ -98,11 +101,11 @@ void merge_sort_on_cpu(const Submission& submission, Rows rows, const SortPass<K
   int passes = 1;
   while ((Index{1} << (passes - 1)) < pieces) ++passes;
   // Two passes more, which never run, so that even a single one has spare memory.
-  const Relay relay(submission, whole, rows.count * rows.length, passes + 2);
+  const DoubleBuffer buffers(submission.queue(), whole, rows.count * rows.length, passes + 2);
   for (int pass = 0; pass < passes; ++pass) {
     const Index run = pass == 0 ? 0 : Merge::piece << (pass - 1);
     detail::run_tasks(submission, divide_up(rows.count, rows_per_task) * pieces,
-                      Merge{rows, pieces, rows_per_task, relay[pass], relay[pass + 1], run, less});
+                      Merge{rows, pieces, rows_per_task, buffers[pass], buffers[pass + 1], run, less});
   }
 }
 

@@ -1,11 +1,10 @@
-// The natural order of numbers, as a comparison and as an unsigned key, and what a sort moves.
+// The natural order of numbers, as a comparison and as an unsigned key.
 #pragma once
 
 #include <concepts>
 #include <limits>
 #include <type_traits>
 
-#include "kiln/group/partition_point.hpp"
 #include "kiln/kernel/operators.hpp"
 #include "kiln/kernel/plain_data.hpp"
 
@@ -33,7 +32,7 @@ namespace detail {
 template <class T>
 concept RadixKey = (std::integral<T> || Floating<T>) && sizeof(T) <= 8;
 
-/// An unsigned integer whose order is that of `value` under `order`.
+/// `radix_bits` of the `T` that has these bits.
 template <RadixKey T>
 Word<sizeof(T)> radix_key(Word<sizeof(T)> bits, SortOrder order) {
   using Key = Word<sizeof(T)>;
@@ -50,41 +49,12 @@ Word<sizeof(T)> radix_key(Word<sizeof(T)> bits, SortOrder order) {
   }
 }
 
-struct NoPayload {};
+}  // namespace detail
 
-/// `count` dense rows that are sorted apart.
-struct Rows {
-  Index count;
-  Index length;
-};
-
-/// Where one pass of a sort reads and writes.
-template <class K, class V>
-struct SortPass {
-  static constexpr bool has_payload = !std::is_same_v<V, NoPayload>;
-
-  const K* keys_in;
-  K* keys_out;
-  /// If null, each key's value is its position in its row.
-  const V* values_in = nullptr;
-  V* values_out = nullptr;
-
-  void move_value(Index to, Index row_start, Index position) const {
-    if constexpr (std::is_same_v<V, Index>) {
-      values_out[to] = values_in != nullptr ? values_in[row_start + position] : position;
-    } else if constexpr (has_payload) {
-      values_out[to] = values_in[row_start + position];
-    }
-  }
-};
-
-/// How many of the first `taken` elements of the stable merge of two sorted runs come from the left one.
-template <class I, class K, class Less>
-I split_merge(const K* left, I left_size, const K* right, I right_size, I taken, const Less& less) {
-  return partition_point<I>(taken > right_size ? taken - right_size : 0,
-                            taken < left_size ? taken : left_size,
-                            [&](I i) { return !less(right[taken - 1 - i], left[i]); });
+/// An unsigned integer of the same size that rises as numbers do under `order`: the digits of a radix sort.
+template <detail::RadixKey T>
+auto radix_bits(T value, SortOrder order = ascending) {
+  return detail::radix_key<T>(detail::bits_of(value), order);
 }
 
-}  // namespace detail
 }  // namespace kiln
