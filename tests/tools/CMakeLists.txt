@@ -1,6 +1,11 @@
 add_executable(on-device on_device.cpp)
 target_link_libraries(on-device PRIVATE kiln)
 
+find_package(Python3 3.10 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME tools.layers COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/layers.py")
+endif()
+
 if(KILN_HAS_PLUGIN)
   add_test(NAME tools.compiler_options COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/compiler_options.sh" "${KILN_COMPILER}")
   add_test(NAME tools.separate_files COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/separate_files.sh" "${KILN_COMPILER}")

@@ -139,17 +139,17 @@ struct Staged {
 // What the body gets for an adapted argument. Every item of the group makes these calls.
 
 template <class T>
-const T& arrive(const T& argument, Seat /*seat*/) {
+const T& arrive(const T& argument, LocalId /*id*/) {
   return argument;
 }
 template <class T, int Rank>
-View<T, Rank> arrive(const LocalRegion<T, Rank>& region, Seat /*seat*/) {
+View<T, Rank> arrive(const LocalRegion<T, Rank>& region, LocalId /*id*/) {
   return region.view();
 }
 template <class T, int Rank>
-View<const T, Rank> arrive(const StagedRegion<T, Rank>& staged, Seat seat) {
+View<const T, Rank> arrive(const StagedRegion<T, Rank>& staged, LocalId id) {
   const View<T, Rank> copy = staged.region.view();
-  detail::copy_as_group(seat, copy, staged.source);
+  detail::copy_as_group(id, copy, staged.source);
   kiln_barrier();
   return copy;
 }
@@ -159,7 +159,7 @@ using Adapted = decltype(std::declval<Adapter&>()(std::declval<const A&>()));
 
 /// The type with which a host argument of type `A` is passed to the body.
 template <class A>
-using Arrived = const std::remove_cvref_t<decltype(detail::arrive(std::declval<Adapted<A>>(), Seat{}))>&;
+using Arrived = const std::remove_cvref_t<decltype(detail::arrive(std::declval<Adapted<A>>(), LocalId{}))>&;
 
 template <std::size_t k, class T>
 struct Stored {
@@ -172,8 +172,8 @@ struct Pack;
 template <std::size_t... k, class... T>
 struct Pack<std::index_sequence<k...>, T...> : Stored<k, T>... {
   template <class F>
-  decltype(auto) deliver([[maybe_unused]] Seat seat, const F& f) const {
-    return f(detail::arrive(static_cast<const Stored<k, T>&>(*this).value, seat)...);
+  decltype(auto) deliver([[maybe_unused]] LocalId id, const F& f) const {
+    return f(detail::arrive(static_cast<const Stored<k, T>&>(*this).value, id)...);
   }
 };
 

@@ -87,10 +87,10 @@ class Item {
   /// Waits for every item of the group, and orders their accesses to local and global memory.
   void barrier() const { detail::kiln_barrier(); }
 
-  Subgroup subgroup() const { return Subgroup(seat_of(*this)); }
+  Subgroup subgroup() const { return Subgroup(local_id_of(*this)); }
 
  private:
-  friend detail::Seat seat_of(const Item& item) {
+  friend detail::LocalId local_id_of(const Item& item) {
     return {static_cast<std::uint32_t>(item.local_linear()), static_cast<std::uint32_t>(item.group_size())};
   }
 

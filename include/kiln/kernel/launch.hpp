@@ -46,7 +46,7 @@ struct KernelClosure {
     if (layout.is_spare(places)) return;
     Item<Rank> item(places);
     unroll<Rank>([&](int axis) { kiln_set_position(axis, item.global(axis)); });
-    arguments.deliver(seat_of(item), [&](const auto&... arrived) {
+    arguments.deliver(local_id_of(item), [&](const auto&... arrived) {
       detail::own_copy(kernel)(item, detail::own_copy(arrived)...);
     });
   }

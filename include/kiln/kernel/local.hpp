@@ -31,11 +31,11 @@ T* dynamic_local(const Item<1>& /*item*/) {
 
 /// Copies `source` into the corner of `destination`, with each item of the group taking a share.
 template <class Destination, class Source>
-void copy_as_group(Seat seat, const Destination& destination, const Source& source) {
+void copy_as_group(LocalId id, const Destination& destination, const Source& source) {
   constexpr int rank = Source::rank;
   // What fits in local memory fits in 32 bits, where division is cheap.
   const auto count = static_cast<std::uint32_t>(source.size());
-  for (std::uint32_t linear = seat.index; linear < count; linear += seat.count) {
+  for (std::uint32_t linear = id.index; linear < count; linear += id.count) {
     Position<rank> position;
     std::uint32_t rest = linear;
     unroll<rank>([&](int back) {
@@ -65,8 +65,6 @@ class Local {
 
   template <int Rank>
   explicit Local(const Item<Rank>& /*item*/, detail::Site site = detail::Site::here())
-      : Local(detail::Seat{}, site) {}
-  explicit Local(detail::Seat /*seat*/, detail::Site site = detail::Site::here())
       : data_(static_cast<T*>(detail::kiln_local_acquire(bytes, alignof(T), key(site)))), owner_(true) {}
   Local(const Local& other) : data_(other.data_), owner_(false) {}
   Local& operator=(const Local&) = delete;
@@ -130,7 +128,7 @@ View<typename Storage::element_type, Rank> stage(const Item<ItemRank>& item, con
       detail::kiln_fail("stage: the source is larger than the local array", nullptr, 0);
     }
   });
-  detail::copy_as_group(seat_of(item), room, source);
+  detail::copy_as_group(local_id_of(item), room, source);
   item.barrier();
   return {room.data(), source.shape(), room.strides()};
 }

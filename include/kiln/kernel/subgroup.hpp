@@ -13,8 +13,8 @@
 namespace kiln {
 namespace detail {
 
-/// An item's place among those of its group, in linear order.
-struct Seat {
+/// An item's linear index in its group, and the number of items there.
+struct LocalId {
   std::uint32_t index;
   std::uint32_t count;
 };
@@ -25,22 +25,22 @@ struct Seat {
 /// Every lane of a subgroup must make the same calls to the operations below the queries.
 class Subgroup {
  public:
-  explicit Subgroup(detail::Seat seat) : seat_(seat), width_(detail::kiln_subgroup_width()) {}
+  explicit Subgroup(detail::LocalId id) : id_(id), width_(detail::kiln_subgroup_width()) {}
 
   /// Lanes in a whole subgroup: a power of two from 1 to 64.
   int width() const { return static_cast<int>(width_); }
   /// Lanes in this subgroup.
   int size() const {
     // This makes it a constant where the size of the group is one.
-    if ((seat_.count & (width_ - 1)) == 0) return width();
-    const std::uint32_t remaining = seat_.count - (seat_.index & ~(width_ - 1));
+    if ((id_.count & (width_ - 1)) == 0) return width();
+    const std::uint32_t remaining = id_.count - (id_.index & ~(width_ - 1));
     return static_cast<int>(remaining < width_ ? remaining : width_);
   }
-  int lane() const { return static_cast<int>(seat_.index & (width_ - 1)); }
+  int lane() const { return static_cast<int>(id_.index & (width_ - 1)); }
   /// Which subgroup of its group this is.
-  int index() const { return static_cast<int>(seat_.index / width_); }
+  int index() const { return static_cast<int>(id_.index / width_); }
   /// Subgroups in the group.
-  int count() const { return static_cast<int>((seat_.count + width_ - 1) / width_); }
+  int count() const { return static_cast<int>((id_.count + width_ - 1) / width_); }
 
   /// Waits for the other lanes, and orders their accesses to local and global memory.
   void barrier() const { detail::kiln_subgroup_barrier(); }
@@ -141,7 +141,7 @@ class Subgroup {
 
   // In this order, the registers that a `Subgroup` is returned in match its members. In the other, LLVM
   // leaves it in private memory.
-  detail::Seat seat_;
+  detail::LocalId id_;
   std::uint32_t width_;
 };
 

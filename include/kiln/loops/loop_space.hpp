@@ -154,8 +154,6 @@ struct Tiling {
   }
 };
 
-inline Seat flat_seat() { return seat_of(current_item()); }
-
 #pragma GCC visibility push(default)
 
 /// Chunks for a loop whose result does not depend on them.

@@ -39,7 +39,7 @@ struct TileLoop {
 
   void operator()() const {
     const Item<1> item = current_item();
-    arguments.deliver(seat_of(item), [&](const auto&... arrived) {
+    arguments.deliver(local_id_of(item), [&](const auto&... arrived) {
       const auto run = tiling.share(item.group(0), static_cast<std::uint32_t>(item.local(0)));
       const auto iteration = [&](Index k) {
         detail::iterate<true>(run[k], detail::own_copy(body), detail::own_copy(arrived)...);

@@ -67,7 +67,7 @@ struct TileTerms : Base {
   Tiling<Rank, stepped> tiling;
 
   Partial<T> reduce_share(const Item<1>& item, Index /*output*/, Index split, int position) const {
-    return this->arguments.deliver(seat_of(item), [&](const auto&... arrived) {
+    return this->arguments.deliver(local_id_of(item), [&](const auto&... arrived) {
       Partial<T> total;
       KILN_DETAIL_UNROLL(1)
       for (Index tile = split; tile < tiling.plan.tiles; tile += this->plan.splits) {
