@@ -10,11 +10,12 @@ configure = cmake --preset $(PRESET) --log-level=WARNING -DKILN_BUILD_TESTS=$(1)
 build = cmake --build --preset $(PRESET) --parallel $(JOBS) --target
 
 .NOTPARALLEL:
-.PHONY: help demo test sanitize sanitized-tests check-vendors install deb bench layouts peers cpu-peers bundle lint clean installable
+.PHONY: help demo dev test sanitize sanitized-tests check-vendors install deb bench layouts peers cpu-peers bundle lint clean installable
 
 help:
 	@echo 'make demo                 run a fluid simulation on the best device present'
 	@echo 'make test                 run all tests on every device present'
+	@echo 'make dev TOPIC=scan       build only tests/conformance/scan_test.cpp, and run it on cpu and check'
 	@echo 'make sanitize             run the tests of the runtime under AddressSanitizer, UBSan and ThreadSanitizer'
 	@echo 'make check-vendors        compile every test and benchmark kernel for AMD and Intel GPUs, and check it'
 	@echo 'make install PREFIX=dir   install Kiln (default $(PREFIX))'
@@ -39,6 +40,17 @@ test:
 	$(call configure,ON)
 	$(build) all
 	ctest --preset $(PRESET) --parallel $(JOBS) $(ARGS)
+
+dev: PRESET = dev
+dev: BUILD = build/dev
+dev:
+	$(if $(TOPIC),,$(error name a topic, as in make dev TOPIC=scan for tests/conformance/scan_test.cpp))
+	$(if $(wildcard $(BUILD)/build.ninja),,$(call setup,build test))
+	$(if $(wildcard $(BUILD)/build.ninja),,$(call configure,ON))
+	$(build) conformance_$(TOPIC)
+	for device in cpu check; do \
+	  KILN_DEVICE=$$device $(BUILD)/bin/conformance_$(TOPIC) --gtest_brief=1 '--gtest_filter=-Large*:*/Large*' $(ARGS) || exit; \
+	done
 
 sanitize:
 	$(MAKE) sanitized-tests PRESET=asan
