@@ -5,9 +5,12 @@
 #include <cmath>
 #include <string>
 
+#include "runtime/process/float_environment.hpp"
+
 namespace kiln::detail {
 
 void check_bins(const char* operation, Index bins, double low, double high) {
+  const runtime::DefaultFloatEnvironment floats;
   if (bins < 1)
     throw Error(std::string(operation) + ": there must be at least 1 bin, not " + std::to_string(bins));
   count_bytes(operation, Shape(bins), sizeof(Index));

@@ -11,7 +11,7 @@ namespace kiln::detail {
 namespace {
 
 /// A smaller product takes far less time than loading a library.
-constexpr double fewest_library_terms = 64 * 64 * 64;
+constexpr Index fewest_library_terms = 64 * 64 * 64;
 
 /// The transpose of a matrix, as BLAS sees it; nothing if it has gaps or steps that BLAS cannot express.
 std::optional<BlasMatrix> transposed_for_blas(const Operand& matrix) {
@@ -48,7 +48,8 @@ bool offer_to_library(const Queue& queue, BlasType type, const void* alpha, cons
   const Index rows = c.shape[0];
   const Index columns = c.shape[1];
   const Index terms = a.shape[1];
-  if (static_cast<double>(rows * columns) * static_cast<double>(terms) < fewest_library_terms ||
+  if (std::min(rows * columns, fewest_library_terms) * std::min(terms, fewest_library_terms) <
+          fewest_library_terms ||
       std::max({rows, columns, terms}) > INT_MAX) {
     return false;
   }

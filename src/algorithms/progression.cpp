@@ -6,6 +6,7 @@
 #include <string>
 
 #include "kernel/describe.hpp"
+#include "runtime/process/float_environment.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -34,6 +35,7 @@ Spacing<AnyInteger> integers_before(AnyInteger begin, AnyInteger end, AnyInteger
 }
 
 Spacing<double> reals_before(double begin, double end, double step, bool single) {
+  const runtime::DefaultFloatEnvironment floats;
   if (step == 0) refuse_step();
   const auto rounded = [single](double value) { return single ? static_cast<float>(value) : value; };
   double steps = divide_span(begin, end, step);
@@ -57,6 +59,7 @@ Spacing<double> reals_before(double begin, double end, double step, bool single)
 }
 
 Spacing<double> reals_between(const char* operation, double first, double last, Index count) {
+  const runtime::DefaultFloatEnvironment floats;
   if (count < 0) refuse(operation, "the count " + std::to_string(count) + " is negative");
   if (!std::isfinite(first) || !std::isfinite(last))
     refuse(operation, "the ends of the range are not finite");
@@ -65,11 +68,13 @@ Spacing<double> reals_between(const char* operation, double first, double last, 
 }
 
 DoubleSteps double_steps(const Spacing<double>& spacing) {
+  const runtime::DefaultFloatEnvironment floats;
   const double factor = shrinking_for(spacing.first, spacing.last);
   return {spacing.first / factor, spacing.step / factor, factor};
 }
 
 FloatSteps float_steps(const Spacing<double>& spacing) {
+  const runtime::DefaultFloatEnvironment floats;
   // The scale is a power of two that is a normal float, so both ends are under 2^61 units.
   const int exponent =
       std::clamp(std::ilogb(std::max(std::abs(spacing.first), std::abs(spacing.last))), -126, 127);

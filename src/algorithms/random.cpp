@@ -1,10 +1,13 @@
 // The process's place in its sequence of random arrays.
 #include <algorithm>
 #include <mutex>
+#include <optional>
 
 #include "algorithms/sharing.hpp"
 #include "kernel/describe.hpp"
 #include "kiln/detail/algorithms/random/plan.hpp"
+#include "kiln/runtime/job.hpp"
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/queue/recording.hpp"
 
 namespace kiln::detail {
@@ -13,18 +16,23 @@ namespace {
 /// Keeps arrays apart from the streams of `Random` with the same seed: the first bits of the root of 2.
 constexpr std::uint64_t seed_mask = 0x6a09e667'f3bcc908;
 
-// Both are initialised before any code runs, so global arrays may be random.
-constinit std::mutex mutex;
-constinit RandomStream next{seed_mask, 0};
+// These are initialised before any code runs, so global arrays may be random.
+constinit Mutex mutex;
+constinit std::optional<std::uint64_t> chosen_seed;
+constinit decltype(RandomStream::number) next_number = 0;
+
+/// Each MPI rank has its own, far from the small seeds that programs choose. That of rank 0 is 0.
+std::uint64_t default_seed() { return static_cast<std::uint64_t>(job_rank()) * 0x9e3779b9'7f4a7c15; }
 
 void take_next_stream(void* stream) {
   const std::scoped_lock lock(mutex);
-  *static_cast<RandomStream*>(stream) = {next.seed, next.number++};
+  *static_cast<RandomStream*>(stream) = {chosen_seed.value_or(default_seed()) ^ seed_mask, next_number++};
 }
 
 void restart(std::uint64_t value) {
   const std::scoped_lock lock(mutex);
-  next = {value ^ seed_mask, 0};
+  chosen_seed = value;
+  next_number = 0;
 }
 
 }  // namespace

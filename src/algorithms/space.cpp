@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstdlib>
 
+#include "runtime/process/float_environment.hpp"
+
 namespace kiln::detail {
 namespace {
 
@@ -165,6 +167,7 @@ void Space::batch(int level, Index gap, Index depth, SweepToFill sweep) {
 }
 
 void Space::batch_for_items(Index items, Index depth, SweepToFill sweep) {
+  const runtime::DefaultFloatEnvironment floats;
   struct Choice {
     int level = 0;
     Index gap = 1;

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "kiln/runtime/error.hpp"
+#include "runtime/process/gate.hpp"
 #include "runtime/published.hpp"
 
 namespace kiln::runtime {
@@ -54,7 +55,11 @@ bool flag_setting(const char* name);
 /// The process's one `T`. It is never destroyed, so global destructors and other threads may use it at exit.
 template <class T>
 T& immortal() {
-  static Published<T> object(new T);
+  static constinit Published<T> object;
+  if (T* const made = object.get()) return *made;
+  // The child of a fork must not inherit a static that is half made.
+  const Inside inside;
+  [[maybe_unused]] static const bool is_made = (object.set(new T), true);
   return *object.get();
 }
 

@@ -27,7 +27,7 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 set(runtime "${PROJECT_SOURCE_DIR}/src/runtime")
 add_executable(metal-tests ${sources} ${runtime}/backends/metal/objc.cpp ${runtime}/libraries/shared_library.cpp
-                           ${runtime}/support.cpp)
+                           ${runtime}/support.cpp ${runtime}/process/affinity.cpp ${runtime}/process/gate.cpp)
 target_include_directories(metal-tests PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(metal-tests PRIVATE kiln metal_stand_in GTest::gtest_main GTest::gmock)
 target_compile_options(metal-tests PRIVATE -O0)

@@ -14,6 +14,11 @@ add_opencl_test(build_log opencl_build_log *)
 
 add_opencl_test(soft_double kiln-conformance "*/Double.*:*/Math.Double*" KILN_OPENCL_SOFT_DOUBLE=1)
 
+add_executable(opencl_stack stack_test.cpp)
+target_link_libraries(opencl_stack PRIVATE conformance_harness)
+set_target_properties(opencl_stack PROPERTIES KILN_TARGETS opencl)
+add_opencl_test(stack opencl_stack *)
+
 add_test(NAME no_driver.opencl COMMAND kiln-info)
 set_tests_properties(no_driver.opencl PROPERTIES ENVIRONMENT "OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR}"
                      PASS_REGULAR_EXPRESSION "no installed OpenCL driver has a device|libOpenCL")

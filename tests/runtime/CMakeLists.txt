@@ -5,7 +5,8 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 
 set(drivers "${CMAKE_CURRENT_BINARY_DIR}/drivers")
-add_library(driver-double SHARED double/machine.cpp double/exports.cpp double/blas.cpp)
+add_library(driver-double SHARED double/machine.cpp double/exports.cpp double/blas.cpp
+            "${PROJECT_SOURCE_DIR}/src/runtime/process/gate.cpp" "${PROJECT_SOURCE_DIR}/src/runtime/support.cpp")
 target_include_directories(driver-double PUBLIC "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
 set_target_properties(driver-double PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${drivers}")
 file(MAKE_DIRECTORY "${drivers}")

@@ -72,6 +72,16 @@ TEST(Process, DefaultsToTheBestGpuThatItWasBuiltFor) {
   expect_process(with_setting("KILN_DEVICE", "", [] { register_targets(~0U), say_current(); }), "<cuda:0>");
 }
 
+TEST(Process, PassesOverAGpuThatItHasNoCodeFor) {
+  static const auto build_for = [](const char* chips) {
+    register_targets(bit(Target::hip));
+    register_chips(Target::hip, chips);
+    say_current();
+  };
+  expect_process(with_setting("KILN_DEVICE", "", [] { build_for("gfx942,gfx1100"); }), "<cpu>");
+  expect_process(with_setting("KILN_DEVICE", "", [] { build_for("gfx942,gfx90a"); }), "<hip:0>");
+}
+
 TEST(Process, OpensNoDriverWhenTheCpuIsAskedFor) {
   const auto use_cpu = [] {
     register_targets(~0U);

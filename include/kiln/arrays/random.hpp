@@ -9,7 +9,8 @@
 
 namespace kiln {
 
-/// Starts the process's sequence of random arrays afresh. Until it is called, the seed is 0.
+/// Starts the process's sequence of random arrays afresh. Until it is called, the seed is 0, except that
+/// each further rank of an MPI job has one of its own.
 inline void seed(std::uint64_t value) { detail::restart_random_streams(value); }
 
 inline namespace KILN_DETAIL_MODE {

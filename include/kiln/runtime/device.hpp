@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kiln/detail/abi/chips.hpp"
 #include "kiln/detail/abi/headers.hpp"
 #include "kiln/detail/abi/mode.hpp"
 #include "kiln/detail/abi/records.hpp"
@@ -133,9 +134,14 @@ Target target_of(Device device) noexcept;
 /// Tells the runtime of targets that some part of the program was built for. Ends the process if that part
 /// was built with other headers than the library.
 bool register_targets(std::uint32_t targets, const HeaderStamp& headers = header_stamp) noexcept;
+/// Tells it of chips, with commas between, that a target was built for. A GPU that has none of a target's
+/// chips is then passed over.
+bool register_chips(Target target, const char* chips) noexcept;
 
 // Each file has its own, because the linker would keep just one of an inline variable.
-[[maybe_unused]] static const bool targets_registered = register_targets(build_targets);
+[[maybe_unused]] static const bool targets_registered =
+    register_targets(build_targets) &&
+    ((build_targets & bit(Target::hip)) == 0 || register_chips(Target::hip, build_hip_chips));
 
 }  // namespace detail
 }  // namespace kiln

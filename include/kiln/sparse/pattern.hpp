@@ -9,6 +9,7 @@
 #include "kiln/arrays/sort.hpp"
 #include "kiln/loops/parallel_for.hpp"
 #include "kiln/loops/parallel_reduce.hpp"
+#include "kiln/runtime/mutex.hpp"
 #include "kiln/sparse/views.hpp"
 
 namespace kiln::detail {
@@ -51,7 +52,7 @@ struct Pattern {
 
   /// Made when first needed.
   mutable Crosswise<I> crosswise;
-  mutable std::mutex mutex;
+  mutable Mutex mutex;
 
   Device device() const { return offsets.device(); }
 };

@@ -134,7 +134,9 @@ void SplitState::agree_on_step(const char* operation, const ElementType& element
 }
 
 void SplitState::communicate(const std::function<void()>& calls) const {
-  parts[0].device.state().driver->while_current(calls);
+  const DeviceState& device = parts[0].device.state();
+  device.require_own();
+  device.driver->while_current(calls);
 }
 
 std::span<const Index> shape_of(const SplitState& split) { return split.decomposition.shape(); }

@@ -2,9 +2,13 @@
 #include "kiln/runtime/device.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <thread>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/device/device_state.hpp"
+#include "runtime/device/driver_call.hpp"
 #include "runtime/process/affinity.hpp"
 #include "runtime/process/float_environment.hpp"
 #include "runtime/process/headers.hpp"
@@ -35,7 +39,7 @@ class Registry {
 
  private:
   struct Entry {
-    std::mutex mutex;
+    detail::Mutex mutex;
     BackendInfo info;
   };
 
@@ -61,13 +65,31 @@ class Registry {
 
 const BackendInfo& open(const Backend& backend) { return immortal<Registry>().open(backend); }
 
+/// What `register_chips` has been told.
+struct ProgramChips {
+  detail::Mutex mutex;
+  std::map<Target, std::set<std::string>> by_target;
+};
+
+bool has_code_for(const DeviceState& device) {
+  if ((device.targets() & program_targets) == 0) return false;
+  auto& chips = immortal<ProgramChips>();
+  const std::scoped_lock lock(chips.mutex);
+  const auto named = chips.by_target.find(device.backend.target);
+  return named == chips.by_target.end() || std::ranges::any_of(named->second, [&](const std::string& chip) {
+           Image image{};
+           image.target = named->first;
+           image.architecture = chip.c_str();
+           return device.driver->rank(image) > 0;
+         });
+}
+
 /// The usable devices of a back end, which is opened only if the program has images for it.
 std::vector<Device> built_devices(const Backend& backend) {
   if ((program_targets & (bit(backend.target) | backend.other_targets)) == 0) return {};
   std::vector<Device> found = open(backend).devices;
-  std::erase_if(found, [](Device device) {
-    return !device.state().traits().listed || (device.state().targets() & program_targets) == 0;
-  });
+  std::erase_if(
+      found, [](Device device) { return !device.state().traits().listed || !has_code_for(device.state()); });
   return found;
 }
 
@@ -123,6 +145,14 @@ DeviceState::DeviceState(const Backend& backend, int index, std::unique_ptr<Devi
   while (!first_device.replace(next, this)) {
   }
 }
+
+void DeviceState::refuse_parents_driver() const {
+  fail(name,
+       " cannot be used in this process, which was forked after its driver had started; fork before the ",
+       "first use of Kiln, or use the device \"cpu\"");
+}
+
+runtime::DriverCall::DriverCall(const DeviceState& device) { device.require_own(); }
 
 DeviceState* DeviceState::first() { return first_device.get(); }
 
@@ -188,6 +218,17 @@ std::uint32_t runtime::built_targets() { return program_targets; }
 bool detail::register_targets(std::uint32_t targets, const HeaderStamp& headers) noexcept {
   require_same_headers(headers);
   program_targets |= targets;
+  return true;
+}
+
+bool detail::register_chips(Target target, const char* chips) noexcept {
+  auto& known = immortal<ProgramChips>();
+  const std::scoped_lock lock(known.mutex);
+  for (std::string_view rest = chips; !rest.empty();) {
+    const std::string_view chip = rest.substr(0, rest.find(','));
+    known.by_target[target].emplace(chip);
+    rest.remove_prefix(std::min(chip.size() + 1, rest.size()));
+  }
   return true;
 }
 

@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/memory/allocator.hpp"
+#include "runtime/process/exit.hpp"
 #include "runtime/published.hpp"
 
 namespace kiln::detail {
@@ -25,6 +27,12 @@ class DeviceState {
     return &backend == &other.backend && driver->copies_with_peers();
   }
   const Queue& default_queue();
+  /// Throws if it `belongs_to_parent`.
+  void require_own() const {
+    if (belongs_to_parent) refuse_parents_driver();
+  }
+  /// Whether the driver's objects must be left as they are, because it may be gone.
+  bool is_out_of_reach() const { return belongs_to_parent || runtime::is_exiting(); }
 
   /// The start of a list, linked by `next`, of the devices of every back end that has been opened.
   static DeviceState* first();
@@ -39,11 +47,16 @@ class DeviceState {
   /// The default queue's, once there is any.
   runtime::Timeline* first_timeline = nullptr;
   /// Held while a kernel is loaded.
-  std::mutex load_mutex;
+  Mutex load_mutex;
   DeviceState* next = nullptr;
+  /// Whether this process was forked after the driver had started. It has none of the driver's threads, and
+  /// perhaps none of its memory.
+  bool belongs_to_parent = false;
 
  private:
-  std::mutex default_queue_mutex_;
+  [[noreturn]] void refuse_parents_driver() const;
+
+  Mutex default_queue_mutex_;
   runtime::Published<const Queue> default_queue_;
 };
 

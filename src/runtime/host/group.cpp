@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "kiln/detail/abi/check.hpp"
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/launch/texts.hpp"
 #include "runtime/support.hpp"
 
@@ -22,7 +23,7 @@ constexpr StackSize further_stack{.bytes = 2 * detail::check_private_bytes,
 
 /// Groups keep their stacks between runs. They are not thread-local, so that global destructors can launch.
 struct SpareGroups {
-  std::mutex mutex;
+  detail::Mutex mutex;
   std::vector<std::unique_ptr<Group>> groups;
 };
 

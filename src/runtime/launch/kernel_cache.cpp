@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/launch/texts.hpp"
 #include "runtime/published.hpp"
@@ -38,7 +39,7 @@ struct KernelState {
 };
 
 struct Cache {
-  std::mutex mutex;
+  detail::Mutex mutex;
   std::map<std::string, KernelState> kernels;
   std::map<std::string, std::unique_ptr<KernelDriver>> modules;
 };
@@ -166,7 +167,10 @@ KernelDriver& load_module(DeviceState& device, const KernelDescriptor& descripto
   std::unique_ptr<KernelDriver>& module = cache.modules[key];
   lock.unlock();
   if (!module) {
+    const DriverCall call(device);
     module = device.allocator.making_room([&] { return device.driver->load(descriptor, image); });
+    // A driver starts its compiler only when it has to.
+    if (!device.traits().runs_in_call) finish_work_at_exit();
     complete(module->info, device, descriptor, image);
   }
   return *module;

@@ -181,6 +181,7 @@ void launch(const Queue& queue, KernelDescriptor& kernel, const void* arguments,
   check_version(kernel);
   Recording* recording = recording_for(queue, "launch");
   if (std::ranges::min(geometry.groups) <= 0) return;
+  const Inside inside;
   Timeline& timeline = timeline_of(queue);
   explained("launch", label != nullptr ? label : default_label(kernel), timeline.device(), [&] {
     launch_checked(queue, recording, kernel, arguments, geometry, label, footprint, refresh);

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <optional>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/memory/watches.hpp"
 #include "runtime/support.hpp"
 
@@ -79,7 +80,7 @@ bool can_reach(const DeviceState& device, const Allocation& allocation) {
   const bool on_cpu = device.backend.target == Target::cpu;
   // Host memory does not stop being the CPU's because it was wrapped for another device.
   if (on_cpu && allocation.foreign && allocation.host_data != nullptr) return true;
-  if (allocation.kind == MemoryKind::device) return false;
+  if (allocation.kind == MemoryKind::device || allocation.device->belongs_to_parent) return false;
   return device.is_peer_of(*allocation.device) || (on_cpu && allocation.host_data == allocation.data);
 }
 
@@ -191,7 +192,7 @@ class Finder {
   DeviceState& device_;
   const detail::Footprint& footprint_;
   bool opaque_;
-  std::unique_lock<std::mutex> lock_;
+  std::unique_lock<detail::Mutex> lock_;
 };
 
 }  // namespace

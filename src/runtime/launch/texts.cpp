@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "kiln/detail/abi/records.hpp"
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {
@@ -16,7 +17,7 @@ namespace {
 constexpr std::size_t max_labels = 1 << 16;
 
 struct Tables {
-  std::mutex mutex;
+  detail::Mutex mutex;
   std::unordered_map<std::uint64_t, std::string> texts;
   std::deque<std::string> labels{""};
   std::unordered_map<std::string_view, std::uint32_t> label_ids{{"", 0}};

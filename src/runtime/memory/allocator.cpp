@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/device/device_state.hpp"
-#include "runtime/device/exit.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {
@@ -66,6 +66,7 @@ void Allocation::dispose() noexcept {
 }
 
 Buffer Allocator::allocate(std::size_t bytes, MemoryKind kind) {
+  device_.require_own();
   const Capabilities& capabilities = device_.traits().capabilities;
   if ((kind == MemoryKind::unified && !capabilities.unified_memory) ||
       (kind == MemoryKind::pinned && !capabilities.pinned_memory)) {
@@ -128,7 +129,7 @@ std::vector<Buffer> Allocator::exposed() {
   return buffers;
 }
 
-Allocator::Block* Allocator::reuse_larger(std::unique_lock<std::mutex>& lock, SizeClass size_class) {
+Allocator::Block* Allocator::reuse_larger(std::unique_lock<detail::Mutex>& lock, SizeClass size_class) {
   const SizeClass largest{size_class.first, size_class.second + size_class.second / 2};
   for (auto next = cached_.upper_bound(size_class); next != cached_.end() && next->first <= largest; ++next) {
     if (!next->second.empty()) return reuse(lock, next->first, true);
@@ -136,7 +137,8 @@ Allocator::Block* Allocator::reuse_larger(std::unique_lock<std::mutex>& lock, Si
   return nullptr;
 }
 
-Allocator::Block* Allocator::reuse(std::unique_lock<std::mutex>& lock, SizeClass size_class, bool may_wait) {
+Allocator::Block* Allocator::reuse(std::unique_lock<detail::Mutex>& lock, SizeClass size_class,
+                                   bool may_wait) {
   const auto found = cached_.find(size_class);
   if (found == cached_.end() || found->second.empty()) return nullptr;
   std::deque<Block*>& blocks = found->second;
@@ -177,6 +179,7 @@ Allocator::Block* Allocator::reuse(std::unique_lock<std::mutex>& lock, SizeClass
 }
 
 Allocator::Block* Allocator::create(std::size_t bytes, SizeClass size_class) {
+  const DriverCall call(device_);
   const auto [kind, rounded] = size_class;
   std::optional<Memory> memory;
   if (bytes < max_bytes) {
@@ -197,6 +200,7 @@ Allocator::Block* Allocator::create(std::size_t bytes, SizeClass size_class) {
 }
 
 Memory Allocator::allocate_uncached(std::size_t bytes, MemoryKind kind) {
+  const DriverCall call(device_);
   for (int attempt = 0; attempt < 2 && bytes < max_bytes; ++attempt) {
     if (attempt > 0) trim(0);
     if (const auto memory = device_.driver->allocate(round_up(bytes, detail::buffer_alignment), kind)) {
@@ -215,6 +219,7 @@ Buffer Allocator::wrap(void* data, std::size_t bytes, detail::ForeignOwner owner
   Buffer buffer = new_buffer(device_, MemoryKind::device);
   Memory memory;
   try {
+    const DriverCall call(device_);
     if (bytes != 0) memory = device_.driver->adopt(data, bytes);
   } catch (const Error& error) {
     fail("wrap on ", device_.name, ": ", error.what());
@@ -249,7 +254,7 @@ void Allocator::release(Allocation& allocation) noexcept {
   cache(block);
   // With some slack, so that a loop whose phases need different sizes does not free and allocate each time.
   const std::size_t limit = peak_limit() + statistics_.peak_bytes / 2;
-  if (statistics_.cached_bytes <= limit || is_exiting()) return;
+  if (statistics_.cached_bytes <= limit || device_.is_out_of_reach()) return;
   lock.unlock();
   trim(limit);
 }
@@ -269,7 +274,7 @@ void Allocator::release_foreign(Allocation& allocation) noexcept {
       foreign_.erase(entry);
     }
     Fence::now(allocation.kind == MemoryKind::device ? &device_ : nullptr).wait_quietly();
-    if (!is_exiting()) device_.driver->disown(allocation.memory);
+    if (!device_.is_out_of_reach()) device_.driver->disown(allocation.memory);
   }
   if (allocation.owner.release != nullptr) allocation.owner.release(allocation.owner.context);
 }
@@ -283,6 +288,7 @@ void Allocator::trim(std::size_t keep_bytes) {
     blocks.pop_front();
     statistics_.cached_bytes -= node.mapped().memory.bytes;
     lock.unlock();
+    const DriverCall call(device_);
     node.mapped().fence.wait_quietly();
     device_.driver->free(node.mapped().memory);
   }
@@ -293,7 +299,7 @@ MemoryStatistics Allocator::statistics() {
   return statistics_;
 }
 
-Lookup Allocator::find(const std::unique_lock<std::mutex>& /*lock*/, std::uintptr_t address) const {
+Lookup Allocator::find(const std::unique_lock<detail::Mutex>& /*lock*/, std::uintptr_t address) const {
   Lookup result;
   // The end of one block can be the start of the next, so two may match.
   for (auto entry = blocks_.upper_bound(address); entry != blocks_.begin();) {

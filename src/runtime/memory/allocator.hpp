@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/memory/history.hpp"
 #include "runtime/queue/timeline.hpp"
@@ -84,9 +85,9 @@ class Allocator {
   MemoryStatistics statistics();
 
   /// Keeps the table still, and the allocations that `find` returns in existence.
-  std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
+  std::unique_lock<detail::Mutex> lock() { return std::unique_lock(mutex_); }
   /// An address just past an allocation counts as within it.
-  Lookup find(const std::unique_lock<std::mutex>& lock, std::uintptr_t address) const;
+  Lookup find(const std::unique_lock<detail::Mutex>& lock, std::uintptr_t address) const;
 
  private:
   struct Block {
@@ -103,14 +104,14 @@ class Allocator {
   std::size_t peak_limit() const;
   std::size_t cache_limit(std::size_t new_bytes) const;
   std::uint32_t next_serial();
-  Block* reuse(std::unique_lock<std::mutex>& lock, SizeClass size_class, bool may_wait);
-  Block* reuse_larger(std::unique_lock<std::mutex>& lock, SizeClass size_class);
+  Block* reuse(std::unique_lock<detail::Mutex>& lock, SizeClass size_class, bool may_wait);
+  Block* reuse_larger(std::unique_lock<detail::Mutex>& lock, SizeClass size_class);
   Block* create(std::size_t bytes, SizeClass size_class);
   void cache(Block& block);
   void release_foreign(Allocation& allocation) noexcept;
 
   detail::DeviceState& device_;
-  std::mutex mutex_;
+  detail::Mutex mutex_;
   std::map<std::uintptr_t, Block> blocks_;
   /// The oldest block of each class is at the front.
   std::map<SizeClass, std::deque<Block*>> cached_;

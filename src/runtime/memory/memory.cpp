@@ -2,7 +2,6 @@
 #include "kiln/runtime/memory.hpp"
 
 #include "runtime/device/device_state.hpp"
-#include "runtime/device/exit.hpp"
 #include "runtime/queue/recording.hpp"
 #include "runtime/support.hpp"
 
@@ -17,7 +16,8 @@ class LockedPages final : public detail::Counted {
 
  private:
   ~LockedPages() override {
-    if (is_exiting()) return;
+    if (device_.is_out_of_reach()) return;
+    const DriverCall call(device_);
     Fence::now(nullptr).wait_quietly();
     device_.driver->unlock_pages(data_);
   }
@@ -42,11 +42,15 @@ detail::Buffer detail::Buffer::wrap(Device device, void* data, std::size_t bytes
 
 MemoryStatistics memory_statistics(Device device) { return device.state().allocator.statistics(); }
 
-void trim_memory(Device device) { device.state().allocator.trim(0); }
+void trim_memory(Device device) {
+  device.state().require_own();
+  device.state().allocator.trim(0);
+}
 
 PageLock::PageLock(const void* data, std::size_t bytes, Device device) {
   if (bytes == 0) return;
   if (data == nullptr) fail("PageLock: the pointer is null");
+  const DriverCall call(device.state());
   if (device.state().driver->lock_pages(data, bytes)) {
     state_ = detail::Handle<detail::Counted>(new LockedPages(device.state(), data));
   }

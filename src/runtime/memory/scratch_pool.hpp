@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kiln/runtime/buffer.hpp"
+#include "runtime/process/recursive_mutex.hpp"
 
 namespace kiln::detail {
 
@@ -38,7 +39,7 @@ class Scratch {
 namespace kiln::runtime {
 
 struct ScratchPool {
-  std::recursive_mutex mutex;
+  RecursiveMutex mutex;
   std::deque<detail::Scratch> levels;
   std::size_t depth = 0;
 };

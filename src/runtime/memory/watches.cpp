@@ -11,6 +11,7 @@
 #include <boost/container_hash/hash.hpp>
 #include <boost/intrusive/list.hpp>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/queue/ordering.hpp"
 #include "runtime/queue/recording.hpp"
 #include "runtime/support.hpp"
@@ -52,7 +53,7 @@ using detail::Handle;
 using detail::WatchState;
 
 struct Watches {
-  std::mutex mutex;
+  detail::Mutex mutex;
   boost::intrusive::list<WatchState> list;
   std::atomic<bool> any = false;
 };

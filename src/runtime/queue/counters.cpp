@@ -13,6 +13,7 @@ void Counters::guard(const detail::Buffer& counters) {
 }
 
 void Counters::reset() {
+  const DriverCall call(timeline_.device());
   const std::scoped_lock lock(timeline_.mutex_);
   zero();
 }

@@ -8,6 +8,8 @@
 #include <mutex>
 #include <string>
 
+#include "kiln/runtime/mutex.hpp"
+
 namespace kiln::runtime {
 
 /// The failures of one queue. A thread *misses* those that others add between its work and its wait.
@@ -39,7 +41,7 @@ class FailureLog {
   const std::shared_ptr<char> identity_ = std::make_shared<char>();
   const void* const id_ = identity_.get();
   std::atomic<std::uint64_t> count_ = 0;
-  std::mutex mutex_;
+  detail::Mutex mutex_;
   std::string latest_;
 };
 

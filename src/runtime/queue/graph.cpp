@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <span>
 
-#include "runtime/device/exit.hpp"
 #include "runtime/queue/ordering.hpp"
 #include "runtime/queue/profile.hpp"
 #include "runtime/queue/queue_state.hpp"
@@ -57,7 +56,7 @@ class detail::GraphState final : public Counted {
 
  private:
   void dispose() noexcept override {
-    if (!is_exiting()) delete this;
+    if (!recording.queue().device().state().is_out_of_reach()) delete this;
   }
 };
 

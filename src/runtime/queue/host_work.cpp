@@ -16,6 +16,7 @@ void runtime::submit_host_work(const char* operation, const Queue& queue, std::s
   Recording* recording = recording_for(queue, operation);
   const Uses uses = find_uses(queue.device().state(), reads, writes, footprint);
   const auto run = [queue, work](const Uses& tracked) {
+    const DriverCall call(queue.device().state());
     submit_using(queue, tracked, [](QueueDriver& /*driver*/) {});
     work();
   };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {
@@ -16,7 +17,7 @@ constexpr std::size_t max_entries = 64;
 
 /// Guards every history, and the leads of every timeline. It is never held while a driver is called.
 struct Ordering {
-  std::mutex mutex;
+  detail::Mutex mutex;
 };
 
 Timeline::Lead& lead_of(Timeline& later, Timeline& earlier) {
@@ -123,6 +124,7 @@ void order_after(Timeline& later, Timeline& earlier, Ticket ticket) {
 void wait_for_marker(Timeline& later, Timeline& earlier, Ticket ticket, EventDriver& event) {
   if (&later == &earlier) return;
   if (&later.device().backend != &earlier.device().backend) {
+    const DriverCall call(earlier.device());
     event.synchronize();
     return earlier.mark_passed(ticket);
   }

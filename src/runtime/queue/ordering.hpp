@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/memory/use.hpp"
 #include "runtime/memory/watches.hpp"
 #include "runtime/queue/queue_state.hpp"
@@ -35,7 +36,7 @@ class Turn {
   void finish() noexcept;
 
   Timeline& timeline_;
-  std::unique_lock<std::mutex> lock_;
+  std::unique_lock<detail::Mutex> lock_;
   Uses expanded_;
   const std::vector<Use>* uses_;
   /// Whether the timeline now follows all that conflicts with the operation.

@@ -1,6 +1,8 @@
 // Gathers the times of launches, and at exit writes a summary and a trace in the Trace Event format.
 #include "runtime/queue/profile.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
@@ -12,6 +14,7 @@
 #include <map>
 #include <mutex>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/launch/texts.hpp"
 #include "runtime/queue/timeline.hpp"
@@ -97,7 +100,8 @@ class Profile {
 
   void write() {
     const std::scoped_lock lock(mutex_);
-    if (std::exchange(written_, true)) return;
+    // The child of a fork has neither its parent's events nor a right to its trace file.
+    if (getpid() != process_ || std::exchange(written_, true)) return;
     for (auto& [id, track] : tracks_) {
       try {
         measure(id, track, 0);
@@ -145,7 +149,8 @@ class Profile {
 
   using Key = std::pair<const DeviceState*, std::uint32_t>;
 
-  std::mutex mutex_;
+  const pid_t process_ = getpid();
+  detail::Mutex mutex_;
   const Clock::time_point origin_ = Clock::now();
   std::map<int, Track> tracks_;
   std::map<Key, Total> totals_;

@@ -34,6 +34,7 @@ void finish_all(const detail::DeviceState* device) {
 
 bool Event::done() const {
   if (!state_) return true;
+  const DriverCall call(state_->timeline->device());
   if (!state_->driver->done()) return false;
   state_->timeline->mark_passed(state_->ticket);
   return true;
@@ -42,6 +43,7 @@ bool Event::done() const {
 void Event::synchronize() const {
   if (!state_) return;
   require_immediate("Event::synchronize");
+  const DriverCall call(state_->timeline->device());
   state_->driver->synchronize();
   state_->timeline->mark_passed(state_->ticket);
   state_->timeline->reports().report();
@@ -56,6 +58,7 @@ double Event::seconds_since(const Event& start) const {
   }
   start.synchronize();
   synchronize();
+  const DriverCall call(second);
   return state_->driver->seconds_since(*start.state_->driver);
 }
 
@@ -70,6 +73,7 @@ Queue::Queue(Device device, Priority priority) {
 Queue wrap_queue(void* native_handle, Device device) {
   const Queue& shared = device.default_queue();
   detail::DeviceState& state = device.state();
+  const DriverCall call(state);
   Queue queue(
       Handle(new detail::QueueState(state, Priority::normal, state.driver->adopt_queue(native_handle))));
   timeline_of(queue).lend();
@@ -110,6 +114,9 @@ void Queue::synchronize() const {
 void* Queue::native_handle() const { return state_->timeline->lend(); }
 
 void synchronize() { finish_all(nullptr); }
-void synchronize(Device device) { finish_all(&device.state()); }
+void synchronize(Device device) {
+  device.state().require_own();
+  finish_all(&device.state());
+}
 
 }  // namespace kiln

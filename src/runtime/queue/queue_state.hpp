@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "runtime/device/device_state.hpp"
-#include "runtime/device/exit.hpp"
 #include "runtime/memory/scratch_pool.hpp"
+#include "runtime/process/exit.hpp"
 #include "runtime/queue/timeline.hpp"
 
 namespace kiln::detail {
@@ -13,7 +13,7 @@ namespace kiln::detail {
 class QueueState final : public Counted {
  public:
   QueueState(DeviceState& device, Priority priority)
-      : QueueState(device, priority, device.driver->make_queue(priority)) {}
+      : QueueState(device, priority, make_driver(device, priority)) {}
   QueueState(DeviceState& device, Priority priority, std::unique_ptr<runtime::QueueDriver> driver)
       : timeline(runtime::Timeline::open(device, std::move(driver))), priority(priority) {}
 
@@ -22,6 +22,11 @@ class QueueState final : public Counted {
   runtime::ScratchPool scratch;
 
  private:
+  static std::unique_ptr<runtime::QueueDriver> make_driver(DeviceState& device, Priority priority) {
+    const runtime::DriverCall call(device);
+    return device.driver->make_queue(priority);
+  }
+
   ~QueueState() override { timeline->close(); }
 };
 
@@ -34,7 +39,7 @@ class EventState final : public Counted {
 
  private:
   void dispose() noexcept override {
-    if (!runtime::is_exiting()) delete this;
+    if (!timeline->device().is_out_of_reach()) delete this;
   }
 };
 

@@ -63,6 +63,8 @@ bool Reports::has_failed_kernel() const {
 }
 
 bool Reports::status_written() const {
+  // The child of a fork may not have the pinned memory.
+  if (timeline_.device().belongs_to_parent) return false;
   const auto* status = static_cast<const Status*>(status_.host);
   if (status == nullptr) return status_expected_;
   return has_failed_kernel() || __atomic_load_n(&status->print_used, __ATOMIC_RELAXED) != 0;
@@ -117,6 +119,7 @@ std::string Reports::take_failures_upstream() {
 
 std::string Reports::take_failure() {
   if (!status_written() && !has_deferred_failure_) return failures_.take_missed();
+  const DriverCall call(timeline_.device());
   const std::scoped_lock lock(timeline_.mutex_);
   // Another thread may have queued more since the caller waited, and no kernel may run beside what follows.
   timeline_.drain();

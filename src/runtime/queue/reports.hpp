@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/queue/failure_log.hpp"
 
@@ -60,13 +61,13 @@ class Reports {
   FailureLog failures_;
 
   /// Held while failures are fetched from the sources; taken before any timeline's lock.
-  std::mutex upstream_mutex_;
+  detail::Mutex upstream_mutex_;
   /// Guarded by the timeline's lock.
   std::vector<std::weak_ptr<Timeline>> sources_;
   std::atomic<bool> has_sources_ = false;
 
   /// Apart from the timeline's lock, because a call that makes room waits for work while it holds that.
-  std::mutex deferred_mutex_;
+  detail::Mutex deferred_mutex_;
   std::string deferred_failure_;
   std::atomic<bool> has_deferred_failure_ = false;
 };

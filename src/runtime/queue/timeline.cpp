@@ -5,8 +5,9 @@
 #include <cstring>
 #include <set>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/device/device_state.hpp"
-#include "runtime/device/exit.hpp"
+#include "runtime/process/exit.hpp"
 #include "runtime/queue/queue_state.hpp"
 #include "runtime/support.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 using detail::DeviceState;
 
 struct OpenTimelines {
-  std::mutex mutex;
+  detail::Mutex mutex;
   std::vector<std::shared_ptr<Timeline>> list;
   std::set<const Backend*> backends;
 };
@@ -28,6 +29,7 @@ void for_each_timeline(const DeviceState* device, const Visit& visit) {
   auto& open = immortal<OpenTimelines>();
   const std::scoped_lock lock(open.mutex);
   for (const auto& timeline : open.list) {
+    if (timeline->device().belongs_to_parent) continue;
     if (device == nullptr || &timeline->device() == device) visit(timeline);
   }
 }
@@ -65,7 +67,7 @@ std::shared_ptr<Timeline> Timeline::open(DeviceState& device, std::unique_ptr<Qu
 }
 
 void Timeline::close() noexcept {
-  if (is_exiting()) return;
+  if (device_.is_out_of_reach()) return;
   try {
     finish();
   } catch (const Error& error) {
@@ -92,6 +94,7 @@ void Timeline::mark_drained(Ticket ticket) {
 
 bool Timeline::poll(Ticket ticket) {
   if (passed(ticket)) return true;
+  const DriverCall call(device_);
   const std::scoped_lock lock(mutex_);
   for (; !markers_.empty() && markers_.front().event->done(); markers_.pop_front())
     mark_passed(markers_.front().ticket);
@@ -106,6 +109,7 @@ Marker& Timeline::add_marker() {
 }
 
 Marker Timeline::marker_after(Ticket ticket) {
+  const DriverCall call(device_);
   const std::scoped_lock lock(mutex_);
   unasked_markers_ = 0;
   const auto found = std::ranges::lower_bound(markers_, ticket, {}, &Marker::ticket);
@@ -114,6 +118,7 @@ Marker Timeline::marker_after(Ticket ticket) {
 
 void Timeline::anticipate_wait(Ticket ticket) {
   constexpr Ticket operations_per_marker = 64;
+  const DriverCall call(device_);
   const std::scoped_lock lock(mutex_);
   const Ticket latest = markers_.empty() ? 0 : markers_.back().ticket;
   if (latest >= ticket || (unasked_markers_ >= max_markers && submitted() - latest < operations_per_marker))
@@ -123,24 +128,29 @@ void Timeline::anticipate_wait(Ticket ticket) {
 }
 
 bool Timeline::done() {
+  device_.require_own();
   const Ticket ticket = submitted();
   if (passed(ticket) && !is_lent_) return true;
+  const DriverCall call(device_);
   if (!driver_->done()) return false;
   mark_passed(ticket);
   return true;
 }
 
 void* Timeline::lend() {
+  const DriverCall call(device_);
   const std::scoped_lock lock(mutex_);
   is_lent_ = true;
   return driver_->native_handle();
 }
 
 void Timeline::drain() {
+  device_.require_own();
   const Ticket ticket = submitted();
   // Having passed is not enough: a driver may keep an error for `synchronize`.
   const auto is_drained = [&] { return drained_ >= ticket && !is_lent_; };
   if (is_drained()) return;
+  const DriverCall call(device_);
   const std::scoped_lock lock(drain_mutex_);
   if (is_drained()) return;
   const Ticket covered = submitted();
@@ -178,7 +188,8 @@ Fence Fence::now(DeviceState* device) {
 template <class Visit>
 bool Fence::all_of(const Visit& visit) const {
   const auto visit_open = [&](Timeline* timeline, Ticket ticket) {
-    return timeline == nullptr || timeline->passed(ticket) || visit(*timeline, ticket);
+    return timeline == nullptr || timeline->device().belongs_to_parent || timeline->passed(ticket) ||
+           visit(*timeline, ticket);
   };
   return visit_open(sole_, sole_ticket_) && std::ranges::all_of(points_, [&](const Point& point) {
            return visit_open(point.timeline.lock().get(), point.ticket);

@@ -8,7 +8,10 @@
 #include <mutex>
 #include <vector>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/device/driver_call.hpp"
+#include "runtime/process/exit.hpp"
 #include "runtime/queue/counters.hpp"
 #include "runtime/queue/reports.hpp"
 
@@ -30,7 +33,8 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
   static std::shared_ptr<Timeline> open(detail::DeviceState& device, std::unique_ptr<QueueDriver> driver);
   /// Waits for the work, and leaves any failure to the device's default queue.
   void close() noexcept;
-  /// The open timelines of one device, or of all if it is null.
+  /// The open timelines of one device, or of all if it is null. Those of a parent process's drivers are left
+  /// out.
   static std::vector<std::shared_ptr<Timeline>> all(const detail::DeviceState* device);
 
   Timeline(detail::DeviceState& device, std::unique_ptr<QueueDriver> driver);
@@ -45,10 +49,12 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
   /// Calls `operation(QueueDriver&)` under the lock, and counts it as queued work even if it throws.
   template <class Operation>
   void submit(const Operation& operation) {
+    const DriverCall call(device_);
     const std::scoped_lock lock(mutex_);
     const Submission submission{*this};
     reports_.note_work();
     operation(*driver_);
+    if (!synchronous_) note_queued_work();
   }
 
   /// The driver's own queue. Work that others put on it has no ticket, so every later wait asks the driver.
@@ -100,7 +106,7 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
   };
   std::vector<Lead> leads;
   /// Held for the length of a `Turn`, and taken before any other lock.
-  std::mutex turn_mutex;
+  detail::Mutex turn_mutex;
 
  private:
   // These two act on the queue between operations, under its lock.
@@ -134,10 +140,10 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
   std::atomic<Ticket> last_untracked_ = 0;
   std::atomic<bool> is_lent_ = false;
   /// A driver may give an error to only one of the threads that wait, which logs it before the next goes on.
-  std::mutex drain_mutex_;
+  detail::Mutex drain_mutex_;
 
   /// Guards calls to the driver, and the members below.
-  std::mutex mutex_;
+  detail::Mutex mutex_;
   /// The oldest first.
   std::deque<Marker> markers_;
   /// How many markers have been set in anticipation since another queue last asked for one.

@@ -17,6 +17,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/backends/check/queue_order.hpp"
 #include "runtime/host/faults.hpp"
+#include "runtime/process/recursive_mutex.hpp"
 
 namespace kiln::runtime {
 
@@ -73,7 +74,7 @@ class ProtectedMemory {
   bool protect(Mapping& mapping) const;
 
   /// Recursive, so that a crash in this class still gets past `on_fault`.
-  std::recursive_mutex mutex_;
+  RecursiveMutex mutex_;
   std::map<const void*, Mapping> mappings_;
   std::map<SlabKind, std::vector<std::byte*>> free_slots_;
   /// The mappings that have readers or writers.

@@ -10,6 +10,8 @@
 #include <mutex>
 #include <vector>
 
+#include "kiln/runtime/mutex.hpp"
+
 namespace kiln::runtime {
 
 /// A launch, copy or fill.
@@ -67,7 +69,7 @@ class QueueOrder {
     QueueClock work;
   };
 
-  std::mutex mutex_;
+  detail::Mutex mutex_;
   std::vector<QueueRecord> queues_;
   /// The waits of all threads count, because the core skips any wait that another thread has already made.
   QueueClock host_;

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/backends/check/queue_order.hpp"
 #include "runtime/backends/check/shadow_memory.hpp"
@@ -81,7 +82,7 @@ class QueueRaceFinder {
   std::optional<QueueRace> compare(RunningOperation& operation, QueuePage& other, std::size_t offset,
                                    std::size_t bytes, detail::Access access);
 
-  std::mutex mutex_;
+  detail::Mutex mutex_;
   std::map<std::size_t, Track> tracks_;
   std::unordered_map<std::uintptr_t, std::vector<QueuePage>> pages_;
 };

@@ -1,6 +1,7 @@
 // Matrix products by a tuned CBLAS. The reference library is not tried: Kiln's own loops are faster.
 #include <mutex>
 
+#include "kiln/runtime/mutex.hpp"
 #include "runtime/libraries/matrix_library.hpp"
 #include "runtime/libraries/shared_library.hpp"
 #include "runtime/support.hpp"
@@ -44,7 +45,7 @@ class CpuBlas final : public MatrixLibrary {
   }
 
  private:
-  std::mutex mutex_;
+  detail::Mutex mutex_;
   Gemm<float>* float32_ = nullptr;
   Gemm<double>* float64_ = nullptr;
   Gemm<const void*>* complex64_ = nullptr;

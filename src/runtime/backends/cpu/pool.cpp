@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "runtime/process/affinity.hpp"
+#include "runtime/process/gate.hpp"
 #include "runtime/published.hpp"
 #include "runtime/sanitizers.hpp"
 #include "runtime/support.hpp"
@@ -210,6 +211,7 @@ class Pool {
 #if defined(__linux__)
     pthread_setname_np(pthread_self(), "kiln-worker");
 #endif
+    stay_inside();
     static_cast<Pool*>(pool)->serve();
   }
 
@@ -228,12 +230,12 @@ class Pool {
 
 constinit Published<Pool> current_pool;
 
+// The child of a fork has none of the workers, so it abandons the pool and makes its own.
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { current_pool.set(nullptr); });
+
 Pool& pool() {
   Pool* existing = current_pool.get();
   if (existing != nullptr) return *existing;
-  // The child of a fork has none of the workers, so it abandons the pool and makes its own.
-  [[maybe_unused]] static const int handler =
-      pthread_atfork(nullptr, nullptr, [] { current_pool.set(nullptr); });
   auto made = std::make_unique<Pool>(thread_count());
   return current_pool.replace(existing, made.get()) ? *made.release() : *existing;
 }

@@ -1,5 +1,7 @@
 #include "runtime/backends/opencl/program.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -8,6 +10,7 @@
 #include "kiln/detail/abi/source.hpp"
 #include "kiln/detail/abi/spirv.hpp"
 #include "runtime/backends/kept_source.hpp"
+#include "runtime/process/exit.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::opencl {
@@ -16,6 +19,28 @@ namespace {
 namespace source_abi = detail::source_abi;
 
 bool is_spirv(std::string_view code) { return code.starts_with("\x03\x02\x23\x07"); }
+
+void require_compiler(const Quirks& quirks) {
+  if (quirks.has(Quirk::compiler_ends_at_exit) && is_exiting()) {
+    fail(
+        "the process is exiting, and this driver can no longer compile a kernel; do this work before main "
+        "returns");
+  }
+}
+
+/// How many items' private variables fit the stack of a driver's thread, with as much again to spare.
+std::size_t items_that_fit_a_stack(std::size_t item_bytes) {
+  pthread_attr_t usual;
+  std::size_t stack_bytes = 0;
+  pthread_attr_init(&usual);
+  pthread_attr_getstacksize(&usual, &stack_bytes);
+  pthread_attr_destroy(&usual);
+  if (item_bytes > stack_bytes / 2) {
+    fail("an item's private variables take ", Bytes{item_bytes}, "; this driver's limit is ",
+         Bytes{stack_bytes / 2}, ", so keep large data in an Array");
+  }
+  return stack_bytes / 2 / item_bytes;
+}
 
 Owned<cl_program> load_program(const Compiler& compiler, std::string_view source) {
   constexpr std::string_view action = "load a kernel";
@@ -39,6 +64,7 @@ Owned<cl_program> load_program(const Compiler& compiler, std::string_view source
 
 Owned<cl_kernel> build_kernel(const Compiler& compiler, std::string_view source, const char* symbol,
                               std::string_view more_options) {
+  require_compiler(compiler.quirks);
   cl_device_id device = compiler.device;
   const Owned<cl_program> program = load_program(compiler, source);
   const std::string options = concat(compiler.options, more_options);
@@ -69,6 +95,10 @@ Kernel::Kernel(Compiler compiler, const KernelDescriptor& descriptor, const Imag
     info.max_group_items =
         static_cast<int>(std::min<std::size_t>(usual_group_limit_, detail::max_group_items));
     source_ = std::string();
+  }
+  if (compiler_.quirks.has(Quirk::stacks_private_memory) && image.item_bytes != 0) {
+    info.max_group_items = static_cast<int>(
+        std::min<std::size_t>(info.max_group_items, items_that_fit_a_stack(image.item_bytes)));
   }
   if (device_info<cl_device_type>(compiler_.device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_GPU) {
     // OpenCL does not tell. This many groups of the usual size fill the compute units of today's GPUs.
@@ -130,6 +160,10 @@ void Kernel::enqueue(cl_command_queue queue, MemoryModel& memory, const Launch& 
     items[dimension] = group[dimension] * launch.geometry.groups[dimension];
   }
   const std::scoped_lock lock(mutex_);
+  if (compiler_.quirks.has(Quirk::compiler_ends_at_exit) && !group_sizes_.contains(group)) {
+    require_compiler(compiler_.quirks);
+    group_sizes_.insert(group);
+  }
   const auto start = [&](cl_kernel kernel) {
     const Owned<cl_mem> block = set_arguments(kernel, launch);
     check(api().clEnqueueNDRangeKernel(queue, kernel, 3, nullptr, items.data(), group.data(), 0, nullptr,

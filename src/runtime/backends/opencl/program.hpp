@@ -1,7 +1,9 @@
 // Compiles kernels with the driver, and starts them.
 #pragma once
 
+#include <array>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -57,6 +59,8 @@ class Kernel final : public KernelDriver {
   /// A kernel object holds its arguments, so one launch at a time may set them.
   std::mutex mutex_;
   std::vector<std::byte> block_;
+  /// Those of its launches so far, where a quirk asks.
+  std::set<std::array<std::size_t, 3>> group_sizes_;
 };
 
 }  // namespace kiln::runtime::opencl

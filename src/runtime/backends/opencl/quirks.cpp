@@ -60,8 +60,20 @@ constexpr Row table[] = {
     // makes
     // are newer than Kiln's exit handler, so `exit` destroys them under it.
     // Remedy: the program's binary is asked for when it is built, which makes those objects at once.
-    // Test: Process.ExitsWhileItsFirstKernelIsPending in conformance.opencl.
+    // Test: Exit.WaitsForAFirstKernel in process.opencl.
     {.quirk = Quirk::compiles_after_launch, .driver = Driver::pocl_cpu},
+
+    // Defect: `exit` destroys the compiler's static objects ahead of those that the program made before its
+    // first
+    // launch, and compiling then crashes. Each new size of group is compiled too.
+    // Remedy: from then on, only launches like earlier ones are accepted.
+    // Test: Exit.LetsAStaticObjectFinishItsWork in process.opencl.
+    {.quirk = Quirk::compiler_ends_at_exit, .driver = Driver::pocl_cpu},
+
+    // Defect: a whole group's private variables go on the stack of one worker thread, whatever their size.
+    // Remedy: a kernel's groups are limited to what fits there.
+    // Test: Stack.HoldsTheGroupOrTheLaunchIsRefused in stack.opencl.
+    {.quirk = Quirk::stacks_private_memory, .driver = Driver::pocl_cpu},
 
     // Defect: version 2026.2 moves reads of local memory across barriers, and can leave a local array shared
     // by

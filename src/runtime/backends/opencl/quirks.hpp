@@ -18,6 +18,8 @@ enum class Quirk : std::uint8_t {
   false_subgroups,
   blocking_free_aborts,
   compiles_after_launch,
+  compiler_ends_at_exit,
+  stacks_private_memory,
   moves_reads_across_barriers,
   shares_private_addresses,
   concurrent_allocations_fail,

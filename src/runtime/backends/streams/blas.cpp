@@ -1,5 +1,6 @@
 #include "runtime/backends/streams/blas.hpp"
 
+#include "runtime/process/exit.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::streams {
@@ -21,8 +22,10 @@ bool StreamBlas::serves(DeviceDriver& driver) {
   const std::scoped_lock lock(mutex_);
   const auto [entry, is_new] = sessions_.try_emplace(&driver);
   Session& session = entry->second;
-  if (is_new)
+  if (is_new) {
     session.started = suits(device) && create_(&session.handle) == 0 && configure(session.handle) == 0;
+    finish_work_at_exit();
+  }
   return session.started;
 }
 
