@@ -48,6 +48,14 @@ TEST_F(LargeOrder, RandomProgramsAgreeWithTheirSerialRuns) {
   EXPECT_THAT(conformance::programs_that_differ(0, 2000, operations), testing::IsEmpty());
 }
 
+TEST_F(Order, ReachesAPinnedArrayThatACopyTakesForHostMemory) {
+  const Queue first, second;
+  const Matrix pinned({1, 4}, current_device(), MemoryKind::pinned), result = zeros<unsigned>({1, 4});
+  transfer_async(first, std::span(pinned.host_view().data(), 4), full(Shape<2>{1, 4}, 7U));
+  mix(second, result, pinned, 0);
+  EXPECT_THAT(to_host(second, result), Each(7U));
+}
+
 /// Two queues of the double, whose memory the test may read to see what has run.
 class Overlap : public RuntimeTest {
  protected:

@@ -45,6 +45,18 @@ Uses reading(const Buffer& buffer, std::size_t offset, std::size_t bytes, Uses u
   return uses;
 }
 
+/// Adds the host's side of a copy, which may itself be a pinned or a unified array.
+Uses with_host_side(const Queue& queue, const void* data, std::size_t bytes, Write write, Uses uses) {
+  Allocator& allocator = queue.device().state().allocator;
+  const auto lock = allocator.lock();
+  Allocation* array = allocator.find(lock, reinterpret_cast<std::uintptr_t>(data)).allocation;
+  if (array != nullptr && array->host_data == array->data && array->try_retain()) {
+    uses.add(uses.holders.emplace_back(Handle<BufferState>(array)), Area(data, bytes), write == Write::no,
+             write);
+  }
+  return uses;
+}
+
 /// Submits or records `command`.
 template <class Operation>
 void enqueue(const char* operation, const Queue& queue, const Uses& uses, const Operation& command) {
@@ -161,8 +173,9 @@ void copy_to_device(const Queue& queue, const Buffer& to, std::size_t offset, co
   const Place place = checked_place("copy from the host", queue, to, offset, bytes);
   if (from == nullptr) fail("copy from the host: the pointer is null");
   const auto write = [=](QueueDriver& driver) { driver.write(place, from, bytes); };
-  if (recording != nullptr) return recording->add({write, writing(to, offset, bytes), false});
-  copy_with_host(queue, writing(to, offset, bytes), completion, write);
+  const Uses uses = with_host_side(queue, from, bytes, Write::no, writing(to, offset, bytes));
+  if (recording != nullptr) return recording->add({write, uses, false});
+  copy_with_host(queue, uses, completion, write);
 }
 
 void copy_to_host(const Queue& queue, void* to, const Buffer& from, std::size_t offset, std::size_t bytes,
@@ -175,8 +188,9 @@ void copy_to_host(const Queue& queue, void* to, const Buffer& from, std::size_t 
   const Place place = checked_place("copy to the host", queue, from, offset, bytes);
   if (to == nullptr) fail("copy to the host: the pointer is null");
   const auto read = [=](QueueDriver& driver) { driver.read(to, place, bytes); };
-  if (recording != nullptr) return recording->add({read, reading(from, offset, bytes), false});
-  copy_with_host(queue, reading(from, offset, bytes), completion, read);
+  const Uses uses = with_host_side(queue, to, bytes, Write::yes, reading(from, offset, bytes));
+  if (recording != nullptr) return recording->add({read, uses, false});
+  copy_with_host(queue, uses, completion, read);
   if (completion == Completion::finished) timeline_of(queue).reports().conclude();
 }
 
