@@ -136,7 +136,8 @@ class Runner {
   }
 
   Fiber& take_fiber() {
-    if (idle_fibers_.empty()) return *new Fiber(fiber_body, nullptr);
+    if (idle_fibers_.empty())
+      return *new Fiber(fiber_body, nullptr, {.bytes = 1 << 20, .guard_bytes = 64 << 10});
     Fiber& fiber = *idle_fibers_.back();
     idle_fibers_.pop_back();
     return fiber;
@@ -164,7 +165,7 @@ class Runner {
   }
 
   void resume(Fiber& fiber) {
-    fiber.resume();
+    if (!fiber.resume()) std::abort();
     if (fault_) throw *fault_;
   }
 
