@@ -159,7 +159,7 @@ class TileStates {
     words_ += ticket % 2 * plan.half_words + (outer * plan.inner + inner) * plan.series_words;
     if (plan.control != nullptr) {
       kiln_flag_failure(failure_word());
-      clear_other_half(item, ticket);
+      clear_other_half(ticket);
     } else if (!is_last_pass() && holds_total()) {
       // Should this tile fail, later launches must not find what an earlier look-back left here.
       kiln::atomic_store(*entry(plan.level_start + nth, column()), 0);
@@ -217,7 +217,7 @@ class TileStates {
       plan_.fetches.take(busy);
       const int idle = items - static_cast<int>(busy);
       const int back = column() < columns && column_item() > idle ? column_item() - idle : 0;
-      const Partial<T> earlier = detail::scan_segments(item, room + item.group_size(), own, back, true, op);
+      const Partial<T> earlier = detail::scan_segments(item, room + group_items(), own, back, true, op);
       return column() < columns && holds_total() && busy > 0 ? Partial<T>(earlier.followed_by(own, op))
                                                              : Partial<T>();
     });
@@ -245,16 +245,19 @@ class TileStates {
     return has_tickets ? ticket() : 0;
   }
 
-  void clear_other_half(const Item<1>& item, std::uint32_t ticket) const {
+  void clear_other_half(std::uint32_t ticket) const {
     const std::uint32_t group = ticket / 2, half = ticket % 2;
     if (group == 0 && local_ == 0) plan_.control[2 - half] = 0;
     const std::uint32_t first = group * plan_.words_to_clear;
     KILN_DETAIL_UNROLL(1)
     for (std::uint32_t k = first + local_; k < first + plan_.words_to_clear && k < plan_.half_words;
-         k += static_cast<std::uint32_t>(item.group_size())) {
+         k += group_items()) {
       plan_.words[(1 - half) * plan_.half_words + k] = 0;
     }
   }
+
+  /// From the plan, it need not be kept in a register.
+  std::uint32_t group_items() const { return plan_.columns.value() * plan_.column_items.value(); }
 
   std::uint32_t* failure_word() const {
     return plan_.control + (plan_.half_words != 0 && words_ >= plan_.words + plan_.half_words ? 2 : 1);
