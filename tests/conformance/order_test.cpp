@@ -1,5 +1,6 @@
 // Work that shares an array runs in the order of the calls on any queues, and a view ends with its array.
 #include <cstdlib>
+#include <cstring>
 #include <thread>
 
 #include "harness.hpp"
@@ -136,6 +137,21 @@ TEST_P(Order, AViewOfAnArrayThatIsGoneIsRefused) {
   const View<int> large = kiln::zeros<int>(1 << 20).view();
   kiln::trim_memory();
   EXPECT_TRUE(fails_with({"freed"}, [&] { write(large); }));
+}
+
+TEST_P(Order, PaddingIsNotTakenForPartOfAView) {
+  // What a view of an earlier array at this address may have left on the stack.
+  std::array<std::uint64_t, 4> old_words{};
+  const View<int> old = kiln::zeros<int>(64).view();
+  std::memcpy(old_words.data(), &old, sizeof old_words);
+  const Array<int> array = kiln::zeros<int>(64);
+  const struct {
+    int* data;
+    std::uint64_t padding;
+    Index count, step;
+  } fields{array.data(), old_words[1], 8, 1};
+  kiln::parallel_for(8, [fields](Index i) { fields.data[i * fields.step] = 1; });
+  EXPECT_EQ(array.get(7), 1);
 }
 
 TEST_P(Order, AKernelCannotWriteThroughABroadcast) {

@@ -50,7 +50,10 @@ class View {
       : View(data, shape, strides, {}) {}
   /// For Kiln's own use.
   constexpr View(T* data, const Shape<Rank>& shape, const Shape<Rank>& strides, detail::Origin origin)
-      : data_(data), tag_(Rank, sizeof(T), origin), shape_(shape), strides_(strides) {}
+      : data_(data),
+        tag_(Rank, sizeof(T), origin, checksum(data, shape, strides)),
+        shape_(shape),
+        strides_(strides) {}
   constexpr detail::Origin origin() const { return tag_.origin(); }
 
   /// Adds `const`, or makes or drops a promise.
@@ -128,6 +131,20 @@ class View {
   }
 
  private:
+  static constexpr std::uint64_t checksum([[maybe_unused]] T* data, [[maybe_unused]] const Shape<Rank>& shape,
+                                          [[maybe_unused]] const Shape<Rank>& strides) {
+    std::uint64_t sum = 0;
+    if constexpr (Rank == 0) {
+      if (!std::is_constant_evaluated())
+        sum = detail::ViewTag::add(sum, reinterpret_cast<std::uintptr_t>(data));
+    } else {
+      [&]<std::size_t... axis>(std::index_sequence<axis...>) {
+        ((sum = detail::ViewTag::add(detail::ViewTag::add(sum, shape[axis]), strides[axis])), ...);
+      }(std::make_index_sequence<Rank>{});
+    }
+    return sum;
+  }
+
   template <int PartRank>
   struct Part {
     Shape<PartRank> shape, strides;
@@ -179,7 +196,7 @@ class View {
 
   // The runtime reads these from a launch's arguments, in this order.
   T* data_ = nullptr;
-  detail::ViewTag tag_{Rank, sizeof(T), {}};
+  detail::ViewTag tag_;
   Shape<Rank> shape_;
   Shape<Rank> strides_;
 };

@@ -24,11 +24,26 @@ constexpr std::uintptr_t lowest_address = 4096;
 /// One word of a launch's arguments, with the rest of the view that it begins, if it does.
 class Pointer {
  public:
+  /// Calls `visit` with the `Elements` of a view.
+  template <class Visit>
+  auto with_elements(const Visit& visit) const {
+    Index layout[2 * max_rank];
+    const auto rank = static_cast<std::size_t>(tag_.rank());
+    for (std::size_t k = 0; k < 2 * rank; ++k)
+      std::memcpy(&layout[k], rest_.data() + header_bytes + k * sizeof(Index), sizeof(Index));
+    return visit(detail::Elements{address_, tag_.element_bytes(), {layout, rank}, {layout + rank, rank}});
+  }
+
   Pointer(std::span<const std::byte> rest, std::uint32_t uses) : rest_(rest), uses_(uses) {
     std::memcpy(&address_, rest.data(), sizeof address_);
     if (rest.size() >= header_bytes) std::memcpy(&tag_, rest.data() + sizeof address_, sizeof tag_);
-    is_view_ = rest.size() >= header_bytes && tag_.is_valid() && tag_.rank() <= max_rank &&
-               rest.size() >= header_bytes + 2 * sizeof(Index) * tag_.rank();
+    if (rest.size() < header_bytes + 2 * sizeof(Index) * tag_.rank() || tag_.rank() > max_rank) return;
+    is_view_ = with_elements([&](const detail::Elements& view) {
+      std::uint64_t checksum = view.shape.empty() ? ViewTag::add(0, address()) : 0;
+      for (std::size_t axis = 0; axis < view.shape.size(); ++axis)
+        checksum = ViewTag::add(ViewTag::add(checksum, view.shape[axis]), view.strides[axis]);
+      return address_ != nullptr && tag_.has_checksum(checksum);
+    });
   }
 
   const void* data() const { return address_; }
@@ -41,23 +56,14 @@ class Pointer {
     return has(SlotUse::pointer) || (is_view_ && (has(SlotUse::reads) || has(SlotUse::writes)));
   }
 
-  /// Calls `visit` with the `Elements` of a view.
-  template <class Visit>
-  auto with_elements(const Visit& visit) const {
-    Index layout[2 * max_rank];
-    const auto rank = static_cast<std::size_t>(tag_.rank());
-    std::memcpy(layout, rest_.data() + header_bytes, 2 * sizeof(Index) * rank);
-    return visit(detail::Elements{address_, tag_.element_bytes(), {layout, rank}, {layout + rank, rank}});
-  }
-
  private:
   static constexpr std::size_t header_bytes = sizeof(void*) + sizeof(ViewTag);
 
   std::span<const std::byte> rest_;
   std::uint32_t uses_;
   const void* address_ = nullptr;
-  ViewTag tag_{0, 0, {}};
-  bool is_view_;
+  ViewTag tag_;
+  bool is_view_ = false;
 };
 
 [[noreturn]] void refuse_stale() {

@@ -1,6 +1,7 @@
 # A library that answers as Metal.framework does, and runs MSL on the CPU. KILN_METAL_LIBRARY selects it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(metal_stand_in SHARED ${sources} "${PROJECT_SOURCE_DIR}/src/runtime/host/fiber.cpp"
+                                             "${PROJECT_SOURCE_DIR}/src/runtime/host/faults.cpp"
                                              "${PROJECT_SOURCE_DIR}/src/runtime/support.cpp"
                                              "${PROJECT_SOURCE_DIR}/src/runtime/process/gate.cpp")
 set_target_properties(metal_stand_in PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
