@@ -13,6 +13,7 @@ namespace kiln {
 
 /// One axis of an array. A negative one counts from the end, so `Axis{-1}` is the last.
 struct Axis {
+  /// The axis with this number.
   constexpr explicit Axis(std::integral auto axis) : index(static_cast<Index>(axis)) {}
   Index index;
 };
@@ -20,6 +21,7 @@ struct Axis {
 /// Several different axes, in any order: `Axes{0, 2}`.
 template <int count>
 struct Axes {
+  /// The axes with these numbers.
   template <std::integral... I>
     requires(sizeof...(I) == count)
   constexpr explicit Axes(I... axes) : indices(axes...) {}

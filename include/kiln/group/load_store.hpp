@@ -62,6 +62,7 @@ template <int depth, class Source, class... Fill>
 auto load_blocked(const Team& team, const Source& source, Index first, const Fill&... fill) {
   return detail::load_tile<depth>(team, source, first, team.index() * depth, 1, fill...);
 }
+/// Like `load_blocked`, for a striped tile.
 template <int depth, class Source, class... Fill>
 auto load_striped(const Team& team, const Source& source, Index first, const Fill&... fill) {
   return detail::load_tile<depth>(team, source, first, team.index(), team.size(), fill...);
@@ -73,6 +74,7 @@ void store_blocked(const Team& team, const std::array<T, depth>& values, const D
                    Index first) {
   detail::store_tile(team, values, destination, first, team.index() * static_cast<int>(depth), 1);
 }
+/// Like `store_blocked`, for a striped tile.
 template <class T, std::size_t depth, class Destination>
 void store_striped(const Team& team, const std::array<T, depth>& values, const Destination& destination,
                    Index first) {

@@ -24,7 +24,9 @@ class LookBack {
  public:
   LookBack(const LookBack&) = delete;
 
+  /// The number of this group's tile.
   Index tile() const { return states_.tile; }
+  /// Whether no tile follows it.
   bool is_last_tile() const { return states_.is_last_tile(); }
   /// False if the tile has already run as far as `exclusive_prefix`, as it may without forward progress.
   bool is_first_run() const { return states_.is_first_run(); }

@@ -14,6 +14,7 @@ namespace kiln {
 struct SortOrder {
   bool is_descending = false;
 
+  /// Whether `a` comes before `b`.
   template <class T>
   constexpr bool operator()(const T& a, const T& b) const {
     if constexpr (detail::Floating<T>) {
@@ -24,7 +25,9 @@ struct SortOrder {
   }
 };
 
+/// From the least to the greatest.
 inline constexpr SortOrder ascending{false};
+/// From the greatest to the least.
 inline constexpr SortOrder descending{true};
 
 namespace detail {

@@ -10,6 +10,7 @@
 
 namespace kiln {
 
+/// What `subgroup_rank` gives.
 struct LaneRank {
   /// How many lanes below the caller's are meant, and how many in all.
   int before;

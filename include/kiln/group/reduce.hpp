@@ -139,11 +139,13 @@ T group_broadcast(const Item<Rank>& item, const T& value, Index source = 0) {
   return result;
 }
 
+/// Whether `predicate` holds for some item of the group.
 template <int Rank>
 bool group_any(const Item<Rank>& item, bool predicate) {
   return kiln::group_reduce(item, predicate, logical_or);
 }
 
+/// Whether `predicate` holds for every item of the group.
 template <int Rank>
 bool group_all(const Item<Rank>& item, bool predicate) {
   return !kiln::group_any(item, !predicate);

@@ -143,10 +143,12 @@ struct TileSorter {
 // These work in place on `count` keys in local memory, at most `depth` for each item of the team. A barrier
 // must lie between writing the keys and the call, which ends with one. Values, if any, follow their keys.
 
+/// Sorts `count` keys in local memory, stably, and their values with them.
 template <int depth, class K, class V, class Less = SortOrder>
 void group_sort_by_key(const Team& team, K* keys, V* values, int count, const Less& less = {}) {
   detail::TileSorter<depth, K, V, Less>{team, keys, values, count, less}.sort();
 }
+/// Sorts `count` keys in local memory, stably.
 template <int depth, class K, class Less = SortOrder>
 void group_sort(const Team& team, K* keys, int count, const Less& less = {}) {
   kiln::group_sort_by_key<depth, K, detail::NoPayload>(team, keys, nullptr, count, less);
@@ -158,6 +160,7 @@ void group_merge_by_key(const Team& team, K* keys, V* values, int middle, int co
   require(middle >= 0 && middle <= count, "group_merge: the middle must lie within the keys");
   detail::TileSorter<depth, K, V, Less>{team, keys, values, count, less}.merge(0, middle, count);
 }
+/// Merges the sorted keys before `middle` with the sorted rest.
 template <int depth, class K, class Less = SortOrder>
 void group_merge(const Team& team, K* keys, int middle, int count, const Less& less = {}) {
   kiln::group_merge_by_key<depth, K, detail::NoPayload>(team, keys, nullptr, middle, count, less);

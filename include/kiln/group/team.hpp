@@ -24,9 +24,11 @@ class Team {
 
   /// The caller's place in the team.
   int index() const { return index_; }
+  /// Items in the team.
   int size() const { return size_; }
   /// The caller's place in its group.
   int local_linear() const { return subgroup_.index() * subgroup_.width() + subgroup_.lane(); }
+  /// Waits for the other items of the team, and orders their accesses to memory.
   void barrier() const { is_subgroup_ ? subgroup_.barrier() : detail::kiln_barrier(); }
 
  private:

@@ -38,6 +38,7 @@ class Adapter {
   Adapter(const Adapter&) = delete;
   Adapter& operator=(const Adapter&) = delete;
 
+  /// The form in which a kernel gets `value`.
   template <class T>
   auto operator()(const T& value) {
     if constexpr (detail::HasAdaptHook<T>) {

@@ -78,18 +78,21 @@ concept Writable = !std::is_const_v<T>;
 
 }  // namespace detail
 
+/// Reads `target`.
 template <class T>
 std::remove_const_t<T> atomic_load(T& target, Order order = Order::relaxed, Scope scope = Scope::device) {
   return detail::from_bits<std::remove_const_t<T>>(
       __atomic_load_n(detail::scoped_word(target, scope), detail::load_order(order)));
 }
 
+/// Writes `value` to `target`.
 template <detail::Writable T>
 void atomic_store(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
                   Scope scope = Scope::device) {
   __atomic_store_n(detail::scoped_word(target, scope), detail::bits_of(value), detail::store_order(order));
 }
 
+/// Writes `value` to `target`, and returns what was there.
 template <detail::Writable T>
 T atomic_exchange(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
                   Scope scope = Scope::device) {
@@ -128,6 +131,7 @@ T atomic_update(T& target, F f, Order order = Order::relaxed, Scope scope = Scop
   }
 }
 
+/// Adds `value` to `target`.
 template <detail::Writable T>
 T atomic_add(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
              Scope scope = Scope::device) {
@@ -138,6 +142,7 @@ T atomic_add(T& target, std::type_identity_t<T> value, Order order = Order::rela
   }
 }
 
+/// Subtracts `value` from `target`.
 template <detail::Writable T>
 T atomic_sub(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
              Scope scope = Scope::device) {
@@ -172,6 +177,7 @@ T atomic_max(T& target, std::type_identity_t<T> value, Order order = Order::rela
   }
 }
 
+/// Clears the bits of `target` that `value` lacks.
 template <detail::Writable T>
   requires std::integral<T>
 T atomic_and(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
@@ -180,6 +186,7 @@ T atomic_and(T& target, std::type_identity_t<T> value, Order order = Order::rela
                                            static_cast<int>(order)));
 }
 
+/// Sets the bits of `target` that `value` has.
 template <detail::Writable T>
   requires std::integral<T>
 T atomic_or(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,
@@ -188,6 +195,7 @@ T atomic_or(T& target, std::type_identity_t<T> value, Order order = Order::relax
       __atomic_fetch_or(detail::scoped_word(target, scope), detail::bits_of(value), static_cast<int>(order)));
 }
 
+/// Flips the bits of `target` that `value` has.
 template <detail::Writable T>
   requires std::integral<T>
 T atomic_xor(T& target, std::type_identity_t<T> value, Order order = Order::relaxed,

@@ -32,6 +32,7 @@ class Item {
  public:
   static constexpr int rank = Rank;
 
+  /// For Kiln's own use.
   explicit Item(const std::array<detail::ItemAxis, Rank>& axes) : axes_(axes) {}
 
   /// The index in the launch's range, with its bounds and step applied.
@@ -58,14 +59,17 @@ class Item {
     return each_axis([&](int axis) { return group(axis); });
   }
 
+  /// The item's number among all of the launch.
   Index global_linear() const {
     return row_major(0,
                      [](Index at, const detail::ItemAxis& p) { return at * p.extent + p.skipped + p.local; });
   }
+  /// The item's number in its group.
   Index local_linear() const {
     if constexpr (Rank == 1) return local(0);
     return row_major(0, [](Index at, const detail::ItemAxis& p) { return at * p.group_size + p.local; });
   }
+  /// The group's number in the launch.
   Index group_linear() const {
     return row_major(0, [](Index at, const detail::ItemAxis& p) { return at * p.group_count + p.group; });
   }
@@ -87,6 +91,7 @@ class Item {
   /// Waits for every item of the group, and orders their accesses to local and global memory.
   void barrier() const { detail::kiln_barrier(); }
 
+  /// The subgroup that this item is a lane of.
   Subgroup subgroup() const { return Subgroup(local_id_of(*this)); }
 
  private:

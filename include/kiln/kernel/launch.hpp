@@ -97,6 +97,7 @@ class Kernel {
         closure_(closure),
         info_(&detail::kernel_info(device(), closure.identity(), &closure)) {}
 
+  /// The device that it is loaded on.
   Device device() const { return queue_.device(); }
   /// Its largest and its suggested group, its registers and its local memory.
   const KernelInfo& info() const { return *info_; }

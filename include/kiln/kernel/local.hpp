@@ -59,10 +59,13 @@ class Local {
   static_assert(((extents > 0) && ...), "kiln: the extents of a Local are positive");
 
  public:
+  /// The type of the elements.
   using element_type = T;
+  /// The same, as a `View` has both names.
   using value_type = T;
   static constexpr int rank = sizeof...(extents);
 
+  /// Declares the array, for the group of the given item.
   template <int Rank>
   explicit Local(const Item<Rank>& /*item*/, detail::Site site = detail::Site::here())
       : data_(static_cast<T*>(detail::kiln_local_acquire(bytes, alignof(T), key(site)))), owner_(true) {}
@@ -72,11 +75,16 @@ class Local {
     if (owner_) detail::kiln_local_release(data_);
   }
 
+  /// The extents.
   static constexpr Shape<rank> shape() { return Shape<rank>(std::array<Index, rank>{extents...}); }
+  /// The extent of one axis.
   static constexpr Index extent(int axis) { return shape()[axis]; }
+  /// The number of elements.
   static constexpr Index size() { return (Index{1} * ... * extents); }
+  /// The first element.
   T* data() const { return data_; }
 
+  /// One element. The indices are checked as those of a `View` are.
   template <class Mode = detail::Mode, std::convertible_to<Index>... I>
   T& operator()(I... indices) const {
     static_assert(sizeof...(I) == rank, "kiln: give a Local one index for each of its axes");
@@ -90,17 +98,21 @@ class Local {
   T& operator()(const Position<rank>& position) const {
     return view().template operator()<Mode>(position);
   }
+  /// One element of an array with one axis.
   template <class Mode = detail::Mode>
     requires(rank == 1)
   T& operator[](Index index) const {
     return operator()<Mode>(index);
   }
 
+  /// A view of all the elements.
   View<T, rank> view() const {
     constexpr Shape<rank> strides = detail::row_major_strides(shape());
     return {data_, shape(), strides};
   }
+  /// Converts to `view()`.
   operator View<T, rank>() const { return view(); }
+  /// Converts to a view that cannot write.
   operator View<const T, rank>() const { return view(); }
 
  private:

@@ -95,16 +95,23 @@ T combine(const Op& op, const T& a, const T& b) {
 
 }  // namespace detail
 
+/// `a + b`.
 inline constexpr detail::Plus plus;
+/// `a * b`.
 inline constexpr detail::Multiplies multiplies;
 /// Gives a NaN if either operand is one, and the first of equal operands.
 inline constexpr detail::Extremum<false> minimum;
 /// Gives a NaN if either operand is one, and the first of equal operands.
 inline constexpr detail::Extremum<true> maximum;
+/// `a & b`.
 inline constexpr detail::BitAnd bit_and;
+/// `a | b`.
 inline constexpr detail::BitOr bit_or;
+/// `a ^ b`.
 inline constexpr detail::BitXor bit_xor;
+/// `a && b`.
 inline constexpr detail::LogicalAnd logical_and;
+/// `a || b`.
 inline constexpr detail::LogicalOr logical_or;
 
 /// Rounds toward zero, clamps to the range of `I`, and takes NaN to 0. A plain cast of a value that

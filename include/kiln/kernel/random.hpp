@@ -50,12 +50,16 @@ inline std::array<double, 2> normal_pair(double u, double v) {
 /// make: give each item its index as the stream, and each launch its own round.
 class Random {
  public:
+  /// One word. With `min` and `max`, this makes it a standard generator.
   using result_type = std::uint32_t;
 
+  /// Starts at the first word of a sequence.
   constexpr Random(std::uint64_t seed, std::uint64_t stream, std::uint32_t round = 0)
       : key_{low(seed), high(seed)}, counter_{0, round, low(stream), high(stream)} {}
 
+  /// The least word.
   static constexpr result_type min() { return 0; }
+  /// The greatest word.
   static constexpr result_type max() { return UINT32_MAX; }
 
   /// The next word, as from a standard generator.

@@ -73,8 +73,11 @@ class Range {
 
  public:
   static constexpr int rank = Rank;
+
+  /// For Kiln's own use.
   using Axes = std::array<detail::RangeAxis, Rank>;
 
+  /// A count or a `Slice` for each axis, or a whole shape.
   template <detail::Selector... S>
     requires(sizeof...(S) == Rank && !fixed.has_extents && !fixed.has_group)
   Range(S... axes) : axes_{detail::make_axis(axes)...} {}
@@ -145,6 +148,7 @@ auto fixed_range() {
 /// A launch counted in whole groups: `Grid{rows, columns}.group(16, 16)`.
 class Grid {
  public:
+  /// How many groups lie along each axis.
   template <std::integral... I>
     requires(sizeof...(I) >= 1 && sizeof...(I) <= max_rank)
   explicit Grid(I... groups) : groups_{detail::make_axis(groups).extent...}, rank_(sizeof...(I)) {}

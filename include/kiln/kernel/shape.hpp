@@ -18,6 +18,7 @@ struct Shape : std::array<Index, Rank> {
   static_assert(Rank >= 0 && Rank <= max_rank, "kiln: a rank is at most 8");
   static constexpr int rank = Rank;
 
+  /// Zeros, or the given value for each axis.
   constexpr Shape() : std::array<Index, Rank>{} {}
   constexpr Shape(const std::array<Index, Rank>& extents) : std::array<Index, Rank>(extents) {}
   template <std::integral... I>

@@ -25,6 +25,7 @@ struct LocalId {
 /// Every lane of a subgroup must make the same calls to the operations below the queries.
 class Subgroup {
  public:
+  /// For Kiln's own use.
   explicit Subgroup(detail::LocalId id) : id_(id), width_(detail::kiln_subgroup_width()) {}
 
   /// Lanes in a whole subgroup: a power of two from 1 to 64.
@@ -36,6 +37,7 @@ class Subgroup {
     const std::uint32_t remaining = id_.count - (id_.index & ~(width_ - 1));
     return static_cast<int>(remaining < width_ ? remaining : width_);
   }
+  /// The caller's place in this subgroup.
   int lane() const { return static_cast<int>(id_.index & (width_ - 1)); }
   /// Which subgroup of its group this is.
   int index() const { return static_cast<int>(id_.index / width_); }
@@ -51,14 +53,17 @@ class Subgroup {
     const bool exists = static_cast<unsigned>(source) < static_cast<unsigned>(size());
     return read_lane(value, exists ? source : lane());
   }
+  /// `shuffle` from the lane that is `distance` below the caller's.
   template <class T>
   T shuffle_up(const T& value, int distance) const {
     return shuffle(value, lane() - distance);
   }
+  /// `shuffle` from the lane that is `distance` above the caller's.
   template <class T>
   T shuffle_down(const T& value, int distance) const {
     return shuffle(value, lane() + distance);
   }
+  /// `shuffle` from the lane `lane() ^ mask`.
   template <class T>
   T shuffle_xor(const T& value, int mask) const {
     return shuffle(value, lane() ^ mask);
@@ -71,7 +76,9 @@ class Subgroup {
 
   /// A bit for each lane whose `predicate` holds, with lane 0 lowest.
   std::uint64_t ballot(bool predicate) const { return detail::kiln_subgroup_ballot(predicate); }
+  /// Whether `predicate` holds in some lane.
   bool any(bool predicate) const { return ballot(predicate) != 0; }
+  /// Whether `predicate` holds in every lane.
   bool all(bool predicate) const { return !any(!predicate); }
 
   /// A bit for each lane whose `value` has the same lowest `bits` bits as the caller's. Each bit costs a

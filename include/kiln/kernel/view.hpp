@@ -39,7 +39,9 @@ inline void check_index(Mode /*mode*/, Index index, Index extent) {
 template <class T, int Rank = 1, detail::Promise promise = detail::Promise::none>
 class View {
  public:
+  /// The type of the elements, with any `const`.
   using element_type = T;
+  /// The same without `const`.
   using value_type = std::remove_cv_t<T>;
   static constexpr int rank = Rank;
 
@@ -64,13 +66,19 @@ class View {
 
   /// The element at index 0 of every axis.
   constexpr T* data() const { return data_; }
+  /// The extent of each axis.
   constexpr const Shape<Rank>& shape() const { return shape_; }
+  /// The stride of each axis.
   constexpr const Shape<Rank>& strides() const { return strides_; }
+  /// The extent of one axis.
   constexpr Index extent(int axis) const { return shape_[axis]; }
+  /// The stride of one axis.
   Index stride(int axis) const {
     return axis == Rank - 1 ? detail::kiln_last_stride(strides_[axis]) : strides_[axis];
   }
+  /// The number of elements.
   constexpr Index size() const { return empty() ? 0 : shape_.count(); }
+  /// Whether an extent is 0.
   constexpr bool empty() const {
     bool any_zero = false;
     for (int axis = 0; axis < Rank; ++axis) any_zero |= shape_[axis] == 0;
@@ -103,6 +111,7 @@ class View {
     return element<Mode>(position, std::make_index_sequence<Rank>{});
   }
 
+  /// One element of a view with one axis.
   template <class Mode = detail::Mode>
     requires(Rank == 1)
   T& operator[](Index index) const {

@@ -13,6 +13,7 @@
 
 namespace kiln::mpi {
 
+/// This process's number in the communicator.
 inline int rank(MPI_Comm communicator = MPI_COMM_WORLD) {
   detail::require_mpi("mpi::rank", communicator);
   int number = 0;
@@ -20,6 +21,7 @@ inline int rank(MPI_Comm communicator = MPI_COMM_WORLD) {
   return number;
 }
 
+/// How many processes the communicator has.
 inline int size(MPI_Comm communicator = MPI_COMM_WORLD) {
   detail::require_mpi("mpi::size", communicator);
   int count = 0;

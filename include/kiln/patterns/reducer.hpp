@@ -50,6 +50,7 @@ class Reducer {
     return result_;
   }
 
+  /// Sets the start value of later calls.
   void set_init(const T& init) { init_ = init; }
 
   /// The one element that calls write.

@@ -45,6 +45,7 @@ struct Capabilities {
   /// Whether loops and algorithms run as one long loop on each core, rather than as groups of items.
   bool prefers_loops = false;
 
+  /// Whether a subgroup has more than one lane.
   bool subgroups() const { return subgroup_width > 1; }
 };
 
@@ -65,17 +66,22 @@ struct Limits {
 /// A processor that runs kernels, with its memory. Cheap to copy, and valid until the process ends.
 class Device {
  public:
+  /// For Kiln's own use.
   explicit Device(detail::DeviceState& state) noexcept : state_(&state) {}
 
   /// What `kiln::device` and KILN_DEVICE call it, such as "cpu" or "cuda:0".
   const std::string& name() const noexcept;
   /// The name without its index, such as "cuda".
   std::string_view backend() const noexcept;
+  /// Its number among the devices of its back end.
   int index() const noexcept;
   /// The maker's name for the hardware.
   const std::string& description() const noexcept;
+  /// Whether it is a GPU. `check`, which imitates one, is not.
   bool is_gpu() const noexcept;
+  /// What it can do.
   const Capabilities& capabilities() const noexcept;
+  /// How much it can do.
   const Limits& limits() const noexcept;
   /// The queue that all threads share, and that operations use unless given another.
   const Queue& default_queue() const;
@@ -106,6 +112,7 @@ void set_device(std::string_view name);
 /// Makes a device current on this thread, and on no other, until the end of the scope.
 class DeviceScope {
  public:
+  /// Makes `device` current.
   explicit DeviceScope(Device device) noexcept;
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;

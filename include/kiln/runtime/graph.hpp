@@ -15,6 +15,8 @@ class Graph {
  public:
   /// A graph with nothing in it.
   Graph() = default;
+
+  /// For Kiln's own use.
   explicit Graph(detail::Handle<detail::GraphState> state) noexcept : state_(std::move(state)) {}
 
   /// Queues the operations on the queue that they were captured from.
@@ -28,7 +30,7 @@ class Graph {
 
 namespace detail {
 Graph capture(const Queue& queue, void (*call)(void* body), void* body);
-}
+}  // namespace detail
 
 /// Calls `body`, and records what it puts on `queue` from this thread instead of running it. In `body` it is
 /// an error to wait, to use an event or another queue, or to leave an array that it reads bound to other

@@ -11,6 +11,7 @@
 
 namespace kiln {
 
+/// Where an array's elements lie, and who can reach them.
 enum class MemoryKind : std::uint8_t {
   /// The device's own memory: the fastest for kernels.
   device,
@@ -32,6 +33,7 @@ struct MemoryStatistics {
   std::uint64_t driver_allocations = 0;
 };
 
+/// The present figures for a device.
 MemoryStatistics memory_statistics(Device device = current_device());
 
 /// Returns a device's cached memory to its driver, after the work that may still use it.
@@ -42,6 +44,7 @@ void trim_memory(Device device = current_device());
 class PageLock {
  public:
   PageLock() = default;
+  /// Locks `bytes` bytes from `data` on, for the copies and kernels of `device`.
   PageLock(const void* data, std::size_t bytes, Device device = current_device());
 
   /// False on a device that has no use for page-locking.

@@ -18,6 +18,8 @@ class Event {
  public:
   /// An event that is already done, and has no time.
   Event() = default;
+
+  /// For Kiln's own use.
   explicit Event(detail::Handle<detail::EventState> state) noexcept : state_(std::move(state)) {}
 
   /// Whether all work before the event has finished. Does not wait.
@@ -42,13 +44,18 @@ class Queue {
   Queue() : Queue(current_device()) {}
   explicit Queue(Priority priority) : Queue(current_device(), priority) {}
   explicit Queue(Device device, Priority priority = Priority::normal);
+
+  /// For Kiln's own use.
   explicit Queue(detail::Handle<detail::QueueState> state) noexcept : state_(std::move(state)) {}
+
   // Declared so that moving copies, and no queue is ever empty.
   Queue(const Queue&) = default;
   Queue& operator=(const Queue&) = default;
   ~Queue() = default;
 
+  /// The device that runs its work.
   Device device() const noexcept;
+  /// The priority that it was made with.
   Priority priority() const noexcept;
 
   /// Marks the end of the work queued so far.

@@ -41,10 +41,12 @@ template <SparseFormat Format, class T, class I>
 [[nodiscard]] CsrMatrix<T, I> to_csr(const SparseMatrix<Format, T, I>& matrix) {
   return detail::reformat<SparseFormat::csr>(matrix.device().default_queue(), matrix);
 }
+/// Like `to_csr`, for compressed columns.
 template <SparseFormat Format, class T, class I>
 [[nodiscard]] CscMatrix<T, I> to_csc(const SparseMatrix<Format, T, I>& matrix) {
   return detail::reformat<SparseFormat::csc>(matrix.device().default_queue(), matrix);
 }
+/// Like `to_csr`, for coordinates.
 template <SparseFormat Format, class T, class I>
 [[nodiscard]] CooMatrix<T, I> to_coo(const SparseMatrix<Format, T, I>& matrix) {
   return detail::reformat<SparseFormat::coo>(matrix.device().default_queue(), matrix);

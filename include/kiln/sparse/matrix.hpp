@@ -10,6 +10,7 @@
 
 namespace kiln {
 
+/// Compressed rows, compressed columns, or a row and a column for each entry.
 enum class SparseFormat : std::uint8_t { csr, csc, coo };
 
 /// A matrix on one device that stores only some elements, sorted and each once. Copying it shares them. Their
@@ -21,19 +22,25 @@ class SparseMatrix {
                 "kiln: the indices of a sparse matrix are std::int32_t or std::int64_t");
 
  public:
+  /// The type of the entries.
   using value_type = T;
+  /// The type of the offsets, rows and columns.
   using index_type = I;
   static constexpr SparseFormat format = Format;
 
+  /// The numbers of rows and of columns.
   Shape<2> shape() const {
     const Shape<2>& lines = pattern_->shape;
     return Format == SparseFormat::csc ? Shape(lines[1], lines[0]) : lines;
   }
+  /// The number of rows for axis 0, and of columns for axis 1.
   Index extent(int axis) const { return shape()[axis]; }
   /// How many entries are stored, whether or not they are zero.
   Index nnz() const { return values_.size(); }
+  /// The device that holds it.
   Device device() const { return pattern_->device(); }
 
+  /// The value of each entry.
   const Array<T>& values() const { return values_; }
   /// Where each row, or in CSC each column, starts, and then `nnz()`.
   const Array<I>& offsets() const { return pattern_->offsets; }
@@ -91,10 +98,13 @@ class SparseMatrix {
   Array<I> coo_rows_;
 };
 
+/// A matrix that is stored row by row.
 template <class T, class I = std::int32_t>
 using CsrMatrix = SparseMatrix<SparseFormat::csr, T, I>;
+/// A matrix that is stored column by column.
 template <class T, class I = std::int32_t>
 using CscMatrix = SparseMatrix<SparseFormat::csc, T, I>;
+/// A matrix that stores the row and the column of each entry.
 template <class T, class I = std::int32_t>
 using CooMatrix = SparseMatrix<SparseFormat::coo, T, I>;
 

@@ -46,6 +46,7 @@ struct CscView {
   View<const I> offsets, rows;
   View<T> values;
 
+  /// An element, which is zero unless it is stored. It takes a binary search.
   T operator()(Index row, Index column) const {
     return detail::look_up(rows, values, offsets(column), offsets(column + 1), row);
   }
@@ -58,6 +59,7 @@ struct CooView {
   View<const I> rows, columns;
   View<T> values;
 
+  /// An element, which is zero unless it is stored. It takes a binary search.
   T operator()(Index row, Index column) const {
     const auto start = [&](Index of) {
       return detail::partition_point<Index>(0, rows.size(), [&](Index k) { return rows(k) < of; });

@@ -17,15 +17,19 @@ namespace kiln {
 template <class T, int Rank = 1>
 class SplitView {
  public:
+  /// The type of the cells, with any `const`.
   using element_type = T;
+  /// The same without `const`.
   using value_type = std::remove_cv_t<T>;
   static constexpr int rank = Rank;
 
   /// `origin` is the global index of the first element of `stored`.
   SplitView(const View<T, Rank>& stored, const Position<Rank>& origin) : stored_(stored), origin_(origin) {}
 
+  /// Converts to a view that cannot write.
   operator SplitView<const T, Rank>() const { return {stored_, origin_}; }
 
+  /// One cell or ghost cell, by its global index.
   template <class Mode = detail::Mode>
   T& operator()(Position<Rank> position) const {
     unroll<Rank>([&](int axis) { position[axis] -= origin_[axis]; });
@@ -47,6 +51,7 @@ class SplitView {
 template <class T, int Rank = 1>
 class SplitArray {
  public:
+  /// The type of the cells.
   using value_type = T;
   static constexpr int rank = Rank;
 
@@ -54,7 +59,9 @@ class SplitArray {
   explicit SplitArray(const Split<Rank>& split)
       : split_(split), storage_(detail::make_split_storage(split.state(), detail::element_type_of<T>())) {}
 
+  /// The split that it was made on.
   const Split<Rank>& split() const { return split_; }
+  /// The shape of all parts together, without ghost cells.
   Shape<Rank> shape() const { return split_.shape(); }
 
   /// The cells of one of this process's parts, indexed from 0. It shares them.

@@ -14,12 +14,14 @@ namespace kiln {
 /// One value for all axes, or a braced list with one for each.
 template <class T, int Rank>
 struct PerAxis : std::array<T, Rank> {
+  /// The value for all axes, or one for each.
   constexpr PerAxis(T all = {}) { this->fill(all); }
   template <std::convertible_to<T>... V>
     requires(sizeof...(V) == Rank && Rank > 1)
   constexpr PerAxis(V... each) : std::array<T, Rank>{static_cast<T>(each)...} {}
 };
 
+/// How to cut a shape, and what surrounds each part.
 template <int Rank>
 struct SplitOptions {
   /// Layers of ghost cells around each part.
@@ -73,12 +75,14 @@ class Split {
   Split(const Shape<Rank>& shape, const std::vector<Device>& devices, const SplitOptions<Rank>& options = {})
       : Split(shape, devices, options, nullptr) {}
 
+  /// The shape that is cut.
   Shape<Rank> shape() const { return detail::leading<Rank>(detail::shape_of(*state_)); }
   /// How many parts lie along each axis, in all processes together.
   Shape<Rank> parts() const { return detail::leading<Rank>(detail::parts_along_axes(*state_)); }
 
   /// How many parts this process holds: all of them, or one with MPI.
   int local_count() const { return detail::held_count(*state_); }
+  /// One of the parts that this process holds.
   SplitPart<Rank> local_part(int part = 0) const {
     const detail::HeldPart& held = detail::held_part(*state_, part);
     return {held.device, detail::leading<Rank>(held.cells.begin), detail::extents_of<Rank>(held.cells)};
