@@ -10,7 +10,7 @@ configure = cmake --preset $(PRESET) --log-level=WARNING -DKILN_BUILD_TESTS=$(1)
 build = cmake --build --preset $(PRESET) --parallel $(JOBS) --target
 
 .NOTPARALLEL:
-.PHONY: help demo dev test sanitize sanitized-tests check-vendors install deb bench layouts peers cpu-peers bundle lint clean installable
+.PHONY: help demo dev test sanitize sanitized-tests check-vendors install deb bench layouts peers cpu-peers bundle reference lint clean installable
 
 help:
 	@echo 'make demo                 run a fluid simulation on the best device present'
@@ -25,6 +25,7 @@ help:
 	@echo 'make peers [ARGS=...]     the benchmarks beside hand-written CUDA or OpenMP, with the ratios'
 	@echo 'make cpu-peers [ARGS=...] the CPU beside OpenMP, NumPy and the OpenCL runtime from Intel; compile times'
 	@echo 'make bundle               put tests and benchmarks in build/bundle, for a machine with only a driver'
+	@echo 'make reference            make the API reference, build/reference/html/index.html'
 	@echo 'make lint                 check format and style'
 	@echo 'make clean                remove build/'
 
@@ -35,7 +36,7 @@ demo:
 	$(BUILD)/bin/examples/cavity $(ARGS)
 
 test:
-	$(call setup,build test package peers)
+	$(call setup,build test package peers docs)
 	$(if $(filter no,$(SETUP)),,@scripts/install-opencl-runtime intel)
 	$(call configure,ON)
 	$(build) all
@@ -105,6 +106,11 @@ bundle:
 	$(call configure,ON)
 	$(build) kiln_bundled
 	scripts/make-bundle $(BUILD) build/bundle
+
+reference:
+	$(call setup,docs)
+	scripts/make-reference.py build/reference
+	@echo 'Open build/reference/html/index.html'
 
 lint:
 	$(call setup,build test package peers lint)

@@ -1,6 +1,6 @@
-# Every C++ block of the README and the manual is compiled.
+# Every C++ block of the README and the manual is compiled, and their links, their paths and the reference are checked.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
+file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/*.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS snippets.py ${pages})
 execute_process(COMMAND "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/snippets.py" "${CMAKE_CURRENT_BINARY_DIR}" ${pages}
                 OUTPUT_VARIABLE programs COMMAND_ERROR_IS_FATAL ANY)
@@ -24,3 +24,18 @@ foreach(program IN LISTS programs)
 endforeach()
 
 add_test(NAME docs.links COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/links.py" ${pages})
+add_test(NAME docs.paths COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/paths.py" ${pages})
+
+# The algorithm of docs/adding-an-algorithm.md, with its test.
+add_executable(docs_algorithm "${CMAKE_CURRENT_BINARY_DIR}/new/tests/conformance/runs_test.cpp")
+target_include_directories(docs_algorithm PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/new/include")
+target_link_libraries(docs_algorithm PRIVATE conformance_harness)
+kiln_add_device_tests(docs.algorithm COMMAND docs_algorithm --gtest_brief=1 DEVICES cpu check)
+
+find_program(KILN_DOXYGEN doxygen)
+if(KILN_DOXYGEN AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  add_test(NAME docs.reference COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/reference.py"
+                                       "${CMAKE_CURRENT_BINARY_DIR}/reference" "${CMAKE_CXX_COMPILER}")
+else()
+  message(STATUS "Kiln: the test of the API reference needs Doxygen and clang, so it is left out")
+endif()

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Turn the C++ blocks of Markdown pages into source files. Usage: snippets.py FOLDER PAGE...
 
-A block with `int main` becomes a program of its own. Each other block becomes a function of fragments.cpp.
+A block with `int main` becomes a program of its own. One whose first line is `// New file: PATH` becomes
+new/PATH. Each other block becomes a function of fragments.cpp.
 Prints the programs' names, as a CMake list.
 """
 
@@ -12,12 +13,14 @@ from pathlib import Path
 
 BLOCK = re.compile(r"^[ \t]*```(?:cpp|c\+\+)[ \t]*\n(.*?)^[ \t]*```", re.MULTILINE | re.DOTALL)
 INCLUDE = re.compile(r"^[ \t]*#include.*", re.MULTILINE)
+NEW_FILE = re.compile(r"// New file: (\S+)")
 HEADERS = """kiln/kiln.hpp algorithm array atomic cassert cmath complex cstdint cstdio functional
     iostream limits numeric optional span string tuple utility vector"""
 
 
 def write_if_changed(path: Path, text: str) -> None:
     if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
 
 
@@ -30,7 +33,9 @@ def main(folder: Path, pages: list[Path]) -> None:
             name = re.sub(r"\W", "_", f"{page.stem.lower()}_{number}")
             line = text.count("\n", 0, block.start(1)) + 1
             code = f"#line {line} {json.dumps(str(page), ensure_ascii=False)}\n{block[1]}"
-            if "int main" in code:
+            if new_file := NEW_FILE.match(block[1]):
+                write_if_changed(folder / "new" / new_file[1], code)
+            elif "int main" in code:
                 write_if_changed(folder / f"{name}.cpp", code)
                 programs.append(name)
             else:
