@@ -33,13 +33,6 @@ constexpr Row table[] = {
     // Test: tests/compiler/source/joins.cpp, and conformance.opencl.
     {.quirk = Quirk::merges_branches_after_barrier, .driver = Driver::pocl_cpu, .macro = "KILN_KEEP_JOINS"},
 
-    // Defect: PoCL 3.1 compiles all that follows a conditional barrier twice, so its time doubles with each.
-    // Remedy: one more barrier where the paths meet.
-    // Test: the time that conformance.opencl takes.
-    {.quirk = Quirk::duplicates_code_after_barrier,
-     .driver = Driver::pocl_cpu,
-     .macro = "KILN_KEEP_BARRIERS"},
-
     // Defect: the usual way to compile barriers can run an item twice in a group that is one item wide.
     // Remedy: such a launch is refused, unless the user has chosen the other way. No build option does that.
     // Test: conformance.spirv.pocl.

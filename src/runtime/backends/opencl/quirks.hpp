@@ -13,7 +13,6 @@ namespace kiln::runtime::opencl {
 enum class Quirk : std::uint8_t {
   loses_work_near_barriers,
   merges_branches_after_barrier,
-  duplicates_code_after_barrier,
   repeats_items_of_narrow_groups,
   false_subgroups,
   blocking_free_aborts,
