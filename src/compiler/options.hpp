@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include "kiln/detail/abi/chips.hpp"
+
 namespace kiln::compiler {
 
 struct Options {
@@ -10,7 +12,7 @@ struct Options {
   /// memory model, and with lanes that make progress independently.
   std::string cuda_architecture = "sm_70";
   /// With commas between.
-  std::string hip_chips = "gfx90a,gfx942,gfx1100";
+  std::string hip_chips = detail::default_hip_chips;
   /// Promises that atomics below system scope touch only device memory. Some AMD chips silently drop their
   /// own atomic instructions on unified and pinned memory, so without it those operations are loops.
   bool hip_device_atomics = false;

@@ -37,6 +37,7 @@ class Pieces {
 
   template <class Start>
   void issue(Launch& launch, const Start& start) const {
+    if (policy_ == EdgePolicy::keep && fits(0) && fits(1) && fits(2)) return start();
     for (Index z = 0; z < whole_.groups[2]; z += launch.geometry.groups[2]) {
       cut(launch, 2, z);
       for (Index y = 0; y < whole_.groups[1]; y += launch.geometry.groups[1]) {
@@ -50,6 +51,12 @@ class Pieces {
   }
 
  private:
+  bool fits(int dimension) const {
+    const Index groups = whole_.groups[dimension];
+    return groups <= traits_.max_groups[dimension] &&
+           groups * whole_.group_size[dimension] <= traits_.max_items[dimension];
+  }
+
   /// Sets one dimension of `launch` to the longest piece that starts at group `first`.
   void cut(Launch& launch, int dimension, Index first) const {
     const std::uint32_t size = whole_.group_size[dimension];

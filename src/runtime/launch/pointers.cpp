@@ -207,6 +207,7 @@ Uses find_uses(DeviceState& device, const KernelDescriptor& kernel, const void* 
                const detail::Footprint& footprint) {
   const std::span bytes(static_cast<const std::byte*>(arguments), kernel.argument_bytes);
   const CompiledKernel* compiled = kernel.compiled;
+  if (compiled != nullptr && compiled->pointer_slot_count == 0) return {};
   Finder finder(device, footprint, compiled == nullptr);
   if (compiled == nullptr) {
     constexpr std::uint32_t unknown = bit(SlotUse::may_read) | bit(SlotUse::may_write) | bit(SlotUse::reads);
