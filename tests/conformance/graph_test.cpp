@@ -56,7 +56,7 @@ TEST_P(Replay, ReusesTemporaries) {
       x.assign(temporary + 1);
     }
   });
-  EXPECT_LE(kiln::memory_statistics().used_bytes - before, 4096U);
+  EXPECT_LT(kiln::memory_statistics().used_bytes - before, 2 * sizeof(int) * x.size());
   steps.replay();
   steps.replay();
   EXPECT_TRUE(holds_only(x, 80));

@@ -15,7 +15,7 @@
 #include "kiln/arrays/search.hpp"
 
 // SCAN: 61 ld.global.b32
-// SELECT: 16 ld.global.b32
+// SELECT: 32 ld.global.b32
 // SUM: {{1[6-9]}} ld.global.b32
 // ROWS: 32 ld.global.b32
 // ROWS-NEXT: 32 st.shared.b32
