@@ -210,7 +210,9 @@ Uses find_uses(DeviceState& device, const KernelDescriptor& kernel, const void* 
   if (compiled != nullptr && compiled->pointer_slot_count == 0) return {};
   Finder finder(device, footprint, compiled == nullptr);
   if (compiled == nullptr) {
-    constexpr std::uint32_t unknown = bit(SlotUse::may_read) | bit(SlotUse::may_write) | bit(SlotUse::reads);
+    // The plan of an array operation has unused parts, which may hold any old view from the stack.
+    const std::uint32_t unknown =
+        bit(SlotUse::may_read) | bit(SlotUse::may_write) | (footprint ? 0 : bit(SlotUse::reads));
     finder.uses.indirect_reads = finder.uses.indirect_writes = !footprint;
     for (std::size_t offset = 0; offset + sizeof(void*) <= bytes.size(); offset += alignof(void*)) {
       finder.add({bytes.subspan(offset), unknown});
