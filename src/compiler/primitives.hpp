@@ -72,6 +72,9 @@ llvm::CallInst* call_runtime(llvm::IRBuilder<>& builder, llvm::StringRef name, l
 /// The dimension, 0 to 2, of a call to `local_id`, `local_size` or `group_id`.
 unsigned dimension_of(const llvm::CallInst& call);
 
+/// Marks a kernel whose items all pass the same barriers, whichever branches they take.
+inline constexpr llvm::StringLiteral common_barriers_attribute = "kiln-common-barriers";
+
 inline constexpr llvm::StringLiteral local_memory_name = "kiln.local";
 
 /// Whether `global` stands for the storage of a `Local`.

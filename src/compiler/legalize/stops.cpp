@@ -65,6 +65,8 @@ SmallVector<FailureEdge> failure_edges(Function& function, const Blocks& barrier
 /// Barriers, the branches that decide whether one is reached, and the ways into and round a loop that has
 /// one.
 Blocks passed_together(Function& function, const Blocks& barriers, PostDominatorTree& post_dominators) {
+  // There the items of a group may well take different branches, and meet only at the barriers.
+  if (function.hasFnAttribute(common_barriers_attribute)) return barriers;
   ReverseIDFCalculator frontier(post_dominators);
   frontier.setDefiningBlocks(barriers);
   SmallVector<BasicBlock*> deciders;

@@ -168,6 +168,7 @@ void check_groups(Instruction& start, ReturnInst& end, const DebugLoc& location)
       .CreateStore(builder.getInt32(1), disputed);
   fail_if(failed, *back, "only some items of a group reached a barrier", location);
   restore_dominance(kernel);
+  kernel.addFnAttr(common_barriers_attribute);
 }
 
 }  // namespace
