@@ -53,6 +53,17 @@ TEST_P(ArrayNumbers, ComparesIntegersWithFloatsByValue) {
   EXPECT_EQ(all_of<int>(i == x, i != x, (i < x), i <= x, (i > x), x <= i), expected);
 }
 
+TEST_P(ArrayNumbers, StoresOnlyScalarsThatFit) {
+  const auto bytes = kiln::full<std::uint8_t>(2, -1);
+  EXPECT_TRUE(holds_only(bytes, 255));
+  EXPECT_TRUE(fails_with({"fill", "300"}, [&] { bytes.fill(300); }));
+  EXPECT_TRUE(fails_with({"assign", "-2"}, [&] { bytes.assign(-2); }));
+  EXPECT_TRUE(fails_with({"full", "-1e+09"}, [] { return kiln::full<kiln::half>({2}, -1e9); }));
+  EXPECT_TRUE(holds_only(kiln::full<int>(2, 3e9), std::numeric_limits<int>::max()));
+  bytes.fill(std::numeric_limits<double>::quiet_NaN());
+  EXPECT_TRUE(holds_only(bytes, 0));
+}
+
 TEST_P(ArrayNumbers, ComparesWithScalarsOutsideTheRange) {
   const auto x = to_device({INFINITY, FLT_MAX, 0.0F, -INFINITY});
   const auto h = to_device<half>({INFINITY, 65'504, 0, -INFINITY});

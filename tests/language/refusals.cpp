@@ -33,13 +33,13 @@ void arguments(const Holder& holder) {
 }
 
 void signatures(const Array<int>& a) {
-  // expected-error@*:* 3 {{a kernel is not mutable, and takes an Item of the range's rank}}
+  // expected-error@*:* 3 {{a kernel must not be mutable, and takes an Item of the range's rank}}
   kiln::launch(4, [](Item<2>) {});
   kiln::launch(4, [](Item<1>, Array<int>) {}, a);
   kiln::launch(4, [count = 0](Item<1>) mutable { ++count; });
   // expected-error@*:* {{a kernel returns nothing}}
   kiln::launch(4, [](Item<1>) { return 1; });
-  // expected-error@*:* 2 {{a loop body is not mutable, and takes an Index for each axis}}
+  // expected-error@*:* 2 {{a loop body must not be mutable, and takes an Index for each axis}}
   kiln::parallel_for({4, 4}, [](Index) {});
   kiln::parallel_for(4, [](Index, View<float>) {}, a);
 }

@@ -249,6 +249,16 @@ class Array : public detail::RefusedByArrays {
     fill_elements(Mode{}, detail::Submission("fill", &queue), *this, value);
   }
 
+  /// The same with a number of another type. Throws if it would wrap or become infinite.
+  template <class Mode = detail::Mode, detail::OtherNumber<T> Number>
+  void fill(Number value) const {
+    assign_elements(Mode{}, detail::Submission("fill", nullptr), *this, value);
+  }
+  template <class Mode = detail::Mode, detail::OtherNumber<T> Number>
+  void fill(const Queue& queue, Number value) const {
+    assign_elements(Mode{}, detail::Submission("fill", &queue), *this, value);
+  }
+
   /// Writes an array, an expression or a scalar, broadcast to this shape and converted to `T`. If they
   /// overlap, the source is read first.
   template <class Mode = detail::Mode, class Source>

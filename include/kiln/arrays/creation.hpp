@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "kiln/arrays/detail/wrap.hpp"
+#include "kiln/detail/expression/promotion.hpp"
 
 namespace kiln {
 
@@ -70,6 +71,26 @@ template <class T, int Rank>
 Array<T, Rank> full(const detail::Extent (&shape)[Rank], const T& value,
                     MemoryKind kind = MemoryKind::device) {
   return kiln::full(detail::as_shape(shape), value, kind);
+}
+
+/// The same with a number of another type than `T`. Throws if it would wrap or become infinite.
+template <class T, detail::ShapeLike S, detail::OtherNumber<T> Number>
+Array<T, detail::rank_of<S>> full(const Queue& queue, const S& shape, Number value,
+                                  MemoryKind kind = MemoryKind::device) {
+  return kiln::full(queue, shape, detail::scalar_to_store<T>("full", value), kind);
+}
+template <class T, detail::ShapeLike S, detail::OtherNumber<T> Number>
+Array<T, detail::rank_of<S>> full(const S& shape, Number value, MemoryKind kind = MemoryKind::device) {
+  return kiln::full<T>(current_device().default_queue(), shape, value, kind);
+}
+template <class T, int Rank, detail::OtherNumber<T> Number>
+Array<T, Rank> full(const Queue& queue, const detail::Extent (&shape)[Rank], Number value,
+                    MemoryKind kind = MemoryKind::device) {
+  return kiln::full<T>(queue, detail::as_shape(shape), value, kind);
+}
+template <class T, int Rank, detail::OtherNumber<T> Number>
+Array<T, Rank> full(const detail::Extent (&shape)[Rank], Number value, MemoryKind kind = MemoryKind::device) {
+  return kiln::full<T>(detail::as_shape(shape), value, kind);
 }
 
 /// Copies of `T(1)`.

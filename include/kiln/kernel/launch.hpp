@@ -27,7 +27,7 @@ constexpr auto check_kernel() {
     return compiles;
   } else {
     static_assert(sizeof(F) == 0,
-                  "kiln: a kernel is not mutable, and takes an Item of the range's rank and then each "
+                  "kiln: a kernel must not be mutable, and takes an Item of the range's rank and then each "
                   "argument, by value or const reference. An Array<T, Rank> arrives as a View<T, Rank>");
     return false;
   }

@@ -15,6 +15,11 @@ concept PlainData = std::is_trivially_destructible_v<T> && !std::is_polymorphic_
 
 namespace detail {
 
+/// A built-in number that is not a `T`, but that C++ would silently convert to one.
+template <class Number, class T>
+concept OtherNumber =
+    std::is_arithmetic_v<Number> && !std::is_same_v<Number, T> && std::is_convertible_v<Number, T>;
+
 /// Room for `count` values that no constructor has touched.
 template <class T, std::size_t count>
 union Slots {

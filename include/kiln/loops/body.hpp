@@ -50,7 +50,7 @@ constexpr auto check_loop_body() {
   } else {
     static_assert(
         sizeof(F) == 0,
-        "kiln: a loop body is not mutable, and takes an Index for each axis and then each argument, "
+        "kiln: a loop body must not be mutable, and takes an Index for each axis and then each argument, "
         "by value or const reference. An Array<T, Rank> arrives as a View<T, Rank>");
     return false;
   }

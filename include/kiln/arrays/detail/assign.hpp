@@ -5,6 +5,7 @@
 
 #include "kiln/arrays/expression.hpp"
 #include "kiln/detail/algorithms/copy.hpp"
+#include "kiln/detail/expression/promotion.hpp"
 #include "kiln/detail/expression/repacking.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
@@ -64,7 +65,8 @@ void fill_elements(Mode /*mode*/, Submission&& submission, const Array<T, Rank>&
 template <class T, int Rank, class E>
 void assign_elements(Mode mode, Submission&& submission, const Array<T, Rank>& array, const E& source) {
   if constexpr (!ArrayLike<E>) {
-    detail::fill_elements(mode, std::move(submission), array, detail::convert<T>(source));
+    const T value = detail::scalar_to_store<T>(submission.operation(), source);
+    detail::fill_elements(mode, std::move(submission), array, value);
   } else {
     Require<(E::rank <= Rank), "kiln: the source has more axes than the destination"> ranks;
     Shape<Rank> unused;

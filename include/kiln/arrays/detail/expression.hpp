@@ -111,9 +111,9 @@ auto device_function(const F& function) {
 /// `express` for a function of the user's. An error inside that is reported as itself, and alone.
 template <class F, class... A>
 auto express_own(const char* operation, const F& function, const A&... arguments) {
-  Require<
-      Accepts<F, const ValueOf<A>&...>,
-      "kiln: the function is not mutable, and takes one element of each operand, by value or const reference">
+  Require<Accepts<F, const ValueOf<A>&...>,
+          "kiln: the function must not be mutable, and takes one element of each operand, by value or const "
+          "reference">
       accepts;
   [[maybe_unused]] std::type_identity<decltype(std::declval<const Unwrapped<F>&>()(
       std::declval<const ValueOf<A>&>()...))> compiles;

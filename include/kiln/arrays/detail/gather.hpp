@@ -5,6 +5,7 @@
 
 #include "kiln/arrays/options.hpp"
 #include "kiln/detail/algorithms/gather.hpp"
+#include "kiln/detail/expression/promotion.hpp"
 
 namespace kiln::detail {
 
@@ -40,8 +41,8 @@ void scatter(const char* operation, const Array<T, Rank>& destination, const I& 
   auto submission = detail::submit<option::axis>(operation, options...);
   const auto picked = detail::picking(operation, destination.shape(), indices, options...);
   if constexpr (!ArrayLike<E>) {
-    const auto repeated =
-        kiln::map([value = convert<T>(values)](Index) { return value; }, Ramp(picked.first));
+    const auto repeated = kiln::map([value = scalar_to_store<T>(operation, values)](Index) { return value; },
+                                    Ramp(picked.first));
     detail::scatter<adds>(operation, destination, indices, repeated, options...);
   } else {
     check_shape(operation, values.shape(), picked.first);

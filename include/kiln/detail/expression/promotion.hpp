@@ -137,8 +137,22 @@ decltype(auto) promote_scalar(const char* operation, const A& operand) {
   }
 }
 
-/// The same for arithmetic. That of 16-bit floats is done in `float`, so a scalar that is too large or too
-/// small for them, as in `h / 100000`, keeps its value.
+/// A scalar that is to be stored as a `T`. A float becomes an integer as an array of floats would, and -1 is
+/// the usual way to write an unsigned number with all bits set.
+template <class T, class S>
+T scalar_to_store(const char* operation, const S& value) {
+  if constexpr ((Integer<T> && Integer<S>) || (Floating<T> && RealNumber<S>)) {
+    if constexpr (std::is_unsigned_v<T> && std::is_signed_v<S>) {
+      if (value == -1) return static_cast<T>(value);
+    }
+    return detail::promote_scalar<T>(operation, value);
+  } else {
+    return detail::convert<T>(value);
+  }
+}
+
+/// The same as `promote_scalar`, for arithmetic. That of 16-bit floats is done in `float`, so a scalar that
+/// is too large or too small for them, as in `h / 100000`, keeps its value.
 template <class T, class A>
 decltype(auto) promote_for_arithmetic(const char* operation, const A& operand) {
   if constexpr (is_float16<T> && !ArrayLike<A>) {
