@@ -125,8 +125,6 @@ void prepare_to_legalize(const Kernel& kernel, unsigned subgroup_width) {
   copy_pointer_tables(kernel.entry());
   optimizer.run(module, simple_control_flow);
   lower_stops(kernel.entry());
-  // Its failed items skip straight to a barrier, which may be inside a loop.
-  if (kernel.entry().hasFnAttribute(common_barriers_attribute)) optimizer.run(module, simple_control_flow);
 }
 
 Error legalize(Module& module, const Profile& profile) {

@@ -37,7 +37,10 @@ class Pieces {
 
   template <class Start>
   void issue(Launch& launch, const Start& start) const {
-    if (policy_ == EdgePolicy::keep && fits(0) && fits(1) && fits(2)) return start();
+    if (policy_ == EdgePolicy::keep && fits(0) && fits(1) && fits(2)) {
+      launch.geometry = whole_;
+      return start();
+    }
     for (Index z = 0; z < whole_.groups[2]; z += launch.geometry.groups[2]) {
       cut(launch, 2, z);
       for (Index y = 0; y < whole_.groups[1]; y += launch.geometry.groups[1]) {

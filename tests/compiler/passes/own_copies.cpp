@@ -22,4 +22,4 @@ struct Table {
 // STORES: define {{.*}}@kernel
 // STORES: call void @llvm.memcpy
 // STORES-NOT: call {{.*}}@kiln_own_copy
-extern "C" void kernel(const Table* table, Index i) { kiln::detail::own_copy(*table)(i); }
+extern "C" void kernel(const Table* table, Index i) { kiln::detail::own_copy(table[0])(i); }
