@@ -1,4 +1,6 @@
 // A replay does what the captured function would do if it were called again, or the capture is refused.
+#include <memory>
+
 #include "harness.hpp"
 
 namespace conformance {
@@ -89,6 +91,10 @@ TEST_P(Replay, RefusesToLeaveAnArrayThatItReadsRebound) {
   twice.replay();
   EXPECT_TRUE(holds_only(x, 5));
   EXPECT_TRUE(fails_with({"swapped"}, [&] { return kiln::capture(step); }));
+
+  auto held = std::make_unique<Array<int>>(kiln::ones<int>(8));
+  const auto replace = [&] { held = std::make_unique<Array<int>>(*held + 1); };
+  EXPECT_TRUE(fails_with({"dropped"}, [&] { return kiln::capture(replace); }));
 }
 
 TEST_P(Replay, AllowsRebindingThatNeedsNoRepeat) {

@@ -132,6 +132,7 @@ TEST_P(Order, AViewOfAnArrayThatIsGoneIsRefused) {
   const Array<int> successor = kiln::zeros<int>(64);
   EXPECT_TRUE(fails_with({"freed"}, [&] { write(views[1]); }));
   EXPECT_TRUE(fails_with({"freed"}, [&] { kiln::parallel_for(2, [views](Index i) { views[i](0) = 5; }); }));
+  EXPECT_TRUE(fails_with({"freed"}, [&] { return kiln::wrap(views[0]); }));
   EXPECT_TRUE(holds_only(successor, 0));
 
   const View<int> large = kiln::zeros<int>(1 << 20).view();

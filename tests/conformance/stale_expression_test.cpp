@@ -92,6 +92,14 @@ TEST_P(StaleExpression, SlicesAreStaleExactlyIfTheyShareAnElement) {
                           [&] { matrix.slice(Slice{}, 1).assign(matrix.slice(Slice{}, 2)); }));
 }
 
+TEST_P(StaleExpression, AReducerWritesOnlyItsResult) {
+  const Array<int> a = kiln::zeros<int>(4);
+  kiln::Reducer<int> count(0, kiln::plus, a.slice(Slice{3, 4}));
+  const auto run = [&] { count(5, [](Index) { return 1; }); };
+  EXPECT_TRUE(goes_stale(a, run));
+  EXPECT_FALSE(goes_stale(a.slice(Slice{0, 3}), run));
+}
+
 TEST_P(StaleExpression, LiveReadsAnew) {
   const Array<int> a = kiln::ones<int>(8);
   const auto doubled = kiln::live(a * 2);

@@ -98,7 +98,8 @@ TEST_F(Overlap, InterleavedSlicesDoNotWaitForEachOther) {
 }
 
 TEST_F(Overlap, AnUnorderedArgumentWaitsOnlyForTheFirstWrite) {
-  const Matrix made = full(Shape<2>{8, 8}, 7U);
+  const Matrix made = zeros<unsigned>({8, 8});
+  made.fill(7U);
   mix(first, left, made, 1);
   mix(second, unordered(made), right, 0);
   EXPECT_FALSE(has_run(left));

@@ -40,6 +40,7 @@ class Reducer {
       static_assert(std::is_same_v<detail::Accumulator<T, detail::LoopResult<rank, F, A...>>, T>,
                     "kiln: the body's values are wider than this Reducer's type");
       detail::Submission submission("Reducer", &queue);
+      submission.footprint().add_destination(result_.buffer(), result_.elements());
       const detail::Outcome outcome{submission(result_).data(), false};
       if (!detail::run_reduction(submission, outcome, range, detail::Partial<T>(init_), op_, body,
                                  arguments...)) {

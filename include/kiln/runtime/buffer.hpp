@@ -79,6 +79,9 @@ class Buffer {
   bool unordered_ = false;
 };
 
+/// Throws if the view at `data` came from an array that is gone.
+void require_alive(const char* operation, const void* data, Origin origin);
+
 /// How many threads are capturing a graph. While any is, arrays report that they are rebound or moved from,
 /// which replays would not repeat. `note_rebinding` throws if that would make them wrong.
 extern int capturing_threads;

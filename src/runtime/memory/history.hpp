@@ -22,13 +22,15 @@ struct UseHistory {
     Ticket ticket;
     Area area;
     bool writes;
-    /// Whether it is the first work on the allocation, such as the fill of `zeros`.
+    /// Whether it gives the allocation its first values, such as the fill of `zeros`.
     bool is_first;
   };
 
   std::vector<Entry> entries;
-  /// Whether any work has had an entry.
-  bool was_used = false;
+  /// The id of the timeline that is giving the allocation its first values. That ends at the first read, or
+  /// when another queue uses it.
+  static constexpr int nobody_yet = -1, nobody = -2;
+  int initializer = nobody_yet;
   /// Whether work that has no entry, on the device's only queue, may have written it.
   std::atomic<bool> written_untracked = false;
   /// How many expressions watch it.

@@ -40,6 +40,16 @@ detail::Buffer detail::Buffer::wrap(Device device, void* data, std::size_t bytes
   return device.state().allocator.wrap(data, bytes, owner);
 }
 
+void detail::require_alive(const char* operation, const void* data, Origin origin) {
+  if (origin.serial <= Origin::wrapped) return;
+  for (DeviceState* owner = DeviceState::first(); owner != nullptr; owner = owner->next) {
+    const auto lock = owner->allocator.lock();
+    const Allocation* found = owner->allocator.find(lock, reinterpret_cast<std::uintptr_t>(data)).allocation;
+    if (found != nullptr && found->serial == origin.serial) return;
+  }
+  fail(operation, ": the view is of an array that has been freed; a view does not keep its array alive");
+}
+
 MemoryStatistics memory_statistics(Device device) { return device.state().allocator.statistics(); }
 
 void trim_memory(Device device) {

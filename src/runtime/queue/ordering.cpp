@@ -156,12 +156,7 @@ Turn::Turn(Timeline& timeline, const Uses& uses)
       lock.lock();
       next = 0;
     }
-    for (const Use& use : *uses_) {
-      UseHistory& history = *use.allocation->history;
-      history.entries.push_back({timeline.weak_from_this(), timeline.id(), Entry::pending, use.area,
-                                 use.may_write(), !use.unordered && use.may_write() && !history.was_used});
-      history.was_used = true;
-    }
+    add_entries();
     lock.unlock();
 
     for (const auto& [source, ticket, uses_result] : dependencies.list) {
@@ -177,6 +172,22 @@ Turn::Turn(Timeline& timeline, const Uses& uses)
     throw;
   }
   is_ordered_ = true;
+}
+
+void Turn::add_entries() {
+  for (const Use& use : *uses_) {
+    UseHistory& history = *use.allocation->history;
+    const bool is_new = history.initializer == UseHistory::nobody_yet ||
+                        (history.initializer == timeline_.id() && !use.reads);
+    history.entries.push_back({timeline_.weak_from_this(), timeline_.id(), Entry::pending, use.area,
+                               use.may_write(), is_new && use.may_write() && !use.unordered});
+  }
+  for (const Use& use : *uses_) {
+    int& initializer = use.allocation->history->initializer;
+    const bool goes_on =
+        !use.reads && (initializer == UseHistory::nobody_yet || initializer == timeline_.id());
+    initializer = goes_on ? timeline_.id() : UseHistory::nobody;
+  }
 }
 
 void Turn::finish() noexcept {

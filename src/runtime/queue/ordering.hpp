@@ -33,6 +33,7 @@ class Turn {
   ~Turn() { finish(); }
 
  private:
+  void add_entries();
   void finish() noexcept;
 
   Timeline& timeline_;

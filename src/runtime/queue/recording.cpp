@@ -114,6 +114,21 @@ void Recording::note_rebinding(const void* handle, const Buffer& previous, const
   found->second.last = after.last;
 }
 
+// Rebinding by other means than `=`, as through a `std::optional` or a `std::unique_ptr`.
+bool Recording::replaces_an_input() const {
+  const auto survives = [](const Temporary& temporary) { return temporary.allocation->references() > 1; };
+  const auto is_dropped_input = [&](const Use& use) {
+    const Allocation& input = *use.allocation;
+    return use.reads && input.references() == 1 && !input.is_scratch && !input.foreign &&
+           input.kind == MemoryKind::device && input.device == &queue_.device().state() &&
+           !is_temporary(&input);
+  };
+  return std::ranges::any_of(temporaries_, survives) &&
+         std::ranges::any_of(commands, [&](const Command& command) {
+           return std::ranges::any_of(command.uses.list, is_dropped_input);
+         });
+}
+
 void Recording::finish() {
   if (std::ranges::any_of(rebindings_, [&](const auto& entry) { return is_stranded(entry.second); })) {
     fail(
@@ -122,6 +137,12 @@ void Recording::finish() {
         "many steps as bring each array back to its own elements, or swap between replays");
   }
   rebindings_.clear();
+  if (replaces_an_input()) {
+    fail(
+        "capture: an array that the graph reads has been dropped, and a new one kept, so each replay would "
+        "start "
+        "again from the old elements; write into the old array, as x.assign(x + 1) does");
+  }
   std::ranges::sort(temporaries_, std::greater(), &Temporary::reused_at);
   std::vector<Command> saves;
   for (const Temporary& temporary : temporaries_) {

@@ -64,6 +64,7 @@ class Recording {
 
   bool is_temporary(const void* allocation) const;
   bool is_stranded(const Rebinding& rebinding) const;
+  bool replaces_an_input() const;
   void protect(const Temporary& survivor, std::vector<Command>& saves);
 
   Queue queue_;

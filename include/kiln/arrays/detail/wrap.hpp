@@ -13,6 +13,7 @@ Array<T, Rank> wrap_view(const View<T, Rank>& view, Device device, ForeignOwner 
   if (count_bytes("wrap", view.shape(), sizeof(T)) == 0) {
     return {Buffer::wrap(device, nullptr, 0, owner), {nullptr, view.shape()}};
   }
+  require_alive("wrap", view.data(), view.origin());
   Index before = 0;
   Index span = 1;
   for (int axis = 0; axis < Rank; ++axis) {
