@@ -173,7 +173,8 @@ TEST_P(ArrayNumbers, HasMomentsOfAnySize) {
 TEST_P(ArrayNumbers, KeepsCorrelationsWithinOne) {
   for (const float scale : {1.0F, 1e30F, 1e-30F}) {
     const auto line = [&](Index i) {
-      return scale * (0.37F * float(i / 7) - 5.1F) * (0.3F + float(i % 7 * (i % 7)));
+      const Index row = i / 7;
+      return scale * (0.37F * float(row) - 5.1F) * (0.3F + float(i % 7 * (i % 7)));
     };
     const auto found = kiln::to_host(kiln::corrcoef(to_device(tabulate(30 * 7, line), {30, 7})));
     for (const float value : found) {

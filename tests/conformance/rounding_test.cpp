@@ -31,7 +31,10 @@ TEST_P(Rounding, FusesOnlyWhereTheSourceAllows) {
 template <class T, class F>
 void expect_one_value(F f) {
   constexpr Index count = 512;
-  const Array<T> x = kiln::to_device(tabulate(2 * count, [](Index i) { return T(0.1) + T(i / 2) / 97; }));
+  const Array<T> x = kiln::to_device(tabulate(2 * count, [](Index i) {
+    const Index pair = i / 2;
+    return T(0.1) + T(pair) / 97;
+  }));
   const auto apply = [f](const Array<T>& in, const Array<T>& out) {
     kiln::parallel_for(in.size(), [f](Index i, View<T> in, View<T> out) { out(i) = f(in(i)); }, in, out);
   };
