@@ -30,6 +30,8 @@ add_spirv_tests(vendors.sample.spirv vendors_sample --spirv)
 add_spirv_tests(vendors.sample.spirv.soft-double vendors_sample --spirv ENVIRONMENT KILN_OPENCL_SOFT_DOUBLE=1)
 if(KILN_TEST_TARGETS MATCHES "spirv|all")
   add_spirv_tests(conformance.spirv kiln-conformance ${KILN_QUICK_TESTS})
+  # The longest test starts first, so that it does not end up running alone.
+  set_tests_properties(conformance.spirv.intel PROPERTIES COST 200)
 endif()
 
 # A kernel whose image does not suit the device is an error that names the flag to add.
