@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
 
 #include "kiln/runtime/mutex.hpp"
 #include "runtime/memory/watches.hpp"
@@ -135,8 +134,7 @@ class Finder {
     if (device_.backend.target == Target::cpu || opaque_) return;
     fail(
         "an argument or capture is a host pointer, as from [&] or this; capture views and values by copy, "
-        "or ",
-        "use kiln::wrap for memory that the device can reach");
+        "or use kiln::wrap for memory that the device can reach");
   }
 
   /// Call it under the lock of the allocation's table.
@@ -152,10 +150,7 @@ class Finder {
     const Write write = write_through(pointer, allocation);
     if (!uses.wants(allocation, write != Write::no)) return;
     // The program holds the arrays that it passes, but a number may point into one that another thread drops.
-    if (!pointer.has(SlotUse::pointer)) {
-      if (!allocation.try_retain()) return;
-      uses.holders.emplace_back(detail::Handle<detail::BufferState>(&allocation));
-    }
+    if (!pointer.has(SlotUse::pointer) && !uses.holders.emplace_back(try_share(allocation))) return;
     Use use{&allocation, Area(allocation.data, allocation.bytes), pointer.has(SlotUse::may_read), write,
             pointer.origin().unordered};
     if (pointer.is_view()) {

@@ -120,8 +120,8 @@ void Allocator::renew(Allocation& allocation, std::size_t bytes) {
 std::vector<Buffer> Allocator::exposed() {
   std::vector<Buffer> buffers;
   const auto add = [&](Allocation* allocation) {
-    if (allocation != nullptr && allocation->is_exposed() && allocation->try_retain())
-      buffers.emplace_back(detail::Handle<detail::BufferState>(allocation));
+    if (allocation == nullptr || !allocation->is_exposed()) return;
+    if (Buffer buffer = try_share(*allocation)) buffers.push_back(std::move(buffer));
   };
   const std::scoped_lock lock(mutex_);
   for (const auto& [address, block] : blocks_) add(block.allocation);
@@ -232,12 +232,10 @@ Buffer Allocator::wrap(void* data, std::size_t bytes, detail::ForeignOwner owner
   // Any two foreign allocations may overlap, even on different devices.
   allocation.history = &immortal<UseHistory>();
   const auto lock = this->lock();
-  if (Allocation* parent = find(lock, key(data)).allocation; parent != nullptr && !parent->foreign &&
-                                                             key(data) < key(parent->data) + parent->bytes &&
-                                                             parent->try_retain()) {
-    allocation.parent = Buffer(detail::Handle<detail::BufferState>(parent));
-    allocation.history = parent->history;
-  }
+  Allocation* parent = find(lock, key(data)).allocation;
+  if (parent != nullptr && !parent->foreign && key(data) < key(parent->data) + parent->bytes)
+    allocation.parent = try_share(*parent);
+  if (allocation.parent) allocation.history = allocation_of(allocation.parent).history;
   if (bytes != 0) foreign_.emplace(key(allocation.data), &allocation);
   return buffer;
 }

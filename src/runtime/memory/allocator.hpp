@@ -45,6 +45,12 @@ inline detail::Buffer share(Allocation& allocation) {
   return detail::Buffer(detail::Handle<detail::BufferState>(&allocation));
 }
 
+/// The same for one that was just found in the table. Empty if another thread is dropping its last buffer.
+inline detail::Buffer try_share(Allocation& allocation) {
+  return allocation.try_retain() ? detail::Buffer(detail::Handle<detail::BufferState>(&allocation))
+                                 : detail::Buffer();
+}
+
 inline Place place_of(const detail::Buffer& buffer, std::size_t offset) {
   return {&allocation_of(buffer).memory, offset};
 }

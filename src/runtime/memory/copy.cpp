@@ -50,9 +50,8 @@ Uses with_host_side(const Queue& queue, const void* data, std::size_t bytes, Wri
   Allocator& allocator = queue.device().state().allocator;
   const auto lock = allocator.lock();
   Allocation* array = allocator.find(lock, reinterpret_cast<std::uintptr_t>(data)).allocation;
-  if (array != nullptr && array->host_data == array->data && array->try_retain()) {
-    uses.add(uses.holders.emplace_back(Handle<BufferState>(array)), Area(data, bytes), write == Write::no,
-             write);
+  if (array != nullptr && array->host_data == array->data && uses.holders.emplace_back(try_share(*array))) {
+    uses.add(uses.holders.back(), Area(data, bytes), write == Write::no, write);
   }
   return uses;
 }
