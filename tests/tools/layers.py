@@ -23,6 +23,7 @@ LAYERS = (
     ("kiln/arrays/", "arrays/"),
     ("kiln/sparse/", "sparse/"),
     ("kiln/patterns/", "patterns/", "kiln/interop/"),
+    ("kiln/io/", "io/"),
     ("kiln/kiln.hpp",),
 )
 # The compiler stands beside them. It shares only the lowest layer, and nothing uses it.
