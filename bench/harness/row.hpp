@@ -47,6 +47,10 @@ class Trial {
   void measure(const Action& call, const Action& check);
   /// The same, but times `batch` calls and one wait, and reports the share of one call.
   void measure_batch(int batch, const Action& call, const Action& check);
+  /// Times the first call and its wait alone, and then runs `check`.
+  void measure_once(const Action& call, const Action& check);
+  /// Reports a figure that another process has measured.
+  void set_microseconds(double microseconds) { microseconds_ = microseconds; }
   /// Declines to run here, for example on a device that lacks a capability. Return after calling it.
   void skip(std::string reason) { skip_reason_ = std::move(reason); }
 

@@ -35,6 +35,15 @@ double median_microseconds(const Action& action) {
 
 void Trial::measure(const Action& call, const Action& check) { measure_batch(1, call, check); }
 
+void Trial::measure_once(const Action& call, const Action& check) {
+  wait_();
+  const auto start = Clock::now();
+  call();
+  wait_();
+  microseconds_ = Microseconds(Clock::now() - start).count();
+  check();
+}
+
 void Trial::measure_batch(int batch, const Action& call, const Action& check) {
   call();
   wait_();
