@@ -98,6 +98,7 @@ void Embedder::embed(const Descriptor& descriptor, CompiledKernel kernel) {
                            records.u32(kernel.stride_slots.size()),
                            records.u32(texts.size()),
                            records.u32(kernel.features),
+                           records.null(),
                        })));
 }
 

@@ -17,7 +17,7 @@ inline constexpr int max_rank = 8;
 
 namespace kiln::detail {
 
-inline constexpr std::uint32_t abi_version = 2;
+inline constexpr std::uint32_t abi_version = 3;
 
 /// The first word of every `KernelDescriptor`. The plugin finds kernels by it.
 inline constexpr std::uint64_t descriptor_magic = 0x4b494c4e'4b524e4c;
@@ -42,6 +42,8 @@ enum class KernelOption : std::uint32_t {
   bounds_checks = 1,
   fast_math = 2,
   strict_math = 4,
+  /// It uses an `Array` itself, so it may reach arrays that no view has been taken of.
+  uses_arrays = 8,
 };
 
 constexpr std::uint32_t bit(KernelOption option) { return static_cast<std::uint32_t>(option); }
@@ -61,6 +63,8 @@ enum class Feature : std::uint32_t {
   // It reads or writes through pointers that it loads from memory, such as the views in an array.
   indirect_reads = 32,
   indirect_writes = 64,
+  /// It is a loop whose items can each run only one iteration.
+  long_body = 1024,
 };
 
 constexpr std::uint32_t bit(Feature feature) { return static_cast<std::uint32_t>(feature); }
@@ -120,6 +124,9 @@ constexpr std::uint64_t text_id(const char* text, std::size_t length) {
   return hash == 0 ? 1 : hash;
 }
 
+/// See host_data.hpp.
+struct HostData;
+
 /// All that the plugin made of one kernel.
 struct CompiledKernel {
   /// A hash of the kernel's content; unlike an address, it outlives `dlclose`.
@@ -138,6 +145,8 @@ struct CompiledKernel {
   std::uint32_t stride_slot_count;
   std::uint32_t text_count;
   std::uint32_t features;
+  /// Null if the kernel cannot reach the host's memory.
+  const HostData* host_data = nullptr;
 };
 
 /// Runs one item of a kernel on the host, calling the runtime's primitives.
