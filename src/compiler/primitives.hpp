@@ -29,6 +29,8 @@ enum class Primitive : std::uint8_t {
   independent_iterations,
   // These are gone before a lowering sees the kernel.
   own_copy,
+  together,
+  stack_bytes,  // of the stack that it is given; only passes/recursion.hpp calls it
   local_acquire,
   local_release,
   text,
@@ -37,6 +39,7 @@ enum class Primitive : std::uint8_t {
   fail_index,
   check_index,
   may_fail,
+  long_body,
   flag_failure,
   last_stride,
   read_only,

@@ -137,6 +137,7 @@ void Group::run_items() {
     item_->iterations = 0;
     item_->stack = __builtin_frame_address(0);
     item_->locals.clear();
+    item_->together = detail::Together::group;
     item_->polled_address = nullptr;
     try {
       entry_(launch_->arguments);

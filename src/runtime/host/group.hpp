@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kiln/detail/abi/primitives.hpp"
 #include "runtime/host/fiber.hpp"
 #include "runtime/host/group_runner.hpp"
 #include "runtime/host/local_arena.hpp"
@@ -33,6 +34,7 @@ struct ItemState {
   /// The address that its private memory lies below.
   const void* stack = nullptr;
   LocalArena::Held locals;
+  detail::Together together{};
   /// Its last read, and how often it has been repeated with the same result, as in a spin loop.
   const void* polled_address = nullptr;
   std::uint64_t polled_value = 0;

@@ -80,6 +80,12 @@ std::uint32_t kiln_subgroup_shuffle(std::uint32_t value, std::uint32_t lane) {
 
 std::uint64_t kiln_subgroup_ballot(bool predicate) { return kiln_subgroup_ballot_at(predicate, 0); }
 
+Together* kiln_together() noexcept {
+  static thread_local Together outside_kernels{};
+  const Group* group = Group::current();
+  return group != nullptr ? &group->item().together : &outside_kernels;
+}
+
 void* kiln_local_acquire(std::size_t bytes, std::size_t alignment, std::uint64_t site) {
   Group* group = Group::current();
   if (group == nullptr) runtime::fail("Local: local memory exists only inside a kernel");

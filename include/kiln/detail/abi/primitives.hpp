@@ -34,6 +34,11 @@ inline bool kiln_exact_groups() noexcept { return true; }
 [[gnu::visibility("default")]] std::uint32_t kiln_subgroup_shuffle(std::uint32_t value, std::uint32_t lane);
 [[gnu::visibility("default")]] std::uint64_t kiln_subgroup_ballot(bool predicate);
 
+/// The items that are in the same iteration of every loop round the caller, and so can share one more.
+enum class Together : int { group, subgroup, item };
+/// A private variable of the item, which starts as `Together::group`.
+[[gnu::visibility("default")]] Together* kiln_together() noexcept;
+
 // Local memory.
 
 /// Storage for one `Local`, with constant `bytes` and `alignment`. The plugin gives each inlined call its
@@ -67,6 +72,8 @@ inline bool kiln_exact_groups() noexcept { return true; }
 inline void kiln_check_index(Index /*index*/, Index /*extent*/) noexcept {}
 /// False in a kernel in which nothing can fail.
 inline bool kiln_may_fail() noexcept { return true; }
+/// Whether an iteration of the kernel's loop is so long that an item should run just one.
+inline bool kiln_long_body() noexcept { return false; }
 /// From here on a failure of this item sets `word`, unless that is null, for groups that wait for its own.
 /// On the host no group waits for another.
 inline void kiln_flag_failure(std::uint32_t* /*word*/) noexcept {}
