@@ -10,7 +10,7 @@ configure = cmake --preset $(PRESET) --log-level=WARNING -DKILN_BUILD_TESTS=$(1)
 build = cmake --build --preset $(PRESET) --parallel $(JOBS) --target
 
 .NOTPARALLEL:
-.PHONY: help demo dev test sanitize sanitized-tests check-vendors install deb bench layouts peers cpu-peers bundle reference lint clean installable
+.PHONY: help demo dev test sanitize sanitized-tests check-vendors install deb bench bench-wide wide-rows layouts peers cpu-peers bundle reference lint clean installable
 
 help:
 	@echo 'make demo                 run a fluid simulation on the best device present'
@@ -21,6 +21,7 @@ help:
 	@echo 'make install PREFIX=dir   install Kiln (default $(PREFIX))'
 	@echo 'make deb                  build a Debian package in $(BUILD)'
 	@echo 'make bench [ARGS=...]     run the benchmarks; ARGS go to kiln-bench'
+	@echo 'make bench-wide [ARGS=..] the same for every array function at several types and shapes; minutes to build'
 	@echo 'make layouts [ARGS=...]   the large rows on odd shapes and offset slices, with the speed that each keeps'
 	@echo 'make peers [ARGS=...]     the benchmarks beside hand-written CUDA or OpenMP, with the ratios'
 	@echo 'make cpu-peers [ARGS=...] the CPU beside OpenMP, NumPy and the OpenCL runtime from Intel; compile times'
@@ -88,14 +89,20 @@ deb: installable
 bench: installable
 	$(BUILD)/bin/kiln-bench $(ARGS)
 
+wide-rows: installable
+	$(build) kiln-bench-wide
+
+bench-wide: wide-rows
+	$(BUILD)/bin/kiln-bench-wide $(ARGS)
+
 layouts: installable
 	bench/layouts.py $(BUILD)/bin/kiln-bench $(ARGS)
 
-peers: installable
+peers: wide-rows
 	$(call setup,peers)
 	KILN_BENCH=$(BUILD)/bin/kiln-bench bench/against-peers $(ARGS)
 
-cpu-peers: installable
+cpu-peers: wide-rows
 	$(call setup,peers)
 	$(if $(filter no,$(SETUP)),,@scripts/install-opencl-runtime intel)
 	KILN_DEVICE=cpu KILN_BENCH=$(BUILD)/bin/kiln-bench bench/against-peers --python $(ARGS)

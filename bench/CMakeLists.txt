@@ -20,6 +20,12 @@ foreach(source IN LISTS rows)
   target_link_libraries(bench_${name} PRIVATE bench_main bench_${name}_object)
 endforeach()
 
+# The wide rows take minutes to compile and to lint, so they are a program of their own that is built on request.
+file(GLOB wide_rows CONFIGURE_DEPENDS wide/*.cpp)
+add_executable(kiln-bench-wide EXCLUDE_FROM_ALL ${wide_rows})
+target_link_libraries(kiln-bench-wide PRIVATE bench_main)
+set_target_properties(kiln-bench-wide PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 if(KILN_BUILD_TESTS)
   # Each row checks its result, so the small size is a test too. It takes too long for every run.
   if(KILN_LARGE_TESTS)

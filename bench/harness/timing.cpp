@@ -12,8 +12,8 @@ using Clock = std::chrono::steady_clock;
 using Microseconds = std::chrono::duration<double, std::micro>;
 
 // Long enough for a GPU to raise its clock after idling through the check.
-constexpr std::chrono::milliseconds warm_up_time{20};
-constexpr std::chrono::milliseconds sampling_time{100};
+constexpr std::chrono::milliseconds warm_up_time{10};
+constexpr std::chrono::milliseconds sampling_time{25};
 constexpr std::size_t fewest_samples = 5;
 constexpr std::size_t most_samples = 301;
 

@@ -2,38 +2,74 @@
 """Time the array rows in PyTorch, CuPy and JAX on one NVIDIA GPU, and print kiln-bench's CSV."""
 
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import cupy
 import jax
 import torch
-from array_rows import Row, median_microseconds, rows, run
+from array_rows import INTEGER_BITS, TYPE_NAMES, Draws, Row, median_microseconds
+from selection import selected_rows
+
+WAITS: dict[str, Callable[[Any], Any]] = {
+    "torch": lambda _: torch.cuda.synchronize(),
+    "cupy": lambda _: cupy.cuda.runtime.deviceSynchronize(),
+    "jax": jax.block_until_ready,
+}
 
 
-def floats(*shape: int) -> Any:
-    return torch.rand(shape, device="cuda")
+def below(count: int, limit: int) -> Any:
+    return torch.randint(limit, (count,), device="cuda")
 
 
-def integers(*shape: int) -> Any:
-    return torch.randint(-10, 11, shape, device="cuda")
+def values(kind: str, count: int, seed: int) -> Any:
+    torch.manual_seed(seed)
+    dtype = getattr(torch, TYPE_NAMES[kind])
+    if kind in INTEGER_BITS:
+        return below(count, 1 << INTEGER_BITS[kind]).to(dtype)
+    return torch.rand(count, dtype=dtype, device="cuda")
 
 
-def time_peers(row: Row) -> Iterator[tuple[str, float]]:
-    torch.cuda.synchronize()
-    yield "torch", median_microseconds(partial(row.in_torch, *row.inputs), lambda _: torch.cuda.synchronize())
-    if row.in_numpy is None:
-        return
-    in_cupy = partial(row.in_numpy, cupy, *map(cupy.from_dlpack, row.inputs))
-    yield "cupy", median_microseconds(in_cupy, lambda _: cupy.cuda.runtime.deviceSynchronize())
-    if row.static_shape:
-        in_jax = partial(jax.jit(partial(row.in_numpy, jax.numpy)), *map(jax.numpy.from_dlpack, row.inputs))
-        yield "jax", median_microseconds(in_jax, lambda result: result.block_until_ready())
+def prepare(row: Row, peer: str) -> Callable[[], Any] | None:
+    """The row's call in one library, with its kernels compiled; None if the library cannot do it."""
+    function = row.functions[peer]
+    if function is None:
+        return None
+    if peer == "torch":
+        return partial(function, torch, *row.inputs)
+    xp = cupy if peer == "cupy" else jax.numpy
+    try:
+        inputs = [xp.from_dlpack(each) if torch.is_tensor(each) else each for each in row.inputs]
+        if peer == "cupy":
+            function(xp, *inputs)
+            return partial(function, xp, *inputs)
+        numbers = [place for place, each in enumerate(row.inputs) if not torch.is_tensor(each)]
+        compiled = jax.jit(partial(function, xp), static_argnums=numbers)
+        compiled.lower(*inputs).compile()
+        return partial(compiled, *inputs)
+    except Exception as error:  # Each library has errors of its own for a type that it lacks.
+        print(f"{row.name} skipped in {peer}: {str(error)[:100]}", file=sys.stderr)
+        return None
 
 
-if __name__ == "__main__":
+def main() -> None:
     # JAX reads this when it first uses the GPU, and would otherwise take most of its memory.
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     jax.config.update("jax_enable_x64", True)
-    run(__doc__, partial(rows, floats=floats, integers=integers), time_peers)
+    for size, rows in selected_rows(__doc__, Draws(TYPE_NAMES, values, below, torch.msort)):
+        cases = [(row, peer) for row in rows for peer in WAITS]
+        torch.cuda.synchronize()
+        # Compiling takes longer than timing, so it is done first, on many cores.
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 12)) as pool:
+            calls = list(pool.map(lambda case: prepare(*case), cases))
+        cupy.get_default_memory_pool().free_all_blocks()
+        for (row, peer), call in zip(cases, calls, strict=True):
+            if call is not None:
+                print(f"{size},{row.name},{peer},{median_microseconds(call, WAITS[peer]):.1f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

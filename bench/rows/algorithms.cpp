@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -83,12 +84,15 @@ void find_all(Trial& trial, const Condition& condition, bool (*holds)(Index), In
       });
 }
 
-template <class Condition>
-void find_first(Trial& trial, const Condition& condition, bool (*holds)(Index)) {
-  Index expected = 0;
+/// Clears the first three quarters of `values`, since a search that stops at once measures only a launch.
+template <class T>
+void find_first(Trial& trial, const Array<T>& values, const auto& condition_of, bool (*holds)(Index)) {
+  Index expected = values.size() * 3 / 4;
+  values.slice(kiln::Slice{0, expected}).fill(T{});
+  trial.set_bytes(expected * Index{sizeof(T)});
   while (!holds(expected)) ++expected;
   std::optional<Index> found;
-  trial.measure([&] { found = kiln::find_first(condition); },
+  trial.measure([&] { found = kiln::find_first(condition_of(values)); },
                 [&] { expect(found == expected, "that is not the first"); });
 }
 
@@ -96,9 +100,12 @@ auto odd_integers(const Trial& trial) { return input<std::int64_t>(trial, vector
 
 const Row find_all_bool("findall/bool", [](Trial& trial) { find_all(trial, coins(trial), coin, 1); });
 const Row find_all_int("findall/int", [](Trial& trial) { find_all(trial, odd_integers(trial), is_odd, 8); });
-const Row find_first_bool("findfirst/bool", [](Trial& trial) { find_first(trial, coins(trial), coin); });
-const Row find_first_int("findfirst/int",
-                         [](Trial& trial) { find_first(trial, odd_integers(trial), is_odd); });
+const Row find_first_bool("findfirst/bool",
+                          [](Trial& trial) { find_first(trial, coins(trial), std::identity(), coin); });
+const Row find_first_int("findfirst/int", [](Trial& trial) {
+  find_first(
+      trial, input<std::int64_t>(trial, vector_shape(trial)), [](const auto& x) { return x & 1; }, is_odd);
+});
 
 template <class Filter>
 void logical(Trial& trial, const Filter& filter) {
