@@ -39,7 +39,7 @@ auto reduce(const E& a, const Init& init, const Op& op, const ReductionOption au
                     "kiln: give each operator one start value">
         paired;
     using Total = typename detail::Accumulators<typename E::value_type, Init>::type;
-    const detail::Together<Total, Op, std::make_index_sequence<std::tuple_size<Op>::value>> all{op};
+    const detail::Combined<Total, Op, std::make_index_sequence<std::tuple_size<Op>::value>> all{op};
     return detail::reduce_with("reduce", kiln::map(all, a), detail::rule_from(Total(init), all), options...);
   } else {
     using Total = detail::Accumulator<Init, typename E::value_type>;

@@ -32,10 +32,10 @@ struct Enclose {
 
 /// Several reductions as one, whose accumulator is a tuple.
 template <class Total, class Ops, class Sequence>
-struct Together;
+struct Combined;
 
 template <template <class...> class Tuple, class... T, class Ops, std::size_t... k>
-struct Together<Tuple<T...>, Ops, std::index_sequence<k...>> {
+struct Combined<Tuple<T...>, Ops, std::index_sequence<k...>> {
   Ops ops;
 
   Tuple<T...> operator()(const auto& element) const { return {detail::convert<T>(element)...}; }
