@@ -1,6 +1,5 @@
-// Sizes the chunks and the tiles of loops, and the splits of their reductions.
+// Sizes the tiles of loops, and the splits of their reductions.
 #include <algorithm>
-#include <bit>
 #include <string>
 #include <utility>
 
@@ -10,19 +9,6 @@
 
 namespace kiln::detail {
 namespace {
-
-/// Several for each core, so that one slow chunk does not hold up the rest. However short they are, the body
-/// may be long: the device finds out by timing whether other cores are worth waking.
-constexpr Index chunks_per_core = 8;
-/// Chunks meet at multiples of this, so that their vector loops have no tails.
-constexpr Index chunk_alignment = 32;
-
-/// A short range is still cut up, in case its body is long, but each chunk costs as much as a few hundred
-/// simple iterations. So their number grows as a square root, up to 32.
-Index short_chunk(Index total) {
-  const auto root = Index{1} << std::bit_width(static_cast<std::uint64_t>(total)) / 2;
-  return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(std::max(4 * root, total / 32))));
-}
 
 void choose_tile(std::span<RangeAxis> axes, Index budget, Index row_items) {
   Index most[max_rank];
@@ -61,16 +47,6 @@ void check_index_bounds(const char* operation, std::span<const RangeAxis> axes, 
   }
 }
 
-ChunkPlan plan_chunks(const Submission& submission, std::span<const RangeAxis> axes) {
-  const Index total = count_items(submission.operation(), axes);
-  if (axes[0].group_size != 0)
-    return {total, count_group_items(submission.operation(), axes, max_group_items)};
-  const Index cores = submission.queue().device().limits().compute_units;
-  if (cores == 1) return {total, total};
-  if (total < cores * chunk_alignment) return {total, divide_up(total, cores)};
-  return {total, divide_up(total, cores * chunks_per_core * chunk_alignment) * chunk_alignment};
-}
-
 Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::span<TileDivisors> divisors,
                  TilePlan& plan, Index full_depth) {
   const char* operation = launch.submission.operation();
@@ -105,16 +81,6 @@ Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::sp
   plan.narrow = std::max(plan.tiles, longest) <= INT32_MAX;
   axes[0].extent = first_extent;
   return items;
-}
-
-ChunkPlan plan_reduction_chunks(const Submission& submission, std::span<const RangeAxis> axes, Index block) {
-  constexpr Index most_chunks = 1024;
-  const Index total = count_items(submission.operation(), axes);
-  if (total == 0) return {};
-  const Index unit = axes[0].group_size != 0
-                         ? count_group_items(submission.operation(), axes, max_group_items)
-                         : std::min(block, short_chunk(total));
-  return {total, divide_up(total, unit * most_chunks) * unit};
 }
 
 Index count_reduction_splits(const PendingLaunch& launch, Index tiles, Index items) {

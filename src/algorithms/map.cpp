@@ -1,4 +1,4 @@
-// Shares out the elements of an expression, by their layout.
+// Shares out the elements of an expression among a GPU's items, by their layout.
 #include <algorithm>
 
 #include "algorithms/sharing.hpp"
@@ -7,8 +7,7 @@
 
 namespace kiln::detail {
 
-void start_map(const PendingLaunch& launch, std::span<const Operand> operands, SweepToFill sweep,
-               Index& share, Index depth) {
+void start_map(const PendingLaunch& launch, std::span<const Operand> operands, SweepToFill sweep, Index depth) {
   const Queue& queue = launch.submission.queue();
   Space space = Space::in_order_of_last(operands);
   // The level along which some source is denser than along the destination's first; 0 if there is none.
@@ -16,12 +15,6 @@ void start_map(const PendingLaunch& launch, std::span<const Operand> operands, S
   for (int source = 0; crossing == 0 && source + 1 < std::ssize(operands); ++source)
     crossing = space.densest_level(source);
 
-  if (wants_cpu_body(queue)) {
-    const Index shares = count_shares(queue, space.size());
-    space.batch_for_cores(crossing, divide_up(space.size(), shares * 64) * 64, sweep);
-    share = std::max<Index>(space.size() / shares, 1);
-    return launch.start(flat_geometry(divide_up(space.size(), share), 1));
-  }
   const Index items = items_for(launch);
   // Items take whole batches as soon as that still leaves a group for each compute unit.
   if (space.size() < queue.device().limits().compute_units * items * depth) depth = 1;

@@ -1,4 +1,4 @@
-// Chooses the body of an array's reduction, and shares its work out, by the layout of its arrays.
+// Chooses the GPU body of an array's reduction, and shares its work out, by the layout of its arrays.
 #include "kiln/detail/algorithms/reduce/plan.hpp"
 
 #include <algorithm>
@@ -13,21 +13,7 @@
 namespace kiln::detail {
 namespace {
 
-// On a CPU. None of these depends on the number of threads, so neither does a result.
-
-/// The terms of one group: enough to be worth another core.
-constexpr Index smallest_task = 32768;
-/// Outputs are split until there are this many groups.
-constexpr Index enough_tasks = 256;
-/// Runs along the reduced axes, or across the outputs, that are shorter than this vectorize too poorly.
-constexpr Index shortest_run_along = 24;
-constexpr Index shortest_run_across = 8;
-/// Outputs that lie far apart are taken this many at a time, so that their lines stay in the cache.
-constexpr Index strided_run = 256;
-/// A body across the outputs keeps rounding errors small for this many terms.
-constexpr Index most_terms_across = 4096;
-
-/// On a GPU, an item keeps rounding errors small for this many batches.
+/// An item keeps rounding errors small for this many batches.
 constexpr Index most_rounds = 4096;
 
 /// At least 1.
@@ -73,11 +59,7 @@ class Planner {
   }
 
   void start() {
-    if (wants_cpu_body(queue())) {
-      prefers_columns() ? plan_columns() : plan_runs();
-    } else if (!plan_staged()) {
-      prefers_items() ? plan_items() : plan_segments();
-    }
+    if (!plan_staged()) prefers_items() ? plan_items() : plan_segments();
     Geometry geometry = flat_geometry(groups_, items_);
     geometry.dynamic_local_bytes = local_bytes_;
     const Outputs& outputs = request_.outputs;
@@ -110,54 +92,7 @@ class Planner {
     space.fill(sweep.nest);
   }
 
-  bool prefers_columns() const {
-    if (request_.across.kernel == nullptr) return false;
-    const Index along = reduced_.extent(reduced_.level_for_runs());
-    const Index across = kept_.extent(kept_.level_for_runs());
-    return terms_adjacent_ ? along < shortest_run_along && across > along
-                           : kept_.extent(0) >= shortest_run_across || along < across / 4;
-  }
-
-  /// Splits the `batches` of each output, which cost `cost` terms each for the outputs of one group.
-  void split_for_cores(Index batches, Index cost, Index fewest, Index most) {
-    const Index wanted = std::max(
-        {divide_up(batches, divide_up(enough_tasks, groups_)), divide_up(smallest_task, cost), fewest});
-    plan_.split_batches = std::min(wanted, most);
-    plan_.splits = divide_up(batches, plan_.split_batches);
-  }
-
-  /// For `CpuReduction`. The functions below are for `ColumnReduction`, `StagedReduction`, `ItemReduction`
-  /// and `GpuReduction`, in that order.
-  void plan_runs() {
-    kernel_ = request_.along.kernel;
-    const Index interleaved = terms_adjacent_ ? 1 : kept_.extent(0);
-    plan_.width = std::min(plan_.outputs, std::max(interleaved, smallest_task / plan_.terms));
-    groups_ = divide_up(plan_.outputs, plan_.width);
-    fill_singly(kept_, request_.kept);
-    const int level = reduced_.level_for_runs();
-    reduced_.batch(level, 1, level == 0 ? request_.along.depth : std::min(strided_run, request_.along.depth),
-                   request_.reduced);
-    reduced_.fill(request_.reduced.nest);
-    const Index batches = reduced_.size();
-    // Outputs that interleave are read one after another, so a split has to fit in the cache.
-    const Index cost = plan_.width * divide_up(plan_.terms, batches);
-    split_for_cores(batches, cost, 1, interleaved > 1 ? divide_up(2 * smallest_task, cost) : batches);
-  }
-
-  void plan_columns() {
-    kernel_ = request_.across.kernel;
-    const int level = kept_.level_for_runs();
-    const Index longest = terms_adjacent_ || level != 0 ? strided_run : request_.across.depth;
-    plan_.width = std::min({kept_.extent(level), longest, request_.across.depth});
-    kept_.batch(level, 1, plan_.width, request_.kept);
-    kept_.fill(request_.kept.nest);
-    groups_ = kept_.size();
-    fill_singly(reduced_, request_.reduced);
-    // So many terms to a split keep its totals within a hundredth of the input.
-    const Index fewest = 100 * static_cast<Index>(request_.partial_bytes) / term_bytes();
-    split_for_cores(plan_.terms, plan_.width, fewest, most_terms_across);
-  }
-
+  /// For `StagedReduction`; the functions below are for `ItemReduction` and `GpuReduction`.
   /// Returns false, with nothing planned, if that body does not suit or does not fit.
   bool plan_staged() {
     const ReductionBody& body = request_.staged;

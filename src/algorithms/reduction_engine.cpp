@@ -15,7 +15,7 @@ void start_reduction(const PendingLaunch& launch, ReductionPlan& plan, Geometry 
     plan.partials =
         scratch.memory(static_cast<std::size_t>(groups * plan.width * plan.splits) * partial_bytes);
     plan.finished = scratch.counters(static_cast<std::size_t>(groups));
-    if (!wants_cpu_body(queue) && !queue.device().capabilities().device_fences) plan.phase = Phase::partials;
+    if (!queue.device().capabilities().device_fences) plan.phase = Phase::partials;
   }
   geometry.groups[1] = plan.splits;
   launch.start(geometry);

@@ -12,7 +12,7 @@ if(KILN_HAS_PLUGIN)
   kiln_add_device_tests(cpu-lowering COMMAND cpu-lowering-tests ${KILN_QUICK_TESTS} DEVICES cpu EACH_INSTRUCTION_SET)
 endif()
 
-add_executable(cpu-array-tests arrays_test.cpp)
+add_executable(cpu-array-tests arrays_test.cpp blocks_test.cpp)
 target_link_libraries(cpu-array-tests PRIVATE Kiln::kiln GTest::gtest_main)
 set_target_properties(cpu-array-tests PROPERTIES KILN_TARGETS cpu)
 kiln_add_device_tests(cpu-arrays COMMAND cpu-array-tests ${KILN_QUICK_TESTS} DEVICES cpu EACH_INSTRUCTION_SET)

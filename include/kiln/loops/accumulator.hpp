@@ -1,4 +1,4 @@
-// The types that reductions accumulate in, and ways to accumulate that need no identity.
+// The types that reductions accumulate in.
 #pragma once
 
 #include <concepts>
@@ -33,33 +33,5 @@ struct CommonAccumulator : std::common_type<Init, Element> {
 /// What a reduction or a scan with a start value accumulates in.
 template <class Init, class Element>
 using Accumulator = typename CommonAccumulator<Init, std::remove_cvref_t<Element>>::type;
-
-/// Combines a stream of values pairwise: it holds one for each set bit of their count.
-template <class T>
-class Cascade {
- public:
-  template <class Op>
-  void add(T value, const Op& op) {
-    for (std::uint64_t carries = count_++; (carries & 1) != 0; carries >>= 1) {
-      value = detail::combine(op, held_.values[--height_], value);
-    }
-    held_.values[height_++] = value;
-  }
-
-  /// Of one value or more.
-  template <class Op>
-  T total(const Op& op) const {
-    T value = held_.values[height_ - 1];
-    KILN_DETAIL_UNROLL(1)
-    for (int level = height_ - 2; level >= 0; --level)
-      value = detail::combine(op, held_.values[level], value);
-    return value;
-  }
-
- private:
-  Slots<T, 48> held_;
-  std::uint64_t count_ = 0;
-  int height_ = 0;
-};
 
 }  // namespace kiln::detail

@@ -1,4 +1,4 @@
-// The two ways in which a loop's iterations are shared out: chunks for a CPU's cores, and tiles for groups.
+// How the groups of a GPU share the iterations of a loop, in tiles. chunks.hpp is the same for a CPU's cores.
 #pragma once
 
 #include <array>
@@ -29,56 +29,6 @@ struct Run {
     position[axis] += k * gap;
     return position;
   }
-};
-
-/// Consecutive iterations in row-major order, for each group.
-struct ChunkPlan {
-  Index total = 0;
-  Index size = 0;
-};
-
-/// Walks one chunk, row by row.
-template <int Rank, bool stepped>
-class ChunkCursor {
- public:
-  ChunkCursor(const std::array<RangeAxis, Rank>& axes, const ChunkPlan& plan, Index chunk)
-      : axes_(axes), remaining_(lesser(plan.size, plan.total - chunk * plan.size)) {
-    Index rest = chunk * plan.size;
-    unroll<Rank - 1>([&](int back) {
-      at_[last - back] = rest % axes_[last - back].extent;
-      rest /= axes_[last - back].extent;
-    });
-    at_[0] = rest;
-  }
-
-  bool empty() const { return remaining_ == 0; }
-
-  /// The next iterations: at most `most`, and all in one row.
-  Run<Rank, Rank - 1> take(Index most = INT64_MAX) {
-    Run<Rank, last> run{{}, step(last), lesser(most, remaining_)};
-    if constexpr (Rank > 1) run.count = lesser(run.count, axes_[last].extent - at_[last]);
-    unroll<Rank>([&](int axis) { run.first[axis] = axes_[axis].begin + at_[axis] * step(axis); });
-    remaining_ -= run.count;
-    at_[last] += run.count;
-    unroll<Rank - 1>([&](int back) {
-      const bool carry = at_[last - back] == axes_[last - back].extent;
-      at_[last - back] = carry ? 0 : at_[last - back];
-      at_[last - back - 1] += carry ? 1 : 0;
-    });
-    return run;
-  }
-
- private:
-  static constexpr int last = Rank - 1;
-
-  Index step(int axis) const {
-    if constexpr (!stepped) return 1;
-    return axis == last ? usually_one(axes_[axis].step) : axes_[axis].step;
-  }
-
-  const std::array<RangeAxis, Rank>& axes_;
-  Index remaining_;
-  Position<Rank> at_;
 };
 
 /// Splits a tile's number and an item's index along an axis other than the first.
@@ -155,9 +105,6 @@ struct Tiling {
 };
 
 #pragma GCC visibility push(default)
-
-/// Chunks for a loop whose result does not depend on them.
-ChunkPlan plan_chunks(const Submission& submission, std::span<const RangeAxis> axes);
 
 /// Completes a `Tiling`, and returns the items in a group; 0 if the range is empty.
 Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::span<TileDivisors> divisors,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kiln/loops/body.hpp"
+#include "kiln/loops/chunks.hpp"
 #include "kiln/loops/loop_space.hpp"
 
 namespace kiln {
@@ -9,19 +10,21 @@ namespace detail::inline KILN_DETAIL_MODE {
 
 template <int Rank, bool stepped, class F, class Pack>
 struct ChunkLoop {
-  std::array<RangeAxis, Rank> axes;
-  ChunkPlan plan;
+  Chunks<Rank, stepped> chunks;
   F body;
   Pack arguments;
 
   KILN_DETAIL_CHUNK void operator()() const {
     Hoisted<ChunkLoop> self = *this;
     self.arguments.deliver({0, 1}, [&](const auto&... arrived) {
-      ChunkCursor<Rank, stepped> cursor(self.axes, plan, current_item().group(0));
+      ChunkCursor<Rank, stepped> cursor(self.chunks);
+      if (Rank > 1 && cursor.empty()) return;
+      const Position<Rank> gaps = self.chunks.order.gaps();
       do {
-        const auto run = cursor.take();
-        for_each_independent(run.count, [&](Index k) {
-          detail::iterate<has_plugin>(run[k], detail::own_copy(self.body), detail::own_copy(arrived)...);
+        const Position<Rank> first = cursor.first();
+        for_each_independent(cursor.take_row(), [&](Index k) {
+          detail::iterate<has_plugin>(advanced(first, k, gaps), detail::own_copy(self.body),
+                                      detail::own_copy(arrived)...);
         });
       } while (Rank > 1 && !cursor.empty());
     });
@@ -64,10 +67,9 @@ void run_loop(Submission&& submission, const R& given, const F& body, const A&..
     const auto adapted = detail::adapt_all(submission, arguments...);
     if (wants_cpu_body(submission.queue())) {
       using Loop = ChunkLoop<rank, may_step<R>, F, Arguments<A...>>;
-      const Loop loop{range.axes(), plan_chunks(submission, range.axes()), body, adapted};
-      const PendingLaunch launch{submission, descriptor<Loop, cpu_body>, &loop, label};
-      const auto [total, size] = loop.plan;
-      if (total > 0) launch.start({.groups = {divide_up(total, size), 1, 1}, .iterations_per_item = size});
+      Loop loop{{}, body, adapted};
+      auto& [levels, order, plan] = loop.chunks;
+      start_chunks({submission, descriptor<Loop, cpu_body>, &loop, label}, range.axes(), levels, order.to_fill(), plan);
     } else {
       using Loop = TileLoop<rank, may_step<R>, F, Arguments<A...>>;
       Loop loop{{range.axes()}, body, adapted};

@@ -3,6 +3,7 @@
 
 #include "kiln/loops/body.hpp"
 #include "kiln/loops/loop_space.hpp"
+#include "kiln/loops/order.hpp"
 #include "kiln/loops/reduction/cpu.hpp"
 #include "kiln/loops/reduction/gpu.hpp"
 
@@ -10,8 +11,10 @@ namespace kiln::detail {
 
 #pragma GCC visibility push(default)
 
-/// Chunks that are the same for any number of threads, and multiples of `block` unless that makes too few.
-ChunkPlan plan_reduction_chunks(const Submission& submission, std::span<const RangeAxis> axes, Index block);
+/// Plans the walk over `axes`, which is the same for any number of threads, and queues it. If the range is
+/// empty it does nothing, and returns false.
+bool start_cpu_loop_reduction(const PendingLaunch& launch, std::span<const RangeAxis> axes, BlocksToFill blocks,
+                              OrderToFill order, TotalLayout layout, Outcome outcome);
 
 /// How many groups of `items` share the tiles of a reduction.
 Index count_reduction_splits(const PendingLaunch& launch, Index tiles, Index items);
@@ -35,24 +38,44 @@ struct LoopTerms {
   }
 };
 
-/// A split is one chunk.
-template <int Rank, bool stepped, class Base>
-struct ChunkTerms : Base {
-  using T = typename Base::T;
+/// The `Terms` of a `CpuReduction`. Its operands are a coordinate for each axis, and the result.
+template <int Rank, bool stepped, class R, class F, class Pack>
+struct RangeTerms {
+  using T = typename R::Total;
 
-  std::array<RangeAxis, Rank> axes;
-  ChunkPlan chunks;
+  Blocks<Rank + 1> blocks;
+  LoopOrder<Rank, stepped> order;
+  R rule;
+  F body;
+  Pack arguments;
 
-  T reduce_split(Index /*output*/, Index split) const {
-    Hoisted<ChunkTerms> self = *this;
-    return self.arguments.deliver({0, 1}, [&](const auto&... arrived) {
-      const auto term = [&](const Position<Rank>& position) -> T {
-        return detail::iterate<has_plugin>(position, detail::own_copy(self.body),
-                                           detail::own_copy(arrived)...);
-      };
-      return detail::reduce_runs<T>(ChunkCursor<Rank, stepped>(self.axes, chunks, split), term,
-                                    this->rule.op);
+  void take_terms() const {
+    Hoisted<F> own_body = body;
+    Hoisted<Pack> own_arguments = arguments;
+    own_arguments.deliver({0, 1}, [&](const auto&... arrived) {
+      const Block& block = blocks.header.block;
+      const Lanes<T> lanes(block, 0);
+      const Position<Rank> gaps = order.gaps();
+      for_each_rolled(block.rows, [&](Index row) {
+        Position<Rank> first;
+        unroll<Rank>([&](int axis) { first[axis] = blocks.operands[axis].first + row * blocks.operands[axis].row_step; });
+        const auto term = [&](Index k) -> T {
+          return detail::iterate<has_plugin>(advanced(first, k, gaps), detail::own_copy(own_body),
+                                             detail::own_copy(arrived)...);
+        };
+        if (row < block.empty_rows) {
+          for_each_independent(block.count, [&](Index k) { lanes.set(k, term(k)); });
+        } else {
+          for_each_independent(block.count,
+                               [&](Index k) { lanes.set(k, detail::combine(rule.op, lanes.get(k), term(k))); });
+        }
+      });
     });
+  }
+
+  void finish() const {
+    const T total = Lanes<T>(blocks.header.block, 0).get(0);
+    *reinterpret_cast<T*>(blocks.operands[Rank].data) = rule.init.followed_by(total, rule.op);
   }
 };
 
@@ -93,29 +116,25 @@ struct TileTerms : Base {
 template <class T, RangeLike R, class Op, class F, class... A>
 bool run_reduction(Submission& submission, Outcome outcome, const R& given, const Partial<T>& init,
                    const Op& op, const F& body, const A&... arguments) {
-  using Terms = LoopTerms<Rule<T, Op>, F, Arguments<A...>>;
   constexpr int rank = RangeOf<R>::rank;
   const auto& range = detail::as_range(given);
   detail::check_index_types<F, A...>(submission.operation(), range.axes());
   const char* label = label_or_default<F>(range.label());
-  const Terms terms{{}, {init, op}, body, detail::adapt_all(submission, arguments...)};
+  const auto adapted = detail::adapt_all(submission, arguments...);
   if (wants_cpu_body(submission.queue())) {
-    // Every split updates one shared counter, which is worth it only for a couple of blocks.
-    const ChunkPlan chunks = plan_reduction_chunks(submission, range.axes(), 2 * block_terms<T>);
-    if (chunks.total == 0) return false;
-    CpuReduction<ChunkTerms<rank, may_step<R>, Terms>> reduction{{terms, range.axes(), chunks}};
-    reduction.plan.splits = divide_up(chunks.total, chunks.size);
-    start_reduction({submission, descriptor<decltype(reduction), cpu_body>, &reduction, label},
-                    reduction.plan, {.iterations_per_item = chunks.size}, outcome, sizeof(T), sizeof(T));
-  } else {
-    GpuReduction<TileTerms<rank, may_step<R>, Terms>> reduction{{terms, {range.axes()}}};
-    const PendingLaunch launch{submission, descriptor<decltype(reduction), gpu_body>, &reduction, label};
-    auto& [axes, divisors, tiles] = reduction.tiling;
-    const Index items = plan_tiles(launch, axes, divisors, tiles, reduction.depth);
-    if (items == 0) return false;
-    reduction.plan.splits = count_reduction_splits(launch, tiles.tiles, items);
-    start_reduction(launch, reduction.plan, flat_geometry(1, items), outcome, sizeof(Partial<T>), sizeof(T));
+    using Body = CpuReduction<RangeTerms<rank, may_step<R>, Rule<T, Op>, F, Arguments<A...>>>;
+    Body reduction{{{}, {}, {init, op}, body, adapted}};
+    return start_cpu_loop_reduction({submission, descriptor<Body, cpu_body>, &reduction, label}, range.axes(),
+                                    reduction.blocks.to_fill(), reduction.order.to_fill(), Lanes<T>::layout, outcome);
   }
+  using Body = GpuReduction<TileTerms<rank, may_step<R>, LoopTerms<Rule<T, Op>, F, Arguments<A...>>>>;
+  Body reduction{{{{}, {init, op}, body, adapted}, {range.axes()}}};
+  const PendingLaunch launch{submission, descriptor<Body, gpu_body>, &reduction, label};
+  auto& [axes, divisors, tiles] = reduction.tiling;
+  const Index items = plan_tiles(launch, axes, divisors, tiles, reduction.depth);
+  if (items == 0) return false;
+  reduction.plan.splits = count_reduction_splits(launch, tiles.tiles, items);
+  start_reduction(launch, reduction.plan, flat_geometry(1, items), outcome, sizeof(Partial<T>), sizeof(T));
   return true;
 }
 

@@ -32,6 +32,15 @@ struct KernelInfo {
 
 namespace detail {
 
+struct Walker;
+
+/// On `cpu`, a function of libkiln that does the work of the groups from `first` up to `last`, by running the
+/// kernel on one block of data after another. See kiln/loops/blocks.hpp.
+struct Walk {
+  void (*run)(const Walker& walker, Index first, Index last) = nullptr;
+  std::size_t scratch_bytes = 0;
+};
+
 /// The shape of a launch. Dimension 0 is x, the fastest.
 struct Geometry {
   /// If any is zero or less, nothing runs.
@@ -42,6 +51,8 @@ struct Geometry {
   std::size_t dynamic_local_bytes = 0;
   /// A hint to the back end: how many iterations of a loop each item runs; 0 if unknown.
   Index iterations_per_item = 0;
+  /// If there is one, the groups are of one item, and lie along x.
+  Walk walk{};
 };
 
 /// A part of a launch's arguments that a graph works out anew at each replay.

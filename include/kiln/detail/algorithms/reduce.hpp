@@ -40,7 +40,15 @@ void run_rule(const Submission& submission, const E& source, const Removal<KeptR
   using T = typename R::Total;
   using Terms = ArrayTerms<FormulaOf<E>, R, Out>;
   const auto operands = detail::operands_of(source);
-  // Every body derives from `Terms` and adds no data, so one closure serves them all.
+  if (wants_cpu_body(submission.queue())) {
+    using Body = CpuReduction<BlockTerms<FormulaOf<E>, R, Out>>;
+    Body body{{{}, detail::formula_of(source), rule}};
+    Body::Parts::list(body.blocks.operands);
+    return start_cpu_reduction({submission, descriptor<Body, cpu_body>, &body, submission.operation()},
+                               body.blocks.to_fill(), operands, source.shape(), removal.axes, outputs, Body::layout,
+                               Body::result_bytes());
+  }
+  // Every GPU body derives from `Terms` and adds no data, so one closure serves them all.
   Terms terms{{detail::formula_of(source), operands}, rule};
   ReductionRequest request{submission,
                            operands,
@@ -52,17 +60,12 @@ void run_rule(const Submission& submission, const E& source, const Removal<KeptR
                            terms.kept.to_fill(),
                            terms.reduced.to_fill(),
                            sizeof(T)};
-  if (wants_cpu_body(submission.queue())) {
-    request.along = body_of<CpuReduction<RunTerms<Terms>>, cpu_body>();
-    if constexpr (KeptRank > 0) request.across = body_of<ColumnReduction<Terms>, cpu_body>();
-  } else {
     request.partial_bytes = sizeof(Partial<T>);
     request.max_items = max_segmented_items<T>;
     request.along = body_of<GpuReduction<BatchTerms<Terms>>, gpu_body>();
     if constexpr (KeptRank > 0) request.across = body_of<ItemReduction<Terms>, gpu_body>();
     if constexpr (KeptRank > 0 && sizeof(T) <= 8)
       request.staged = body_of<StagedReduction<Terms>, gpu_body>();
-  }
   start_array_reduction(request);
 }
 

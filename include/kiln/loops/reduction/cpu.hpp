@@ -1,70 +1,95 @@
-// The CPU body of a reduction. Its loops vectorize without being reassociated, so the result is the same for
-// any instruction set and any number of threads.
+// The CPU body of a reduction: the steps that src/algorithms/cpu/reduce.cpp runs on blocks.
+//
+// Terms go round many lanes, each with a total of its own, and the lanes are then combined pairwise. So the
+// loops vectorize without being reassociated, and the result is the same for any instruction set and any
+// number of threads.
 #pragma once
 
-#include "kiln/group/reduce.hpp"
-#include "kiln/loops/accumulator.hpp"
+#include "kiln/loops/blocks.hpp"
 #include "kiln/loops/reduction/plan.hpp"
 
-namespace kiln::detail::inline KILN_DETAIL_MODE {
+namespace kiln::detail {
 
-/// Consecutive terms go round this many accumulators.
-template <class T>
-inline constexpr Index accumulator_count = fitting<T>(1024, 256);
-/// Each takes 32 terms in a row. Such blocks are then combined pairwise, which keeps rounding errors small.
-template <class T>
-inline constexpr Index block_terms = 32 * accumulator_count<T>;
+/// How the lanes hold a total: as so many words, each in an array of its own.
+struct TotalLayout {
+  Index word_bytes, words;
+  /// Whether the body has the step `pick`.
+  bool picks = false;
+};
 
-/// Combines `term(run[k])` over the runs that `cursor.take(most)` gives until `cursor.empty()`; at least one.
-template <class T, class Cursor, class Term, class Op>
-T reduce_runs(Cursor cursor, const Term& term, const Op& op) {
-  constexpr Index count = accumulator_count<T>;
-  Cascade<T> blocks;
-  do {
-    alignas(64) alignas(T) Slots<T, count> sums;  // or each vector straddles two cache lines
-    Index done = 0;
-    do {
-      const auto run = cursor.take(count - (done & (count - 1)));
-      T* const sum = sums.values + (done & (count - 1));
-      if (done < count) {
-        for_each_independent(run.count, [&](Index k) { sum[k] = term(run[k]); });
-      } else {
-        for_each_independent(run.count, [&](Index k) { sum[k] = detail::combine(op, sum[k], term(run[k])); });
-      }
-      done += run.count;
-    } while (done < block_terms<T> && !cursor.empty());
-    blocks.add(detail::fold_in_place(sums.values, lesser(done, count), op), op);
-  } while (!cursor.empty());
-  return blocks.total(op);
+/// The totals of some lanes. A vector of structs would need shuffles, so each word has its own array.
+template <class T>
+class Lanes {
+  static constexpr Index natural_bytes = lesser(alignof(T), 8);
+  static constexpr Index words = sizeof(T) <= 16 * natural_bytes ? sizeof(T) / natural_bytes : 1;
+  using Piece = std::conditional_t<words == 1, T, Word<natural_bytes>>;
+
+ public:
+  static constexpr TotalLayout layout = {sizeof(Piece), words};
+
+  Lanes(const Block& block, Index first) : data_(static_cast<Piece*>(block.to) + first), pitch_(block.pitch) {}
+
+  T get(Index lane) const {
+    if constexpr (words == 1) {
+      return data_[lane];
+    } else {
+      Piece pieces[words];
+      unroll<words>([&](Index word) { pieces[word] = array(word)[lane]; });
+      return from_bytes<T>(pieces);
+    }
+  }
+
+  void set(Index lane, const T& total) const {
+    if constexpr (words == 1) {
+      data_[lane] = total;
+    } else {
+      Piece pieces[words];
+      to_bytes(pieces, total);
+      unroll<words>([&](Index word) { array(word)[lane] = pieces[word]; });
+    }
+  }
+
+ private:
+  Piece* array(Index word) const {
+    return reinterpret_cast<Piece*>(reinterpret_cast<std::byte*>(data_) + word * pitch_);
+  }
+
+  Piece* data_;
+  Index pitch_;
+};
+
+/// The step `merge`, as a tree. With more than two rows, they have no gaps between them.
+template <class T, class Op>
+void merge_lanes(const Block& block, const Op& op) {
+  const Lanes<T> lanes(block, 0);
+  KILN_DETAIL_UNROLL(1)
+  for (Index rows = block.rows; rows > 1;) {
+    const Index pairs = rows / 2;
+    rows -= pairs;
+    const Lanes<T> later(block, rows * block.to_row_step);
+    for_each_independent(pairs * block.count,
+                    [&](Index k) { lanes.set(k, detail::combine(op, lanes.get(k), later.get(k))); });
+  }
 }
 
-/// `Terms` also has `reduce_split(output, split)`, which returns the total of that split.
+inline namespace KILN_DETAIL_MODE {
+
+/// `Terms` starts with `blocks`, and has a `rule`, `take_terms()` for the steps that read terms, and
+/// `finish()`.
 template <class Terms>
 struct CpuReduction : Terms {
-  using T = typename Terms::T;
-  using Terms::plan, Terms::rule;
-
   KILN_DETAIL_CHUNK void operator()() const {
-    const Item<2> item = current_item_2d();
-    const Index split = item.group(0);
-    const Index first = Terms::one_output ? 0 : item.group(1) * plan.width;
-    const Index outputs = Terms::one_output ? 1 : lesser(plan.width, plan.outputs - first);
-    const auto partials_of = [&](Index k) {
-      return static_cast<T*>(plan.partials) + (first + k) * plan.splits;
-    };
-    for_each_rolled(outputs, [&](Index k) {
-      const T total = this->reduce_split(first + k, split);
-      if (plan.splits == 1) return this->publish(first + k, total);
-      partials_of(k)[split] = total;
-    });
-    if (plan.splits > 1) {
-      if (!is_last_to_arrive(plan.finished[item.group(1)], plan.splits)) return;
-      for_each_rolled(outputs, [&](Index k) {
-        this->publish(first + k, detail::fold_in_place(partials_of(k), plan.splits, rule.op));
-      });
+    const Block& block = this->blocks.header.block;
+    if (block.step == BlockStep::merge) {
+      detail::merge_lanes<typename Terms::T>(block, this->rule.op);
+    } else if (block.step == BlockStep::finish) {
+      this->finish();
+    } else {
+      this->take_terms();
     }
-    plan.tell_host();
+    *block.done = true;
   }
 };
 
-}  // namespace kiln::detail::inline KILN_DETAIL_MODE
+}  // namespace KILN_DETAIL_MODE
+}  // namespace kiln::detail

@@ -1,11 +1,12 @@
 // The engine behind every reduction: `parallel_reduce`, `Reducer`, and those of arrays.
 //
-// A reduction combines many terms into each of its outputs. Dimension x of the launch shares out the outputs.
-// Where they are too few to fill the device, dimension y cuts the terms of each into splits. Each split
+// A reduction combines many terms into each of its outputs, and groups share out the outputs.
+// Where they are too few to fill the device, the terms of each are cut into splits. Each split
 // leaves a partial result, and the last group to finish combines those in a fixed order, so the bits are the
 // same every time.
 //
-// The bodies in cpu.hpp and gpu.hpp derive from a closure, `Terms`, which says what is reduced. It has:
+// cpu.hpp has a plan of its own. The body in gpu.hpp has outputs along x and splits along y. It derives from a
+// closure, `Terms`, which says what is reduced, and has:
 //   plan, rule              a `ReductionPlan` and a `Rule`
 //   one_output              a constant: whether there is always just one output
 //   publish(output, total)  stores an output's result
@@ -48,7 +49,7 @@ struct Rule {
 /// What one launch does. A device whose fences cannot pass data between groups needs two.
 enum class Phase : std::uint32_t { both, partials, total };
 
-/// What the host decides about a reduction.
+/// What the host decides about a reduction on a GPU.
 struct ReductionPlan {
   void* result = nullptr;
   /// Null, or where to tell a host that is waiting for the result.
@@ -64,7 +65,7 @@ struct ReductionPlan {
   std::uint32_t* finished = nullptr;
   Phase phase = Phase::both;
 
-  /// On a GPU, the items of a group that share one output: neighbours, or else `width` apart.
+  /// The items of a group that share one output: neighbours, or else `width` apart.
   std::uint32_t segment_items = 1;
   bool adjacent_items = true;
   /// `segment_items` or `width`, whichever counts fastest in an item's number.

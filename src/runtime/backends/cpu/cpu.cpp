@@ -8,6 +8,7 @@
 #include "runtime/backends/cpu/instruction_set.hpp"
 #include "runtime/backends/cpu/pacing.hpp"
 #include "runtime/backends/cpu/pool.hpp"
+#include "runtime/backends/cpu/walker.hpp"
 #include "runtime/host/group_runner.hpp"
 #include "runtime/host/host_driver.hpp"
 #include "runtime/launch/texts.hpp"
@@ -19,6 +20,7 @@ namespace {
 using namespace cpu;
 
 constexpr std::size_t local_memory_bytes = std::size_t{256} << 10;
+constexpr RunnerOptions runner_options = {.local_bytes = local_memory_bytes};
 constexpr int suggested_group_items = 256;
 /// Copies and fills are shared out in blocks of this size, if there are several.
 constexpr std::size_t block_bytes = std::size_t{256} << 10;
@@ -59,23 +61,58 @@ void report_parted_items(const detail::CpuLaunch& launch) {
   failure.text = add_text("only some items of a group reached a barrier");
 }
 
-void run_image(const Launch& launch) {
-  const auto image = reinterpret_cast<detail::CpuImage>(const_cast<void*>(launch.image->code));
+/// Where the parts of a thread's arena start, after the image's own.
+struct ArenaLayout {
+  explicit ArenaLayout(const Launch& launch)
+      : dynamic_local(round_up(launch.image != nullptr ? detail::cpu_arena_bytes(*launch.image) : 0,
+                               detail::dynamic_local_alignment)),
+        end(dynamic_local + launch.geometry.dynamic_local_bytes) {
+    if (launch.geometry.walk.run == nullptr) return;
+    scratch = round_up(end, detail::cpu_arena_alignment);
+    arguments = round_up(scratch + launch.geometry.walk.scratch_bytes, launch.descriptor->argument_alignment);
+    end = arguments + launch.descriptor->argument_bytes;
+  }
+
+  std::size_t dynamic_local, scratch = 0, arguments = 0, end;
+};
+
+/// Without the plugin, a kernel's code needs the runtime's primitives, so the whole walk runs as one item.
+void walk_as_item(const Launch& launch, const detail::Walker& walker, Index first, Index last) {
+  const auto walk = [&] { launch.geometry.walk.run(walker, first, last); };
+  KernelDescriptor descriptor{};
+  descriptor.entry = [](const void* closure) { (*static_cast<decltype(&walk)>(closure))(); };
+  Launch item = launch;
+  item.descriptor = &descriptor;
+  item.arguments = &walk;
+  run_groups(item, 0, 1, runner_options);
+}
+
+void run_in_arenas(const Launch& launch) {
+  const auto image = reinterpret_cast<detail::CpuImage>(launch.image != nullptr ? const_cast<void*>(launch.image->code) : nullptr);
   const detail::CpuLaunch description = describe(launch);
-  const std::size_t dynamic_start =
-      round_up(detail::cpu_arena_bytes(*launch.image), detail::dynamic_local_alignment);
-  const std::size_t arena_bytes = dynamic_start + launch.geometry.dynamic_local_bytes;
+  const ArenaLayout layout(launch);
   std::atomic<bool> exhausted = false;
   std::atomic<bool> parted = false;
   for_each_span(launch, [&](Index first, Index last) {
-    std::byte* arena = thread_arena(arena_bytes);
+    std::byte* arena = thread_arena(layout.end);
     if (arena == nullptr) {
       exhausted = true;
-    } else if (!image(launch.arguments, &description, first, last, arena, arena + dynamic_start)) {
+    } else if (launch.geometry.walk.run != nullptr) {
+      const detail::Walker walker{
+          .original = launch.arguments,
+          .arguments = std::memcpy(arena + layout.arguments, launch.arguments, launch.descriptor->argument_bytes),
+          .scratch = arena + layout.scratch,
+          .image = image,
+          .entry = launch.descriptor->entry,
+          .launch = &description,
+          .arena = arena,
+          .dynamic_local = arena + layout.dynamic_local};
+      image != nullptr ? launch.geometry.walk.run(walker, first, last) : walk_as_item(launch, walker, first, last);
+    } else if (!image(launch.arguments, &description, first, last, arena, arena + layout.dynamic_local)) {
       parted = true;
     }
   });
-  if (exhausted) fail("launch: out of memory for the ", Bytes{arena_bytes}, " that a group needs on cpu");
+  if (exhausted) fail("launch: out of memory for the ", Bytes{layout.end}, " that a group needs on cpu");
   if (parted) report_parted_items(description);
 }
 
@@ -91,9 +128,8 @@ void for_each_piece(std::size_t bytes, const Body& body) {
 class CpuQueue final : public HostQueue {
  public:
   void launch(const Launch& launch) override {
-    if (launch.image != nullptr) return run_image(launch);
-    const RunnerOptions options = {.local_bytes = local_memory_bytes};
-    for_each_span(launch, [&](Index first, Index last) { run_groups(launch, first, last, options); });
+    if (launch.image != nullptr || launch.geometry.walk.run != nullptr) return run_in_arenas(launch);
+    for_each_span(launch, [&](Index first, Index last) { run_groups(launch, first, last, runner_options); });
   }
 
   void fill(Place to, std::size_t bytes, std::uint32_t pattern, std::size_t width) override {

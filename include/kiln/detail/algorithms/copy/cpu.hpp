@@ -43,7 +43,6 @@ struct Transposer {
     }
   }
 
- private:
   /// Rows that are a power of two apart evict each other, so each line is used up at once.
   void transpose_tile(const std::byte* source, std::byte* target, Index height, Index width) const {
     const Index in = from_pitch, out = to_pitch;
@@ -72,6 +71,7 @@ struct Transposer {
     }
   }
 
+ private:
   /// Interleaving the upper half of the rows with the lower, once for each bit of an index, transposes them.
   template <int... k>
   static void transpose_square(const std::byte* source, Index in, std::byte* target, Index out,

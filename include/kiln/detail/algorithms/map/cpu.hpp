@@ -1,27 +1,31 @@
-// The CPU body of a map. Each batch is a run along one axis, and one vectorized loop.
+// The CPU body of a map: one vectorized loop over each row of a block.
 #pragma once
 
-#include "kiln/detail/algorithms/map/plan.hpp"
+#include "kiln/detail/algorithms/block_formula.hpp"
 
-namespace kiln::detail::inline KILN_DETAIL_MODE {
+namespace kiln::detail {
+
+/// Plans the walk over `operands`, of which the last is the destination, and queues it.
+[[gnu::visibility("default")]] void start_cpu_map(const PendingLaunch& launch, std::span<const Operand> operands,
+                                                  BlocksToFill blocks);
+
+inline namespace KILN_DETAIL_MODE {
 
 template <class T, class Formula>
-struct CpuMap : Map<T, Formula> {
-  using Map<T, Formula>::sweep, Map<T, Formula>::share;
+struct CpuMap {
+  /// A formula that is costly as a whole needs no second loop.
+  using Parts = PartsOf<Formula, 0, (fewest_costly<Formula> < Formula::operands)>;
 
-  void operator()() const {
-    Hoisted<Reader<Formula>> read = this->reader;
-    T* const out = this->out;
-    const auto step = read.template mostly_unit<Formula::operands + 1>(sweep.step);
-    const Index first = current_item().group(0) * share;
-    for_each_rolled(lesser(share, sweep.batches() - first), [&](Index number) {
-      const auto batch = sweep.batch(first + number);
-      for_each_independent(batch.size, [&](Index k) {
-        const auto at = batch.first.advanced(k, step);
-        out[at.of[Formula::operands]] = detail::convert<T>(read(at));
-      });
-    });
+  Blocks<Formula::operands + 1> blocks;
+  Formula formula;
+
+  KILN_DETAIL_CHUNK void operator()() const {
+    Hoisted<Formula> own = formula;
+    if (Parts::compute(own, blocks)) return;
+    const BlockOperand& out = blocks.operands[Formula::operands];
+    detail::write_block<T, 0>(Parts::rest(own), blocks, out.data, out.row_bytes);
   }
 };
 
-}  // namespace kiln::detail::inline KILN_DETAIL_MODE
+}  // namespace KILN_DETAIL_MODE
+}  // namespace kiln::detail

@@ -1,4 +1,4 @@
-// What the bodies that write the elements of a formula to an array share.
+// What the host decides for the GPU body of a map.
 #pragma once
 
 #include <span>
@@ -7,19 +7,17 @@
 
 namespace kiln::detail {
 
-/// The closure of both bodies. The operand after the formula's is the destination.
+/// The body's closure. The operand after the formula's is the destination.
 template <class T, class Formula>
 struct Map {
   Reader<Formula> reader;
   T* out;
   Sweep<Formula::operands + 1> sweep{};
-  /// On a CPU, the batches of each group.
-  Index share = 0;
 };
 
-/// Completes `sweep` and `share`, which are part of the closure, and queues the body. The items of a GPU body
+/// Completes `sweep`, which is part of the closure, and queues the body. Its items
 /// each take one batch of at most `depth` elements.
 [[gnu::visibility("default")]] void start_map(const PendingLaunch& launch, std::span<const Operand> operands,
-                                              SweepToFill sweep, Index& share, Index depth);
+                                              SweepToFill sweep, Index depth);
 
 }  // namespace kiln::detail

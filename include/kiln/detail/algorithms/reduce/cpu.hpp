@@ -1,156 +1,136 @@
-// How a CPU reads the terms of an array's reduction, and its body that runs across the outputs.
+// How a CPU reads the terms of an array's reduction, and stores its results.
 #pragma once
 
 #include <cstdint>
 #include <limits>
 
+#include "kiln/detail/algorithms/block_formula.hpp"
 #include "kiln/detail/algorithms/reduce/plan.hpp"
 #include "kiln/loops/reduction/cpu.hpp"
 
-namespace kiln::detail::inline KILN_DETAIL_MODE {
+namespace kiln::detail {
 
-/// The terms of a `CpuReduction`. A split is some consecutive batches, each of which is a run along one axis.
-template <class Base>
-struct RunTerms : Base {
-  using T = typename Base::T;
-  using At = typename Base::At;
-  using Base::plan, Base::rule;
+/// The most elements in a row of the step `pick`.
+inline constexpr Index longest_pick = 2048;
 
-  static constexpr bool has_keys = requires(const T& term) { rule.op.kiln_key(term); };
-  static constexpr Index depth = has_keys ? 2048 : block_terms<T>;
+/// Plans the walk over `sources`, which broadcast to `shape`, and queues it. `axes` has a bit for each reduced
+/// axis. A result takes `result_bytes`, and its index, if there is one, is the last operand of `blocks`.
+[[gnu::visibility("default")]] void start_cpu_reduction(const PendingLaunch& launch, BlocksToFill blocks,
+                                                        std::span<const Operand> sources,
+                                                        std::span<const Index> shape, std::uint32_t axes,
+                                                        const Outputs& outputs, TotalLayout layout,
+                                                        Index result_bytes);
 
-  T reduce_split(Index output, Index split) const {
-    const Index first = split * plan.split_batches;
-    const Cursor cursor{this->reduced,
-                        this->kept.batch(output).first,
-                        first,
-                        lesser(first + plan.split_batches, this->reduced.batches()),
-                        {{}, this->reader.template mostly_unit<Base::target>(this->reduced.step), 0}};
-    if constexpr (has_keys) {
-      return pick_least_key(cursor);
+/// Where `key` first is among `keys`.
+template <class Key>
+Index place_of(Key key, const Key* keys, Index count) {
+  std::uint32_t first = longest_pick;
+  for (std::uint32_t k = 0; k < static_cast<std::uint32_t>(count); ++k) {
+    const std::uint32_t candidate = k | (keys[k] == key ? 0 : longest_pick);
+    first = candidate < first ? candidate : first;
+  }
+  return first;
+}
+
+inline namespace KILN_DETAIL_MODE {
+
+/// The `Terms` of a `CpuReduction`.
+template <class Formula, class R, class Out>
+struct BlockTerms {
+  using T = typename R::Total;
+  /// Two loops read the terms, so a costly formula is a part even as a whole, and is compiled once.
+  using Parts = PartsOf<Formula>;
+  static constexpr bool locates = std::is_same_v<Out, ValuesAndIndices>;
+  static constexpr int target = Formula::operands;
+  static constexpr int count = target + (locates ? 2 : 1);
+
+  Blocks<count> blocks;
+  Formula formula;
+  R rule;
+
+  static constexpr bool picks = requires(const R& rule, const T& term) { rule.op.kiln_key(term); };
+  static constexpr TotalLayout layout = {Lanes<T>::layout.word_bytes, Lanes<T>::layout.words, picks};
+
+  static constexpr Index result_bytes() {
+    if constexpr (locates) {
+      return sizeof(T::value);
     } else {
-      return detail::reduce_runs<T>(cursor, [&](const At& at) { return this->term_at(at); }, rule.op);
+      return sizeof(Out);
     }
   }
 
- private:
-  struct Run {
-    At first, step;
-    Index count;
-
-    At operator[](Index k) const { return first.advanced(k, step); }
-  };
-
-  /// Walks the batches from `next` up to `end`. `rest` is what is left of the current one.
-  struct Cursor {
-    const Sweep<Base::target + 1>& batches;
-    At output;
-    Index next, end;
-    Run rest;
-
-    bool empty() const { return rest.count == 0 && next == end; }
-    Run take(Index most) {
-      if (rest.count == 0) {
-        const auto batch = batches.batch(next++);
-        rest = {output.advanced(1, batch.first), rest.step, batch.size};
+  void take_terms() const {
+    Hoisted<Formula> own = formula;
+    if (Parts::compute(own, blocks)) return;
+    const auto& rest = Parts::rest(own);
+    const Block& block = blocks.header.block;
+    KILN_DETAIL_UNROLL(1)
+    for (Index number = 0; number < block.rows; ++number) {
+      const BlockRow<count> row(blocks.operands, number);
+      const Lanes<T> lanes(block, number * block.to_row_step);
+      if constexpr (picks) {
+        if (block.step == BlockStep::pick) {
+          pick(row, rest, lanes, number < block.empty_rows);
+          continue;
+        }
       }
-      const Run run{rest.first, rest.step, lesser(most, rest.count)};
-      rest = {run[run.count], rest.step, rest.count - run.count};
-      return run;
-    }
-  };
-
-  /// For an operator that picks the first term with the least integer key. Finding that key and then its
-  /// place vectorizes far better than comparing pairs does, and most runs need only the first step.
-  T pick_least_key(Cursor cursor) const {
-    using Key = decltype(rule.op.kiln_key(std::declval<T>()));
-    Key keys[depth];
-    Key least_so_far = std::numeric_limits<Key>::max();
-    Partial<T> best;
-    do {
-      const Run run = cursor.take(depth);
-      Key least = std::numeric_limits<Key>::max();
-      for (Index k = 0; k < run.count; ++k) {
-        const Key key = keys[k] = rule.op.kiln_key(this->term_at(run[k]));
-        least = key < least ? key : least;
-      }
-      if (least > least_so_far) continue;
-      least_so_far = least;
-      // The place comes from the stored keys, so it is in the run even if a term differs when computed again.
-      best.add(this->term_at(run[first_of(least, keys, run.count)]), rule.op);
-    } while (!cursor.empty());
-    return best.value();
-  }
-
-  template <class Key>
-  static Index first_of(Key least, const Key* keys, Index count) {
-    std::uint32_t first = depth;
-    for (std::uint32_t k = 0; k < static_cast<std::uint32_t>(count); ++k) {
-      const std::uint32_t candidate = k | (keys[k] == least ? 0 : depth);
-      first = candidate < first ? candidate : first;
-    }
-    return first;
-  }
-};
-
-/// A group has a run of outputs that lie side by side, and adds one term to each of them at a time.
-template <class Base>
-struct ColumnReduction : Base {
-  using T = typename Base::T;
-  using At = typename Base::At;
-  using Base::kept, Base::plan, Base::reduced, Base::rule;
-
-  static constexpr Index depth = fitting<T>(8192, 2048);
-
-  void operator()() const {
-    const Item<2> item = current_item_2d();
-    const Index split = item.group(0);
-    const auto run = kept.batch(item.group(1));
-    Slots<T, depth> totals;
-    reduce_split(run, split, totals.values);
-    const T* result = totals.values;
-    if (plan.splits > 1) {
-      T* const partials = static_cast<T*>(plan.partials) + item.group(1) * plan.splits * plan.width;
-      T* const own = partials + split * plan.width;
-      for_each_independent(run.size, [&](Index k) { own[k] = totals.values[k]; });
-      if (!is_last_to_arrive(plan.finished[item.group(1)], plan.splits)) return;
-      for (Index count = plan.splits; count > 1; count -= count / 2) {
-        for_each_rolled(count / 2, [&](Index k) {
-          add_row(partials + k * plan.width, partials + (count - count / 2 + k) * plan.width, run.size);
-        });
-      }
-      result = partials;
-    }
-    for_each_independent(run.size,
-                         [&](Index k) { this->store(run.first.advanced(k, kept.step), result[k]); });
-  }
-
- private:
-  /// Terms are added to fresh accumulators this many at a time, which bounds rounding errors.
-  static constexpr Index terms_in_a_row = 64;
-
-  void add_row(T* sum, const T* more, Index count) const {
-    for_each_independent(count, [&](Index k) { sum[k] = detail::combine(rule.op, sum[k], more[k]); });
-  }
-
-  void reduce_split(const Batch<Base::target + 1>& run, Index split, T* totals) const {
-    const At step = this->reader.template mostly_unit<Base::target>(kept.step);
-    const Index first = split * plan.split_batches;
-    const Index terms = lesser(plan.split_batches, plan.terms - first);
-    Slots<T, depth> recent;
-    for_each_rolled(terms, [&](Index number) {
-      const At at = run.first.advanced(1, reduced.batch(first + number).first);
-      const auto term = [&](Index k) { return this->term_at(at.advanced(k, step)); };
-      T* const sum = number < terms_in_a_row ? totals : recent.values;
-      if (number % terms_in_a_row == 0) {
-        for_each_independent(run.size, [&](Index k) { sum[k] = term(k); });
+      if (number < block.empty_rows) {
+        for_each_independent(block.count,
+                        [&](Index k) { lanes.set(k, detail::convert<T>(row.template read<0>(rest, k))); });
       } else {
-        for_each_independent(run.size, [&](Index k) { sum[k] = this->in_order(sum[k], term(k)); });
+        for_each_independent(block.count,
+                        [&](Index k) { lanes.set(k, add(lanes.get(k), row.template read<0>(rest, k))); });
       }
-      const bool ends_row = (number + 1) % terms_in_a_row == 0 || number + 1 == terms;
-      if (number >= terms_in_a_row && ends_row) add_row(totals, recent.values, run.size);
+    }
+  }
+
+  void finish() const {
+    const Block& block = blocks.header.block;
+    const Lanes<T> lanes(block, 0);
+    void* const results = blocks.operands[target].data;
+    [[maybe_unused]] void* const indices = blocks.operands[count - 1].data;
+    for_each_independent(block.count, [&](Index k) {
+      const T total = lanes.get(k);
+      if constexpr (locates) {
+        static_cast<decltype(total.value)*>(results)[k] = total.value;
+        static_cast<Index*>(indices)[k] = total.index;
+      } else {
+        static_cast<Out*>(results)[k] = detail::convert<Out>(rule.result(total, block.terms));
+      }
     });
   }
+
+ private:
+  /// An operator may have a quicker way to take in one element.
+  template <class Element>
+  T add(const T& total, const Element& element) const {
+    if constexpr (requires { rule.op.kiln_add(total, element); }) {
+      return rule.op.kiln_add(total, element);
+    } else if constexpr (picks) {
+      // Rows are picked from, so this element is further along the same axis than the total's.
+      return rule.op.kiln_in_order(total, element);
+    } else {
+      return detail::combine(rule.op, total, detail::convert<T>(element));
+    }
+  }
+
+  /// For an operator that picks the first term with the least integer key. Finding that key and then its
+  /// place vectorizes far better than comparing pairs does, and most rows need only the first step.
+  void pick(const BlockRow<count>& row, const auto& rest, const Lanes<T>& lane, bool is_empty) const {
+    using Key = decltype(rule.op.kiln_key(std::declval<T>()));
+    const Index length = blocks.header.block.count;
+    Key keys[longest_pick];
+    Key least = std::numeric_limits<Key>::max();
+    for (Index k = 0; k < length; ++k) {
+      const Key key = keys[k] = rule.op.kiln_key(row.template read<0>(rest, k));
+      least = key < least ? key : least;
+    }
+    if (!is_empty && least > rule.op.kiln_key(lane.get(0))) return;
+    // The place comes from the stored keys, so it is in the row even if a term differs when computed again.
+    const T best = row.template read<0>(rest, detail::place_of(least, keys, length));
+    lane.set(0, is_empty ? best : detail::combine(rule.op, lane.get(0), best));
+  }
 };
 
-}  // namespace kiln::detail::inline KILN_DETAIL_MODE
+}  // namespace KILN_DETAIL_MODE
+}  // namespace kiln::detail

@@ -2,7 +2,8 @@
 //
 // The kept axes number the outputs, and the reduced axes the terms of each. The engine in loops/reduction/
 // runs "along" the terms. Where outputs have few terms, or it is the outputs that lie side by side in memory,
-// a body that runs "across" them is faster. src/algorithms/reduce.cpp chooses.
+// a body that runs "across" them is faster. src/algorithms/reduce.cpp chooses for a GPU, and
+// src/algorithms/cpu/reduce.cpp for the CPU.
 #pragma once
 
 #include <cstddef>
@@ -29,14 +30,12 @@ struct AxesPlan : ReductionPlan {
   Index* indices = nullptr;
   /// How many terms each output has.
   Index terms = 0;
-  /// On a CPU, the batches of terms in one split.
-  Index split_batches = 0;
 };
 
 /// As `Out`, says that the terms are `Found`s, whose index is the formula's last operand.
 struct ValuesAndIndices;
 
-/// The closure of every body. The operand after the formula's is the output.
+/// The closure of every GPU body. The operand after the formula's is the output.
 template <class Formula, class R, class Out>
 struct ArrayTerms {
   using T = typename R::Total;
@@ -110,7 +109,7 @@ struct ReductionRequest {
   /// The sizes of a total and of a partial result, and the largest group of `along`.
   std::size_t total_bytes, partial_bytes = total_bytes;
   Index max_items = 1;
-  /// Only `along` is always there. `staged` is for GPUs.
+  /// Only `along` is always there.
   ReductionBody along{}, across{}, staged{};
 };
 

@@ -1,0 +1,46 @@
+// The order in which a CPU nests the axes of a loop.
+#pragma once
+
+#include "kiln/kernel/library.hpp"
+
+namespace kiln::detail {
+
+/// A `LoopOrder` for the host to fill in.
+struct OrderToFill {
+  Index* shifts;
+  Index& gap;
+};
+
+/// Each axis has a level, from 0 for the outermost. In a kernel's dense variant that is the axis itself.
+template <int Rank, bool stepped>
+struct LoopOrder {
+  /// The level of each axis, less the axis, plus 1.
+  Index shifts[Rank];
+  /// The step of the innermost axis.
+  Index gap;
+
+  OrderToFill to_fill() { return {shifts, gap}; }
+
+  Index level_of(int axis) const {
+    if constexpr (Rank == 1) return 0;
+    return axis + usually_one(shifts[axis]) - 1;
+  }
+
+  /// How the position moves from one iteration of the innermost loop to the next.
+  Position<Rank> gaps() const {
+    Index inner = 1;
+    if constexpr (stepped) inner = usually_one(gap);
+    Position<Rank> all;
+    unroll<Rank>([&](int axis) { all[axis] = level_of(axis) == Rank - 1 ? inner : 0; });
+    return all;
+  }
+};
+
+/// `first`, after `times` of the `gaps`.
+template <int Rank>
+Position<Rank> advanced(Position<Rank> first, Index times, const Position<Rank>& gaps) {
+  unroll<Rank>([&](int axis) { first[axis] += times * gaps[axis]; });
+  return first;
+}
+
+}  // namespace kiln::detail
