@@ -7,7 +7,8 @@
 
 namespace kiln::detail {
 
-void start_map(const PendingLaunch& launch, std::span<const Operand> operands, SweepToFill sweep, Index depth) {
+void start_map(const PendingLaunch& launch, std::span<const Operand> operands, SweepToFill sweep,
+               Index depth) {
   const Queue& queue = launch.submission.queue();
   Space space = Space::in_order_of_last(operands);
   // The level along which some source is denser than along the destination's first; 0 if there is none.

@@ -15,9 +15,9 @@ using kiln::Index;
 using kiln::Slice;
 using Cube = kiln::Array<float, 3>;
 
-constexpr Index shapes[][3] = {{1, 1, 1},   {1, 1, 70'001}, {1, 9001, 3}, {1, 3, 9001}, {1, 700, 37},
-                               {1, 301, 259}, {1, 17, 4100},  {3000, 3, 3}, {9, 70, 130}, {40, 2, 600},
-                               {1, 2100, 12}, {7, 60, 1100}};
+constexpr Index shapes[][3] = {{1, 1, 1},    {1, 1, 70'001}, {1, 9001, 3},  {1, 3, 9001},
+                               {1, 700, 37}, {1, 301, 259},  {1, 17, 4100}, {3000, 3, 3},
+                               {9, 70, 130}, {40, 2, 600},   {1, 2100, 12}, {7, 60, 1100}};
 constexpr int layout_count = 8;
 
 /// Small whole numbers, so that sums are exact in any order.
@@ -68,7 +68,8 @@ void for_each_case(const auto& test) {
     for (int layout = 0; layout < layout_count; ++layout) {
       const int second = generator() % 2 == 0 ? layout : static_cast<int>(generator() % layout_count);
       const int third = static_cast<int>(generator() % 2 == 0 ? 0 : generator() % writable_layouts);
-      SCOPED_TRACE(testing::Message() << planes << " x " << rows << " x " << columns << ", layouts " << layout << second << third);
+      SCOPED_TRACE(testing::Message() << planes << " x " << rows << " x " << columns << ", layouts " << layout
+                                      << second << third);
       const Cube a = random_cube(shape, layout, generator);
       const Cube b = random_cube(shape, second, generator);
       test(a, b, random_cube(shape, third, generator));
@@ -125,7 +126,9 @@ struct Tally {
   std::uint32_t count, weighted, mixed;
 
   bool operator==(const Tally&) const = default;
-  Tally operator+(const Tally& other) const { return {count + other.count, weighted + other.weighted, mixed ^ other.mixed}; }
+  Tally operator+(const Tally& other) const {
+    return {count + other.count, weighted + other.weighted, mixed ^ other.mixed};
+  }
 };
 
 TEST(CpuBlocks, LoopsVisitEachIndexOnce) {
@@ -133,9 +136,11 @@ TEST(CpuBlocks, LoopsVisitEachIndexOnce) {
     const auto x = a.view(), y = b.view();
     const Cube before = kiln::copy(out);
     const Index step = a.extent(0) % 2 + 1;
-    const kiln::Range range{Slice{0, a.extent(0)}, Slice{a.extent(1) / 50, a.extent(1)}, Slice{0, a.extent(2), step}};
+    const kiln::Range range{Slice{0, a.extent(0)}, Slice{a.extent(1) / 50, a.extent(1)},
+                            Slice{0, a.extent(2), step}};
     const auto is_inside = [&](Index j, Index k) { return j >= a.extent(1) / 50 && k % step == 0; };
-    kiln::parallel_for(range, [=](Index i, Index j, Index k, auto out) { out(i, j, k) += x(i, j, k) - y(i, j, k); }, out);
+    kiln::parallel_for(
+        range, [=](Index i, Index j, Index k, auto out) { out(i, j, k) += x(i, j, k) - y(i, j, k); }, out);
     EXPECT_TRUE(holds(out, [&, old = before.view()](Index i, Index j, Index k) {
       return old(i, j, k) + (is_inside(j, k) ? x(i, j, k) - y(i, j, k) : 0);
     }));

@@ -21,7 +21,8 @@ struct ChunkPlan {
 
 /// Fills in the levels, their order and the plan, which are part of the closure, and queues the loop.
 [[gnu::visibility("default")]] void start_chunks(const PendingLaunch& launch, std::span<const RangeAxis> axes,
-                                                 std::span<RangeAxis> levels, OrderToFill order, ChunkPlan& plan);
+                                                 std::span<RangeAxis> levels, OrderToFill order,
+                                                 ChunkPlan& plan);
 
 template <int Rank, bool stepped>
 struct Chunks {

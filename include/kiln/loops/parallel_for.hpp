@@ -69,7 +69,8 @@ void run_loop(Submission&& submission, const R& given, const F& body, const A&..
       using Loop = ChunkLoop<rank, may_step<R>, F, Arguments<A...>>;
       Loop loop{{}, body, adapted};
       auto& [levels, order, plan] = loop.chunks;
-      start_chunks({submission, descriptor<Loop, cpu_body>, &loop, label}, range.axes(), levels, order.to_fill(), plan);
+      start_chunks({submission, descriptor<Loop, cpu_body>, &loop, label}, range.axes(), levels,
+                   order.to_fill(), plan);
     } else {
       using Loop = TileLoop<rank, may_step<R>, F, Arguments<A...>>;
       Loop loop{{range.axes()}, body, adapted};

@@ -13,8 +13,8 @@ namespace kiln::detail {
 
 /// Plans the walk over `axes`, which is the same for any number of threads, and queues it. If the range is
 /// empty it does nothing, and returns false.
-bool start_cpu_loop_reduction(const PendingLaunch& launch, std::span<const RangeAxis> axes, BlocksToFill blocks,
-                              OrderToFill order, TotalLayout layout, Outcome outcome);
+bool start_cpu_loop_reduction(const PendingLaunch& launch, std::span<const RangeAxis> axes,
+                              BlocksToFill blocks, OrderToFill order, TotalLayout layout, Outcome outcome);
 
 /// How many groups of `items` share the tiles of a reduction.
 Index count_reduction_splits(const PendingLaunch& launch, Index tiles, Index items);
@@ -58,7 +58,9 @@ struct RangeTerms {
       const Position<Rank> gaps = order.gaps();
       for_each_rolled(block.rows, [&](Index row) {
         Position<Rank> first;
-        unroll<Rank>([&](int axis) { first[axis] = blocks.operands[axis].first + row * blocks.operands[axis].row_step; });
+        unroll<Rank>([&](int axis) {
+          first[axis] = blocks.operands[axis].first + row * blocks.operands[axis].row_step;
+        });
         const auto term = [&](Index k) -> T {
           return detail::iterate<has_plugin>(advanced(first, k, gaps), detail::own_copy(own_body),
                                              detail::own_copy(arrived)...);
@@ -66,8 +68,8 @@ struct RangeTerms {
         if (row < block.empty_rows) {
           for_each_independent(block.count, [&](Index k) { lanes.set(k, term(k)); });
         } else {
-          for_each_independent(block.count,
-                               [&](Index k) { lanes.set(k, detail::combine(rule.op, lanes.get(k), term(k))); });
+          for_each_independent(
+              block.count, [&](Index k) { lanes.set(k, detail::combine(rule.op, lanes.get(k), term(k))); });
         }
       });
     });
@@ -125,7 +127,8 @@ bool run_reduction(Submission& submission, Outcome outcome, const R& given, cons
     using Body = CpuReduction<RangeTerms<rank, may_step<R>, Rule<T, Op>, F, Arguments<A...>>>;
     Body reduction{{{}, {}, {init, op}, body, adapted}};
     return start_cpu_loop_reduction({submission, descriptor<Body, cpu_body>, &reduction, label}, range.axes(),
-                                    reduction.blocks.to_fill(), reduction.order.to_fill(), Lanes<T>::layout, outcome);
+                                    reduction.blocks.to_fill(), reduction.order.to_fill(), Lanes<T>::layout,
+                                    outcome);
   }
   using Body = GpuReduction<TileTerms<rank, may_step<R>, LoopTerms<Rule<T, Op>, F, Arguments<A...>>>>;
   Body reduction{{{{}, {init, op}, body, adapted}, {range.axes()}}};

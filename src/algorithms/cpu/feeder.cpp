@@ -17,7 +17,8 @@ constexpr Index most_buffered = 2048;
 template <class Header>
 auto* operands_after(Header* header) {
   static_assert(sizeof(Blocks<1>) == sizeof(BlocksHeader) + sizeof(BlockOperand));
-  return reinterpret_cast<std::conditional_t<std::is_const_v<Header>, const BlockOperand, BlockOperand>*>(header + 1);
+  return reinterpret_cast<std::conditional_t<std::is_const_v<Header>, const BlockOperand, BlockOperand>*>(
+      header + 1);
 }
 
 }  // namespace
@@ -89,11 +90,12 @@ bool Feeder::Rows::covers(const Rows& other) const {
 Feeder::Rows Feeder::rows_of(int k, const Index* at, const Patch& patch) const {
   const Index stride = whole_[k].strides[patch.level];
   const Index row_stride = whole_[k].strides[patch.row_level] * patch.row_gap;
-  return {at[k] + patch.first_row * row_stride + patch.first_column * stride, patch.rows == 1 ? 0 : row_stride,
-          stride, patch.rows, patch.count};
+  return {at[k] + patch.first_row * row_stride + patch.first_column * stride,
+          patch.rows == 1 ? 0 : row_stride, stride, patch.rows, patch.count};
 }
 
-void Feeder::present(int k, std::byte* start, const Rows& rows, Index bytes, bool flat, Buffer& buffer) const {
+void Feeder::present(int k, std::byte* start, const Rows& rows, Index bytes, bool flat,
+                     Buffer& buffer) const {
   BlockOperand& operand = current_[k];
   if (rows.are_dense(bytes, flat)) {
     operand.data = start + rows.offset;
@@ -113,7 +115,8 @@ void Feeder::present(int k, std::byte* start, const Rows& rows, Index bytes, boo
 
 void Feeder::present_source(int k, const Rows& rows, bool flat) {
   const BlockOperand& whole = whole_[k];
-  if (whole.element_bytes != 0) return present(k, whole.data, rows, whole.element_bytes, flat, buffers_[k].operand);
+  if (whole.element_bytes != 0)
+    return present(k, whole.data, rows, whole.element_bytes, flat, buffers_[k].operand);
   current_[k].first = whole.first + rows.offset;
   current_[k].step = rows.stride;
   current_[k].row_step = rows.row_stride;
@@ -153,8 +156,8 @@ void Feeder::feed_part(int first, const Index* at, const Patch& patch) {
     own.result.held = {};
   }
   const Index bytes = whole_[first].part_bytes;
-  const Rows result = {0, moves_down ? (moves_along ? count : 1) * bytes : 0, moves_along ? bytes : 0, patch.rows,
-                       patch.count};
+  const Rows result = {0, moves_down ? (moves_along ? count : 1) * bytes : 0, moves_along ? bytes : 0,
+                       patch.rows, patch.count};
   present(first, own.computed, result, bytes, patch.flat, own.result);
 }
 
@@ -190,7 +193,8 @@ void Feeder::deliver(const Index* at, const Patch& patch) const {
     if (current_[k].data != buffer || whole.data == nullptr) continue;
     const Rows rows = rows_of(k, at, patch);
     copy_patch({whole.data + rows.offset, rows.row_stride, rows.stride},
-               {buffer, current_[k].row_bytes, whole.element_bytes}, patch.rows, patch.count, whole.element_bytes);
+               {buffer, current_[k].row_bytes, whole.element_bytes}, patch.rows, patch.count,
+               whole.element_bytes);
   }
 }
 

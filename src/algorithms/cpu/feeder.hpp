@@ -54,8 +54,8 @@ class Feeder {
   std::span<const BlockOperand> operands() const { return whole_; }
   Block& block() const { return static_cast<BlocksHeader*>(walker_.arguments)->block; }
 
-  /// Computes the parts of the formula, and sets the block's size and its sources. `at` has an offset for each
-  /// operand. What needs a buffer must fit in one.
+  /// Computes the parts of the formula, and sets the block's size and its sources. `at` has an offset for
+  /// each operand. What needs a buffer must fit in one.
   void feed(const Index* at, const Patch& patch);
   /// Sets the block's destinations, which may be buffers. After the run, `deliver` empties those.
   void aim(const Index* at, const Patch& patch);

@@ -1,7 +1,7 @@
 // Plans `parallel_for` and `parallel_reduce` for the CPU: the order of the axes, the strips, and the chunks.
 //
-// Nothing says how a body indexes its views, so a view with the shape of the range is taken to be indexed as the
-// range is. A wrong guess costs only time.
+// Nothing says how a body indexes its views, so a view with the shape of the range is taken to be indexed as
+// the range is. A wrong guess costs only time.
 #include <unistd.h>
 
 #include <algorithm>
@@ -53,7 +53,8 @@ class Layouts {
     }
     std::rotate(order + inner, order + inner + 1, order + rank);
     if (inner != rank - 1)
-      std::sort(order, order + rank - 1, [&](int a, int b) { return std::pair(-distance_[a], a) < std::pair(-distance_[b], b); });
+      std::sort(order, order + rank - 1,
+                [&](int a, int b) { return std::pair(-distance_[a], a) < std::pair(-distance_[b], b); });
     if (const int other = crossing(inner); other >= 0) {
       int* const place = std::find(order, order + rank, other);
       std::rotate(place, place + 1, order + rank - 1);
@@ -92,9 +93,11 @@ class Layouts {
     int dense = -1;
     for (int axis = 0; axis < std::ssize(axes_); ++axis) {
       steps[axis] = axes_[axis].extent == 1 ? 0 : std::abs(strides[axis] * axes_[axis].step) * element_bytes;
-      touched_[axis] += axes_[axis].extent == 1 ? cache_line_bytes : std::min<Index>(steps[axis], cache_line_bytes);
+      touched_[axis] +=
+          axes_[axis].extent == 1 ? cache_line_bytes : std::min<Index>(steps[axis], cache_line_bytes);
       distance_[axis] += steps[axis];
-      if (steps[axis] != 0 && steps[axis] < cache_line_bytes && (dense < 0 || steps[axis] < steps[dense])) dense = axis;
+      if (steps[axis] != 0 && steps[axis] < cache_line_bytes && (dense < 0 || steps[axis] < steps[dense]))
+        dense = axis;
     }
     for (int axis = 0; axis < std::ssize(axes_); ++axis) {
       if (dense >= 0 && steps[axis] >= cache_line_bytes) crossing_[axis] = dense + 1;
@@ -122,8 +125,8 @@ Index cache_bytes() {
   return Index{1} << 20;
 }
 
-/// A stencil reads each row, or each plane, again for the next few. Strips keep those in the cache, and cost a
-/// body that has no use for that nothing, because they are still long.
+/// A stencil reads each row, or each plane, again for the next few. Strips keep those in the cache, and cost
+/// a body that has no use for that nothing, because they are still long.
 void block_for_stencils(std::span<const RangeAxis> levels, Index element_bytes, Index* strips) {
   constexpr Index kept_planes = 6;
   const Index most = cache_bytes() / (kept_planes * std::clamp<Index>(element_bytes, 8, 32));
@@ -132,7 +135,8 @@ void block_for_stencils(std::span<const RangeAxis> levels, Index element_bytes, 
   if (levels[last - 1].extent < kept_planes) return;
   constexpr Index fewest_rows = 8;
   const bool has_planes = last >= 2 && levels[last - 2].extent >= kept_planes;
-  strips[0] = divide_up(cut(strips[0], has_planes ? std::max<Index>(most / fewest_rows, 2048) : 2 * most), chunk_alignment) *
+  strips[0] = divide_up(cut(strips[0], has_planes ? std::max<Index>(most / fewest_rows, 2048) : 2 * most),
+                        chunk_alignment) *
               chunk_alignment;
   strips[0] = std::min(strips[0], levels[last].extent);
   if (has_planes) strips[1] = cut(strips[1], std::max(most / strips[0], fewest_rows));
@@ -170,11 +174,13 @@ void start_chunks(const PendingLaunch& launch, std::span<const RangeAxis> axes, 
     } else if (total >= shortest_arranged) {
       block_for_stencils(levels, layouts.element_bytes(), plan.strips);
     }
-    for (const std::size_t back : {0, 1}) strips[back] = divide_up(levels[last - back].extent, plan.strips[back]);
+    for (const std::size_t back : {0, 1})
+      strips[back] = divide_up(levels[last - back].extent, plan.strips[back]);
   }
   const Index strip_count = strips[0] * strips[1];
   const Index in_strip = strip_count == 1 ? total
-                                          : total / levels[last].extent / levels[last - 1].extent * plan.strips[0] * plan.strips[1];
+                                          : total / levels[last].extent / levels[last - 1].extent *
+                                                plan.strips[0] * plan.strips[1];
 
   // All strips of a chunk go to one core, so each core has the same memory as in a loop with no strips.
   const Index cores = launch.submission.queue().device().limits().compute_units;
@@ -196,8 +202,8 @@ void start_chunks(const PendingLaunch& launch, std::span<const RangeAxis> axes, 
                 .iterations_per_item = plan.size});
 }
 
-bool start_cpu_loop_reduction(const PendingLaunch& launch, std::span<const RangeAxis> axes, BlocksToFill blocks,
-                              OrderToFill order, TotalLayout layout, Outcome outcome) {
+bool start_cpu_loop_reduction(const PendingLaunch& launch, std::span<const RangeAxis> axes,
+                              BlocksToFill blocks, OrderToFill order, TotalLayout layout, Outcome outcome) {
   constexpr Index most_splits = 1024;
   const char* operation = launch.submission.operation();
   const Index total = count_items(operation, axes);
@@ -208,7 +214,8 @@ bool start_cpu_loop_reduction(const PendingLaunch& launch, std::span<const Range
   // Short rows would keep the lanes waiting for their own totals.
   bool is_turned = false;
   for (int level = rank - 2; level >= 0 && axes[nesting[rank - 1]].extent < shortest_run; --level) {
-    if (total < shortest_arranged || axes[nesting[level]].extent <= 2 * axes[nesting[rank - 1]].extent) continue;
+    if (total < shortest_arranged || axes[nesting[level]].extent <= 2 * axes[nesting[rank - 1]].extent)
+      continue;
     std::rotate(nesting + level, nesting + level + 1, nesting + rank);
     is_turned = true;
   }
@@ -239,7 +246,8 @@ bool start_cpu_loop_reduction(const PendingLaunch& launch, std::span<const Range
   const Index piece_terms = divide_up(total, plan.pieces);
   plan.split_pieces = std::max(divide_up(plan.pieces, most_splits), unit / piece_terms);
   start_walk(launch, blocks, plan, plan.split_pieces * piece_terms,
-             {static_cast<std::byte*>(outcome.address), outcome.on_host ? static_cast<std::size_t>(result_bytes) : 0});
+             {static_cast<std::byte*>(outcome.address),
+              outcome.on_host ? static_cast<std::size_t>(result_bytes) : 0});
   return true;
 }
 

@@ -78,7 +78,8 @@ bool arrange(Space& space, std::span<const Operand> operands, MapPlan& plan) {
   if (space.rank() == 1) return false;
   if (crossing != 0) space.move(crossing, 1);
 
-  const bool can_join = std::ranges::all_of(operands, [](const Operand& each) { return each.element_bytes != 0; });
+  const bool can_join =
+      std::ranges::all_of(operands, [](const Operand& each) { return each.element_bytes != 0; });
   const bool joins_enough = can_join && space.extent(0) * space.extent(1) >= interleaved_columns / 2;
   if (const int longer = space.level_for_runs(); longer != 0 && !joins_enough) {
     space.move(longer, 0);

@@ -63,7 +63,8 @@ void copy_units(Plane to, Plane from, Index rows, Index count) {
   if (std::min(rows, count) >= Transposer<Unit>::side) {
     if (to.stride == bytes && from.row_stride == bytes && from.stride != 0)
       return transpose(from.stride, to.row_stride, count, rows);
-    if (from.stride == bytes && to.row_stride == bytes) return transpose(from.row_stride, to.stride, rows, count);
+    if (from.stride == bytes && to.row_stride == bytes)
+      return transpose(from.row_stride, to.stride, rows, count);
   }
   if (to.stride == bytes) {
     if (gather<Unit, 0>(to, from, rows, count) || gather<Unit, 2>(to, from, rows, count)) return;
@@ -97,15 +98,18 @@ void copy_patch(Plane to, Plane from, Index rows, Index count, Index element_byt
     std::swap(from.row_stride, from.stride);
   }
   if (to.stride == element_bytes && from.stride == element_bytes)
-    return copy_singly({to.data, 0, to.row_stride}, {from.data, 0, from.row_stride}, 1, rows, count * element_bytes);
+    return copy_singly({to.data, 0, to.row_stride}, {from.data, 0, from.row_stride}, 1, rows,
+                       count * element_bytes);
   if (with_unit(element_bytes, [&]<class Unit>(Unit) { copy_units<Unit>(to, from, rows, count); })) return;
-  if (element_bytes == 16) return copy_singly(to, from, rows, count, std::integral_constant<std::size_t, 16>{});
+  if (element_bytes == 16)
+    return copy_singly(to, from, rows, count, std::integral_constant<std::size_t, 16>{});
   copy_singly(to, from, rows, count, element_bytes);
 }
 
 void split_pairs(std::byte* evens, std::byte* odds, const std::byte* from, Index pairs, Index element_bytes) {
   const auto in_vectors = [&]<class Unit>(Unit) {
-    with_wide_vectors([=] { split_units(evens, odds, from, pairs, std::integral_constant<Index, sizeof(Unit)>{}); });
+    with_wide_vectors(
+        [=] { split_units(evens, odds, from, pairs, std::integral_constant<Index, sizeof(Unit)>{}); });
   };
   if (!with_unit(element_bytes, in_vectors)) split_units(evens, odds, from, pairs, element_bytes);
 }

@@ -23,8 +23,8 @@ constexpr Index shortest_alone = 256;
 
 class Planner {
  public:
-  Planner(BlocksToFill blocks, std::span<const Operand> sources, std::span<const Index> shape, std::uint32_t axes,
-          std::span<const Index> output_strides, TotalLayout layout)
+  Planner(BlocksToFill blocks, std::span<const Operand> sources, std::span<const Index> shape,
+          std::uint32_t axes, std::span<const Index> output_strides, TotalLayout layout)
       : sources_(blocks.operands.first(sources.size())) {
     const auto count = static_cast<int>(sources.size());
     plan.feed = {count, static_cast<int>(blocks.operands.size())};
@@ -42,8 +42,8 @@ class Planner {
     Space reduced(std::span(all, plan.feed.operands), shape, axes);
     kept.arrange(0, count);
     reduced.arrange(0, count);
-    terms_adjacent_ =
-        kept.size() == 1 || (reduced.size() > 1 && reduced.distance(0, 0, count) <= kept.distance(0, 0, count));
+    terms_adjacent_ = kept.size() == 1 ||
+                      (reduced.size() > 1 && reduced.distance(0, 0, count) <= kept.distance(0, 0, count));
 
     const Index along = reduced.extent(reduced.level_for_runs());
     const Index across = kept.extent(kept.level_for_runs());
@@ -98,8 +98,10 @@ class Planner {
     const Index interleaved = terms_adjacent_ ? 1 : plan.extents[0];
     Index terms = 1;
     for (int each = level; each < plan.rank; ++each) terms *= plan.extents[each];
-    const Index wanted = std::max({interleaved, smallest_task / terms, by_outputs.shared_part ? terms_in_a_row : 1});
-    plan.width = std::min({plan.extents[0], wanted, std::max(most_lanes(plan.layout) / plan.lanes, Index{1})});
+    const Index wanted =
+        std::max({interleaved, smallest_task / terms, by_outputs.shared_part ? terms_in_a_row : 1});
+    plan.width =
+        std::min({plan.extents[0], wanted, std::max(most_lanes(plan.layout) / plan.lanes, Index{1})});
     limit_blocks(by_outputs, plan.run);
     share_out(1, interleaved > 1 ? 2 * smallest_task / plan.width : INT64_MAX);
   }

@@ -45,7 +45,9 @@ class ReductionWalk {
     Index pitch;
   };
 
-  Totals from(Totals totals, Index lane) const { return {totals.data + lane * plan_.layout.word_bytes, totals.pitch}; }
+  Totals from(Totals totals, Index lane) const {
+    return {totals.data + lane * plan_.layout.word_bytes, totals.pitch};
+  }
 
   /// After a failure the totals are not whole, so nothing more is run for the group.
   void run(BlockStep step, Totals totals, Index row_step) {
@@ -94,7 +96,9 @@ class ReductionWalk {
   void add_split(const Index* tile, Index first_output, Index outputs, Index split) {
     const Totals base = from(lanes_, first_output * plan_.lanes);
     Index height = 0;
-    const auto merge_top = [&] { merge(from(base, --height * plan_.storey), 2, outputs * plan_.lanes, plan_.storey); };
+    const auto merge_top = [&] {
+      merge(from(base, --height * plan_.storey), 2, outputs * plan_.lanes, plan_.storey);
+    };
     std::uint64_t stacked = 0;
     in_a_row_ = 0;
     const Index end = std::min((split + 1) * plan_.split_pieces, plan_.pieces);
@@ -118,7 +122,8 @@ class ReductionWalk {
     move_along(at, sources, 0, first_output);
     const Index across = take_digit(piece, plan_.pieces_across);
     const Index left = across * plan_.piece_columns;
-    const Index columns = across + 1 == plan_.pieces_across ? plan_.extents[level] - left : plan_.piece_columns;
+    const Index columns =
+        across + 1 == plan_.pieces_across ? plan_.extents[level] - left : plan_.piece_columns;
     move_along(at, sources, level, left);
     Index rows = 1;
     if (level + 1 < plan_.rank) {
@@ -256,7 +261,8 @@ void start_walk(const PendingLaunch& launch, BlocksToFill blocks, ReductionWalkP
     for (BlockOperand& out : blocks.operands.subspan(plan.feed.sources)) out.data = result + out.first;
   }
   if (plan.splits > 1) {
-    plan.partials = static_cast<std::byte*>(scratch.memory(plan.tiles * plan.width * plan.splits * words * word_bytes));
+    plan.partials =
+        static_cast<std::byte*>(scratch.memory(plan.tiles * plan.width * plan.splits * words * word_bytes));
     plan.finished = scratch.counters(plan.tiles);
   }
   store_plan(blocks.header, plan);

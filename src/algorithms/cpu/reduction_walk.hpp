@@ -1,8 +1,8 @@
 // The walk of a reduction on the CPU, and what its planners decide.
 //
-// Its levels are the kept ones, which number the outputs, and then the reduced ones. A tile is a run of outputs
-// along the first. The terms of a tile are cut into pieces, and a split is some consecutive pieces. The last
-// split of a tile to finish combines the totals of all, in a fixed order.
+// Its levels are the kept ones, which number the outputs, and then the reduced ones. A tile is a run of
+// outputs along the first. The terms of a tile are cut into pieces, and a split is some consecutive pieces.
+// The last split of a tile to finish combines the totals of all, in a fixed order.
 #pragma once
 
 #include <cstdint>

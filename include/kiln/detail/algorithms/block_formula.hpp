@@ -50,7 +50,8 @@ void write_block(const Formula& formula, const Blocks<count>& blocks, void* to, 
   for (Index number = 0; number < block.rows; ++number) {
     const BlockRow<count> row(blocks.operands, number);
     T* const out = reinterpret_cast<T*>(static_cast<std::byte*>(to) + number * row_bytes);
-    for_each_independent(block.count, [&](Index k) { out[k] = detail::convert<T>(row.template read<at>(formula, k)); });
+    for_each_independent(block.count,
+                         [&](Index k) { out[k] = detail::convert<T>(row.template read<at>(formula, k)); });
   }
 }
 
@@ -59,7 +60,9 @@ inline constexpr bool is_among = (__is_same(F, Listed) || ...);
 
 /// Whether a function takes far longer than a store and a load do.
 template <class F>
-inline constexpr bool is_costly = is_among<F, Sqrt, Cbrt, Exp, Exp2, Expm1, Log, Log2, Log10, Log1p, Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh, Erf, Erfc, Tgamma, Lgamma, Atan2, Hypot, Fmod, Power>;
+inline constexpr bool is_costly =
+    is_among<F, Sqrt, Cbrt, Exp, Exp2, Expm1, Log, Log2, Log10, Log1p, Sin, Cos, Tan, Asin, Acos, Atan, Sinh,
+             Cosh, Tanh, Asinh, Acosh, Atanh, Erf, Erfc, Tgamma, Lgamma, Atan2, Hypot, Fmod, Power>;
 template <class T, class Op>
 inline constexpr bool is_costly<InType<T, Op>> = is_costly<Op>;
 

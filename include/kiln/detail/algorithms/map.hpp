@@ -13,11 +13,13 @@ void write_elements(const Submission& submission, const Formula& formula, std::s
     using Body = CpuMap<T, Formula>;
     Body map{{}, formula};
     Body::Parts::list(map.blocks.operands);
-    start_cpu_map({submission, descriptor<Body, cpu_body>, &map, submission.operation()}, operands, map.blocks.to_fill());
+    start_cpu_map({submission, descriptor<Body, cpu_body>, &map, submission.operation()}, operands,
+                  map.blocks.to_fill());
   } else {
     using Body = GpuMap<T, Formula>;
     Body map{{{formula, operands}, static_cast<T*>(operands.back().data)}};
-    start_map({submission, descriptor<Body, gpu_body>, &map, submission.operation()}, operands, map.sweep.to_fill(), Body::depth);
+    start_map({submission, descriptor<Body, gpu_body>, &map, submission.operation()}, operands,
+              map.sweep.to_fill(), Body::depth);
   }
 }
 

@@ -45,8 +45,8 @@ void run_rule(const Submission& submission, const E& source, const Removal<KeptR
     Body body{{{}, detail::formula_of(source), rule}};
     Body::Parts::list(body.blocks.operands);
     return start_cpu_reduction({submission, descriptor<Body, cpu_body>, &body, submission.operation()},
-                               body.blocks.to_fill(), operands, source.shape(), removal.axes, outputs, Body::layout,
-                               Body::result_bytes());
+                               body.blocks.to_fill(), operands, source.shape(), removal.axes, outputs,
+                               Body::layout, Body::result_bytes());
   }
   // Every GPU body derives from `Terms` and adds no data, so one closure serves them all.
   Terms terms{{detail::formula_of(source), operands}, rule};
@@ -60,12 +60,11 @@ void run_rule(const Submission& submission, const E& source, const Removal<KeptR
                            terms.kept.to_fill(),
                            terms.reduced.to_fill(),
                            sizeof(T)};
-    request.partial_bytes = sizeof(Partial<T>);
-    request.max_items = max_segmented_items<T>;
-    request.along = body_of<GpuReduction<BatchTerms<Terms>>, gpu_body>();
-    if constexpr (KeptRank > 0) request.across = body_of<ItemReduction<Terms>, gpu_body>();
-    if constexpr (KeptRank > 0 && sizeof(T) <= 8)
-      request.staged = body_of<StagedReduction<Terms>, gpu_body>();
+  request.partial_bytes = sizeof(Partial<T>);
+  request.max_items = max_segmented_items<T>;
+  request.along = body_of<GpuReduction<BatchTerms<Terms>>, gpu_body>();
+  if constexpr (KeptRank > 0) request.across = body_of<ItemReduction<Terms>, gpu_body>();
+  if constexpr (KeptRank > 0 && sizeof(T) <= 8) request.staged = body_of<StagedReduction<Terms>, gpu_body>();
   start_array_reduction(request);
 }
 

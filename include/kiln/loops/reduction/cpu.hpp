@@ -27,7 +27,8 @@ class Lanes {
  public:
   static constexpr TotalLayout layout = {sizeof(Piece), words};
 
-  Lanes(const Block& block, Index first) : data_(static_cast<Piece*>(block.to) + first), pitch_(block.pitch) {}
+  Lanes(const Block& block, Index first)
+      : data_(static_cast<Piece*>(block.to) + first), pitch_(block.pitch) {}
 
   T get(Index lane) const {
     if constexpr (words == 1) {
@@ -68,7 +69,7 @@ void merge_lanes(const Block& block, const Op& op) {
     rows -= pairs;
     const Lanes<T> later(block, rows * block.to_row_step);
     for_each_independent(pairs * block.count,
-                    [&](Index k) { lanes.set(k, detail::combine(op, lanes.get(k), later.get(k))); });
+                         [&](Index k) { lanes.set(k, detail::combine(op, lanes.get(k), later.get(k))); });
   }
 }
 

@@ -5,8 +5,8 @@
 // leaves a partial result, and the last group to finish combines those in a fixed order, so the bits are the
 // same every time.
 //
-// cpu.hpp has a plan of its own. The body in gpu.hpp has outputs along x and splits along y. It derives from a
-// closure, `Terms`, which says what is reduced, and has:
+// cpu.hpp has a plan of its own. The body in gpu.hpp has outputs along x and splits along y. It derives from
+// a closure, `Terms`, which says what is reduced, and has:
 //   plan, rule              a `ReductionPlan` and a `Rule`
 //   one_output              a constant: whether there is always just one output
 //   publish(output, total)  stores an output's result

@@ -135,6 +135,18 @@ void abandon_on_stop(Module& module) {
   }
 }
 
+/// The host's calling convention packs a struct's floats in pairs, and no loop that has vectors is
+/// vectorized. A kernel with wider ones has asked for them.
+void unpack_float_pairs(Function& entry) {
+  bool has_pairs = false;
+  for (const Instruction& instruction : instructions(entry)) {
+    const auto* vector = dyn_cast<FixedVectorType>(instruction.getType());
+    if (vector != nullptr && vector->getPrimitiveSizeInBits() > 64) return;
+    has_pairs |= vector != nullptr;
+  }
+  if (has_pairs) run_passes(*entry.getParent(), "function(scalarizer<load-store>)");
+}
+
 /// Folds what the CPU decides, which may leave some `Local` unused.
 void prepare(Kernel& kernel, const InstructionSet& baseline) {
   Module& module = *kernel.module;
@@ -146,6 +158,7 @@ void prepare(Kernel& kernel, const InstructionSet& baseline) {
   tag_independent_loops(entry, is_single);
   if (!is_single) keep_atomic_loops_rolled(entry);
   implement_subgroups(module);
+  unpack_float_pairs(entry);
   if (is_single) erase_calls(module, Primitive::barrier);
   // Items meet at a barrier only if they run the same call.
   for (CallInst* barrier : calls_to(module, Primitive::barrier)) barrier->setCannotDuplicate();
@@ -221,7 +234,7 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
   set_instruction_set(span, set);
   if (uses_vector_math(kernel)) offer_vector_math(module, set);
   if (kernel.preferred) {
-    prepare_to_vectorize(span, set.has_masks);
+    prepare_to_vectorize(span, set);
     run_passes(module, set.is_rare ? lean_vector_passes : vector_passes,
                target_machine(module.getTargetTriple().str(), set.cpu, set.features));
     if (set.has_masks) avoid_code_generator_bugs(span);

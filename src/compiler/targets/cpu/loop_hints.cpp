@@ -5,12 +5,14 @@
 #include <functional>
 
 #include <llvm/Analysis/CaptureTracking.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/optimize.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/targets/cpu/atomics.hpp"
 #include "compiler/uniformity.hpp"
@@ -70,6 +72,23 @@ bool is_tight(const Loop& loop) {
          test != nullptr && isa<Constant>(test->getOperand(1));
 }
 
+/// Whether it has accesses such as those to the fields of structs, which under a mask would be gathered.
+bool steps_over_fields(const Loop& loop, ScalarEvolution& evolution) {
+  for (BasicBlock* block : loop.blocks()) {
+    for (Instruction& access : *block) {
+      Value* pointer = getLoadStorePointerOperand(&access);
+      const auto* address =
+          pointer != nullptr ? dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(pointer)) : nullptr;
+      if (address == nullptr || address->getLoop() != &loop) continue;
+      const auto* step = dyn_cast<SCEVConstant>(address->getOperand(1));
+      if (step != nullptr &&
+          step->getAPInt().abs() != access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)))
+        return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 void tag_independent_loops(Function& function, bool innermost) {
@@ -97,7 +116,7 @@ void keep_atomic_loops_rolled(Function& function) {
   });
 }
 
-void tag_group_loop(BranchInst& latch) {
+void tag_plain_loop(BranchInst& latch) {
   LLVMContext& context = latch.getContext();
   MDNode* tags[] = {property(context, "llvm.loop.disable_nonforced"),
                     property(context, "llvm.loop.unswitch.nontrivial.disable")};
@@ -143,26 +162,34 @@ void forget_loops_with_barriers(Function& function) {
   });
 }
 
-void prepare_to_vectorize(Function& function, bool has_masks) {
+void prepare_to_vectorize(Function& function, const InstructionSet& set) {
   LLVMContext& context = function.getContext();
   Metadata* yes = ConstantAsMetadata::get(ConstantInt::getTrue(context));
   const auto number = [&](int value) {
     return ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), value));
   };
-  for_each_loop(function, [&](Loop& loop) {
-    if (!has_tag(loop, whole_tag)) return;
+  Optimizer optimizer(*function.getParent());
+  for (Loop* each : optimizer.analyze<LoopAnalysis>(function).getLoopsInPreorder()) {
+    Loop& loop = *each;
+    if (!has_tag(loop, whole_tag)) continue;
     // A loop over rows is worth unrolling only within a loop of the kernel's own, under the one over groups.
-    if (has_tag(loop, rows_tag) && loop.getLoopDepth() <= 2) return;
+    if (has_tag(loop, rows_tag) && loop.getLoopDepth() <= 2) continue;
     SmallVector<MDNode*> hints;
-    if (is_item_loop(loop)) {
-      // A row of a group is often one vector long, and would never enter a loop that takes four at a time.
-      hints.push_back(property(context, "llvm.loop.interleave.count", number(1)));
-      // Masking the last vector spares two more copies of the loop.
-      if (has_masks) hints.push_back(property(context, "llvm.loop.vectorize.predicate.enable", yes));
-      if (is_tight(loop)) hints.push_back(property(context, "llvm.loop.unroll.count", number(8)));
+    if (!has_tag(loop, rows_tag)) {
+      // Iterations are independent, so the processor overlaps them by itself, and a row is often too short
+      // for a loop that takes four vectors at a time. Only the narrowest vectors gain enough for the longer
+      // code.
+      if (is_item_loop(loop) || set.vector_bits > 128 || set.is_rare)
+        hints.push_back(property(context, "llvm.loop.interleave.count", number(1)));
+      // Masking the last vector spares a scalar copy of the loop.
+      if (set.has_masks && (is_item_loop(loop) ||
+                            !steps_over_fields(loop, optimizer.analyze<ScalarEvolutionAnalysis>(function))))
+        hints.push_back(property(context, "llvm.loop.vectorize.predicate.enable", yes));
     }
+    if (is_item_loop(loop) && is_tight(loop))
+      hints.push_back(property(context, "llvm.loop.unroll.count", number(8)));
     change_properties(loop, {"kiln.", no_unrolling}, hints);
-  });
+  }
 }
 
 }  // namespace kiln::compiler::cpu

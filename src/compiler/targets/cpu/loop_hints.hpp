@@ -5,6 +5,8 @@
 #include <llvm/IR/Function.h>
 #include <llvm/IR/Instructions.h>
 
+#include "compiler/targets/cpu/instruction_sets.hpp"
+
 namespace kiln::compiler::cpu {
 
 /// Turns each `kiln_independent_iterations` into a tag on its loop. A loop that is `innermost` in the final
@@ -16,8 +18,8 @@ bool is_independent(const llvm::Loop& loop);
 /// Unrolling cannot make such a loop vectorize, and swapping it with the item loop reads memory in order.
 void keep_atomic_loops_rolled(llvm::Function& function);
 
-/// Keeps the loop over groups as it is: copies of it would cost compile time and gain nothing.
-void tag_group_loop(llvm::BranchInst& latch);
+/// Keeps a loop of the lowering's own as it is: copies of it would cost compile time and gain nothing.
+void tag_plain_loop(llvm::BranchInst& latch);
 void tag_item_loop(llvm::BranchInst& latch, bool is_innermost);
 /// True only of the innermost loop over items.
 bool is_item_loop(const llvm::Loop& loop);
@@ -32,6 +34,6 @@ void unmark_parallel(llvm::Loop& loop);
 void forget_loops_with_barriers(llvm::Function& function);
 
 /// Chooses the form of the tagged loops, and lets them be unrolled from here on.
-void prepare_to_vectorize(llvm::Function& function, bool has_masks);
+void prepare_to_vectorize(llvm::Function& function, const InstructionSet& set);
 
 }  // namespace kiln::compiler::cpu

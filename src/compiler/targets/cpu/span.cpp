@@ -126,7 +126,7 @@ class SpanBuilder {
     Value* next = builder_.CreateNSWAdd(number_, builder_.getInt64(1));
     number_->addIncoming(next, latch);
     BasicBlock* done = new_block("done");
-    tag_group_loop(
+    tag_plain_loop(
         *builder_.CreateCondBr(builder_.CreateICmpSLT(next, span_.getArg(last)), number_->getParent(), done));
     builder_.SetInsertPoint(done);
     builder_.CreateRet(builder_.getTrue());

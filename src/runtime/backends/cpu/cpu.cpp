@@ -88,7 +88,8 @@ void walk_as_item(const Launch& launch, const detail::Walker& walker, Index firs
 }
 
 void run_in_arenas(const Launch& launch) {
-  const auto image = reinterpret_cast<detail::CpuImage>(launch.image != nullptr ? const_cast<void*>(launch.image->code) : nullptr);
+  const auto image = reinterpret_cast<detail::CpuImage>(
+      launch.image != nullptr ? const_cast<void*>(launch.image->code) : nullptr);
   const detail::CpuLaunch description = describe(launch);
   const ArenaLayout layout(launch);
   std::atomic<bool> exhausted = false;
@@ -98,16 +99,17 @@ void run_in_arenas(const Launch& launch) {
     if (arena == nullptr) {
       exhausted = true;
     } else if (launch.geometry.walk.run != nullptr) {
-      const detail::Walker walker{
-          .original = launch.arguments,
-          .arguments = std::memcpy(arena + layout.arguments, launch.arguments, launch.descriptor->argument_bytes),
-          .scratch = arena + layout.scratch,
-          .image = image,
-          .entry = launch.descriptor->entry,
-          .launch = &description,
-          .arena = arena,
-          .dynamic_local = arena + layout.dynamic_local};
-      image != nullptr ? launch.geometry.walk.run(walker, first, last) : walk_as_item(launch, walker, first, last);
+      const detail::Walker walker{.original = launch.arguments,
+                                  .arguments = std::memcpy(arena + layout.arguments, launch.arguments,
+                                                           launch.descriptor->argument_bytes),
+                                  .scratch = arena + layout.scratch,
+                                  .image = image,
+                                  .entry = launch.descriptor->entry,
+                                  .launch = &description,
+                                  .arena = arena,
+                                  .dynamic_local = arena + layout.dynamic_local};
+      image != nullptr ? launch.geometry.walk.run(walker, first, last)
+                       : walk_as_item(launch, walker, first, last);
     } else if (!image(launch.arguments, &description, first, last, arena, arena + layout.dynamic_local)) {
       parted = true;
     }

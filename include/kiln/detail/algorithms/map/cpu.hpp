@@ -6,8 +6,8 @@
 namespace kiln::detail {
 
 /// Plans the walk over `operands`, of which the last is the destination, and queues it.
-[[gnu::visibility("default")]] void start_cpu_map(const PendingLaunch& launch, std::span<const Operand> operands,
-                                                  BlocksToFill blocks);
+[[gnu::visibility("default")]] void start_cpu_map(const PendingLaunch& launch,
+                                                  std::span<const Operand> operands, BlocksToFill blocks);
 
 inline namespace KILN_DETAIL_MODE {
 

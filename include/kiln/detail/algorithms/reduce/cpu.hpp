@@ -13,8 +13,9 @@ namespace kiln::detail {
 /// The most elements in a row of the step `pick`.
 inline constexpr Index longest_pick = 2048;
 
-/// Plans the walk over `sources`, which broadcast to `shape`, and queues it. `axes` has a bit for each reduced
-/// axis. A result takes `result_bytes`, and its index, if there is one, is the last operand of `blocks`.
+/// Plans the walk over `sources`, which broadcast to `shape`, and queues it. `axes` has a bit for each
+/// reduced axis. A result takes `result_bytes`, and its index, if there is one, is the last operand of
+/// `blocks`.
 [[gnu::visibility("default")]] void start_cpu_reduction(const PendingLaunch& launch, BlocksToFill blocks,
                                                         std::span<const Operand> sources,
                                                         std::span<const Index> shape, std::uint32_t axes,
@@ -75,11 +76,11 @@ struct BlockTerms {
         }
       }
       if (number < block.empty_rows) {
-        for_each_independent(block.count,
-                        [&](Index k) { lanes.set(k, detail::convert<T>(row.template read<0>(rest, k))); });
+        for_each_independent(
+            block.count, [&](Index k) { lanes.set(k, detail::convert<T>(row.template read<0>(rest, k))); });
       } else {
-        for_each_independent(block.count,
-                        [&](Index k) { lanes.set(k, add(lanes.get(k), row.template read<0>(rest, k))); });
+        for_each_independent(
+            block.count, [&](Index k) { lanes.set(k, add(lanes.get(k), row.template read<0>(rest, k))); });
       }
     }
   }
