@@ -170,6 +170,24 @@ TEST_P(ArrayNumbers, HasMomentsOfAnySize) {
   EXPECT_TRUE(std::isnan(kiln::stddev(to_device({1.0F, INFINITY}))));
 }
 
+// The mean is millions of times the spread, or the first term is, or the terms grow by 2^100 along the way.
+TEST_P(ArrayNumbers, FindsVariancesInOnePassWithoutCancelling) {
+  const Index count = scaled(200'003, 5003);
+  for (const int kind : {0, 1, 2}) {
+    const auto values = tabulate(count, [&](Index i) {
+      const auto small = static_cast<float>(i * i % 7);
+      if (kind == 2) return std::ldexp(small, static_cast<int>(100 * i / count));
+      return small + (kind == 0 || i == 0 ? 1e7F : 0);
+    });
+    double mean = 0, squares = 0;
+    for (const float value : values) mean += value;
+    mean /= static_cast<double>(count);
+    for (const float value : values) squares += (value - mean) * (value - mean);
+    EXPECT_NEAR(kiln::stddev(to_device(values)) / std::sqrt(squares / static_cast<double>(count)), 1, 1e-6)
+        << kind;
+  }
+}
+
 TEST_P(ArrayNumbers, KeepsCorrelationsWithinOne) {
   for (const float scale : {1.0F, 1e30F, 1e-30F}) {
     const auto line = [&](Index i) {

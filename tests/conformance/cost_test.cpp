@@ -57,6 +57,12 @@ TEST_P(Cost, ReductionsNeedNoFillOrTemporary) {
   EXPECT_TRUE(allocates(0, [&] { return kiln::sum(x); }));
   EXPECT_TRUE(costs(0, [&] { kiln::sum(x, into(total)); }, most));
   for (const int axis : {0, 1}) EXPECT_TRUE(costs(1, [&] { return kiln::sum(x, Axis{axis}); }, most)) << axis;
+  EXPECT_TRUE(costs(1, [&] { return kiln::var(x, Axis{1}); }, most));
+}
+
+TEST_P(Cost, PairsAreUpdatedInOnePass) {
+  const Array<float, 2> x = matrix(), y = matrix();
+  EXPECT_TRUE(costs(0, [&] { kiln::swap_elements(x, y); }));
 }
 
 TEST_P(Cost, ScansNeedNoFillOrTemporary) {

@@ -16,7 +16,7 @@ auto mean(const Queue& queue, const ArrayLike auto& a, const ReductionOption aut
   return kiln::mean(a, options..., queue);
 }
 
-/// The mean squared distance from the mean. It reads its input twice.
+/// The mean squared distance from the mean.
 auto var(const ArrayLike auto& a, const VarianceOption auto&... options) {
   return detail::reduce_deviations("var", /*root=*/false, a, options...);
 }

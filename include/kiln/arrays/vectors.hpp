@@ -100,8 +100,7 @@ void axpby(Coefficient<T> alpha, const ArrayLike auto& x, Coefficient<T> beta, c
 /// Exchanges the elements of two arrays of one shape.
 template <class T, int Rank>
 void swap_elements(const Queue& queue, const Array<T, Rank>& x, const Array<T, Rank>& y) {
-  detail::check_same_shape("swap_elements", x.shape(), y.shape());
-  detail::update_pair("swap_elements", queue, x, y, y, x);
+  detail::update_pair("swap_elements", queue, x, y, detail::Exchange{});
 }
 template <class T, int Rank>
 void swap_elements(const Array<T, Rank>& x, const Array<T, Rank>& y) {
@@ -112,10 +111,8 @@ void swap_elements(const Array<T, Rank>& x, const Array<T, Rank>& y) {
 template <class T, int Rank>
 void rotate(const Queue& queue, const Array<T, Rank>& x, const Array<T, Rank>& y, Coefficient<T> c,
             Coefficient<T> s) {
-  detail::check_same_shape("rotate", x.shape(), y.shape());
-  detail::update_pair(
-      "rotate", queue, x, detail::linear_combination(c.value, x, s.value, y), y,
-      detail::linear_combination(detail::Negate{}(detail::Conjugate{}(s.value)), x, c.value, y));
+  const auto back = detail::Negate{}(detail::Conjugate{}(s.value));
+  detail::update_pair("rotate", queue, x, y, detail::Rotation<T>{{c.value, s.value}, {back, c.value}});
 }
 template <class T, int Rank>
 void rotate(const Array<T, Rank>& x, const Array<T, Rank>& y, Coefficient<T> c, Coefficient<T> s) {

@@ -201,19 +201,11 @@ auto find_extreme(const char* operation, const E& source, const O&... options) {
   }
 }
 
-/// Two passes, since the mean of the squares less the square of the mean cancels badly.
 template <class E, class... O>
 auto reduce_deviations(const char* operation, bool root, const E& source, const O&... options) {
-  auto submission =
-      detail::submit<reduction_options | option::into | option::correction>(operation, options...);
-  detail::use(submission, source);
-  const auto means = detail::reduce_with(operation, source, adding<SumAndReach<MeanOf<E>>>(ScaledMean{}),
-                                         option::find<option::axis | option::axes>(options..., AllAxes{}),
-                                         keepdims, submission.queue());
   const Variance finish{option::find<option::correction>(options..., Correction{0}).value, root};
-  return detail::reduce_with<option::correction>(
-      operation, detail::express(operation, typename Deviations<MeanOf<E>>::Of{}, source, means),
-      adding<Deviations<MeanOf<E>>>(finish), options...);
+  return detail::reduce_with<option::correction>(operation, source, adding<Moments<MeanOf<E>>>(finish),
+                                                 options...);
 }
 
 }  // namespace KILN_DETAIL_MODE

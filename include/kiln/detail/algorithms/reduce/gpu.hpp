@@ -67,6 +67,17 @@ struct BatchTerms : Base {
     });
   }
 
+  using Element = decltype(Base::reader.compute(std::declval<typename Base::Fetched>()));
+
+  /// For a total that has a quicker way to take in several terms.
+  T total_of(const Loaded& loaded) const
+    requires requires(Slots<Element, depth> terms) { T::kiln_total_of(terms.values, 1); }
+  {
+    Slots<Element, depth> terms;
+    unroll<depth>([&](int k) { terms.values[k] = this->reader.compute(loaded.terms.values[k]); });
+    return T::kiln_total_of(terms.values, loaded.size);
+  }
+
   T total_of(const Loaded& loaded) const {
     const auto term = [&](int k) { return this->term(loaded.terms.values[k]); };
     const auto join = [&](const T& earlier, const T& later) { return this->in_order(earlier, later); };

@@ -2,10 +2,12 @@
 // its result does.
 #pragma once
 
-#include <concepts>
+#include <complex>
 #include <limits>
+#include <type_traits>
 
 #include "kiln/detail/expression/math.hpp"
+#include "kiln/kernel/unroll.hpp"
 
 namespace kiln::detail {
 
@@ -50,64 +52,102 @@ struct Scaled {
   Real<T> scale;
 };
 
-/// Squares in three ranges of magnitude, each scaled so that none overflows or vanishes (Blue, 1978).
+/// The exponent of the largest part of any of some terms. Its scale brings that part near 1, so that squares
+/// cannot overflow, and vanish only if they do not matter. Scaling by a power of two rounds nothing.
+template <class R>
+class Reach {
+ public:
+  Reach() = default;
+  template <class T>
+  explicit Reach(const T& term)
+      : exponent_(minimum(maximum(exponent_of(Component<false>{}(term)), 1), 2 * bias - 1)) {
+    if constexpr (Complex<T>) *this = widest(*this, Reach(term.imag()));
+  }
+
+  friend Reach widest(Reach a, const Reach& b) {
+    a.exponent_ = maximum(a.exponent(), b.exponent());
+    return a;
+  }
+
+  R scale() const { return power(2 * bias - exponent()); }
+  /// The inverse of the scale.
+  R unit() const { return power(exponent()); }
+  /// What takes a value from this scale to that of a reach that is no narrower.
+  R factor_to(const Reach& wider) const { return power(maximum(bias + exponent() - wider.exponent(), 0)); }
+
+ private:
+  static constexpr int bias = std::numeric_limits<R>::max_exponent - 1;
+  static constexpr int fraction_bits = std::numeric_limits<R>::digits - 1;
+
+  static int exponent_of(R value) {
+    return static_cast<int>(bits_of(value) >> fraction_bits) & (2 * bias + 1);
+  }
+  static R power(int exponent) {
+    return from_bits<R>(static_cast<Word<sizeof(R)>>(exponent) << fraction_bits);
+  }
+  int exponent() const { return static_cast<int>(exponent_); }
+
+  /// With its bias. It is as wide as `R`, so that totals have no padding.
+  Word<sizeof(R)> exponent_ = 0;
+};
+
+template <class T>
+Real<T> squared_magnitude(const T& value) {
+  return Component<false>{}(multiply_add(Conjugate{}(value), value, T{}));
+}
+
+/// A number as a `T`, or as a complex `T` if it is complex.
+template <class T, Number Element>
+auto as_wide_as(const Element& value) {
+  return static_cast<std::conditional_t<Complex<Element>, std::complex<Real<T>>, T>>(value);
+}
+
+// The totals below have a `kiln_total_of(terms, size)`, which a GPU calls for the first `size` of the terms
+// that an item holds; the others are copies of those. That takes far less work than adding them one by one.
+
+/// A sum of squared magnitudes, at the scale of its reach.
 template <class R>
 struct ScaledSquares : PassedInMemory {
-  static constexpr bool wide = std::same_as<R, double>;
-  static constexpr R small_limit = static_cast<R>(wide ? 0x1p-511 : 0x1p-63);
-  static constexpr R large_limit = static_cast<R>(wide ? 0x1p486 : 0x1p44);
-  static constexpr R small_scale = static_cast<R>(wide ? 0x1p537 : 0x1p86);
-  static constexpr R large_scale = static_cast<R>(wide ? 0x1p-538 : 0x1p-84);
-
-  R small = 0, medium = 0, large = 0;
+  Reach<R> reach;
+  R squares = 0;
 
   ScaledSquares() = default;
-  template <Number T>
-  explicit ScaledSquares(const T& value) {
-    add(static_cast<R>(Component<false>{}(value)));
-    if constexpr (Complex<T>) add(value.imag());
+  template <Number Element>
+  explicit ScaledSquares(const Element& term) : ScaledSquares(kiln_total_of<Element, 1>({term}, 1)) {}
+
+  template <Number Element, int depth>
+  static ScaledSquares kiln_total_of(const Element (&terms)[depth], int size) {
+    ScaledSquares total;
+    unroll<depth>([&](int k) { total.reach = widest(total.reach, Reach<R>(as_wide_as<R>(terms[k]))); });
+    unroll<depth>([&](int k) {
+      total.squares += k < size ? squared_magnitude(as_wide_as<R>(terms[k]) * total.reach.scale()) : 0;
+    });
+    return total;
   }
 
-  void add(R value) {
-    const R size = Abs{}(value);
-    const bool is_small = size < small_limit;
-    const bool is_large = size > large_limit;
-    const R scaled = size * (is_small ? small_scale : is_large ? large_scale : 1);
-    small += is_small ? scaled * scaled : 0;
-    large += is_large ? scaled * scaled : 0;
-    medium += is_small || is_large ? 0 : scaled * scaled;
-  }
-
-  /// The sum of the squares of the values, each times the scale that suits the largest.
-  Scaled<R> total() const {
-    if (large > 0) return {large + medium * large_scale * large_scale, large_scale};
-    if (medium < small_limit) return {small + medium * small_scale * small_scale, small_scale};
-    return {medium, 1};
-  }
-
-  friend ScaledSquares operator+(ScaledSquares a, const ScaledSquares& b) {
-    a.small += b.small;
-    a.medium += b.medium;
-    a.large += b.large;
-    return a;
+  friend ScaledSquares operator+(const ScaledSquares& a, const ScaledSquares& b) {
+    ScaledSquares total;
+    total.reach = widest(a.reach, b.reach);
+    const R first = a.reach.factor_to(total.reach), second = b.reach.factor_to(total.reach);
+    total.squares = a.squares * first * first + b.squares * second * second;
+    return total;
   }
 };
 
 struct Norm {
   template <class R>
-  R operator()(const ScaledSquares<R>& squares, Index /*terms*/) const {
-    const Scaled<R> total = squares.total();
-    return Sqrt{}(total.value) / total.scale;
+  R operator()(const ScaledSquares<R>& total, Index /*terms*/) const {
+    return Sqrt{}(total.squares) * total.reach.unit();
   }
 };
 
 /// The norm as a divisor: it stays scaled if it is too large or too small for a normal number.
 struct ScaledNorm {
   template <class R>
-  Scaled<R> operator()(const ScaledSquares<R>& squares, Index terms) const {
-    const R norm = Norm{}(squares, terms);
+  Scaled<R> operator()(const ScaledSquares<R>& total, Index terms) const {
+    const R norm = Norm{}(total, terms);
     if (IsFinite{}(norm) && norm >= std::numeric_limits<R>::min()) return {norm, 1};
-    return {Sqrt{}(squares.total().value), squares.total().scale};
+    return {Sqrt{}(total.squares), total.reach.scale()};
   }
 };
 
@@ -118,34 +158,58 @@ struct DivideByNorm {
   }
 };
 
-/// The first pass of a variance: a sum, and the largest magnitude of any part of a term.
-template <class T>
-struct SumAndReach {
-  GuardedSum<T> sum;
-  Real<T> reach = 0;
+/// The count and the mean of some terms, and the sum of their squared deviations from it, which are found in
+/// one pass by the pairwise update of Chan, Golub and LeVeque (1979). The mean is held as one of the terms,
+/// the pivot, and an offset from that. So it is not rounded to the size of the terms, and equal ones give 0.
+template <class T, class R = Real<T>>
+struct Moments : PassedInMemory {
+  Reach<R> reach;
+  R count = 0;
+  /// `squares` and `offset` are at the scale of the reach.
+  R squares = 0;
+  T offset{}, pivot{};
 
-  SumAndReach() = default;
+  /// Of no terms.
+  Moments() = default;
   template <Number Element>
-  explicit SumAndReach(const Element& value) : sum(value), reach(Abs{}(Component<false>{}(sum.plain))) {
-    if constexpr (Complex<T>) reach = maximum(reach, Abs{}(sum.plain.imag()));
+  explicit Moments(const Element& term) : Moments(kiln_total_of<Element, 1>({term}, 1)) {}
+
+  template <Number Element, int depth>
+  static Moments kiln_total_of(const Element (&terms)[depth], int size) {
+    Moments total;
+    total.count = static_cast<R>(size);
+    total.pivot = static_cast<T>(terms[0]);
+    unroll<depth>([&](int k) { total.reach = widest(total.reach, Reach<R>(static_cast<T>(terms[k]))); });
+    const R scale = total.reach.scale();
+    const auto from_pivot = [&](int k) { return static_cast<T>(terms[k]) * scale - total.pivot * scale; };
+    unroll<depth - 1>([&](int k) { total.offset += k + 1 < size ? from_pivot(k + 1) : T{}; });
+    total.offset /= total.count;
+    unroll<depth>(
+        [&](int k) { total.squares += k < size ? squared_magnitude(from_pivot(k) - total.offset) : 0; });
+    return total;
   }
 
-  friend SumAndReach operator+(const SumAndReach& a, SumAndReach b) {
-    b.sum = a.sum + b.sum;
-    b.reach = a.reach > b.reach ? a.reach : b.reach;
-    return b;
+  friend Moments operator+(const Moments& a, const Moments& b) {
+    Moments total;
+    total.reach = widest(a.reach, b.reach);
+    total.count = a.count + b.count;
+    total.pivot = a.count > 0 ? T(a.pivot) : T(b.pivot);
+    const R scale = total.reach.scale();
+    const R first = a.reach.factor_to(total.reach), second = b.reach.factor_to(total.reach);
+    const T between = (b.pivot * scale - total.pivot * scale) + (b.offset * second - a.offset * first);
+    const R share = b.count / (total.count > 0 ? total.count : 1);
+    total.offset = a.offset * first + between * share;
+    total.squares = a.squares * first * first + b.squares * second * second +
+                    squared_magnitude(between) * a.count * share;
+    return total;
   }
 };
 
-/// Finishes that with the mean, and a scale that brings the largest term near 1. The square of a deviation
-/// then cannot overflow, and vanishes only if it does not matter.
+/// The mean, at the scale of the reach.
 struct ScaledMean {
-  template <class T, class R = Real<T>>
-  Scaled<T> operator()(const SumAndReach<T>& total, Index terms) const {
-    constexpr R least = std::numeric_limits<R>::min();
-    const R reach = minimum(maximum(total.reach, least), 1 / least);
-    const R scale = 1 / from_bits<R>(bits_of(reach) & bits_of(std::numeric_limits<R>::infinity()));
-    return {Mean{}(total.sum, terms) * scale, scale};
+  template <class T>
+  Scaled<T> operator()(const Moments<T>& total, Index /*terms*/) const {
+    return {total.pivot * total.reach.scale() + total.offset, total.reach.scale()};
   }
 };
 
@@ -157,48 +221,22 @@ struct Deviate {
   }
 };
 
-/// The second pass: the squares of scaled deviations, and their sum, which would be 0 if the mean were not
-/// rounded.
-template <class T>
-struct Deviations : PassedInMemory {
-  Real<T> squares = 0, scale = 0;
-  T sum{};
-
-  /// Makes the term of one value.
-  struct Of {
-    Deviations operator()(const auto& value, const Scaled<T>& mean) const {
-      const T deviation = Deviate{}(value, mean);
-      return {{},
-              Component<false>{}(multiply_add(Conjugate{}(deviation), deviation, T{})),
-              mean.scale,
-              deviation};
-    }
-  };
-
-  /// Every term has the same scale, and the start value has 0.
-  friend Deviations operator+(const Deviations& a, const Deviations& b) {
-    return {{}, a.squares + b.squares, a.scale > b.scale ? a.scale : b.scale, a.sum + b.sum};
-  }
-};
-
 /// What a sum of squared deviations is divided by.
 template <class R>
 R degrees_of_freedom(Index terms, Index correction) {
   return static_cast<R>(terms > correction ? terms - correction : 0);
 }
 
-/// The variance, or its root. It is the corrected two-pass algorithm of Chan, Golub
-/// and LeVeque (1983), so equal elements give 0 even if their mean was rounded.
+/// The variance, or its root.
 struct Variance {
   Index correction;
   bool root;
 
   template <class T, class R = Real<T>>
-  R operator()(const Deviations<T>& deviations, Index terms) const {
-    const R drift = Magnitude{}(deviations.sum);
-    const R corrected = maximum(deviations.squares - drift / static_cast<R>(terms) * drift, R{0});
-    const R variance = corrected / degrees_of_freedom<R>(terms, correction);
-    return (root ? Sqrt{}(variance) : variance / deviations.scale) / deviations.scale;
+  R operator()(const Moments<T>& total, Index terms) const {
+    const R variance = total.squares / degrees_of_freedom<R>(terms, correction);
+    const R unit = total.reach.unit();
+    return (root ? Sqrt{}(variance) : variance * unit) * unit;
   }
 };
 
