@@ -2,6 +2,7 @@
 #include "kiln/detail/algorithms/progression.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <string>
 
@@ -80,9 +81,10 @@ FloatSteps float_steps(const Spacing<double>& spacing) {
       std::clamp(std::ilogb(std::max(std::abs(spacing.first), std::abs(spacing.last))), -126, 127);
   const AnyInteger first = std::llround(std::ldexp(spacing.first, 60 - exponent));
   const AnyInteger last = std::llround(std::ldexp(spacing.last, 60 - exponent));
-  const AnyInteger step = ((last - first) << 64) / std::max<Index>(spacing.count - 1, 1);
-  return {static_cast<std::uint64_t>(first), static_cast<std::uint64_t>(step >> 64),
-          static_cast<std::uint64_t>(step), std::ldexp(1.0F, exponent)};
+  const auto bits = static_cast<std::uint64_t>(std::countl_zero(static_cast<std::uint64_t>(spacing.count)));
+  const AnyInteger step = ((last - first) << bits) / std::max<Index>(spacing.count - 1, 1);
+  return {static_cast<std::uint64_t>(first), static_cast<std::uint64_t>(step >> bits),
+          static_cast<std::uint64_t>(step & ((AnyInteger{1} << bits) - 1)), bits, std::ldexp(1.0F, exponent)};
 }
 
 }  // namespace kiln::detail

@@ -6,7 +6,6 @@
 #include <type_traits>
 
 #include "kiln/detail/expression/promotion.hpp"
-#include "kiln/kernel/divisor.hpp"
 
 namespace kiln::detail {
 
@@ -33,14 +32,14 @@ struct DoubleSteps {
 /// in units of `scale` / 2^60.
 struct FloatSteps {
   std::uint64_t first;
-  /// The step's whole units, and its 64 further bits.
-  std::uint64_t whole, fraction;
+  /// The step's whole units, and as many further bits as can be multiplied by any index.
+  std::uint64_t whole, fraction, fraction_bits;
   float scale;
 
   float operator()(Index i) const {
     const auto times = static_cast<std::uint64_t>(i);
     // Rounding to 52 bits turns a value that misses 0 only by the last bits of the step into 0.
-    const std::uint64_t units = (first + times * whole + multiply_high(times, fraction) + 256) >> 9 << 9;
+    const std::uint64_t units = (first + times * whole + (times * fraction >> fraction_bits) + 256) >> 9 << 9;
     return static_cast<float>(static_cast<std::int64_t>(units)) * 0x1p-60F * scale;
   }
 };
