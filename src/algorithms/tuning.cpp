@@ -23,6 +23,8 @@ constexpr Tuning nvidia{
              .radix_tile_bytes = 48 << 10,
              .histogram_items = 512,
              .histogram_groups_per_unit = 4},
+    .bins =
+        {.group_items = 512, .local_bytes = 48 << 10, .resident_groups = 4, .copies = 32, .hashed_copies = 4},
 };
 
 /// AMD, Apple and Intel. Not measured: it is the row above, with tiles so small that several fit in a compute
@@ -31,6 +33,7 @@ constexpr Tuning generic = [] {
   Tuning tuning = nvidia;
   tuning.scan.tile_bytes = 16 << 10;
   tuning.sort.radix_tile_bytes = 24 << 10;
+  tuning.bins.local_bytes = 16 << 10;
   return tuning;
 }();
 

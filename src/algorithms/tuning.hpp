@@ -59,6 +59,17 @@ struct SortTuning {
   Index histogram_groups_per_unit;
 };
 
+/// Histograms and `scatter_add`.
+struct BinTuning {
+  Index group_items;
+  /// The local memory for a group's bins, and how many such groups a compute unit then holds.
+  Index local_bytes;
+  Index resident_groups;
+  /// The most slots for one bin: where all bins have slots, and where they are hashed.
+  Index copies;
+  Index hashed_copies;
+};
+
 /// One row of the table in tuning.cpp.
 struct Tuning {
   StreamTuning stream;
@@ -66,6 +77,7 @@ struct Tuning {
   ScanTuning scan;
   SelectTuning select;
   SortTuning sort;
+  BinTuning bins;
 };
 
 /// The row for the device's family.

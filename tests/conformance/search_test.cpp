@@ -1,5 +1,6 @@
 // Finding, selecting, gathering and counting agree with serial loops.
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -45,6 +46,26 @@ TEST_P(Select, CountsIntoBins) {
       if (value >= 1 && value <= bins) ++counts[value - 1];
     }
     EXPECT_TRUE(holds(kiln::histogram(kiln::to_device(values) - 1, bins), counts)) << bins;
+  }
+}
+
+// The sizes give every bin several slots in local memory, one slot, a hashed slot if it is hot, and none.
+TEST_P(Select, AddsIntoContendedElements) {
+  for (const auto& [count, rows] : {kiln::Shape{scaled(300'001, 9001), 3},
+                                    {scaled(300'001, 9001), 1000},
+                                    {scaled(300'001, 9001), 50'000},
+                                    {40, 700}}) {
+    auto picks = random_integers(count, static_cast<int>(rows));
+    // A third are hot, and the first ones are all the same.
+    for (Index i = 0; i < count; ++i) picks[i] = i < count / 4 ? 2 : picks[i] >> (i % 3 == 0 ? 14 : 0);
+    const Index width = rows == 3 ? 5 : 1;
+    const auto values = random_integers(2 * count * width, 7);
+    std::vector<int> sums(2 * rows * width, 1);
+    for (Index i = 0; i < std::ssize(values); ++i)
+      sums[(i / width / count * rows + picks[i / width % count]) * width + i % width] += values[i];
+    const auto x = kiln::ones<int>({2, rows, width});
+    kiln::scatter_add(x, kiln::to_device(picks), kiln::to_device(values, {2, count, width}), Axis{1});
+    EXPECT_TRUE(holds(x, sums)) << count << " into " << rows;
   }
 }
 
@@ -106,6 +127,31 @@ TEST_P(Search, FindsPlacesInASortedVector) {
   EXPECT_TRUE(holds(kiln::searchsorted(sorted, wanted, kiln::Side::right), {0, 4, 4, 5, 6}));
 }
 
+// So many searches make a guide table, whose buckets these ends and gaps must not mislead.
+TEST_P(Search, FindsPlacesOfManyValues) {
+  const auto ordinary = tabulate(60, [](Index i) { return static_cast<float>(i / 2 * (i / 2) - 100); });
+  for (const auto& [low, high] :
+       {std::pair{-100.0F, 900.0F}, {-3e38F, 3e38F}, {-INFINITY, INFINITY}, {-100.0F, NAN}}) {
+    const kiln::SortOrder order{low == -3e38F || high == 900};
+    std::vector<float> keys = ordinary;
+    keys.insert(keys.end(), {low, high});
+    std::ranges::sort(keys, order);
+    const float odd_ones[] = {low, high, NAN, INFINITY, -INFINITY, -0.0F};
+    const auto wanted = tabulate(
+        1 << 16, [&](Index i) { return i < 6 ? odd_ones[i] : static_cast<float>(i % 2100 - 250) / 2; });
+    const bool after = std::isfinite(high) == (low == -100);
+    const auto places = tabulate(1 << 16, [&](Index i) -> Index {
+      return (after ? std::ranges::upper_bound(keys, wanted[i], order)
+                    : std::ranges::lower_bound(keys, wanted[i], order)) -
+             keys.begin();
+    });
+    EXPECT_TRUE(holds(kiln::searchsorted(kiln::to_device(keys), kiln::to_device(wanted), order,
+                                         after ? kiln::Side::right : kiln::Side::left),
+                      places))
+        << low;
+  }
+}
+
 TEST_P(Search, BinsFloatsAsNumPyDoes) {
   const auto x = kiln::to_device(
       std::vector<float>{-1, 0, 0.9F, 1, 3.5F, 4, 4.5F, std::numeric_limits<float>::quiet_NaN()});
@@ -125,12 +171,28 @@ TEST_P(Search, GathersAndScatters) {
   EXPECT_TRUE(holds(x, {14, 7, 31, 27, 14, 43}));
 }
 
+// A GPU moves rows of 8 in wide pieces, unless they start at an odd address.
+TEST_P(Search, GathersManyRows) {
+  const auto picks = random_integers(1500, 9);
+  for (const auto& [width, skipped] : {kiln::Shape{1, 0}, {7, 0}, {8, 0}, {8, 1}}) {
+    const auto x =
+        kiln::to_device(iota(18 * width + skipped)).slice(kiln::Slice{skipped}).reshape({2, 9, width});
+    const auto picked = tabulate(3000 * width, [&](Index i) {
+      return static_cast<int>((i / width / 1500 * 9 + picks[i / width % 1500]) * width + i % width + skipped);
+    });
+    EXPECT_TRUE(holds(kiln::gather(x, kiln::to_device(picks), Axis{1}), picked)) << width;
+  }
+}
+
 TEST_P(Search, AnIndexOutOfRangeIsReported) {
   const auto x = kiln::zeros<int>({2, 3});
   EXPECT_TRUE(fails_with({"gather", "77", "6"},
                          [&] { return kiln::gather(x, kiln::to_device(std::vector{1, 77})); }));
   EXPECT_TRUE(fails_with({"scatter", "-1"},
                          [&] { return kiln::scatter(x, kiln::to_device(std::vector{-1}), 7), 0; }));
+  EXPECT_TRUE(fails_with({"scatter_add", "3"}, [&] {
+    return kiln::scatter_add(x, kiln::to_device(std::vector{3}), kiln::zeros<int>({2, 1}), Axis{1}), 0;
+  }));
   EXPECT_TRUE(holds_only(x, 0));
 }
 

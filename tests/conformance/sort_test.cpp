@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <random>
 
@@ -88,6 +89,10 @@ TEST_P(Sort, OneLongRow) {
   }
 }
 
+TEST_P(Sort, SeveralRowsThatEachFillADevice) {
+  if (scaled(1, 0) == 1) expect_sorted<std::int8_t>(2, 530'001);
+}
+
 TEST_P(Sort, ByAComparison) {
   struct Particle {
     std::int16_t cell;
@@ -111,6 +116,25 @@ TEST_P(SortRules, KeysOfEachWidth) {
   for (const Index length : {Index{301}, scaled(200'000, 4100)}) expect_sorted<std::int8_t>(1, length);
   for (const Index length : {Index{300}, scaled(200'001, 8201)}) expect_sorted<kiln::half>(1, length);
   for (const Index length : {Index{300}, scaled(200'001, 5000)}) expect_sorted<std::int64_t, true>(1, length);
+}
+
+// A radix sort skips the digits that all keys share: here the upper ones, the middle ones, or all.
+TEST_P(SortRules, IntegersWithFewDigits) {
+  for (const std::int64_t mask :
+       {std::int64_t{0x3ff}, std::int64_t{0x7f00'0000'0000'00ff}, std::int64_t{0}}) {
+    auto keys = random_keys<std::int64_t>(65'537);
+    for (std::int64_t& key : keys) key &= mask;
+    keys.back() |= mask == 0x3ff ? 1 << 24 : 0;
+    const auto order = stable_order(keys, std::ssize(keys), std::less<>());
+    EXPECT_TRUE(holds(kiln::argsort(kiln::to_device(keys)), order)) << mask;
+  }
+}
+
+TEST_P(SortRules, FindsDistinctIntegersByCounting) {
+  const auto x =
+      kiln::to_device(tabulate(1 << 17, [](Index i) { return static_cast<std::int8_t>(i % 3 * 127 - 128); }));
+  EXPECT_TRUE(holds(kiln::unique(x), {-128, -1, 126}));
+  EXPECT_TRUE(holds(kiln::unique(x, kiln::descending), {126, -1, -128}));
 }
 
 TEST_P(SortRules, NaNsComeLastAndZerosAreEqual) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <limits>
 #include <type_traits>
 
 #include "kiln/arrays/options.hpp"
@@ -32,10 +33,10 @@ template <ArrayLike E>
 [[nodiscard]] Array<Index> histogram(const Queue& queue, const E& a, Index bins, double low, double high) {
   using T = typename E::value_type;
   using Real = std::conditional_t<(detail::Floating<T> && sizeof(T) <= 4), float, double>;
-  detail::check_bins("histogram", bins, static_cast<Real>(low), static_cast<Real>(high));
+  const auto first = static_cast<Real>(low), last = static_cast<Real>(high);
+  const double scale = detail::check_bins("histogram", bins, first, last, std::numeric_limits<Real>::max());
   const Array<Real> edges = kiln::linspace<Real>(queue, low, high, bins + 1);
-  const detail::EvenBins<Real> bin_of{detail::address_of(edges), bins, static_cast<Real>(low),
-                                      static_cast<Real>(high)};
+  const detail::EvenBins<Real> bin_of{detail::address_of(edges), bins, first, last, static_cast<Real>(scale)};
   return kiln::histogram(queue, kiln::map(bin_of, a), bins);
 }
 [[nodiscard]] Array<Index> histogram(const ArrayLike auto& a, Index bins, double low, double high) {

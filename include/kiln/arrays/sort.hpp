@@ -37,12 +37,7 @@ template <ArrayLike E, class Order = SortOrder>
 [[nodiscard]] auto unique(const Queue& queue, const E& a, const Order& order = {}) {
   detail::Require<!detail::AnyOption<Order>, "kiln: unique takes an order, and no other option"> an_order;
   const auto less = detail::order_among<typename E::value_type>(order);
-  using T = typename E::value_type;
-  const Array<T> sorted = detail::copy_of("unique", queue, a).reshape(a.size());
-  detail::sort_keys("unique", sorted, less, kiln::into(sorted), queue);
-  const T* const values = detail::address_of(sorted);
-  return detail::select<T>({"unique", &queue}, sorted.size(), detail::FirstOfRun<T, Order>{values, less},
-                           values);
+  return detail::distinct_elements(queue, detail::materialize("unique", queue, a), less);
 }
 template <ArrayLike E, class Order = SortOrder>
 [[nodiscard]] auto unique(const E& a, const Order& order = {}) {

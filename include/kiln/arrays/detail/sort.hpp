@@ -2,9 +2,14 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
+#include <optional>
 #include <utility>
 
+#include "kiln/arrays/detail/reduce.hpp"
 #include "kiln/arrays/detail/search.hpp"
+#include "kiln/detail/algorithms/histogram.hpp"
+#include "kiln/detail/algorithms/reduce/tuples.hpp"
 #include "kiln/detail/algorithms/sort.hpp"
 
 namespace kiln::detail {
@@ -35,6 +40,21 @@ template <int Rank>
 Rows rows_in(const Shape<Rank>& shape) {
   return {shape.count() / shape[Rank - 1], shape[Rank - 1]};
 }
+
+/// Numbers integers by how far they come after one, and gives the integer of each such number.
+template <Integer T>
+struct StepsFrom {
+  T first;
+  bool is_descending;
+
+  std::uint64_t operator()(T value) const {
+    return is_descending ? wrapping(first) - wrapping(value) : wrapping(value) - wrapping(first);
+  }
+  T operator[](Index steps) const {
+    return static_cast<T>(static_cast<std::uint64_t>(first) +
+                          static_cast<std::uint64_t>(is_descending ? -steps : steps));
+  }
+};
 
 inline namespace KILN_DETAIL_MODE {
 
@@ -117,6 +137,36 @@ auto sort_pairs(const char* operation, const E& key_source, const F& value_sourc
   key_output.commit();
   value_output.commit();
   return result;
+}
+
+/// The distinct ones of many integers that lie close together, found by counting them; else nothing.
+template <Integer T>
+std::optional<Array<T>> distinct_by_counting(const Queue& queue, const Array<T>& elements, SortOrder order) {
+  // Below the first, the wait for the ends takes longer than a sort. The second keeps the counts in the
+  // cache.
+  constexpr Index fewest_elements = 1 << 17, most_bins = 1 << 22;
+  if (elements.size() < fewest_elements) return std::nullopt;
+  const auto [least, greatest] =
+      detail::reduce_with("unique", kiln::map(Enclose{}, elements), Rule<Extrema<T>, Enclose>{}, queue);
+  const StepsFrom<T> steps{order.is_descending ? greatest : least, order.is_descending};
+  const std::uint64_t span = steps(order.is_descending ? least : greatest);
+  if (span >= static_cast<std::uint64_t>(lesser(elements.size() / 4, most_bins))) return std::nullopt;
+  const Array<Index> counts(static_cast<Index>(span) + 1, queue.device());
+  Index* const totals = detail::address_of(counts);
+  detail::count_bins({"unique", &queue}, kiln::map(steps, elements), counts.size(), totals);
+  return detail::select<T>({"unique", &queue}, counts.size(), static_cast<const Index*>(totals), steps);
+}
+
+template <class T, int Rank, class Less>
+Array<T> distinct_elements(const Queue& queue, const Array<T, Rank>& array, const Less& less) {
+  const Array<T> elements =
+      (array.is_contiguous() ? array : detail::copy_of("unique", queue, array)).reshape(array.size());
+  if constexpr (Integer<T> && sizeof(T) <= 8 && std::same_as<Less, SortOrder>) {
+    if (auto distinct = detail::distinct_by_counting(queue, elements, less)) return *distinct;
+  }
+  const Array<T> sorted = detail::sort_keys("unique", elements, less, queue);
+  const T* const values = detail::address_of(sorted);
+  return detail::select<T>({"unique", &queue}, sorted.size(), FirstOfRun<T, Less>{values, less}, values);
 }
 
 }  // namespace KILN_DETAIL_MODE

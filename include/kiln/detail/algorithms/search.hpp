@@ -4,6 +4,8 @@
 #include <concepts>
 #include <cstdint>
 #include <optional>
+#include <type_traits>
+#include <utility>
 
 #include "kiln/detail/algorithms/launching.hpp"
 #include "kiln/detail/expression/arithmetic.hpp"
@@ -25,6 +27,36 @@ bool precedes(const Order& less, const A& a, const B& b) {
     return less(static_cast<T>(a), static_cast<T>(b));
   }
 }
+
+/// Cuts the span of a sorted vector of numbers into even buckets. A guide table then says where each bucket
+/// starts, which leaves a search few steps (Chen and Asau, 1974). All that this needs is that a later value
+/// never has an earlier bucket, so rounding, NaNs and infinite ends only make it less useful.
+template <class T>
+struct Buckets {
+  using Distance = std::conditional_t<std::same_as<T, double>, double, float>;
+
+  Distance scale;
+  T first;
+
+  /// How far a value comes after the first; 0 if it does not.
+  Distance distance(const T& value, SortOrder order) const {
+    if (!order(first, value)) return 0;
+    const auto apart = [](const T& low, const T& high) {
+      if constexpr (Floating<T>) {
+        return static_cast<Distance>(high) - static_cast<Distance>(low);
+      } else {
+        return static_cast<Distance>(wrapping(high) - wrapping(low));
+      }
+    };
+    return order.is_descending ? apart(value, first) : apart(first, value);
+  }
+
+  /// From 0 to `last`, which a float holds exactly.
+  std::uint32_t of(const T& value, SortOrder order, std::uint32_t last) const {
+    const Distance place = distance(value, order) * scale;
+    return place < static_cast<Distance>(last) ? static_cast<std::uint32_t>(place) : last;
+  }
+};
 
 /// Whether each element of a sorted vector is the first of its equals.
 template <class T, class Less>
@@ -82,16 +114,70 @@ std::optional<Index> find_from_end(Submission&& submission, const E& condition, 
   return std::nullopt;
 }
 
+/// Gives the part of a sorted vector in which a value's place lies. Without a table, that is all of it.
+template <class T>
+struct Guide {
+  Buckets<T>* buckets = nullptr;
+  std::uint32_t* starts = nullptr;
+  std::uint32_t last = 0;
+  SortOrder order{};
+
+  /// Makes the table if the searches are enough to pay for it, and returns its memory.
+  template <class Reader>
+  Buffer make(Submission& submission, const Reader& sorted, Index size, Index searches) {
+    constexpr Index fewest_searches = 1 << 16, most_buckets = 1 << 22;
+    if (searches < fewest_searches || size < 32 || size > UINT32_MAX) return {};
+    last = static_cast<std::uint32_t>(lesser(lesser(2 * size, searches / 16), most_buckets));
+    Buffer memory =
+        Buffer::allocate(submission.queue().device(), sizeof *buckets + (last + 2) * sizeof *starts);
+    buckets = static_cast<Buckets<T>*>(memory.data());
+    starts = reinterpret_cast<std::uint32_t*>(buckets + 1);
+    const auto find_start = [*this, sorted, size](Index bucket) {
+      Buckets<T> even{0, sorted[0]};
+      even.scale = static_cast<decltype(even.scale)>(last) / even.distance(sorted[size - 1], order);
+      if (bucket == 0) *buckets = even;
+      const auto is_earlier = [&](Index k) { return even.of(sorted[k], order, last) < bucket; };
+      starts[bucket] = static_cast<std::uint32_t>(partition_point(Index{0}, size, is_earlier));
+    };
+    detail::run_loop(std::move(submission), Index{last} + 2, find_start);
+    return memory;
+  }
+
+  std::pair<Index, Index> bounds(const auto& value, Index size) const {
+    if (starts == nullptr) return {0, size};
+    const std::uint32_t bucket = buckets->of(static_cast<T>(value), order, last);
+    return {starts[bucket], starts[bucket + 1]};
+  }
+};
+
+/// For an order, or types, that have no buckets.
+struct NoGuide {
+  static std::pair<Index, Index> bounds(const auto& /*value*/, Index size) { return {0, size}; }
+};
+
 /// Writes where each of `values` would go: before its equals, or after them.
 template <ArrayLike S, ArrayLike E, class Order>
 void search_sorted(Submission& submission, const S& sorted, const E& values, bool after, const Order& less,
                    Index* places) {
+  using T = ValueOf<S>;
+  // A value must keep its place among the elements, or become equal to one, when it is converted to their
+  // type.
+  constexpr bool is_guided =
+      std::same_as<Order, SortOrder> && RadixKey<T> && !std::same_as<T, bool> &&
+      (std::same_as<ValueOf<E>, T> || (std::floating_point<T> && RealNumber<ValueOf<E>>));
   const Flat haystack(submission, sorted);
   const Flat needles(submission, values);
+  std::conditional_t<is_guided, Guide<T>, NoGuide> guide;
+  Buffer table;
+  if constexpr (is_guided) {
+    guide.order = less;
+    table = guide.make(submission, haystack.reader(), sorted.size(), values.size());
+  }
   const auto search = [in = haystack.reader(), wanted = needles.reader(), size = sorted.size(), places, after,
-                       less](Index i) {
+                       less, guide](Index i) {
     const auto value = wanted[i];
-    places[i] = partition_point(Index{0}, size, [&](Index k) {
+    const auto [low, high] = guide.bounds(value, size);
+    places[i] = partition_point(low, high, [&](Index k) {
       return after ? !detail::precedes(less, value, in[k]) : detail::precedes(less, in[k], value);
     });
   };

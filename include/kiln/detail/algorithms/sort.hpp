@@ -33,11 +33,15 @@ void sort_rows(const Submission& submission, Rows rows, const SortPass<K, V>& pa
       return sort_numbers_on_cpu(submission, {kind, sizeof(K), pass.has_payload ? sizeof(V) : 0, rows, less,
                                               pass.keys_in, pass.keys_out, pass.values_in, pass.values_out});
     }
-    // Below this, merging takes no more launches.
-    constexpr Index shortest_for_radix = 4096 << sizeof(K) / 2;
-    if (rows.count == 1 && rows.length > shortest_for_radix &&
-        detail::radix_sort_on_gpu(submission, rows.length, pass, less))
-      return;
+    // Below the first, merging takes no more launches. From the second on, one row fills the device.
+    constexpr Index shortest_for_radix = 4096 << sizeof(K) / 2, shortest_of_several = sizeof(K) << 19;
+    if (rows.length > (rows.count == 1 ? shortest_for_radix : shortest_of_several)) {
+      Index row = 0;
+      while (row < rows.count &&
+             detail::radix_sort_on_gpu(submission, rows.length, pass.from(row * rows.length), less))
+        ++row;
+      if (row == rows.count) return;
+    }
   } else if (on_cpu) {
     return detail::merge_sort_on_cpu(submission, rows, pass, less);
   }

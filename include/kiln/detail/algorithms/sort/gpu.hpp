@@ -1,6 +1,6 @@
 // The GPU body of a merge sort. The first launch sorts each tile in local memory, which is all that a short
-// row needs. Each later launch merges pairs of sorted runs, with every group producing one tile of the
-// output.
+// row needs. Each later pass merges pairs of sorted runs: one launch finds which keys make up each tile of
+// the output, and in the next a group merges those.
 #pragma once
 
 #include "kiln/detail/algorithms/sort/plan.hpp"
@@ -8,6 +8,41 @@
 #include "kiln/group/load_store.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
+
+/// The two runs that merge into a tile, as positions in its row.
+struct RunPair {
+  RunPair(Index length, Index run_tiles, Index tile, Index tile_keys)
+      : left((tile & ~(2 * run_tiles - 1)) * tile_keys),
+        right(lesser(left + run_tiles * tile_keys, length)),
+        end(lesser(2 * right - left, length)) {}
+
+  Index left, right, end;
+};
+
+/// Finds how many of the keys before each tile come from its left run. The search takes as long as the merge
+/// of a tile, since each step waits for memory, so the groups that merge would be idle half the time if they
+/// did it.
+template <class K, class Less>
+struct MergeSplits {
+  MergeTiling tiling;
+  Less less;
+  const K* keys = nullptr;
+  Index run_tiles = 0, tile_keys = 0;
+  Index* splits = nullptr;
+
+  void operator()() const {
+    const Index number = current_item().global(0);
+    if (number >= tiling.groups) return;
+    Index row = number;
+    const Index tile = tiling.tiles.take(row);
+    const auto [left, right, end] = RunPair(tiling.rows.length, run_tiles, tile, tile_keys);
+    const K* const own = keys + row * tiling.rows.length;
+    const Index taken = tile * tile_keys - left;
+    // If a comparison fails, the merge goes on with this split.
+    splits[number] = lesser(taken, right - left);
+    splits[number] = merge_path(own + left, right - left, own + right, end - right, taken, less);
+  }
+};
 
 template <class K, class V, class Less, bool merges>
 struct TileMergeSort {
@@ -17,8 +52,9 @@ struct TileMergeSort {
   MergeTiling tiling;
   SortPass<K, V> pass;
   Less less;
-  /// When merging, the tiles in each sorted run of the input.
+  /// When merging, the tiles in each sorted run of the input, and what `MergeSplits` found.
   Index run_tiles = 0;
+  const Index* splits = nullptr;
 
   void operator()() const {
     const Item<1> item = current_item();
@@ -70,24 +106,15 @@ struct TileMergeSort {
     K operator[](Index slot) const { return row[position(static_cast<int>(slot))]; }
   };
 
-  /// Finds the parts of two runs that merge into the given tile. Two items search, for its start and its end.
+  /// The parts of two runs that merge into the given tile.
   Source split_runs(const Item<1>& item, const Source& output, Index tile, int tile_keys) const {
-    const Index left = (tile & ~(2 * run_tiles - 1)) * tile_keys;
-    const Index right = lesser(left + run_tiles * tile_keys, tiling.rows.length);
-    const Index right_size = lesser(right - left, tiling.rows.length - right);
-    const Local<Index, 2> from_left(item);
-    if (const Index end = item.local(0); end < 2) {
-      const Index taken = output.left - left + end * output.count;
-      // If a comparison fails, the other items go on with this split.
-      from_left(end) = lesser(taken, right - left);
-      from_left(end) =
-          merge_path(output.row + left, right - left, output.row + right, right_size, taken, less);
-    }
-    item.barrier();
-    const Index left_count = from_left(1) - from_left(0);
+    const auto [left, right, end] = RunPair(tiling.rows.length, run_tiles, tile, tile_keys);
+    const Index before = splits[item.group(0)];
+    const Index left_count =
+        (output.left + output.count < end ? splits[item.group(0) + 1] : right - left) - before;
     require_joined(left_count >= 0 && left_count <= output.count);
-    return {output.row, output.count, static_cast<int>(left_count), left + from_left(0),
-            right + (output.left - left - from_left(0))};
+    return {output.row, output.count, static_cast<int>(left_count), left + before,
+            right + (output.left - left - before)};
   }
 };
 
@@ -101,10 +128,22 @@ void merge_sort_on_gpu(const Submission& submission, Rows rows, const SortPass<K
   const MergeTiling tiling = sort.tiling = merge.tiling =
       plan_merge(sorting, merging, rows, sort.depth, sizeof(K) + (whole.has_payload ? sizeof(KeyOrigin) : 0));
   const DoubleBuffer buffers(submission.queue(), whole, rows.count * rows.length, tiling.passes);
-  for (int pass = 0; pass < tiling.passes; ++pass) {
-    sort.pass = merge.pass = buffers[pass];
-    merge.run_tiles = (Index{1} << pass) / 2;
-    start_groups(pass == 0 ? sorting : merging, tiling.groups, tiling.items, tiling.local_bytes);
+  sort.pass = buffers[0];
+  start_groups(sorting, tiling.groups, tiling.items, tiling.local_bytes);
+  if (tiling.passes == 1) return;
+
+  const Buffer splits = Buffer::allocate(submission.queue().device(), tiling.groups * sizeof(Index));
+  MergeSplits<K, Less> search{
+      tiling, less, nullptr, 0, tiling.items * sort.depth, static_cast<Index*>(splits.data())};
+  const PendingLaunch searching = pending_on_gpu(submission, search);
+  const Index searchers = lesser(32, searching.info().max_group_items);
+  merge.splits = search.splits;
+  for (int pass = 1; pass < tiling.passes; ++pass) {
+    merge.pass = buffers[pass];
+    search.keys = merge.pass.keys_in;
+    search.run_tiles = merge.run_tiles = Index{1} << (pass - 1);
+    start_groups(searching, divide_up(tiling.groups, searchers), searchers, 0);
+    start_groups(merging, tiling.groups, tiling.items, tiling.local_bytes);
   }
 }
 

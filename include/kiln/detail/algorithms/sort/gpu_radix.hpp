@@ -2,8 +2,12 @@
 // Significant Digit Radix Sort for GPUs" (2022). One launch finds where each value of each digit starts in
 // the output. Then each pass orders the row by one digit, from the lowest, and its tiles look back for their
 // places. Keys keep their bits: each pass derives its digit from them anew.
+//
+// Wide integers often hold small values. So two passes in a row are skipped if all keys agree in both of
+// their digits, which leaves the keys in the buffer where the next pass expects them.
 #pragma once
 
+#include <concepts>
 #include <limits>
 
 #include "kiln/detail/algorithms/sort/plan.hpp"
@@ -13,6 +17,9 @@
 #include "kiln/group/rank.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
+
+template <class K>
+inline constexpr bool skips_passes = std::integral<K> && sizeof(K) >= 4;
 
 template <class K>
 struct RadixHistogram {
@@ -26,6 +33,8 @@ struct RadixHistogram {
   Index groups = 0;
   /// For each pass and digit, the low and high halves of an `Index`, as some devices lack 64-bit atomics.
   std::uint32_t* starts = nullptr;
+  /// For each pair of passes, set if the keys differ in its digits.
+  std::uint32_t* differ = nullptr;
 
   void operator()() const {
     const Item<1> item = current_item(groups);
@@ -33,9 +42,11 @@ struct RadixHistogram {
     const Local<std::uint32_t, bins> counts(item);
     for (int bin = team.index(); bin < bins; bin += team.size()) counts(bin) = 0;
     item.barrier();
+    std::uint32_t counted = 0;
     for (Index first = item.group_origin(0) * depth; first < size; first += item.size() * depth) {
       const auto bits = load_striped<depth>(team, View(keys, Shape(size)), first);
       const int count = count_in_tile(size, first, depth * team.size());
+      counted += count;
       unroll<depth>([&](int k) {
         if (team.index() + k * team.size() >= count) return;
         const auto key = radix_key<K>(bits[k], order);
@@ -45,6 +56,13 @@ struct RadixHistogram {
       });
     }
     item.barrier();
+    if constexpr (skips_passes<K>) {
+      if (const int pass = team.index(); pass < int{sizeof(K)}) {
+        const auto first_digit = static_cast<int>((radix_key<K>(keys[0], order) >> 8 * pass) % digits);
+        if (counts(pass * digits + first_digit) != counted) atomic_store(differ[pass / 2], 1);
+      }
+      item.barrier();
+    }
     // The sum of the groups' scans is the scan of their sums, so no further launch is needed.
     for (int bin = team.index(), pass = 0; pass < int{sizeof(K)}; ++pass, bin += digits) {
       const std::uint32_t lower = group_exclusive_scan(item, team.index() < digits ? counts(bin) : 0, 0U);
@@ -75,6 +93,8 @@ struct RadixPass {
   Index end = 0;
   /// Where the portion's keys with each digit go. The last tile leaves the next portion's after them.
   Index* starts = nullptr;
+  /// What the histogram found for this pass; null if the pass must run.
+  const std::uint32_t* differ = nullptr;
   LookBackPlan plan{};
 
   void operator()() const {
@@ -88,8 +108,10 @@ struct RadixPass {
     auto* const origins = reinterpret_cast<KeyOrigin*>(sorted + digits * depth);
 
     const Index start = starts[digit];
+    const bool is_skipped = skips_passes<K> && differ != nullptr && *differ == 0;
     const RadixRank<RadixTiling::bits> ranks(item, counters);
     Counts look_back(item, plan, nullptr);
+    if (is_skipped) return;
     moves[digit] = start;
     const Index first = begin + look_back.tile() * digits * depth;
     const int count = count_in_tile(end, first, digits * depth);
@@ -162,19 +184,24 @@ bool radix_sort_on_gpu(const Submission& submission, Index size, const SortPass<
   // The counts of a portion must fit in a `ShortCount`.
   const Index tile_keys = digits * tiling.depth, portion = INT32_MAX / tile_keys * tile_keys;
   constexpr Index bins = passes * digits, none = 0;
-  const Buffer starts =
-      Buffer::allocate(queue.device(), (divide_up(size, portion) + 1) * bins * sizeof(Index));
-  fill_bytes(queue, starts, 0, &none, sizeof(none), bins);
+  // The flags of `differ` come first, in as much room as the starts of one portion.
+  const Buffer memory =
+      Buffer::allocate(queue.device(), (divide_up(size, portion) + 2) * bins * sizeof(Index));
+  fill_bytes(queue, memory, 0, &none, sizeof(none), 2 * bins);
+  Index* const starts = static_cast<Index*>(memory.data()) + bins;
   histogram.groups = tiling.histogram_groups;
-  histogram.starts = static_cast<std::uint32_t*>(starts.data());
+  histogram.differ = static_cast<std::uint32_t*>(memory.data());
+  histogram.starts = reinterpret_cast<std::uint32_t*>(starts);
   start_groups(counting, tiling.histogram_groups, tiling.histogram_items, 0);
 
   const DoubleBuffer buffers(queue, whole, size, passes);
   for (int pass = 0; pass < passes; ++pass) {
-    auto* own_starts = static_cast<Index*>(starts.data()) + pass * digits;
+    Index* own_starts = starts + pass * digits;
     for (Index begin = 0; begin < size; begin += portion, own_starts += bins) {
-      sweep = {buffers[pass], order, tiling.depth, 8 * pass, begin, lesser(begin + portion, size),
-               own_starts};
+      sweep = {buffers[pass], order,
+               tiling.depth,  8 * pass,
+               begin,         lesser(begin + portion, size),
+               own_starts,    pass < 2 ? nullptr : histogram.differ + pass / 2};
       // Beside its spare copy, a sort can afford more memory for its look-back than a scan can.
       const Index tile_bytes = 8 * tile_keys * slot_bytes;
       LookBackLaunches launches(

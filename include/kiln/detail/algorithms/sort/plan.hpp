@@ -27,6 +27,12 @@ struct SortPass {
   const V* values_in = nullptr;
   V* values_out = nullptr;
 
+  /// The same without the first `skipped` elements.
+  SortPass from(Index skipped) const {
+    return {keys_in + skipped, keys_out + skipped, values_in != nullptr ? values_in + skipped : nullptr,
+            has_payload ? values_out + skipped : nullptr};
+  }
+
   void move_value(Index to, Index row_start, Index position) const {
     if constexpr (std::is_same_v<V, Index>) {
       values_out[to] = values_in != nullptr ? values_in[row_start + position] : position;
