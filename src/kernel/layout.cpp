@@ -113,4 +113,21 @@ void launch_over(const PendingLaunch& launch, std::span<RangeAxis> axes, std::sp
   launch_pieces(launch, axes, shared, 0, geometry);
 }
 
+void launch_groups(const PendingLaunch& launch, std::span<RangeAxis> axes, std::span<SharedAxis> shared) {
+  const char* operation = launch.submission.operation();
+  const Index groups = count_items(operation, axes);
+  if (groups == 0) return;
+  // Small groups waste few items on a short loop. They grow only while the device has room to spare.
+  constexpr Index usual_items = 128;
+  const Index most =
+      std::min(launch.info().max_group_items, launch.submission.queue().device().limits().group_size[0]);
+  Index items = std::min(usual_items, most);
+  while (2 * items <= most && groups <= count_resident_groups(launch, 2 * items)) items *= 2;
+  RangeAxis& last = axes.back();
+  if (__builtin_mul_overflow(last.extent, items, &last.extent))
+    refuse(operation, "the Grid has too many groups");
+  last.group_size = items;
+  launch_over(launch, axes, shared, /*whole_groups=*/true);
+}
+
 }  // namespace kiln::detail

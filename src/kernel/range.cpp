@@ -1,6 +1,8 @@
 // Checks on the bounds and group sizes that ranges and grids are given.
 #include "kiln/kernel/range.hpp"
 
+#include <algorithm>
+
 #include "kernel/describe.hpp"
 
 namespace kiln::detail {
@@ -45,6 +47,14 @@ void grid_extents(std::span<const Index> groups, std::span<const Index> sizes, s
       refuse("Grid", describe(groups) + " groups of " + describe(sizes) + " have more than 2^63 - 1 items");
     }
   }
+}
+
+void copy_grid(std::span<const Index> groups, std::span<Index> counts) {
+  if (groups.size() != counts.size()) {
+    refuse("launch", "the Grid is " + describe(groups) + ", so its kernel must take a kiln::Item<" +
+                         std::to_string(groups.size()) + ">");
+  }
+  std::ranges::copy(groups, counts.begin());
 }
 
 }  // namespace kiln::detail

@@ -9,6 +9,7 @@
 #include "kiln/kernel/callable.hpp"
 #include "kiln/kernel/item.hpp"
 #include "kiln/kernel/layout.hpp"
+#include "kiln/kernel/library.hpp"
 #include "kiln/kernel/range.hpp"
 
 namespace kiln {
@@ -71,6 +72,40 @@ void run_kernel(Submission&& submission, const Range<Rank, fixed>& range, const 
   }
 }
 
+/// A `Grid` has its rank only at run time, so the kernel's `Item` says which it is. One that takes `auto`
+/// gets 1.
+template <int Rank, class F, class... A>
+constexpr int rank_of_kernel() {
+  if constexpr (Rank > max_rank) {
+    return 1;
+  } else if constexpr (Accepts<F, Item<Rank>&, Arrived<A>...>) {
+    return Rank;
+  } else {
+    return rank_of_kernel<Rank + 1, F, A...>();
+  }
+}
+
+/// On a CPU a group is one item, so that the loops which it shares are plain loops.
+template <class F, class... A>
+void run_grid(Submission&& submission, const Grid& grid, const F& kernel, const A&... arguments) {
+  constexpr int rank = rank_of_kernel<1, F, A...>();
+  if constexpr (check_kernel<rank, F, A...>()) {
+    const auto groups = Grid::covering(grid.groups<rank>()).group(1);
+    const auto adapted = detail::adapt_all(submission, arguments...);
+    const char* label = label_or_default<F>(grid.label());
+    if (wants_cpu_body(submission.queue())) {
+      constexpr Fixed single = with_group(whole_groups_only, rank, Shape(1));
+      KernelClosure<rank, single, F, Arguments<A...>> closure{{groups.axes()}, kernel, adapted};
+      launch_over({submission, descriptor<decltype(closure), cpu_body>, &closure, label}, closure.layout.axes,
+                  closure.layout.shared, /*whole_groups=*/true);
+    } else {
+      KernelClosure<rank, whole_groups_only, F, Arguments<A...>> closure{{groups.axes()}, kernel, adapted};
+      launch_groups({submission, descriptor<decltype(closure), gpu_body>, &closure, label},
+                    closure.layout.axes, closure.layout.shared);
+    }
+  }
+}
+
 }  // namespace KILN_DETAIL_MODE
 }  // namespace detail
 
@@ -85,6 +120,18 @@ void launch(const R& range, const F& kernel, const A&... arguments) {
 template <detail::RangeLike R, class F, class... A>
 void launch(const Queue& queue, const R& range, const F& kernel, const A&... arguments) {
   detail::run_kernel({"launch", &queue}, detail::as_range(range), kernel, arguments...);
+}
+
+/// The same for a `Grid` with no group size, which Kiln then chooses to suit the device: as little as one
+/// item.
+template <class F, class... A>
+void launch(const Grid& grid, const F& kernel, const A&... arguments) {
+  detail::run_grid({"launch", nullptr}, grid, kernel, arguments...);
+}
+
+template <class F, class... A>
+void launch(const Queue& queue, const Grid& grid, const F& kernel, const A&... arguments) {
+  detail::run_grid({"launch", &queue}, grid, kernel, arguments...);
 }
 
 /// A kernel that is loaded on one device, for one type of range and of arguments. `compile` makes it.

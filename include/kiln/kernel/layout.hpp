@@ -58,6 +58,9 @@ Index count_resident_groups(const PendingLaunch& launch, Index items, Index most
 void launch_over(const PendingLaunch& launch, std::span<RangeAxis> axes, std::span<SharedAxis> shared,
                  bool whole_groups);
 
+/// The same for `axes` that count groups, whose size this chooses. They have items along the last axis alone.
+void launch_groups(const PendingLaunch& launch, std::span<RangeAxis> axes, std::span<SharedAxis> shared);
+
 #pragma GCC visibility pop
 
 template <int Rank, Fixed fixed>

@@ -26,6 +26,14 @@ inline constexpr KernelTraits gpu_body{.targets = ~bit(Target::cpu), .whole_grou
 /// Whether the caller runs outside any kernel. In a kernel this is a constant.
 inline bool is_on_host() { return kiln_status() == nullptr; }
 
+/// Whether a group's items run one after another, as on a CPU. In a kernel this is a constant.
+inline bool runs_items_in_turn(const Subgroup& subgroup) {
+  return kiln_exact_groups() && subgroup.width() == 1;
+}
+
+/// Which items are in the same iteration of the loops round the caller.
+inline Together& together() { return *kiln_together(); }
+
 inline bool wants_cpu_body(const Queue& queue) { return queue.device().capabilities().prefers_loops; }
 
 inline Geometry flat_geometry(Index groups, Index items) {

@@ -52,6 +52,8 @@ RangeAxis make_axis(const Slice& slice);
 void set_group_sizes(std::span<RangeAxis> axes, std::span<const Index> sizes);
 /// The items that `groups` whole groups of `sizes` hold along each axis.
 void grid_extents(std::span<const Index> groups, std::span<const Index> sizes, std::span<Index> extents);
+/// Throws unless `counts`, which has the rank of a kernel's `Item`, is as long as `groups`.
+void copy_grid(std::span<const Index> groups, std::span<Index> counts);
 
 #pragma GCC visibility pop
 
@@ -145,7 +147,8 @@ auto fixed_range() {
   return Range<sizeof...(extents), fixed>({detail::make_axis(extents)...}, nullptr);
 }
 
-/// A launch counted in whole groups: `Grid{rows, columns}.group(16, 16)`.
+/// A launch counted in whole groups: `Grid{rows, columns}.group(16, 16)`. With no `group`, `launch` chooses
+/// their size.
 class Grid {
  public:
   /// How many groups lie along each axis.
@@ -168,6 +171,13 @@ class Grid {
     return covering(detail::as_shape(shape));
   }
 
+  /// This grid with a name for failures and profilers. The text must last until the launch returns.
+  [[nodiscard]] Grid label(const char* text) const {
+    Grid named = *this;
+    named.label_ = text;
+    return named;
+  }
+
   /// The size of a group along each of the grid's axes.
   template <std::integral... I>
     requires(sizeof...(I) > 0)
@@ -177,15 +187,24 @@ class Grid {
 
   template <int Rank>
   [[nodiscard]] auto group(const Shape<Rank>& sizes) const {
-    return covering(items(sizes)).group(sizes);
+    return covering(items(sizes)).label(label_).group(sizes);
   }
 
   /// The same, with sizes that the kernel is compiled for.
   template <Index... sizes>
     requires(sizeof...(sizes) > 0)
   [[nodiscard]] auto group() const {
-    return covering(items(Shape(sizes...))).template group<sizes...>();
+    return covering(items(Shape(sizes...))).label(label_).template group<sizes...>();
   }
+
+  /// For Kiln's own use.
+  template <int Rank>
+  Shape<Rank> groups() const {
+    Shape<Rank> counts;
+    detail::copy_grid({groups_, rank_}, counts);
+    return counts;
+  }
+  const char* label() const { return label_; }
 
  private:
   template <int Rank>
@@ -197,6 +216,7 @@ class Grid {
 
   Index groups_[max_rank] = {};
   std::size_t rank_;
+  const char* label_ = nullptr;
 };
 
 namespace detail {
@@ -216,7 +236,8 @@ Range<rank_of<S>> as_range(const S& shape) {
 }
 template <std::same_as<Grid> G>
 Range<1> as_range(const G& /*grid*/) {
-  static_assert(sizeof(G) == 0, "kiln: a Grid counts groups, so it needs their size: Grid{n}.group(256)");
+  static_assert(sizeof(G) == 0,
+                "kiln: only launch chooses the size of a Grid's groups. Write Grid{n}.group(256)");
   return 0;
 }
 
