@@ -7,6 +7,7 @@
 #include "compiler/cache/fingerprint.hpp"
 #include "compiler/clone.hpp"
 #include "compiler/diagnostics.hpp"
+#include "compiler/passes/recursion.hpp"
 #include "compiler/targets/host_code.hpp"
 #include "compiler/targets/lowerings.hpp"
 
@@ -37,6 +38,9 @@ Kernel anonymous_copy(const Kernel& kernel) {
   for (auto [number, constant] : enumerate(copy.module->globals())) {
     if (constant.hasLocalLinkage()) constant.setName("constant" + Twine(number));
   }
+  for (auto [number, function] : enumerate(*copy.module)) {
+    if (function.hasLocalLinkage()) function.setName("function" + Twine(number));
+  }
   return copy;
 }
 
@@ -55,6 +59,7 @@ Expected<std::vector<LoweredImage>> find_or_lower(Kernel kernel, const Job& job,
 
   const TimeTraceScope trace("KilnLower", name_of(job.target));
   const DiagnosticCounter diagnostics(kernel.module->getContext());
+  size_stacks(*kernel.module, kernel.options, lowering_for(job.target).runs_on_host);
   Expected<std::vector<LoweredImage>> images = lowering_for(job.target).lower(std::move(kernel), job.options);
   if (!images) return images;
   for (LoweredImage& image : *images) {

@@ -46,12 +46,17 @@ Optimizer::Optimizer(const Module& module, TargetMachine* machine)
 }
 
 void Optimizer::run(Module& module, StringRef pipeline) {
-  functions_.clear();
-  modules_.clear();
   ModulePassManager passes;
   if (Error error = builder_.parsePassPipeline(passes, pipeline)) {
     reportFatalInternalError(std::move(error));
   }
+  run(module, passes);
+}
+
+void Optimizer::run(Module& module, ModulePassManager& passes) {
+  functions_.clear();
+  call_graphs_.clear();
+  modules_.clear();
   passes.run(module, modules_);
 }
 

@@ -18,6 +18,7 @@ class Optimizer {
 
   /// Runs a pipeline written as for `opt -passes`.
   void run(llvm::Module& module, llvm::StringRef pipeline);
+  void run(llvm::Module& module, llvm::ModulePassManager& passes);
   void run(llvm::Function& function, llvm::FunctionPassManager& passes);
   llvm::FunctionPassManager function_passes(llvm::StringRef pipeline);
 

@@ -23,10 +23,12 @@
 #include "compiler/passes/failures.hpp"
 #include "compiler/passes/features.hpp"
 #include "compiler/passes/flatten.hpp"
+#include "compiler/passes/functions.hpp"
 #include "compiler/passes/host_simd.hpp"
 #include "compiler/passes/local_memory.hpp"
 #include "compiler/passes/math.hpp"
 #include "compiler/passes/pointer_slots.hpp"
+#include "compiler/passes/printf.hpp"
 #include "compiler/passes/simplify.hpp"
 #include "compiler/passes/slots.hpp"
 #include "compiler/passes/strip_host.hpp"
@@ -132,6 +134,7 @@ class KernelCompiler {
     Function& entry = kernel.entry();
     const ArrayLengths arrays = indexed_arrays(entry);
     simplify(entry);
+    expand_printing(entry);
 
     const std::vector<Problem> problems = validate(entry);
     for (const Problem& problem : problems) session_.reporter.report(problem);
@@ -169,15 +172,17 @@ class KernelCompiler {
     attributes.addAttribute(Attribute::NoAlias).addAttribute(Attribute::ReadOnly);
     attributes.addDereferenceableAttr(kernel.argument_bytes).addAlignmentAttr(kernel.argument_alignment);
     kernel.entry().addParamAttrs(0, attributes);
+    settle_calls(kernel.entry());
     assign_local_memory(*kernel.module);
     kernel.options = take_requests(*kernel.module, kernel.options);
-    apply_math_mode(kernel.entry(), kernel.options);
+    for (Function* function : callees_first(kernel.entry())) apply_math_mode(*function, kernel.options);
     return kernel;
   }
 
   Kernel in_own_form(const OwnForm& form, const Kernel& simplified) {
     Kernel kernel = isolate_kernel(&form);
     run_passes(*kernel.module, "function(lower-constant-intrinsics),globaldce");
+    expand_printing(kernel.entry());
     // It may hold what no device can run, in code that only simplifying removes.
     if (!validate(kernel.entry()).empty()) kernel = copy_of(simplified);
     form.finish(kernel, {simplified, *source_.entry, session_.options}, compiled_.texts);

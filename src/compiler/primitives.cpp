@@ -46,7 +46,7 @@ constexpr std::array entries = {
     Entry{"kiln_independent_iterations", "v", Effect::marker},
     Entry{"kiln_own_copy", "ppll", Effect::marker},
     Entry{"kiln_together", "p", Effect::pure},
-    Entry{"kiln_stack_bytes", "lp", Effect::pure},
+    Entry{"kiln_stack_bytes", "lpl", Effect::pure},
     Entry{"kiln_local_acquire", "plll", Effect::exchange},
     Entry{"kiln_local_release", "vp", Effect::marker},
     Entry{"kiln_text", "lp", Effect::pure},

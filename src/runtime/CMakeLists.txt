@@ -3,6 +3,7 @@ find_package(Threads REQUIRED)
 # Only the context switch is used, and linking it statically spares users a dependency.
 find_path(KILN_BOOST_INCLUDE_DIR boost/context/detail/fcontext.hpp REQUIRED)
 find_library(KILN_BOOST_CONTEXT NAMES libboost_context.a libboost_context-mt.a boost_context REQUIRED)
+find_path(KILN_FMT_INCLUDE_DIR fmt/format.h REQUIRED)
 
 # The layers above keep what is not a template in this library too.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ../kernel/*.cpp ../group/*.cpp ../algorithms/*.cpp
@@ -13,7 +14,9 @@ set_target_properties(kiln PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_IN
 target_compile_features(kiln PUBLIC cxx_std_20)
 target_include_directories(kiln PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                 PRIVATE "${PROJECT_SOURCE_DIR}/src")
-target_include_directories(kiln SYSTEM PRIVATE "${KILN_BOOST_INCLUDE_DIR}")
+target_include_directories(kiln SYSTEM PRIVATE "${KILN_BOOST_INCLUDE_DIR}" "${KILN_FMT_INCLUDE_DIR}")
+# Older versions of fmt check their own formats in a way that clang 22 refuses.
+set_source_files_properties(queue/printing.cpp PROPERTIES COMPILE_DEFINITIONS "FMT_HEADER_ONLY;FMT_CONSTEVAL=")
 target_link_libraries(kiln PRIVATE Threads::Threads "${KILN_BOOST_CONTEXT}" ${CMAKE_DL_LIBS})
 if(NOT APPLE)
   # Worker threads and exit handlers outlive any library that loaded this one.

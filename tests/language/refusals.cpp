@@ -45,8 +45,8 @@ void signatures(const Array<int>& a) {
 }
 
 void groups() {
-  // expected-error@*:* {{a Grid counts groups, so it needs their size}}
-  kiln::launch(kiln::Grid{4}, [](Item<1>) {});
+  // expected-error@*:* {{only launch chooses the size of a Grid's groups}}
+  kiln::parallel_for(kiln::Grid{4}, [](Index) {});
   // expected-error@*:* {{group size is already fixed at compile time}}
   kiln::Range{128}.group<64>().group(32);
   // expected-error@*:* {{a group has from 1 to 1024 items}}
@@ -116,7 +116,10 @@ void formats() {
   kiln::print("{} {}", 1);
   // expected-error@+2 {{is not a constant expression}}
   // expected-note@*:* {{format_has_a_lone_brace_so_write_it_twice}}
-  kiln::print("{:x}", 1);
+  kiln::print("{0}", 1);
+  // expected-error@+2 {{is not a constant expression}}
+  // expected-note@*:* {{format_specification_does_not_suit_its_value}}
+  kiln::print("{:.3f}", 1);
   // expected-error@*:* {{print takes numbers, characters, string literals and pointers}}
   kiln::print("{}", kiln::Slice{});
 }

@@ -7,35 +7,12 @@
 
 #include "kiln/detail/abi/primitives.hpp"
 #include "kiln/kernel/atomic.hpp"
-#include "kiln/kernel/half.hpp"
+#include "kiln/kernel/format.hpp"
 #include "kiln/kernel/local.hpp"
 #include "kiln/runtime/launch.hpp"
 
 namespace kiln {
 namespace detail {
-
-// Never defined: a call to one is a compile error that shows its name.
-void format_needs_one_pair_of_braces_for_each_value();
-void format_has_a_lone_brace_so_write_it_twice();
-
-template <std::size_t values>
-struct Format {
-  consteval Format(const char* literal) : text(literal) {
-    std::size_t placeholders = 0;
-    for (const char* c = literal; *c != 0; ++c) {
-      if (c[0] != '{' && c[0] != '}') continue;
-      if (c[0] == '{' && c[1] == '}') {
-        ++placeholders;
-      } else if (c[1] != c[0]) {
-        format_has_a_lone_brace_so_write_it_twice();
-      }
-      ++c;
-    }
-    if (placeholders != values) format_needs_one_pair_of_braces_for_each_value();
-  }
-
-  const char* text;
-};
 
 struct Printed {
   PrintType type;
@@ -44,26 +21,19 @@ struct Printed {
 
 template <class T>
 Printed printed(const T& value) {
-  if constexpr (std::is_same_v<T, bool>) {
-    return {PrintType::boolean, value};
-  } else if constexpr (std::is_same_v<T, char>) {
-    return {PrintType::character, static_cast<unsigned char>(value)};
-  } else if constexpr (std::is_enum_v<T>) {
-    return printed(+static_cast<std::underlying_type_t<T>>(value));
-  } else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8) {
-    return {std::is_signed_v<T> ? PrintType::signed_integer : PrintType::unsigned_integer,
-            static_cast<std::uint64_t>(value)};
-  } else if constexpr (std::is_same_v<T, float> || is_float16<T>) {
-    return {PrintType::float32, bits_of<float>(value)};
-  } else if constexpr (std::is_same_v<T, double>) {
-    return {PrintType::float64, bits_of(value)};
-  } else if constexpr (std::is_convertible_v<const T&, const char*> && !std::is_null_pointer_v<T>) {
-    return {PrintType::text, kiln_text(value)};
+  constexpr PrintType type = print_type<T>();
+  if constexpr (type == PrintType::float32) {
+    return {type, bits_of<float>(value)};
+  } else if constexpr (type == PrintType::float64) {
+    return {type, bits_of(value)};
+  } else if constexpr (type == PrintType::text) {
+    return {type, kiln_text(value)};
   } else if constexpr (std::is_pointer_v<T>) {
-    return {PrintType::pointer, reinterpret_cast<std::uintptr_t>(value)};
+    return {type, reinterpret_cast<std::uintptr_t>(value)};
+  } else if constexpr (type != PrintType::pointer) {
+    return {type, static_cast<std::uint64_t>(value)};
   } else {
-    static_assert(sizeof(T) == 0, "kiln: print takes numbers, characters, string literals and pointers");
-    return {};
+    return {};  // after an error
   }
 }
 
@@ -79,17 +49,19 @@ template <std::same_as<Printed>... P>
 void write_record(std::uint64_t* record, const char* format, P... values) {
   std::uint64_t types = 0;
   [[maybe_unused]] int k = 0;
-  ((types |= static_cast<std::uint64_t>(values.type) << 4 * k, record[2 + k++] = values.word), ...);
+  ((types |= static_cast<std::uint64_t>(values.type) << print_type_bits * k, record[2 + k++] = values.word),
+   ...);
   record[0] = kiln_text(format);
   record[1] = types;
 }
 
 }  // namespace detail
 
-/// Prints `format` with each `{}` replaced by the next value; `{{` and `}}` print one brace. What a kernel
-/// prints appears at the next wait, and one call's text is never split. On the host it prints at once.
+/// Prints `format` with each `{}`, or a field such as `{:8.3f}`, replaced by the next value, as `std::format`
+/// does; `{{` and `}}` print one brace. What a kernel prints appears at the next wait, and one call's text is
+/// never split. On the host it prints at once.
 template <class... T>
-void print(detail::Format<sizeof...(T)> format, const T&... values) {
+void print(std::type_identity_t<detail::Format<detail::print_type<T>()...>> format, const T&... values) {
   static_assert(sizeof...(T) <= 16, "kiln: print takes at most 16 values");
   constexpr std::uint32_t words = 2 + sizeof...(T);
   if (detail::Status* status = detail::kiln_status()) {

@@ -71,6 +71,14 @@ detail::WithOption<F, detail::KernelOption::strict_math> strict_math(F body) {
   return {body};
 }
 
+/// `body`, with a stack of at least this many bytes for each recursion. Without it a GPU gives 8 KiB.
+template <std::uint32_t bytes, class F>
+auto stack_bytes(F body) {
+  static_assert(bytes >= 64 && bytes <= detail::max_stack_bytes, "kiln: a stack has from 64 bytes to 16 MiB");
+  constexpr std::uint32_t option = detail::stack_option(32 - __builtin_clz(bytes - 1));
+  return detail::WithOption<F, detail::KernelOption{option}>{body};
+}
+
 /// A plain function as a kernel, a loop body or an operator. A pointer to it would be a host address.
 template <auto f>
 inline constexpr detail::Function<f> function;

@@ -1,6 +1,7 @@
 // Replaces arithmetic on the floating-point types that a target lacks: 16-bit floats compute in `float`, and
 // `double` in the library of soft_float.cpp.
 #include "compiler/legalize/passes.hpp"
+#include "compiler/passes/functions.hpp"
 #include "compiler/rewrite.hpp"
 
 namespace kiln::compiler {
@@ -98,7 +99,8 @@ void soften(Function& function, bool (*has_type)(const Value*),
 bool computes_with_double(const Function& function) {
   return any_of(instructions(function), [](const Instruction& instruction) {
     const auto* update = dyn_cast<AtomicRMWInst>(&instruction);
-    return computes_with(instruction, is_double) ||
+    const Function* callee = kept_callee(instruction);
+    return computes_with(instruction, is_double) || (callee != nullptr && computes_with_double(*callee)) ||
            (update != nullptr && update->isFloatingPointOperation() && is_double(update));
   });
 }

@@ -7,6 +7,7 @@
 #include "compiler/legalize/passes.hpp"
 #include "compiler/optimize.hpp"
 #include "compiler/passes/batch.hpp"
+#include "compiler/passes/functions.hpp"
 #include "compiler/primitives.hpp"
 #include "kiln/detail/abi/source.hpp"
 
@@ -105,6 +106,7 @@ AddressSpace space_of_variable(const GlobalVariable& variable) {
 
 void prepare_to_legalize(const Kernel& kernel, unsigned subgroup_width) {
   Module& module = *kernel.module;
+  inline_all_but_numeric(kernel.entry());
   align_local_memory(module);
   fold_subgroups(module, subgroup_width);
   fold_calls(module, Primitive::exact_groups, 0);

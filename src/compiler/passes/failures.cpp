@@ -1,14 +1,20 @@
 #include "compiler/passes/failures.hpp"
 
+#include <array>
 #include <cstddef>
+#include <map>
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/optimize.hpp"
 #include "compiler/passes/exceptions.hpp"
+#include "compiler/passes/functions.hpp"
 #include "compiler/primitives.hpp"
+#include "compiler/rewrite.hpp"
 #include "compiler/source_location.hpp"
 #include "kiln/detail/abi/records.hpp"
 
@@ -29,6 +35,75 @@ bool is_literal(const Value& value, int depth) {
   }
   return all_of(drop_begin(cast<User>(value).operand_values(), isa<SelectInst>(value) ? 1 : 0),
                 [&](const Value* choice) { return is_literal(*choice, depth + 1); });
+}
+
+/// What a failure reports: its text id, whether it has an index, the index, and the extent.
+using Cause = std::array<Value*, 4>;
+
+/// The block that all failures of one function branch to, so that each adds only that branch.
+struct FailureExit {
+  explicit FailureExit(Function& function)
+      : block(BasicBlock::Create(function.getContext(), "failed", &function)) {
+    IRBuilder<> builder(block);
+    for (const auto [part, bits] : zip(cause, std::array{64, 32, 64, 64})) {
+      part = builder.CreatePHI(builder.getIntNTy(bits), 0);
+    }
+  }
+
+  void add(BasicBlock* from, const Cause& given) const {
+    for (const auto [part, value] : zip(cause, given)) cast<PHINode>(part)->addIncoming(value, from);
+  }
+
+  BasicBlock* block;
+  Cause cause;
+};
+
+/// Replaces a function that has stayed one by one that returns a `Cause`, which is zero if all went well, and
+/// then its own result.
+Function& return_failures(Function& function, const FailureExit& exit) {
+  auto parts = map_to_vector(exit.cause, [](const Value* part) { return part->getType(); });
+  if (!function.getReturnType()->isVoidTy()) parts.push_back(function.getReturnType());
+  StructType* type = StructType::get(function.getContext(), parts);
+  Function& wider = *Function::Create(FunctionType::get(type, function.getFunctionType()->params(), false),
+                                      function.getLinkage(), "", function.getParent());
+  wider.takeName(&function);
+  wider.setAttributes(
+      function.getAttributes().removeAttributesAtIndex(function.getContext(), AttributeList::ReturnIndex));
+  wider.splice(wider.begin(), &function);
+  for (const auto [before, after] : zip(function.args(), wider.args())) {
+    before.replaceAllUsesWith(&after);
+    after.removeAttr(Attribute::StructRet);
+    after.removeAttr(Attribute::Returned);
+  }
+  Constant* nothing = Constant::getNullValue(type);
+  for (ReturnInst* end : instructions_of<ReturnInst>(wider)) {
+    IRBuilder<> builder(end);
+    Value* own = end->getReturnValue();
+    replace(*end,
+            builder.CreateRet(own ? builder.CreateInsertValue(nothing, own, exit.cause.size()) : nothing));
+  }
+  IRBuilder<> builder(exit.block);
+  Value* failure = nothing;
+  for (const auto [number, part] : enumerate(exit.cause))
+    failure = builder.CreateInsertValue(failure, part, number);
+  builder.CreateRet(failure);
+  return wider;
+}
+
+/// Calls `wider`, which `return_failures` made of the callee, and goes to `exit` if that has failed.
+void pass_on_failure(CallInst& call, Function& wider, const FailureExit& exit) {
+  IRBuilder<> builder(&call);
+  Value* result = builder.CreateCall(&wider, SmallVector<Value*>(call.args()));
+  cast<CallInst>(result)->setAttributes(wider.getAttributes().removeFnAttributes(call.getContext()));
+  Cause cause;
+  for (const auto [number, part] : enumerate(cause)) part = builder.CreateExtractValue(result, number);
+  Value* failed = builder.CreateIsNotNull(cause.front());
+  Value* own = call.getType()->isVoidTy() ? nullptr : builder.CreateExtractValue(result, cause.size());
+  BasicBlock* block = call.getParent();
+  BasicBlock* rest = block->splitBasicBlock(&call);
+  ReplaceInstWithInst(block->getTerminator(), BranchInst::Create(exit.block, rest, failed));
+  exit.add(block, cause);
+  replace(call, own);
 }
 
 class FailureExpander {
@@ -57,10 +132,24 @@ class FailureExpander {
     if (failures.empty()) {
       return;
     }
-    create_report();
-    for (CallInst* failure : failures) {
-      branch_to_report(*failure);
+    std::map<Function*, FailureExit> exits;
+    const auto exit_of = [&](Instruction& inside) -> const FailureExit& {
+      return exits.try_emplace(inside.getFunction(), *inside.getFunction()).first->second;
+    };
+    const SmallVector<Function*> functions = callees_first(kernel_);
+    for (CallInst* failure : failures) branch_to(exit_of(*failure), *failure);
+    for (Function* function : drop_end(functions)) {
+      const auto exit = exits.extract(function);
+      if (exit.empty()) continue;
+      Function& wider = return_failures(*function, exit.mapped());
+      for (User* user : to_vector(function->users())) {
+        auto& call = *cast<CallInst>(user);
+        pass_on_failure(call, wider, exit_of(call));
+      }
+      function->eraseFromParent();
+      removeUnreachableBlocks(wider);
     }
+    write_report(exit_of(kernel_.getEntryBlock().front()));
     removeUnreachableBlocks(kernel_);
   }
 
@@ -179,20 +268,15 @@ class FailureExpander {
         ->setAtomic(AtomicOrdering::Monotonic, kernel_.getContext().getOrInsertSyncScopeID("device"));
   }
 
-  /// One block writes the report for all failures, so that each adds only a branch to the kernel.
-  void create_report() {
+  void write_report(const FailureExit& exit) {
     const unsigned rank = track_position();
     LLVMContext& context = kernel_.getContext();
-    report_ = BasicBlock::Create(context, "failed", &kernel_);
     BasicBlock* write = BasicBlock::Create(context, "first_failure", &kernel_);
     BasicBlock* stop = BasicBlock::Create(context, "stop", &kernel_);
 
-    builder_.SetInsertPoint(report_);
+    builder_.SetInsertPoint(exit.block);
     builder_.SetCurrentDebugLocation({});
-    text_ = builder_.CreatePHI(builder_.getInt64Ty(), 0);
-    has_index_ = builder_.CreatePHI(builder_.getInt32Ty(), 0);
-    index_ = builder_.CreatePHI(builder_.getInt64Ty(), 0);
-    extent_ = builder_.CreatePHI(builder_.getInt64Ty(), 0);
+    const auto [text, has_index, index, extent] = exit.cause;
     Value* status = builder_.CreateCall(&declare(module_, Primitive::status));
     const auto field = [&](std::size_t offset) {
       return builder_.CreateConstInBoundsGEP1_64(builder_.getInt8Ty(), status,
@@ -206,11 +290,11 @@ class FailureExpander {
     builder_.SetInsertPoint(write);
     const auto store = [&](Value* value, std::size_t offset) { builder_.CreateStore(value, field(offset)); };
     store(builder_.CreateCall(&declare(module_, Primitive::label)), offsetof(Failure, label));
-    store(text_, offsetof(Failure, text));
-    store(has_index_, offsetof(Failure, has_index));
+    store(text, offsetof(Failure, text));
+    store(has_index, offsetof(Failure, has_index));
     store(builder_.getInt32(rank), offsetof(Failure, rank));
-    store(index_, offsetof(Failure, index));
-    store(extent_, offsetof(Failure, extent));
+    store(index, offsetof(Failure, index));
+    store(extent, offsetof(Failure, extent));
     for (unsigned axis = 0; axis < rank; ++axis) {
       store(builder_.CreateLoad(builder_.getInt64Ty(), position_along(builder_, axis)),
             offsetof(Failure, position) + (axis * sizeof(Index)));
@@ -224,15 +308,14 @@ class FailureExpander {
     raise_flag();
   }
 
-  void branch_to_report(CallInst& failure) {
+  void branch_to(const FailureExit& exit, CallInst& failure) {
     const bool has_index = primitive_called(failure) == Primitive::fail_index;
     BasicBlock* block = failure.getParent();
-    text_->addIncoming(text_of(failure, has_index), block);
-    has_index_->addIncoming(builder_.getInt32(has_index ? 1 : 0), block);
-    index_->addIncoming(has_index ? failure.getArgOperand(0) : builder_.getInt64(0), block);
-    extent_->addIncoming(has_index ? failure.getArgOperand(1) : builder_.getInt64(0), block);
+    exit.add(block, {text_of(failure, has_index), builder_.getInt32(has_index ? 1 : 0),
+                     has_index ? failure.getArgOperand(0) : builder_.getInt64(0),
+                     has_index ? failure.getArgOperand(1) : builder_.getInt64(0)});
     block->splitBasicBlock(&failure);
-    block->getTerminator()->setSuccessor(0, report_);
+    block->getTerminator()->setSuccessor(0, exit.block);
   }
 
   Function& kernel_;
@@ -240,11 +323,6 @@ class FailureExpander {
   Texts& texts_;
   IRBuilder<> builder_;
   AllocaInst* position_ = nullptr;
-  BasicBlock* report_ = nullptr;
-  PHINode* text_ = nullptr;
-  PHINode* has_index_ = nullptr;
-  PHINode* index_ = nullptr;
-  PHINode* extent_ = nullptr;
 };
 
 }  // namespace
@@ -262,6 +340,8 @@ void expand_failures(Function& kernel, bool bounds_checks, Texts& texts) {
   erase_calls(module, Primitive::set_position);
   erase_calls(module, Primitive::flag_failure);
   expander.name_texts();
+  // The checks that have gone were all that some functions did besides computing their results.
+  if (calls_what_may_stay(kernel)) run_passes(module, "function(adce),deadargelim,cgscc(function-attrs)");
 }
 
 void name_failures(Function& kernel, Texts& texts) {

@@ -50,15 +50,17 @@ std::uint32_t take_requests(Module& module, std::uint32_t options) {
 
 std::uint32_t find_features(const Function& kernel) {
   std::uint32_t features = 0;
-  for (const Instruction& instruction : instructions(kernel)) {
-    if (const std::optional<Primitive> primitive = primitive_called(instruction)) {
-      features |= features_of(*primitive);
-    }
-    if (is_double(&instruction) || any_of(instruction.operand_values(), is_double)) {
-      features |= bit(Feature::float64);
-    }
-    if (is_wide_atomic(instruction)) {
-      features |= bit(Feature::atomics64);
+  for (const Function& function : *kernel.getParent()) {
+    for (const Instruction& instruction : instructions(function)) {
+      if (const std::optional<Primitive> primitive = primitive_called(instruction)) {
+        features |= features_of(*primitive);
+      }
+      if (is_double(&instruction) || any_of(instruction.operand_values(), is_double)) {
+        features |= bit(Feature::float64);
+      }
+      if (is_wide_atomic(instruction)) {
+        features |= bit(Feature::atomics64);
+      }
     }
   }
   return features;

@@ -7,6 +7,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/passes/functions.hpp"
 #include "compiler/primitives.hpp"
 
 namespace kiln::compiler {
@@ -44,16 +45,18 @@ class AddressUses {
     } else if (isa<ReturnInst>(user)) {
       leaves_function_ = true;
     } else if (const auto* call = dyn_cast<CallInst>(&user)) {
-      visit_call(*call);
+      visit_call(*call, use.getOperandNo());
     } else if (isa<GetElementPtrInst>(user) ? use.getOperandNo() == 0 : !isa<LoadInst, CmpInst>(user)) {
       derived_.insert(&user);
     }
   }
 
-  void visit_call(const CallInst& call) {
+  void visit_call(const CallInst& call, unsigned argument) {
     const std::optional<Primitive> primitive = primitive_called(call);
     if (primitive == Primitive::own_copy || (!primitive && !isa<IntrinsicInst>(call))) {
       leaves_function_ = true;
+      may_store_ |=
+          in_kernel_ && !primitive && kept_callee(call) != nullptr && !call.onlyReadsMemory(argument);
     } else if (call.getType()->isPointerTy()) {
       derived_.insert(&call);
     }

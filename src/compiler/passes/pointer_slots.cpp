@@ -13,6 +13,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/passes/functions.hpp"
 #include "compiler/primitives.hpp"
 
 namespace kiln::compiler {
@@ -300,6 +301,10 @@ class Trace {
     if (isa<LoadInst, AtomicRMWInst, AtomicCmpXchgInst>(value)) {
       return add_memory(*instruction->getOperand(0), bytes_of(value), certainty);
     }
+    if (kept_callee(*instruction) != nullptr) {
+      indirect_ = true;
+      return;
+    }
     if (isa<GetElementPtrInst, CallInst>(value)) {
       const Value& first = *instruction->getOperand(0);
       return add_value(first,
@@ -330,6 +335,11 @@ class Trace {
     for (const Instruction& instruction : instructions(kernel_)) {
       const auto* copy = dyn_cast<MemTransferInst>(&instruction);
       const Value* stored = stored_by(instruction);
+      if (kept_callee(instruction) != nullptr && instruction.mayWriteToMemory()) {
+        indirect_ |= any_of(cast<CallInst>(instruction).args(), [&](const Value* argument) {
+          return argument->getType()->isPointerTy() && is_contained(objects_of(*argument), &variable);
+        });
+      }
       if ((copy != nullptr || stored != nullptr) &&
           is_contained(objects_of(destination_of(instruction)), &variable)) {
         const std::int64_t bytes = copy != nullptr ? length_of(*copy) : bytes_of(*stored);
@@ -382,7 +392,16 @@ struct Traces {
   /// Copied into an array, where later kernels may find it.
   Trace stores;
 
+  void add_call(const CallInst& call) {
+    for (const auto [number, argument] : enumerate(call.args())) {
+      if (!argument->getType()->isPointerTy()) continue;
+      if (!call.onlyWritesMemory(number)) reads.add_value(*argument, Certainty::certain);
+      if (!call.onlyReadsMemory(number)) writes.add_value(*argument, Certainty::certain);
+    }
+  }
+
   void add(const Instruction& instruction) {
+    if (kept_callee(instruction) != nullptr) return add_call(cast<CallInst>(instruction));
     const auto* copy = dyn_cast<MemTransferInst>(&instruction);
     const Value* stored = stored_by(instruction);
     if (isa<LoadInst>(instruction) || copy != nullptr) {

@@ -71,8 +71,11 @@ void strip_body(Function& function) {
       }
     }
   }
+  // At -O0 every function has `noinline`.
+  const bool no_inline = function.hasFnAttribute(Attribute::NoInline) && !function.hasOptNone();
   function.setAttributes(
       parameter_attributes(function.getAttributes(), function.arg_size(), function.getContext()));
+  if (no_inline) function.addFnAttr(Attribute::NoInline);
   function.setDoesNotThrow();
   function.setConvergent();
 }

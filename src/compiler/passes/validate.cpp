@@ -10,7 +10,9 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/passes/failures.hpp"
+#include "compiler/passes/functions.hpp"
 #include "compiler/passes/math.hpp"
+#include "compiler/passes/printf.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/source_location.hpp"
 
@@ -57,9 +59,8 @@ Reason check_bodiless_call(const Function& callee) {
       is_any({"malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free"})) {
     return "uses the heap, through " + quoted(callee) + "; use std::array, kiln::Local or a view of an Array";
   }
-  if (is_any({"printf", "fprintf", "puts", "putchar"}) || name.starts_with("std::ostream::") ||
-      StringRef(name).contains("std::basic_ostream")) {
-    return "prints through '" + name + "'; use kiln::print";
+  if (name.starts_with("std::ostream::") || StringRef(name).contains("std::basic_ostream")) {
+    return "prints through '" + name + "'; use kiln::print or printf";
   }
   if (name.starts_with("__cxa_guard_") || name == "__cxa_atexit") {
     return "has a static local variable that is initialized at run time; make it constexpr or pass it as an "
@@ -91,10 +92,14 @@ Reason check_call(const CallBase& call) {
     }
     return "uses '" + callee->getName().str() + "', an operation that only the host's processor has";
   }
+  if (may_stay(*callee)) return std::nullopt;
   if (!callee->isDeclaration()) {
-    return callee->isVarArg() ? "calls " + quoted(*callee) + ", which is variadic; use a parameter pack"
-                              : "calls " + quoted(*callee) + ", which is recursive; write it as a loop";
+    return "calls " + quoted(*callee) +
+           (callee->isVarArg()
+                ? ", which is variadic; use a parameter pack"
+                : ", which is recursive and has a barrier, a collective or a Local; write it as a loop");
   }
+  if (const Reason why = why_not_printed(call)) return "calls '" + name_in_source(*callee) + "', but " + *why;
   if (primitive_of(*callee) == Primitive::text && !is_literal(*call.getArgOperand(0))) {
     return "prints a string that is not a literal";
   }

@@ -67,6 +67,7 @@ bool can_assemble(const Module& module) {
   const Triple& triple = module.getTargetTriple();
   return (triple.getArch() == Triple::x86_64 || triple.getArch() == Triple::aarch64) &&
          (triple.isOSBinFormatELF() || triple.isOSBinFormatMachO()) &&
+         count_if(module, [](const Function& function) { return !function.isDeclaration(); }) == 1 &&
          none_of(module, [](const Function& function) { return function.getSubprogram() != nullptr; });
 }
 

@@ -44,6 +44,11 @@ const char* find_text(std::uint64_t id) {
   return found == tables.texts.end() ? nullptr : found->second.c_str();
 }
 
+std::string_view text_of(std::uint64_t id) {
+  const char* text = find_text(id);
+  return text == nullptr ? "(unknown text)" : text;
+}
+
 std::uint32_t add_label(std::string_view label) {
   auto& tables = immortal<Tables>();
   const std::scoped_lock lock(tables.mutex);

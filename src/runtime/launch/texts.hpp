@@ -11,6 +11,8 @@ void add_text(std::uint64_t id, std::string_view text);
 std::uint64_t add_text(std::string_view text);
 /// The text, which lasts for ever, or null.
 const char* find_text(std::uint64_t id);
+/// The same, or a placeholder.
+std::string_view text_of(std::uint64_t id);
 
 /// The number that stands for `label`. It is 0, the empty label, once the table is full.
 std::uint32_t add_label(std::string_view label);

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "runtime/device/device_state.hpp"
+#include "runtime/queue/printing.hpp"
 #include "runtime/queue/queue_state.hpp"
 #include "runtime/queue/status.hpp"
 #include "runtime/support.hpp"

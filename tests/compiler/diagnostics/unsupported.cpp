@@ -20,7 +20,10 @@ struct Shape {
   virtual ~Shape() = default;
 };
 
-int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+int fibonacci(int n) {
+  kiln_barrier();
+  return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
+}
 
 int first_of(int count, ...) {
   va_list list;
@@ -48,7 +51,7 @@ struct Everything {
     x[1] = *static_cast<volatile int*>(std::malloc(4));
     // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses the heap, through 'operator new(unsigned long)'
     x[2] = *new volatile int;
-    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel calls 'fibonacci(int)', which is recursive; write it as a loop
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel calls 'fibonacci(int)', which is recursive and has a barrier, a collective or a Local; write it as a loop
     x[3] = fibonacci(x[3]);
     // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel makes an indirect call, through a function pointer or a virtual function; pass a lambda instead
     x[4] = function(4);
@@ -64,8 +67,8 @@ struct Everything {
     x[9] = defined_elsewhere;
     // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses inline assembly: "nop"
     asm volatile("nop");
-    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel prints through 'printf'; use kiln::print
-    std::printf("%d", x[10]);
+    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel calls 'printf', but '%n' is no conversion that a device has
+    std::printf("%d%n", x[10], x);
     // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel calls 'first_of(int, ...)', which is variadic; use a parameter pack
     x[11] = first_of(1, x[11]);
     // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses 'llvm.readcyclecounter', an operation that only the host's processor has

@@ -12,7 +12,10 @@ static int factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
 // CHECK: mul nsw i32 2,
 // CHECK-NOT: call
 // CHECK: call void @kiln_barrier()
-// CHECK: call {{.*}}factorial
+// CHECK-NOT: call {{.*}}factorial
+// CHECK: call i64 @kiln_stack_bytes
+// CHECK-NOT: call {{.*}}factorial
+// CHECK: ret void
 extern "C" void kernel(int* x) {
   x[0] = apply(twice, x[0]);
   wrapped_barrier();

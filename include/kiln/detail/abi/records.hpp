@@ -53,6 +53,12 @@ constexpr std::uint32_t bit(KernelOption option) { return static_cast<std::uint3
 constexpr std::uint32_t register_budget(std::uint32_t registers) { return registers << 24; }
 constexpr std::uint32_t registers_in(std::uint32_t options) { return options >> 24; }
 
+/// An option that gives each recursion a stack of 2^`exponent` bytes.
+constexpr std::uint32_t stack_option(std::uint32_t exponent) { return exponent << 16; }
+/// 0 if there is no such option.
+constexpr std::uint64_t stack_bytes_in(std::uint32_t options) { return (1U << (options >> 16 & 31)) & ~1U; }
+inline constexpr std::uint64_t max_stack_bytes = 1 << 24;
+
 /// What the plugin saw a kernel use. A set of features is the sum of their values.
 enum class Feature : std::uint32_t {
   barrier = 1,
@@ -210,8 +216,12 @@ enum class PrintType : std::uint8_t {
   float64,
   text,  // a text id
   pointer,
+  /// In place of the first type, these mark a record of `printf`, which printf.hpp describes.
+  c_output,
+  c_error,
 };
 
+inline constexpr int print_type_bits = 4;
 inline constexpr std::uint32_t print_capacity = 1U << 17;
 
 /// What kernels leave for the next wait on their queue.

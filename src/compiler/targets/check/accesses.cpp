@@ -9,6 +9,7 @@
 #include <llvm/IR/PatternMatch.h>
 
 #include "compiler/passes/atomic_scopes.hpp"
+#include "compiler/passes/functions.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/rewrite.hpp"
 #include "compiler/source_location.hpp"
@@ -245,7 +246,9 @@ void check_accesses(Function& kernel, Texts& texts) {
                                Primitive::independent_iterations}) {
     erase_calls(*kernel.getParent(), hint);
   }
-  for (Instruction* instruction : instructions_of(kernel)) checker.check(*instruction);
+  for (Function* function : callees_first(kernel)) {
+    for (Instruction* instruction : instructions_of(*function)) checker.check(*instruction);
+  }
 }
 
 }  // namespace kiln::compiler

@@ -6,8 +6,10 @@
 
 #include "compiler/legalize/passes.hpp"
 #include "compiler/passes/flatten.hpp"
+#include "compiler/passes/functions.hpp"
 #include "compiler/passes/local_memory.hpp"
 #include "compiler/passes/math.hpp"
+#include "compiler/passes/recursion.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/source_location.hpp"
 #include "compiler/targets/check/accesses.hpp"
@@ -70,8 +72,17 @@ void call_the_host(Function& entry) {
       function.setAttributes({});
     }
   }
-  entry.removeFnAttr(Attribute::NoUnwind);
-  entry.setUWTableKind(UWTableKind::Default);
+  for (Function* function : callees_first(entry)) {
+    // What was inferred of a function held before it called the runtime.
+    for (const auto kind :
+         {Attribute::NoUnwind, Attribute::Memory, Attribute::WillReturn, Attribute::NoSync}) {
+      function->removeFnAttr(kind);
+    }
+    function->setUWTableKind(UWTableKind::Default);
+    // Every kernel has this image and few runs use it, so a quick compile matters more than quick code.
+    function->addFnAttr(Attribute::OptimizeNone);
+    function->addFnAttr(Attribute::NoInline);
+  }
 }
 
 void flatten_as_written(Module& module, ArrayRef<Function*> entries, const Module& host) {
@@ -102,12 +113,15 @@ void instrument(Kernel& whole, const OwnForm::Context& context, Texts& texts) {
   if (!context.options.soft_double && computes_with_double(context.simplified.entry())) {
     kernel.addFnAttr(native_double_attribute);
   }
-  guard_stack(kernel);
-  guard_divisions(kernel);
+  size_stacks(*whole.module, whole.options, /*on_host=*/true);
+  for (Function* function : callees_first(kernel)) {
+    guard_stack(*function);
+    guard_divisions(*function);
+    inherit_host_attributes(*function, context.host_entry);
+  }
   check_accesses(kernel, texts);
   name_failures(kernel, texts);
   name_collectives(*kernel.getParent(), texts);
-  inherit_host_attributes(kernel, context.host_entry);
   // The image takes over the entry's debug information, which it cannot if another kernel has the same entry.
   if (!emits_debug_info(*context.host_entry.getParent()) || context.host_entry.getNumUses() > 1) {
     StripDebugInfo(*whole.module);
@@ -129,9 +143,6 @@ Expected<std::vector<LoweredImage>> lower_for_check(Kernel kernel, const Options
       setAtomicSyncScopeID(&instruction, SyncScope::System);
     }
   }
-  // Every kernel has this image and few runs use it, so a quick compile matters more than quick code.
-  entry.addFnAttr(Attribute::OptimizeNone);
-  entry.addFnAttr(Attribute::NoInline);
   images[0].host_module = std::move(kernel.module);
   return images;
 }

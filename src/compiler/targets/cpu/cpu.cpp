@@ -5,6 +5,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/optimize.hpp"
+#include "compiler/passes/functions.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/targets/cpu/arena.hpp"
 #include "compiler/targets/cpu/atomics.hpp"
@@ -197,6 +198,10 @@ bool needs_features(const Instruction& instruction) {
   return type->isFPOrFPVectorTy() || type->isVectorTy() || intrinsic->getIntrinsicID() == Intrinsic::ctpop;
 }
 
+bool holds_any(const Module& module, bool (*test)(const Instruction&)) {
+  return any_of(module, [&](const Function& function) { return any_of(instructions(function), test); });
+}
+
 bool uses_vector_math(const Kernel& kernel) {
   return !kernel.has(KernelOption::strict_math) && has_vector_math(*kernel.module);
 }
@@ -205,7 +210,7 @@ bool uses_vector_math(const Kernel& kernel) {
 ArrayRef<InstructionSet> sets_to_compile(const Kernel& kernel) {
   const ArrayRef<InstructionSet> sets = instruction_sets(kernel.module->getTargetTriple());
   if (kernel.preferred || uses_vector_math(kernel)) return sets;
-  const bool may_fuse = any_of(instructions(kernel.entry()), [](const Instruction& each) {
+  const bool may_fuse = holds_any(*kernel.module, [](const Instruction& each) {
     const auto* intrinsic = dyn_cast<IntrinsicInst>(&each);
     return intrinsic != nullptr && intrinsic->getIntrinsicID() == Intrinsic::fmuladd;
   });
@@ -231,7 +236,7 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
   Module& module = *image.host_module;
   Function& span = *module.getFunction(shared.getName());
   span.setName(image_name(kernel, set));
-  set_instruction_set(span, set);
+  for (Function* function : callees_first(span)) set_instruction_set(*function, set);
   if (uses_vector_math(kernel)) offer_vector_math(module, set);
   if (kernel.preferred) {
     prepare_to_vectorize(span, set);
@@ -269,7 +274,7 @@ Expected<std::vector<LoweredImage>> lower_for_cpu(Kernel kernel, const Options& 
   for (const InstructionSet& set : reverse(sets.drop_front())) {
     LoweredImage image = make_image(kernel, span, set, local_bytes);
     // If the richest set finds nothing to use, neither will the others.
-    if (none_of(instructions(image.host_module->getFunction(image_name(kernel, set))), needs_features)) break;
+    if (!holds_any(*image.host_module, needs_features)) break;
     images.push_back(std::move(image));
   }
   images.push_back(make_image(kernel, span, baseline, local_bytes));
