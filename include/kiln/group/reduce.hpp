@@ -54,6 +54,9 @@ inline bool is_last_to_arrive(std::uint32_t& counter, Index count) {
 template <int Rank, class Value, class Op = detail::Plus>
 auto group_reduce(const Item<Rank>& item, const Value& value, Op op = {}) {
   using T = detail::Collected<Value, Op>;
+  if constexpr (detail::is_foldable<Value, Op>) {
+    if (detail::kiln_has_folds()) return detail::fold_among_items<true, Op>(value);
+  }
   const Subgroup subgroup = item.subgroup();
   const T total = subgroup.reduce(value, op);
   // A slot of its own, so that the next call's writes cannot overtake this call's reads.

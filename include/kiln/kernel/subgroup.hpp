@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "kiln/detail/abi/folds.hpp"
 #include "kiln/detail/abi/primitives.hpp"
 #include "kiln/kernel/operators.hpp"
 #include "kiln/kernel/plain_data.hpp"
@@ -18,6 +19,28 @@ struct LocalId {
   std::uint32_t index;
   std::uint32_t count;
 };
+
+/// Whether a lowering may know how to combine such values.
+template <class T, class Op>
+inline constexpr bool is_foldable =
+    std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8) &&
+    (std::is_same_v<Op, Plus> || std::is_same_v<Op, Extremum<false>> || std::is_same_v<Op, Extremum<true>>);
+
+/// Requires `kiln_has_folds()`.
+template <bool whole_group, class Op, class T>
+T fold_among_items(T value) {
+  constexpr FoldOp op = std::is_same_v<Op, Plus>             ? FoldOp::plus
+                        : std::is_same_v<Op, Extremum<true>> ? FoldOp::maximum
+                                                             : FoldOp::minimum;
+  constexpr FoldType narrow = std::is_floating_point_v<T> ? FoldType::float32
+                              : std::is_signed_v<T>       ? FoldType::signed32
+                                                          : FoldType::unsigned32;
+  constexpr auto type = static_cast<FoldType>(static_cast<int>(narrow) + (sizeof(T) == 8 ? 1 : 0));
+  const auto bits = __builtin_bit_cast(Word<sizeof(T)>, value);
+  return __builtin_bit_cast(T,
+                            static_cast<Word<sizeof(T)>>(whole_group ? kiln_group_fold(bits, op, type)
+                                                                     : kiln_subgroup_fold(bits, op, type)));
+}
 
 }  // namespace detail
 
@@ -100,6 +123,9 @@ class Subgroup {
   template <class T, class Op = detail::Plus>
   auto reduce(const T& own, Op op = {}) const {
     detail::Collected<T, Op> value = own;
+    if constexpr (detail::is_foldable<T, Op>) {
+      if (detail::kiln_has_folds()) return detail::fold_among_items<false, Op>(value);
+    }
     for (int distance = 1; distance < width(); distance *= 2) {
       const auto later = read_lane(value, lane() + distance);
       if (lane() + distance < size()) value = detail::combine(op, value, later);

@@ -19,7 +19,13 @@ struct CpuLaunch {
   std::uint32_t last_group_size[3];
   Status* status;
   std::uint32_t label;
+  /// For how many of an array's first bytes a thread may keep private bins: a multiple of 64, up to
+  /// `cpu_bin_bytes`. It is 0 unless each array that the kernel writes has only one pointer into it.
+  std::uint64_t bin_bytes;
 };
+
+/// The part of the arena that the private bins of one array take.
+inline constexpr std::size_t cpu_bin_bytes = std::size_t{256} << 10;
 
 /// Runs the groups numbered from `first` up to `last`, x fastest; there is at least one. Returns false, at
 /// once, if the items of a group part ways at a barrier. `arena` and `dynamic_local` are the calling
