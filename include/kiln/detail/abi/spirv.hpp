@@ -26,6 +26,8 @@ constexpr std::uint32_t group_shape(std::uint32_t x, std::uint32_t y, std::uint3
 /// The id of a 32-bit specialization constant. It is 0 unless the driver needs the address of a private array
 /// to seem to depend on the item.
 inline constexpr std::uint32_t private_addresses_vary = 1;
+/// The id of another. It is 0 unless the driver needs a fence in place of each subgroup barrier.
+inline constexpr std::uint32_t fences_for_subgroup_barriers = 2;
 
 /// What an image needs of a device.
 struct Architecture {

@@ -94,6 +94,9 @@ Value* cooperation(IRBuilderBase& builder, StringRef name, const LibraryCall& ca
                         FixedVectorType::get(builder.getInt32Ty(), 4), {subgroup, call.arguments[0]});
     return builder.CreateZExt(builder.CreateExtractElement(words, builder.getInt32(0)), call.result);
   }
+  if (name == "only_fences_lanes") {
+    return specialization_constant(builder, detail::spirv_abi::fences_for_subgroup_barriers);
+  }
   // Lanes run in lockstep, so a shuffle does not wait for one that has left.
   return name == "leave_subgroup" ? builder.getFalse() : nullptr;
 }

@@ -1,6 +1,8 @@
 // SPIR-V for OpenCL drivers, through LLVM's back end. kiln/detail/abi/spirv.hpp says how it is called.
 #include <array>
 
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
 #include "compiler/clone.hpp"
 #include "compiler/legalize/legalize.hpp"
 #include "compiler/legalize/passes.hpp"
@@ -52,6 +54,22 @@ void flatten_groups(const Kernel& kernel) {
   });
 }
 
+/// Lets a driver choose a fence in place of each subgroup barrier. The choice is folded when it loads the
+/// code.
+void offer_fences(Module& module) {
+  for (CallInst* barrier : calls_to(module, Primitive::subgroup_barrier)) {
+    IRBuilder<> builder(barrier);
+    Value* chosen = call_library(builder, "kiln_only_fences_lanes", builder.getInt32Ty(), {});
+    Instruction* if_chosen = nullptr;
+    Instruction* otherwise = nullptr;
+    SplitBlockAndInsertIfThenElse(builder.CreateIsNotNull(chosen), barrier->getIterator(), &if_chosen,
+                                  &otherwise);
+    barrier->moveBefore(otherwise->getIterator());
+    IRBuilder<>(if_chosen).CreateFence(AtomicOrdering::AcquireRelease,
+                                       module.getContext().getOrInsertSyncScopeID("subgroup"));
+  }
+}
+
 Error build(const Kernel& kernel, const spirv::Options& options, LoweredImage& image) {
   const Profile profile = spirv::profile(kernel.module->getContext(), options.soft_double);
   if (Error error = legalize(*kernel.module, profile)) return error;
@@ -79,6 +97,7 @@ void add_images(Kernel& kernel, int width, bool allows_soft_double, std::vector<
   options.flat_groups = options.subgroups && has_several_dimensions(kernel);
   if (options.flat_groups) flatten_groups(kernel);
   prepare_to_legalize(kernel, std::max(width, 1));
+  offer_fences(*kernel.module);
 
   if (computes_with_double(kernel.entry())) {
     std::unique_ptr<Module> copy = isolate(kernel.entry(), kernel.symbol);

@@ -83,6 +83,13 @@ constexpr Row table[] = {
      .driver = Driver::intel_cpu,
      .constant = detail::spirv_abi::private_addresses_vary},
 
+    // Defect: a subgroup barrier that only some subgroups of a group reach loses their work, or crashes.
+    // Remedy: a fence, which is enough where the lanes are those of a vector.
+    // Test: SharedLoops.Nest in conformance.spirv.intel.
+    {.quirk = Quirk::subgroup_barrier_holds_group,
+     .driver = Driver::intel_cpu,
+     .constant = detail::spirv_abi::fences_for_subgroup_barriers},
+
     // Defect: some allocations of shared virtual memory fail while another thread allocates or frees.
     // Remedy: one at a time.
     // Test: Load.ThreadsTakeAndReturnMemory in conformance.opencl.

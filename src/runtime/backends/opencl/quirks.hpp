@@ -21,6 +21,7 @@ enum class Quirk : std::uint8_t {
   stacks_private_memory,
   moves_reads_across_barriers,
   shares_private_addresses,
+  subgroup_barrier_holds_group,
   concurrent_allocations_fail,
   reads_resident_list_late,
   understates_group_limit,
