@@ -1,4 +1,4 @@
-// The rows that are a plain parallel_for or parallel_reduce.
+// The rows that are a plain parallel_for, parallel_reduce or parallel_scan.
 #include <kiln/kiln.hpp>
 
 #include "lattice_boltzmann.hpp"
@@ -56,6 +56,40 @@ const Row lattice_row("kernel/lattice_boltzmann", [](Trial& trial) {
   const auto out = cleared<float>(trial, in.shape());
   constexpr float viscosity = (1 / Lattice::relaxation - 0.5F) / 3;
   trial.measure([&] { fluid::step(in, out, viscosity); }, [&] { problem.check(kiln::to_host(out)); });
+});
+
+/// Keeps the positive values, given a way to run `use(i, kept_before, x, out)` for each of them.
+template <class Scan>
+void measure_compaction(Trial& trial, const Scan& scan) {
+  std::vector<float> values = random_floats(trial.extent(512'000, 1 << 27));
+  for (float& value : values) value -= 0.5F;
+  const auto x = upload(trial, values);
+  const auto out = cleared<float>(trial, x.shape());
+  std::erase_if(values, [](float value) { return value <= 0; });
+  const auto use = [](Index i, int before, auto x, auto out) {
+    if (x(i) > 0) out(before) = x(i);
+  };
+  Index count = 0;
+  trial.measure(
+      [&] { count = scan(use, x, out); },
+      [&] { expect(kiln::to_host(out.slice(kiln::Slice{0, count})) == values, "wrong values are kept"); });
+}
+
+const Row scan_row("scan/fused", [](Trial& trial) {
+  measure_compaction(trial, [](const auto& use, const auto& x, const auto& out) {
+    const auto is_kept = [](Index i, auto x, auto /*out*/) { return x(i) > 0 ? 1 : 0; };
+    return kiln::parallel_scan(x.size(), 0, kiln::plus, is_kept, use, x, out);
+  });
+});
+
+const Row scan_then_loop_row("scan/then_loop", [](Trial& trial) {
+  measure_compaction(trial, [](const auto& use, const auto& x, const auto& out) {
+    const auto counts = kiln::inclusive_scan(kiln::where(x > 0.0F, 1, 0), kiln::plus);
+    kiln::parallel_for(
+        x.size(), [=](Index i, auto counts, auto x, auto out) { use(i, counts(i) - 1, x, out); }, counts, x,
+        out);
+    return counts.get(x.size() - 1);
+  });
 });
 
 }  // namespace
