@@ -70,22 +70,13 @@ void extend_shape(const char* operation, std::span<Index> shape, std::span<const
   }
 }
 
-void copy_to_part(const Submission& submission, CopyFunction copy, const Operand& to, const Operand& from,
-                  Index axis, Index start) {
-  if (count_of(from) == 0) return;
-  Operand part = with_layout(to, from.shape, to.strides);
-  if (start != 0)
-    part.data =
-        static_cast<std::byte*>(to.data) + start * to.strides[axis] * static_cast<Index>(to.element_bytes);
-  copy(submission, part, from);
-}
-
 void copy_common_part(const Submission& submission, CopyFunction copy, const Operand& to,
                       const Operand& from) {
   Index extents[max_rank];
   std::ranges::transform(to.shape, from.shape, extents, lesser);
   const std::span<const Index> common(extents, to.shape.size());
-  copy_to_part(submission, copy, to, with_layout(from, common, from.strides), 0, 0);
+  const Operand part = with_layout(from, common, from.strides);
+  if (count_of(part) > 0) copy(submission, with_layout(to, common, to.strides), part);
 }
 
 void refuse_no_arrays(const char* operation) { refuse(operation, "the list has no arrays, and needs one"); }

@@ -102,12 +102,14 @@ void permute_axes(const char* operation, std::span<const Index> order, std::span
   std::ranges::copy(shape, old_shape);
   std::ranges::copy(strides, old_strides);
   for (Index axis = 0; axis < rank; ++axis) {
-    if (order[axis] < 0 || order[axis] >= rank || std::ranges::count(order, order[axis]) != 1) {
+    const auto counted = [&](Index given) { return from_first(given, static_cast<int>(rank)); };
+    const Index old = counted(order[axis]);
+    if (old < 0 || old >= rank || std::ranges::count(order, old, counted) != 1) {
       refuse(operation, "the order " + describe_list(order) + " is not a permutation of the axes 0 to " +
                             std::to_string(rank - 1));
     }
-    shape[axis] = old_shape[order[axis]];
-    strides[axis] = old_strides[order[axis]];
+    shape[axis] = old_shape[old];
+    strides[axis] = old_strides[old];
   }
 }
 

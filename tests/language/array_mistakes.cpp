@@ -130,8 +130,25 @@ void mistake() { gather(floats, floats > 0); }
 // Says: write find_all
 void mistake() { where(floats > 0); }
 
-// Says: gather(a, find_all(condition), Axis{0})
-void mistake() { filter(matrix, floats > 0); }
+// Says: at most the axes of its source
+void mistake() { filter(floats, matrix > 0); }
+
+// Says: Write an axis as Axis{1}
+void mistake() { median(matrix, 1); }
+// Says: Write an axis as Axis{1}
+void mistake() { roll(matrix, 2, 1); }
+// Says: Write an axis as Axis{1}
+void mistake() { squeeze(matrix, 1); }
+// Says: squeeze(a, Axis{0})
+void mistake() { squeeze(matrix); }
+// Says: give it keepdims
+void mistake() { take_along_axis(matrix, integers); }
+// Says: start value comes before
+void mistake() { segmented_reduce(floats, integers, maximum); }
+// Says: take abs(z)
+void mistake() { median(complexes); }
+// Says: a PadMode or one value
+void mistake() { pad(floats, 1, "edge"); }
 
 // Says: histogram(a, bins, low, high)
 void mistake() { histogram(floats, 10); }
@@ -188,11 +205,7 @@ void mistake() {
 }
 
 // Says: kiln::copy(e)
-void mistake() { (floats + 1).get(0); }
-// Says: kiln::copy(e)
-void mistake() { (matrix + 1).transposed(); }
-// Says: kiln::copy(e)
-void mistake() { (floats + 1).slice(Slice{1}); }
+void mistake() { (floats + 1).assign(floats); }
 
 // Says: Declare the steps as kiln::Array
 void mistake() {

@@ -108,9 +108,14 @@ auto operator||(const A& a, const B& b) {
 /// Negated elements. A `bool` counts as an `int`.
 template <ArrayLike E>
 auto operator-(const E& a) {
-  using T = std::conditional_t<std::same_as<typename E::value_type, bool>, int, typename E::value_type>;
-  return detail::express_in<T, detail::Negate>("operator-", a);
+  return detail::express_in<detail::Numeric<typename E::value_type>, detail::Negate>("operator-", a);
 }
+/// The same elements. A `bool` counts as an `int`.
+template <ArrayLike E>
+auto operator+(const E& a) {
+  return detail::express("operator+", detail::Conversion<detail::Numeric<typename E::value_type>>{}, a);
+}
+
 /// Inverted bits, or the opposite of a mask.
 template <ArrayLike E>
 auto operator~(const E& a) {

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <utility>
 
+#include "kiln/arrays/detail/joinable.hpp"
 #include "kiln/arrays/detail/layout.hpp"
-#include "kiln/arrays/detail/refused_members.hpp"
 #include "kiln/detail/expression/operand.hpp"
 #include "kiln/kernel/arguments.hpp"
 #include "kiln/kernel/library.hpp"
@@ -20,7 +20,7 @@ class Expression;
 /// Elements in the memory of one device. Copying an array shares them, and assigning to one rebinds it.
 /// As an argument of a launch or a loop, it arrives as a `View<T, Rank>`.
 template <class T, int Rank = 1>
-class Array : public detail::RefusedByArrays {
+class Array : public detail::Joinable<T, Rank> {
   static_assert(PlainData<T> && std::is_object_v<T> && !std::is_const_v<T>,
                 "kiln: elements are copied as bytes, so they must be trivially destructible, not polymorphic "
                 "and not const");
@@ -85,10 +85,10 @@ class Array : public detail::RefusedByArrays {
   const Shape<Rank>& shape() const { return view_.shape(); }
   /// The distance between neighbours along each axis, in elements.
   const Shape<Rank>& strides() const { return view_.strides(); }
-  /// The number of indices along one axis.
-  Index extent(int axis) const { return view_.extent(axis); }
+  /// The number of indices along one axis. Here and below, a negative axis counts from the end.
+  Index extent(int axis) const { return shape()[detail::from_first(axis, Rank)]; }
   /// One of the strides.
-  Index stride(int axis) const { return view_.strides()[axis]; }
+  Index stride(int axis) const { return strides()[detail::from_first(axis, Rank)]; }
   /// The number of elements.
   Index size() const { return view_.size(); }
   /// Whether there are none.
@@ -162,8 +162,8 @@ class Array : public detail::RefusedByArrays {
   }
 
   /// The same elements, from the last to the first along one axis.
-  [[nodiscard]] Array reversed(int axis) const {
-    detail::check_axis("reverse", axis, Rank);
+  [[nodiscard]] Array reversed(detail::AxisNumber along) const {
+    const int axis = along.among("reverse", Rank);
     if (empty()) return *this;
     Shape<Rank> steps = strides();
     steps[axis] = -steps[axis];
@@ -171,8 +171,8 @@ class Array : public detail::RefusedByArrays {
   }
 
   /// The same elements, with a new axis of extent 1 at the given place.
-  [[nodiscard]] auto unsqueezed(int axis) const {
-    detail::check_axis("unsqueeze", axis, Rank + 1);
+  [[nodiscard]] auto unsqueezed(detail::AxisNumber place) const {
+    const int axis = place.among("unsqueeze", Rank + 1);
     Shape<Rank + 1> extents;
     Shape<Rank + 1> steps;
     extents[axis] = steps[axis] = 1;

@@ -72,7 +72,11 @@ auto trunc(const ArrayLike auto& a) { return detail::rounding<detail::Trunc>("tr
 /// Rounded to the nearest whole number, with halves away from zero.
 auto round(const ArrayLike auto& a) { return detail::rounding<detail::Round>("round", a); }
 /// Rounded to the nearest whole number, with halves to the even one.
-auto rint(const ArrayLike auto& a) { return detail::rounding<detail::Rint>("rint", a); }
+template <ArrayLike E>
+auto rint(const E& a) {
+  return detail::rounding<std::conditional_t<detail::any_complex<E>, detail::RintOfParts, detail::Rint>>(
+      "rint", a);
+}
 
 /// The angle of the point `(b, a)`, from -pi to pi.
 template <class A, OperandWith<A> B>
@@ -108,7 +112,7 @@ auto pow(const A& base, const B& exponent) {
 
 /// Magnitudes. Those of complex numbers are real.
 auto abs(const ArrayLike auto& a) { return detail::express("abs", detail::Magnitude{}, a); }
-/// -1, 0 or 1, and NaN for a NaN.
+/// -1, 0 or 1, and NaN for a NaN. A complex number is divided by its magnitude.
 template <ArrayLike E>
 auto sign(const E& a) {
   return detail::express_in<typename E::value_type, detail::Sign>("sign", a);

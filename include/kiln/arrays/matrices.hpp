@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "kiln/arrays/detail/linear_algebra.hpp"
+#include "kiln/arrays/detail/stacks.hpp"
 #include "kiln/arrays/rearrange.hpp"
 
 namespace kiln {
@@ -13,16 +13,19 @@ enum class Triangle : bool { lower, upper };
 
 inline namespace KILN_DETAIL_MODE {
 
-/// The product of two matrices, or of a matrix and a vector in either order.
+/// The product of two matrices, or of a matrix and a vector in either order. Further leading axes are a stack
+/// of matrices, and broadcast.
 template <ArrayLike A, ArrayLike B>
 auto matmul(const Queue& queue, const A& a, const B& b) {
-  detail::Require<(A::rank + B::rank > 2 && A::rank <= 2 && B::rank <= 2),
+  detail::Require<(A::rank + B::rank > 2 && A::rank > 0 && B::rank > 0),
                   "kiln: matmul takes two matrices, or a matrix and a vector. For two vectors, write dot">
       ranks;
   using T = detail::Promoted<A, B>;
-  detail::check_factors("matmul", a.shape(), b.shape());
-  if constexpr (A::rank == 1) {
-    return kiln::matmul(queue, detail::materialize("matmul", queue, b).transposed(), a);
+  if constexpr (A::rank <= 2 && B::rank <= 2) detail::check_factors("matmul", a.shape(), b.shape());
+  if constexpr (A::rank > 2 || B::rank > 2) {
+    return detail::multiply_stacks<T>(queue, a, b);
+  } else if constexpr (A::rank == 1) {
+    return kiln::matmul(queue, b.transposed(), a);
   } else if constexpr (B::rank == 1) {
     return detail::materialize<T>("matmul", queue, detail::multiply_vector<T>("matmul", queue, a, b));
   } else {
@@ -68,7 +71,7 @@ void gemv(Coefficient<T> alpha, const A& a, const X& x, Coefficient<T> beta, con
 
 /// The matrix of `x(i) * y(j)`.
 auto outer(const Queue& queue, const VectorLike auto& x, const VectorLike auto& y) {
-  return detail::copy_of("outer", queue, detail::materialize("outer", queue, x).unsqueezed(1) * y);
+  return detail::copy_of("outer", queue, x.unsqueezed(1) * y);
 }
 auto outer(const VectorLike auto& x, const VectorLike auto& y) {
   return kiln::outer(detail::queue_for("outer", x, y), x, y);
@@ -86,20 +89,20 @@ auto kron(const MatrixLike auto& a, const MatrixLike auto& b) {
 }
 
 /// A copy with zeros above the diagonal `(i, i + offset)`.
-auto tril(const Queue& queue, const MatrixLike auto& a, Index offset = 0) {
-  const detail::Ramp<2> diagonals(a.shape(), {-1, 1});
+auto tril(const Queue& queue, const MatricesLike auto& a, Index offset = 0) {
+  const detail::Ramp<2> diagonals({a.extent(-2), a.extent(-1)}, {-1, 1});
   return detail::copy_of("tril", queue, kiln::map(detail::KeepTriangle<false>{offset}, a, diagonals));
 }
-auto tril(const MatrixLike auto& a, Index offset = 0) {
+auto tril(const MatricesLike auto& a, Index offset = 0) {
   return kiln::tril(detail::queue_for("tril", a), a, offset);
 }
 
 /// A copy with zeros below that diagonal.
-auto triu(const Queue& queue, const MatrixLike auto& a, Index offset = 0) {
-  const detail::Ramp<2> diagonals(a.shape(), {-1, 1});
+auto triu(const Queue& queue, const MatricesLike auto& a, Index offset = 0) {
+  const detail::Ramp<2> diagonals({a.extent(-2), a.extent(-1)}, {-1, 1});
   return detail::copy_of("triu", queue, kiln::map(detail::KeepTriangle<true>{offset}, a, diagonals));
 }
-auto triu(const MatrixLike auto& a, Index offset = 0) {
+auto triu(const MatricesLike auto& a, Index offset = 0) {
   return kiln::triu(detail::queue_for("triu", a), a, offset);
 }
 

@@ -5,7 +5,10 @@
 #include <concepts>
 #include <cstdint>
 
+#include "kiln/arrays/detail/checks.hpp"
 #include "kiln/arrays/detail/random.hpp"
+#include "kiln/arrays/gather.hpp"
+#include "kiln/detail/algorithms/random/shuffle.hpp"
 
 namespace kiln {
 
@@ -76,6 +79,32 @@ auto randint(const Queue& queue, std::integral auto low, std::integral auto high
 template <class T = void, int Rank>
 auto randint(std::integral auto low, std::integral auto high, const detail::Extent (&shape)[Rank]) {
   return kiln::randint<T>(low, high, detail::as_shape(shape));
+}
+
+/// The integers from 0 to `count` - 1 in a random order.
+template <class T = Index>
+[[nodiscard]] Array<T> permutation(const Queue& queue, std::integral auto count) {
+  detail::check_between("permutation", "the count", static_cast<Index>(count), 0);
+  if (count > 0) detail::promote_scalar<T>("permutation", count - 1);
+  const auto keys = kiln::rand<std::conditional_t<true, std::uint32_t, T>>(queue, detail::Shuffle::rounds);
+  const detail::Shuffle shuffle(static_cast<Index>(count), detail::address_of(keys));
+  return detail::evaluate<T>({"permutation", &queue}, kiln::map(shuffle, detail::Ramp<1>(count)));
+}
+template <class T = Index>
+[[nodiscard]] Array<T> permutation(std::integral auto count) {
+  return kiln::permutation<T>(current_device().default_queue(), count);
+}
+/// A copy of an array with its slices along an `Axis`, by default the first, in a random order.
+template <ArrayLike E>
+[[nodiscard]] auto permutation(const E& a, const AxisOption auto&... axis) {
+  auto submission = detail::submit<detail::option::axis>("permutation", axis...);
+  detail::use(submission, a);
+  const int along = detail::axis_among("permutation", E::rank, 0, axis...);
+  return kiln::gather(a, kiln::permutation(submission.queue(), a.extent(along)), Axis{along},
+                      submission.queue());
+}
+[[nodiscard]] auto permutation(const Queue& queue, const ArrayLike auto& a, const AxisOption auto&... axis) {
+  return kiln::permutation(a, axis..., queue);
 }
 
 }  // namespace KILN_DETAIL_MODE

@@ -8,16 +8,16 @@
 
 namespace kiln {
 
-/// A container of arrays of one type.
+/// A container of arrays, or of expressions, of one type.
 template <class C>
-concept ArrayList = detail::is_array<typename C::value_type> && requires(const C& list) { list.begin(); };
+concept ArrayList = ArrayLike<typename C::value_type> && requires(const C& list) { list.begin(); };
 
 inline namespace KILN_DETAIL_MODE {
 
 /// Axis `k` of the result is axis `order[k]` of `a`. `a.permuted(order)` does not copy.
 template <ArrayLike E>
 auto permute(const Queue& queue, const E& a, const Shape<E::rank>& order) {
-  return detail::copy_of("permute", queue, detail::materialize("permute", queue, a).permuted(order));
+  return detail::copy_of("permute", queue, a.permuted(order));
 }
 template <ArrayLike E>
 auto permute(const E& a, const Shape<E::rank>& order) {
@@ -26,7 +26,7 @@ auto permute(const E& a, const Shape<E::rank>& order) {
 
 /// The axes in reverse order. `a.transposed()` does not copy.
 auto transpose(const Queue& queue, const ArrayLike auto& a) {
-  return detail::copy_of("transpose", queue, detail::materialize("transpose", queue, a).transposed());
+  return detail::copy_of("transpose", queue, a.transposed());
 }
 auto transpose(const ArrayLike auto& a) { return kiln::transpose(detail::queue_for("transpose", a), a); }
 
@@ -92,7 +92,8 @@ auto resize(const E& a, const Shape<E::rank>& shape) {
   return kiln::resize(detail::queue_for("resize", a), a, shape);
 }
 
-/// The arrays one after the other along an `Axis`, by default the first: `concatenate({a, b}, Axis{1})`.
+/// Arrays and expressions with one type of elements, one after the other along an `Axis`, by default the
+/// first: `concatenate({a, 2 * b}, Axis{1})`.
 auto concatenate(const ArrayList auto& arrays, const AxisOption auto&... axis) {
   return detail::join<false>("concatenate", arrays, axis...);
 }
@@ -100,11 +101,11 @@ auto concatenate(const Queue& queue, const ArrayList auto& arrays, const AxisOpt
   return detail::join<false>("concatenate", arrays, axis..., queue);
 }
 template <class T, int Rank>
-auto concatenate(std::initializer_list<Array<T, Rank>> arrays, const AxisOption auto&... axis) {
+auto concatenate(std::initializer_list<detail::Joinable<T, Rank>> arrays, const AxisOption auto&... axis) {
   return detail::join<false>("concatenate", arrays, axis...);
 }
 template <class T, int Rank>
-auto concatenate(const Queue& queue, std::initializer_list<Array<T, Rank>> arrays,
+auto concatenate(const Queue& queue, std::initializer_list<detail::Joinable<T, Rank>> arrays,
                  const AxisOption auto&... axis) {
   return detail::join<false>("concatenate", arrays, axis..., queue);
 }
@@ -117,11 +118,12 @@ auto stack(const Queue& queue, const ArrayList auto& arrays, const AxisOption au
   return detail::join<true>("stack", arrays, axis..., queue);
 }
 template <class T, int Rank>
-auto stack(std::initializer_list<Array<T, Rank>> arrays, const AxisOption auto&... axis) {
+auto stack(std::initializer_list<detail::Joinable<T, Rank>> arrays, const AxisOption auto&... axis) {
   return detail::join<true>("stack", arrays, axis...);
 }
 template <class T, int Rank>
-auto stack(const Queue& queue, std::initializer_list<Array<T, Rank>> arrays, const AxisOption auto&... axis) {
+auto stack(const Queue& queue, std::initializer_list<detail::Joinable<T, Rank>> arrays,
+           const AxisOption auto&... axis) {
   return detail::join<true>("stack", arrays, axis..., queue);
 }
 

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "kiln/arrays/detail/reduce.hpp"
-#include "kiln/arrays/math.hpp"
+#include "kiln/arrays/numerics.hpp"
 #include "kiln/detail/algorithms/reduce/tuples.hpp"
 
 namespace kiln {
@@ -183,11 +183,8 @@ bool equal(const ArrayLike auto& a, const ArrayLike auto& b) {
 /// Whether `|a - b| <= absolute + relative * |b|` everywhere. It waits.
 template <ArrayLike A, ArrayOrScalar B>
 bool allclose(const Queue& queue, const A& a, const B& b, double relative = 1e-5, double absolute = 1e-8) {
-  using T = detail::Computed<detail::Inexact<detail::Promoted<A, B>>>;
-  const detail::Close<T> close{static_cast<detail::Real<T>>(relative),
-                               static_cast<detail::Real<T>>(absolute)};
-  const auto mask = detail::express("allclose", close, a, detail::promote_scalar<T>("allclose", b));
-  return detail::reduce_with("allclose", mask, detail::rule_from(true, bit_and), queue);
+  return detail::reduce_with("allclose", kiln::isclose(a, b, relative, absolute),
+                             detail::rule_from(true, bit_and), queue);
 }
 bool allclose(const ArrayLike auto& a, const ArrayOrScalar auto& b, double relative = 1e-5,
               double absolute = 1e-8) {

@@ -5,7 +5,10 @@
 
 #include <optional>
 
+#include "kiln/arrays/creation.hpp"
+#include "kiln/arrays/detail/axes.hpp"
 #include "kiln/arrays/detail/search.hpp"
+#include "kiln/arrays/gather.hpp"
 
 namespace kiln::inline KILN_DETAIL_MODE {
 
@@ -35,21 +38,32 @@ namespace kiln::inline KILN_DETAIL_MODE {
   return kiln::find_all(detail::queue_for("find_all", condition), condition);
 }
 
-/// The elements to keep, in order. `keep` is a condition of the same shape, or a function of one element.
+/// The elements to keep, in order. `keep` is a condition of the same shape, or a function of one element. A
+/// condition with just the first axes of `a` keeps whole slices, such as the rows of a matrix.
 template <ArrayLike E, class Keep>
 [[nodiscard]] auto filter(const Queue& queue, const E& a, const Keep& keep) {
-  if constexpr (ArrayLike<Keep>) {
-    detail::Require<Keep::rank == E::rank,
-                    "kiln: a filter's condition has the shape of its source. To pick rows, write "
-                    "gather(a, find_all(condition), Axis{0})">
+  if constexpr (!ArrayLike<Keep>) {
+    return kiln::filter(queue, a, kiln::map(keep, a));
+  } else if constexpr (Keep::rank < E::rank) {
+    detail::check_paired("filter", "the condition and the first axes", keep.shape(),
+                         std::span(a.shape()).first(Keep::rank));
+    if constexpr (Keep::rank == 1) {
+      return kiln::gather(a, kiln::find_all(queue, keep), Axis{0}, queue);
+    } else {
+      Shape<E::rank - Keep::rank + 1> slices;
+      for (int axis = 0; axis < slices.rank; ++axis)
+        slices[axis] = axis == 0 ? keep.size() : a.extent(axis + Keep::rank - 1);
+      return kiln::gather(detail::dense("filter", queue, a).reshape(slices), kiln::find_all(queue, keep),
+                          Axis{0}, queue);
+    }
+  } else {
+    detail::Require<Keep::rank == E::rank, "kiln: a filter's condition has at most the axes of its source">
         same_rank;
     detail::check_shape("filter", keep.shape(), a.shape());
     detail::Submission submission("filter", &queue);
     const detail::Flat values(submission, a);
     const detail::Flat condition(submission, keep);
     return detail::select<typename E::value_type>(submission, a.size(), condition.reader(), values.reader());
-  } else {
-    return kiln::filter(queue, a, kiln::map(keep, a));
   }
 }
 [[nodiscard]] auto filter(const ArrayLike auto& a, const auto& keep) {
@@ -68,7 +82,14 @@ template <ArrayLike S, ArrayLike E>
   detail::search_sorted(submission, sorted, values, side == Side::right, less, detail::address_of(places));
   return places;
 }
-auto searchsorted(const Queue& queue, const ArrayLike auto& sorted, const ArrayLike auto& values,
+/// The same for one number, on the host. It waits.
+template <ArrayLike S, detail::RealNumber T>
+[[nodiscard]] Index searchsorted(const S& sorted, const T& value, const SearchOption auto&... options) {
+  const Queue& queue =
+      detail::option::find<detail::option::queue>(options..., detail::queue_for("searchsorted", sorted));
+  return kiln::searchsorted(sorted, kiln::full(queue, 1, value), options...).get(queue, 0);
+}
+auto searchsorted(const Queue& queue, const ArrayLike auto& sorted, const auto& values,
                   const SearchOption auto&... options) {
   return kiln::searchsorted(sorted, values, options..., queue);
 }

@@ -119,4 +119,17 @@ void rotate(const Array<T, Rank>& x, const Array<T, Rank>& y, Coefficient<T> c, 
   kiln::rotate(detail::queue_for("rotate", x, y), x, y, c, s);
 }
 
+/// The reflection `(x, y) = (c * x + s * y, conj(s) * x - c * y)`.
+template <class T, int Rank>
+void reflect(const Queue& queue, const Array<T, Rank>& x, const Array<T, Rank>& y, Coefficient<T> c,
+             Coefficient<T> s) {
+  const detail::Rotation<T> reflection{{c.value, s.value},
+                                       {detail::Conjugate{}(s.value), detail::Negate{}(c.value)}};
+  detail::update_pair("reflect", queue, x, y, reflection);
+}
+template <class T, int Rank>
+void reflect(const Array<T, Rank>& x, const Array<T, Rank>& y, Coefficient<T> c, Coefficient<T> s) {
+  kiln::reflect(detail::queue_for("reflect", x, y), x, y, c, s);
+}
+
 }  // namespace kiln::inline KILN_DETAIL_MODE

@@ -38,6 +38,10 @@ inline constexpr bool any_inexact = ((kind_of<ValueOf<A>> >= kind_of<float>) || 
 template <class... A>
 inline constexpr bool any_complex = (Complex<ValueOf<A>> || ...);
 
+/// In arithmetic, a `bool` counts as an `int`.
+template <class T>
+using Numeric = std::conditional_t<std::same_as<T, bool>, int, T>;
+
 template <class T, class Op, class... A>
 auto express_in(const char* operation, const A&... operands) {
   Require<std::is_invocable_v<Op, std::conditional_t<true, Computed<T>, A>...>,

@@ -20,6 +20,22 @@ void stop_watching(E& part) {
   if constexpr (requires { part.stop_watching(); }) part.stop_watching();
 }
 
+/// One part of an expression of which a view is taken. A scalar fits any shape.
+template <class E, int Rank, class View>
+auto view_part(const E& part, const Shape<Rank>& whole, const View& view) {
+  if constexpr (is_array<E>) {
+    return view(part.broadcast_to(whole));
+  } else if constexpr (ArrayLike<E>) {
+    return part.viewed(whole, view);
+  } else {
+    return part;
+  }
+}
+
+/// The type of the elements that `F` makes from those of the parts.
+template <class F, class... Parts>
+using ElementFrom = std::remove_cvref_t<std::invoke_result_t<const F&, const typename Parts::value_type&...>>;
+
 template <int... ranks>
 inline constexpr int highest_rank = [] {
   int highest = 0;

@@ -1,14 +1,37 @@
 // Checks and computes the shapes and strides of an array's views.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <span>
 
+#include "kiln/detail/expression/operand.hpp"
 #include "kiln/kernel/shape.hpp"
 #include "kiln/runtime/buffer.hpp"
 #include "kiln/runtime/footprint.hpp"
 
+namespace kiln {
+struct Axis;
+}  // namespace kiln
+
 namespace kiln::detail {
+
+/// An axis as counted from the first. One that is out of range stays as it is, for the error to name.
+constexpr Index from_first(Index axis, int rank) { return axis < 0 && axis >= -rank ? axis + rank : axis; }
+
+/// A parameter that can only be an axis, and so takes a bare integer as well as an `Axis`.
+struct AxisNumber {
+  constexpr AxisNumber(std::convertible_to<Index> auto axis) : index(static_cast<Index>(axis)) {}
+  constexpr AxisNumber(const std::same_as<Axis> auto& axis) : index(axis.index) {}
+
+  /// As counted from the first. Throws unless an array of that rank has it.
+  int among(const char* operation, int rank) const {
+    check_axis(operation, from_first(index, rank), rank);
+    return static_cast<int>(from_first(index, rank));
+  }
+
+  Index index;
+};
 
 #pragma GCC visibility push(default)
 

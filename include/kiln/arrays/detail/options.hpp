@@ -99,16 +99,12 @@ const Queue& queue_for(const char* operation, const E&... arrays) {
   return submission.queue();
 }
 
-/// An axis as counted from the first. One that is out of range stays as it is, for the error to name.
-constexpr Index from_first(Index axis, int rank) { return axis < 0 && axis >= -rank ? axis + rank : axis; }
-
 /// The `Axis` among the options, or else `fallback`. Throws unless an array of that rank has it.
 template <class... O>
 int axis_among(const char* operation, int rank, Index fallback, const O&... options) {
   if constexpr (option::count<option::axis, O...> > 0)
     fallback = option::find<option::axis>(options...).index;
-  check_axis(operation, from_first(fallback, rank), rank);
-  return static_cast<int>(from_first(fallback, rank));
+  return AxisNumber(fallback).among(operation, rank);
 }
 
 /// The array of an `into` among the options, or else a new one. Throws unless it has that shape.
@@ -127,6 +123,10 @@ auto result_among(const Submission& submission, const Shape<Rank>& shape, const 
   }
 }
 
+/// The type that the caller has named, or if that is `void`, the type of the elements of `E`.
+template <class Named, class E>
+using NamedOr = std::conditional_t<std::is_void_v<Named>, ValueOf<E>, Named>;
+
 inline namespace KILN_DETAIL_MODE {
 
 /// A new array with the elements of an array or an expression.
@@ -136,7 +136,7 @@ Array<typename E::value_type, E::rank> copy_of(const char* operation, const Queu
 }
 
 /// The source itself if it is an array of `T`, and otherwise a new one. By default `T` is its own type.
-template <class Named = void, class E, class T = std::conditional_t<std::is_void_v<Named>, ValueOf<E>, Named>>
+template <class Named = void, class E, class T = NamedOr<Named, E>>
 Array<T, E::rank> materialize(const char* operation, const Queue& queue, const E& source) {
   Submission submission(operation, &queue);
   if constexpr (std::same_as<E, Array<T, E::rank>>) {

@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "kiln/arrays/creation.hpp"
-#include "kiln/arrays/options.hpp"
+#include "kiln/arrays/detail/axes.hpp"
 #include "kiln/detail/algorithms/rearrange.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
@@ -22,34 +22,51 @@ Array<T, Rank> repeat_along(const Submission& submission, const Array<T, Rank>& 
   return result;
 }
 
-/// Joins arrays along an axis that they have, or along a new one.
+template <class E>
+const JoinMethods<E::rank>* join_methods(Mode /*mode*/, const E& /*source*/) {
+  static constexpr JoinMethods<E::rank> methods{
+      [](Submission& submission, const void* source) {
+        detail::use(submission, *static_cast<const E*>(source));
+        return static_cast<const E*>(source)->shape();
+      },
+      [](const Submission& submission, const Operand& to, const void* source) {
+        detail::write_source<ValueOf<E>>(submission, to, *static_cast<const E*>(source));
+      }};
+  return &methods;
+}
+
+/// Joins arrays and expressions along an axis that they have, or along a new one.
 template <bool new_axis, class List, class... O>
-auto join(const char* operation, const List& arrays, const O&... options) {
+auto join(const char* operation, const List& list, const O&... options) {
   auto submission = detail::submit<option::axis>(operation, options...);
   using T = typename List::value_type::value_type;
-  constexpr int rank = List::value_type::rank + (new_axis ? 1 : 0);
+  using Part = Joinable<T, List::value_type::rank>;
+  constexpr int rank = Part::rank + (new_axis ? 1 : 0);
   const int axis = detail::axis_among(operation, rank, 0, options...);
-  const auto part_of = [&](const auto& array) -> Array<T, rank> {
-    if constexpr (new_axis) {
-      return array.unsqueezed(axis);
-    } else {
-      return array;
-    }
+  const auto shape_of = [&](const Part part) {
+    const Shape<Part::rank> own = use_joined(submission, part);
+    Shape<rank> shape;
+    for (int k = 0, next = 0; k < rank; ++k) shape[k] = new_axis && k == axis ? 1 : own[next++];
+    return shape;
   };
-  if (arrays.begin() == arrays.end()) refuse_no_arrays(operation);
-  const Shape<rank> first = part_of(*arrays.begin()).shape();
+  if (list.begin() == list.end()) refuse_no_arrays(operation);
+  const Shape<rank> first = shape_of(*list.begin());
   Shape<rank> shape = first;
   shape[axis] = 0;
-  for (const auto& array : arrays) {
-    detail::use(submission, array);
-    extend_shape(operation, shape, first, part_of(array).shape(), axis);
-  }
+  for (const auto& part : list) extend_shape(operation, shape, first, shape_of(part), axis);
   Array<T, rank> result(shape, submission.queue().device());
   Index start = 0;
-  for (const auto& array : arrays) {
-    const Array<T, rank> part = part_of(array);
-    copy_to_part(submission, copy_function<T>, result, part, axis, start);
-    start += part.extent(axis);
+  for (const auto& element : list) {
+    const Part part = element;
+    const Index extent = shape_of(part)[axis];
+    if (extent == 0 || result.empty()) continue;
+    if constexpr (new_axis) {
+      const auto order = detail::order_moving<rank>(operation, Shape(axis), Shape(0));
+      write_joined(submission, result.permuted(order).slice(start), part);
+    } else {
+      write_joined(submission, detail::narrowed(result, axis, {start, start + extent}), part);
+    }
+    start += extent;
   }
   return result;
 }

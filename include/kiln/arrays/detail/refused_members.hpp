@@ -1,13 +1,11 @@
 // Members that NumPy's arrays have and Kiln's lack. They exist only to say what to write.
 #pragma once
 
-#include <initializer_list>
-
 #include "kiln/arrays/detail/require.hpp"
 
 namespace kiln::detail {
 
-/// The base of `Array`.
+/// A base of `Array` and of `Expression`.
 struct RefusedByArrays {
   template <class I>
   auto operator[](const I& /*index*/) const {
@@ -29,22 +27,9 @@ struct RefusedByArrays {
 template <class... A>
 auto refuse_array_member() {
   Require<never<A...>,
-          "kiln: an expression e has no elements yet. Compute it with kiln::copy(e), or declare it as a "
+          "kiln: an expression e has no elements to write. Compute it with kiln::copy(e), or declare it as a "
           "kiln::Array, not auto">
       computed;
 }
-
-/// The base of `Expression`.
-struct RefusedByExpressions : RefusedByArrays {
-  auto get(const auto&... a) const { return refuse_array_member<decltype(a)...>(); }
-  auto slice(const auto&... a) const { return refuse_array_member<decltype(a)...>(); }
-  auto transposed(const auto&... a) const { return refuse_array_member<decltype(a)...>(); }
-  auto unsqueezed(const auto&... a) const { return refuse_array_member<decltype(a)...>(); }
-  auto assign(const auto&... a) const { return refuse_array_member<decltype(a)...>(); }
-  template <class S = std::initializer_list<long>>
-  auto reshape(const S& /*shape*/) const {
-    return refuse_array_member<S>();
-  }
-};
 
 }  // namespace kiln::detail

@@ -23,9 +23,6 @@ void repeat_elements(const Submission& submission, CopyFunction copy, const Oper
 /// Adds `next` to `shape` along an axis. Throws if another extent differs from that of `first`.
 void extend_shape(const char* operation, std::span<Index> shape, std::span<const Index> first,
                   std::span<const Index> next, Index axis);
-/// Copies all of `from` to the part of `to` that starts at an index of one axis.
-void copy_to_part(const Submission& submission, CopyFunction copy, const Operand& to, const Operand& from,
-                  Index axis, Index start);
 /// Copies the elements whose positions both shapes have.
 void copy_common_part(const Submission& submission, CopyFunction copy, const Operand& to,
                       const Operand& from);

@@ -117,11 +117,22 @@ struct IntegerFmod {
   }
 };
 
+struct RintOfParts {
+  template <Complex T>
+  T operator()(const T& value) const {
+    return {Rint{}(value.real()), Rint{}(value.imag())};
+  }
+};
+
 struct Sign {
   template <class T>
     requires(!Complex<T>)
   T operator()(const T& value) const {
     return is_nan(value) ? value : static_cast<T>(int{value > T{0}} - int{value < T{0}});
+  }
+  template <Complex T>
+  T operator()(const T& value) const {
+    return value == T{} ? T{} : value / Magnitude{}(value);
   }
 };
 
