@@ -4,6 +4,9 @@ include(CMakePackageConfigHelpers)
 # Builds what is installed, and no test or example.
 add_custom_target(kiln_installable)
 add_dependencies(kiln_installable kiln)
+if(TARGET kiln-hdf5)
+  add_dependencies(kiln_installable kiln-hdf5)
+endif()
 
 set_target_properties(kiln PROPERTIES EXPORT_NAME runtime)
 install(TARGETS kiln EXPORT KilnLibraries LIBRARY DESTINATION lib INCLUDES DESTINATION include)

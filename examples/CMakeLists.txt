@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.25)
 if(NOT TARGET Kiln::kiln)
   project(KilnExamples LANGUAGES CXX)
-  find_package(Kiln REQUIRED OPTIONAL_COMPONENTS mpi)
+  find_package(Kiln REQUIRED OPTIONAL_COMPONENTS mpi hdf5)
   string(APPEND CMAKE_CXX_FLAGS " -O2")
 endif()
 
@@ -30,4 +30,13 @@ file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)
   add_subdirectory("${folder}")
+endforeach()
+
+# The heat example has checkpoints if Kiln has the component for them.
+foreach(program example_heat example_mpi_heat)
+  if(TARGET ${program} AND TARGET Kiln::hdf5)
+    target_link_libraries(${program} PRIVATE Kiln::hdf5)
+  elseif(TARGET ${program})
+    target_compile_definitions(${program} PRIVATE WITHOUT_HDF5)
+  endif()
 endforeach()

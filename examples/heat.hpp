@@ -3,8 +3,10 @@
 
 #include <bit>
 #include <cmath>
+#include <kiln/io/hdf5.hpp>
 #include <kiln/kiln.hpp>
 #include <numbers>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -80,22 +82,58 @@ inline std::string draw(const std::vector<double>& cube, Index side) {
   });
 }
 
+/// The checkpoint to start from, and the one to write after each tenth of the steps. Either may be empty.
+struct Files {
+  std::string restart, checkpoint;
+};
+
+inline Files take_files(int& argc, char** argv) {
+  return {program::take_option(argc, argv, "--restart="), program::take_option(argc, argv, "--checkpoint=")};
+}
+
+#ifdef WITHOUT_HDF5
+inline void save(const std::string& /*path*/, const Field& /*field*/, Index /*done*/) {
+  throw std::runtime_error("checkpoints need a Kiln that was built with libhdf5");
+}
+inline Index restore(const std::string& /*path*/, const Field& /*field*/) {
+  throw std::runtime_error("restarts need a Kiln that was built with libhdf5");
+}
+#else
+inline void save(const std::string& path, const Field& field, Index done) {
+  kiln::save_checkpoint(path, {{"temperature", field}, {"step", done}});
+}
+
+/// Returns how many steps had been done. The job that saved it may have had other ranks or devices.
+inline Index restore(const std::string& path, const Field& field) {
+  Index done = 0;
+  kiln::load_checkpoint(path, {{"temperature", field}, {"step", done}});
+  return done;
+}
+#endif
+
 /// Returns the exit status. Only the process that `speaks` prints.
-inline int simulate(const kiln::Split<3>& split, Index steps, bool speaks) {
+inline int simulate(const kiln::Split<3>& split, Index steps, const Files& files, bool speaks) {
   const Index side = split.shape()[0];
   Field now(split), next(split);
-  set_exact(now, 0);
+  Index done = 0;
+  if (files.restart.empty()) {
+    set_exact(now, 0);
+  } else {
+    done = restore(files.restart, now);
+    if (speaks) std::printf("Going on from step %lld\n", static_cast<long long>(done));
+  }
   const program::Stopwatch watch;
-  for (Index done = 1; done <= steps; ++done) {
+  while (done < steps) {
     step(now, next);
     std::swap(now, next);
-    if (!program::is_milestone(done, steps)) continue;
+    if (!program::is_milestone(++done, steps)) continue;
     kiln::synchronize();
+    if (!files.checkpoint.empty()) save(files.checkpoint, now, done);
     if (speaks) program::show_progress(done, steps);
   }
   const double seconds = watch.seconds();
 
-  set_exact(next, steps);
+  set_exact(next, done);
   const Summary summary = compare(now, next);
   const std::vector<double> cube = now.gather();
   if (!speaks) return 0;
@@ -104,7 +142,7 @@ inline int simulate(const kiln::Split<3>& split, Index steps, bool speaks) {
               static_cast<int>(along_y), static_cast<int>(along_x), draw(cube, side).c_str());
   std::printf("checksum %016llx\nlargest error %.1e: ", static_cast<unsigned long long>(summary.checksum),
               summary.error);
-  return program::verdict(summary.error < 1e-14 * static_cast<double>(steps));
+  return program::verdict(summary.error < 1e-14 * static_cast<double>(done));
 }
 
 }  // namespace heat

@@ -1,12 +1,14 @@
 // What the applications share: their command line, a clock, and a progress line.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace program {
 
@@ -19,6 +21,16 @@ inline std::int64_t count_argument(int argc, char** argv, int place, std::int64_
     throw std::runtime_error(std::string("\"") + argv[place] + "\" is not a number from 1 to 1000000000");
   }
   return count;
+}
+
+/// Removes an argument such as "--name=value", given its start "--name=", and returns its value, or else "".
+inline std::string take_option(int& argc, char** argv, const std::string& start) {
+  char** const found =
+      std::find_if(argv + 1, argv + argc, [&](std::string_view text) { return text.starts_with(start); });
+  if (found == argv + argc) return "";
+  const std::string value = *found + start.size();
+  std::rotate(found, found + 1, argv + argc--);
+  return value;
 }
 
 class Stopwatch {

@@ -112,7 +112,7 @@ void Draft::reserve(std::uint64_t bytes) const {
   if (ftruncate(file_.descriptor(), size) != 0) fail_with_errno("it cannot be written");
 }
 
-void Draft::finish_writing() {
+void Draft::finish_writing(bool waits_for_disk) {
   const int descriptor = file_.descriptor();
   if (old_) {
     // Only root may give a file away, and some file systems have neither owners nor permissions.
@@ -120,9 +120,8 @@ void Draft::finish_writing() {
       std::ignore = fchown(descriptor, static_cast<uid_t>(-1), old_->st_gid);
     }
     std::ignore = fchmod(descriptor, old_->st_mode & 0777);
-    // After a power cut the rename could otherwise be on the disk without the contents.
-    if (fsync(descriptor) != 0 && errno != EINVAL) fail_with_errno("it cannot be written");
   }
+  if (waits_for_disk && fsync(descriptor) != 0 && errno != EINVAL) fail_with_errno("it cannot be written");
   name();
   file_.close();
 }
@@ -133,17 +132,20 @@ void Draft::take_place() {
 }
 
 void Draft::commit() {
-  finish_writing();
+  // After a power cut, the old file could otherwise be gone without the new contents being on the disk.
+  finish_writing(old_.has_value());
   take_place();
 }
 
 void Draft::commit_update() {
-  finish_writing();
-  const File lock = lock_directory_of(target_);
+  finish_writing(true);
+  File lock = lock_directory_of(target_);
   if (version_of(status_of(target_)) != version_of(old_)) {
     fail("another program or rank has written it during this save; let one at a time save to a file");
   }
   take_place();
+  lock = File();
+  std::ignore = fsync(open_directory_of(target_).descriptor());
 }
 
 }  // namespace kiln::io

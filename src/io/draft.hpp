@@ -32,11 +32,11 @@ class Draft {
   /// Puts the draft in the old file's place, with that file's permissions.
   void commit();
   /// The same for a draft that was made from the old file. Throws if another program has saved that since,
-  /// whose work would otherwise be lost.
+  /// whose work would otherwise be lost. The file is on the disk when this returns.
   void commit_update();
 
  private:
-  void finish_writing();
+  void finish_writing(bool waits_for_disk);
   void take_place();
 
   Path target_, name_;

@@ -55,6 +55,25 @@ scenario_defaults() {
   succeeds ldd program
   does_not_say LLVM
   does_not_say libcuda
+  does_not_say hdf5
+}
+
+# The component, by each of the three ways. hdf5.cpp has no kernels, so it compiles quickly.
+scenario_hdf5() {
+  local flags built
+  succeeds_silently "$compiler" "${strict[@]}" -O0 -c "$program/hdf5.cpp"
+  succeeds_silently "$compiler" hdf5.o -o with_driver
+  # shellcheck disable=SC2162
+  read -a flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --libs kiln-hdf5 kiln)
+  succeeds_silently g++ hdf5.o "${flags[@]}" -o with_pkg_config
+  succeeds configure "-DCMAKE_CXX_COMPILER=$clang" -DWITH_HDF5=ON
+  succeeds ninja -C consumer with_cmake
+  for built in with_driver with_pkg_config consumer/with_cmake; do
+    succeeds "./$built" "$built.h5"
+    says "answer: int32"
+  done
+  succeeds ldd "$prefix/lib/libkiln.so"
+  does_not_say hdf5
 }
 
 scenario_other_headers() {

@@ -1,19 +1,50 @@
-# Files: against NumPy, and what no other program has a say in.
+# Files: on each device, against NumPy and h5py, and the fuzzer of .npy headers.
+add_executable(io_test npy_test.cpp)
+target_link_libraries(io_test PRIVATE conformance_harness)
+target_precompile_headers(io_test REUSE_FROM conformance_harness)
+kiln_add_device_tests(io COMMAND io_test --gtest_brief=1 --gtest_filter=-KeptFiles.*)
+add_test(NAME io.kept COMMAND io_test --gtest_brief=1 --gtest_filter=KeptFiles.*
+         WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+
 add_executable(io_recode recode.cpp)
 target_link_libraries(io_recode PRIVATE Kiln::kiln)
+set_target_properties(io_recode PROPERTIES KILN_TARGETS cpu)
 
-# Debian's own Python has these modules even where another comes first on the path.
-function(has_modules result python)
-  execute_process(COMMAND "${python}" -c "import h5py, numpy" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+set(peers numpy)
+if(TARGET Kiln::hdf5)
+  list(APPEND peers h5py)
+  target_sources(io_test PRIVATE hdf5_test.cpp)
+  target_link_libraries(io_test PRIVATE Kiln::hdf5)
+  target_link_libraries(io_recode PRIVATE Kiln::hdf5)
+else()
+  target_compile_definitions(io_recode PRIVATE WITHOUT_HDF5)
+endif()
+
+# Debian's own Python has the modules even where another comes first on the path.
+function(has_peer result python)
+  execute_process(COMMAND "${python}" -c "import ${peer}" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
   if(NOT status EQUAL 0)
     set(${result} FALSE PARENT_SCOPE)
   endif()
 endfunction()
-find_program(KILN_PYTHON_WITH_H5PY python3 VALIDATOR has_modules)
-if(NOT KILN_PYTHON_WITH_H5PY)
-  message(STATUS "Kiln: no Python has NumPy and h5py, so the tests of files against them are left out")
-  return()
-endif()
+foreach(peer IN LISTS peers)
+  find_program(KILN_PYTHON_WITH_${peer} python3 VALIDATOR has_peer)
+  if(KILN_PYTHON_WITH_${peer})
+    kiln_add_device_tests(io.${peer} DEVICES cpu COMMAND "${KILN_PYTHON_WITH_${peer}}"
+                          "${CMAKE_CURRENT_SOURCE_DIR}/against_${peer}.py" $<TARGET_FILE:io_recode>)
+  else()
+    message(STATUS "Kiln: no Python has ${peer}, so the test of files against it is left out")
+  endif()
+endforeach()
 
-kiln_add_device_tests(io.numpy DEVICES cpu COMMAND "${KILN_PYTHON_WITH_H5PY}"
-                      "${CMAKE_CURRENT_SOURCE_DIR}/against_numpy.py" $<TARGET_FILE:io_recode>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND LINUX AND NOT KILN_SANITIZERS)
+  set(source "${PROJECT_SOURCE_DIR}/src")
+  add_executable(npy_header_fuzzer npy_header_fuzzer.cpp "${source}/io/npy/header.cpp" "${source}/runtime/support.cpp")
+  target_include_directories(npy_header_fuzzer PRIVATE "${source}")
+  target_link_libraries(npy_header_fuzzer PRIVATE kiln)
+  set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+  target_compile_options(npy_header_fuzzer PRIVATE -O1 -D_GLIBCXX_ASSERTIONS ${sanitizers})
+  target_link_options(npy_header_fuzzer PRIVATE ${sanitizers})
+  add_test(NAME io.fuzzer COMMAND npy_header_fuzzer -seed=1 -runs=20000 -verbosity=0
+           "-dict=${CMAKE_CURRENT_SOURCE_DIR}/npy_header.dict" "-seed_inputs=${CMAKE_CURRENT_SOURCE_DIR}/kept/floats.npy")
+endif()

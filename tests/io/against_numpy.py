@@ -6,8 +6,11 @@ import io
 import itertools
 import os
 import struct
+import sys
+import unittest
 import warnings
 from fractions import Fraction
+from pathlib import Path
 from typing import Any
 
 import numpy
@@ -39,7 +42,9 @@ def edge_values(dtype: str) -> Any:
         return numpy.array([False, True])
     if kind in "iu":
         limits = numpy.iinfo(dtype)
-        near_powers = [sign * 2**bits + add for bits in (7, 8, 11, 24, 31, 53) for sign in (1, -1) for add in (0, 1)]
+        near_powers = [
+            sign * 2**bits + add for bits in (7, 8, 11, 24, 31, 53) for sign in (1, -1) for add in (0, 1)
+        ]
         values = [limits.min, limits.max, 0, -1, *near_powers]
         return numpy.array([value for value in values if limits.min <= value <= limits.max], dtype)
     floats = numpy.finfo(dtype)
@@ -64,7 +69,9 @@ class Npy(RecodeTest):
         for shape, order in itertools.product(shapes, "CF"):
             with self.subTest(shape=shape, order=order):
                 array = random_array("float32", *shape)
-                self.assert_same(self.loaded("float32", len(shape), self.file(npy_bytes(array.copy(order)))), array)
+                self.assert_same(
+                    self.loaded("float32", len(shape), self.file(npy_bytes(array.copy(order)))), array
+                )
 
     def test_arrays_of_several_pieces(self) -> None:
         flat = random_array("float32", 2 * PIECE + 6)
@@ -73,6 +80,20 @@ class Npy(RecodeTest):
         narrow = random_array("int16", 3, PIECE // 3 + 1)
         found = self.loaded("float32", 2, self.file(npy_bytes(narrow.astype(">i2"))))
         self.assert_same(found, narrow.astype("float32"))
+
+    @unittest.skipUnless(sys.platform == "linux", "only Linux shows the memory of another process")
+    def test_a_large_array_is_in_memory_once(self) -> None:
+        def peak_mib(count: int) -> int:
+            source = self.file(
+                with_header(f"{{'descr': '<f8', 'fortran_order': False, 'shape': ({count},)}}")
+            )
+            os.truncate(source[0], 128 + 8 * count)
+            self.recode("float32", 1, source, (self.folder / f"{count}.npy", ""))
+            status = Path(f"/proc/{self.recoder.pid}/status").read_text()
+            return int(status.partition("VmHWM:")[2].split()[0]) >> 10
+
+        at_rest = peak_mib(1)
+        self.assertLess(peak_mib(1 << 24) - at_rest, 64 + 32)
 
     def test_conversions_change_no_value(self) -> None:
         level = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
@@ -88,7 +109,9 @@ class Npy(RecodeTest):
                 self.assertEqual(found.dtype, wanted)
                 self.assertEqual(list(map(exact, found[0])), list(map(exact, values[kept])))
                 for value in values[~kept]:
-                    self.assert_refused(wanted, 2, self.file(npy_bytes(value.reshape(1, 1))), name, "would change")
+                    self.assert_refused(
+                        wanted, 2, self.file(npy_bytes(value.reshape(1, 1))), name, "would change"
+                    )
 
     def test_any_byte_but_zero_is_true(self) -> None:
         odd = numpy.array([[0, 1, 2, 255]], "uint8")
@@ -110,6 +133,10 @@ class Npy(RecodeTest):
             place = self.file(npy_bytes(array), name)
             self.recode("float32", 1, place, place)
             self.assert_same(numpy.load(place[0]), array)
+
+    def test_a_failed_save_spares_the_old_file(self) -> None:
+        old = self.file(npy_bytes(random_array("int8", 5)), "old.npy")
+        self.assert_failed_saves_spare("float32", self.file(npy_bytes(random_array("float32", 90, 90))), old)
 
     def test_other_contents_are_refused(self) -> None:
         array = random_array("float32", 2, 3)

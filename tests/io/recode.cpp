@@ -1,4 +1,4 @@
-// Loads arrays and saves them again, as against_python.py asks.
+// Loads arrays and saves them again, as recoder.py asks.
 // A request is six fields, each ended by a null character: the type and the rank to load, and a path and a
 // dataset's name for the source and for the result. With no name, the file is a .npy file.
 // The answer is a line: "done", or the error.
@@ -6,6 +6,7 @@
 #include <complex>
 #include <cstdint>
 #include <iostream>
+#include <kiln/io/hdf5.hpp>
 #include <kiln/io/npy.hpp>
 #include <map>
 #include <string>
@@ -18,10 +19,30 @@ struct Place {
 
 template <class T, int Rank>
 void recode(const Place& from, const Place& to) {
+#ifdef WITHOUT_HDF5
   kiln::save_npy(to.path, kiln::load_npy<T, Rank>(from.path));
+#else
+  const auto array =
+      from.name.empty() ? kiln::load_npy<T, Rank>(from.path) : kiln::load_hdf5<T, Rank>(from.path, from.name);
+  to.name.empty() ? kiln::save_npy(to.path, array) : kiln::save_hdf5(to.path, to.name, array);
+#endif
 }
 
+#ifndef WITHOUT_HDF5
+/// The same through a checkpoint, for a field of 5 x 7 floats and the number "step".
+void recode_checkpoint(const Place& from, const Place& to) {
+  const kiln::Split<2> split({5, 7}, std::vector(3, kiln::current_device()), {.ghosts = 1});
+  const kiln::SplitArray<float, 2> field(split);
+  int step = 0;
+  kiln::load_checkpoint(from.path, {{from.name, field}, {"step", step}});
+  kiln::save_checkpoint(to.path, {{to.name, field}, {"step", step}});
+}
+#endif
+
 const std::map<std::string, void (*)(const Place&, const Place&)> recoders{
+#ifndef WITHOUT_HDF5
+    {"checkpoint 2", recode_checkpoint},
+#endif
     {"bool 2", recode<bool, 2>},
     {"int8 2", recode<std::int8_t, 2>},
     {"int16 2", recode<std::int16_t, 2>},

@@ -50,6 +50,14 @@ case $scenario in
     same_field env KILN_MPI_DEVICE_POINTERS=0 "$mpirun" -np 2 "$bin/examples/mpi_heat" "${size[@]}"
     same_field "$mpirun" -np 1 "$bin/examples/mpi_heat" "${size[@]}" : -np 1 env KILN_DEVICE=cpu "$bin/examples/mpi_heat" "${size[@]}"
     ;;
+  restart)
+    passes "$bin/examples/heat" 21 12 cpu
+    checksum=$(grep '^checksum' log)
+    passes "$mpirun" -np 3 "$bin/examples/mpi_heat" --checkpoint=5.h5 21 5
+    same_field "$mpirun" -np 4 "$bin/examples/mpi_heat" --restart=5.h5 21 12
+    grep -q 'from step 5' log || complain "it did not restart"
+    same_field "$bin/examples/heat" --restart=5.h5 21 12 "$device" cpu
+    ;;
   conjugate_gradient)
     for ranks in 1 2 3 4; do passes "$mpirun" -np $ranks "$bin/examples/mpi_conjugate_gradient" 12; done
     ;;

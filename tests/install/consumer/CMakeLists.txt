@@ -20,3 +20,9 @@ endif()
 
 add_executable(program ../program/main.cpp)
 target_link_libraries(program PRIVATE kernels)
+
+if(WITH_HDF5)
+  find_package(Kiln REQUIRED COMPONENTS hdf5)
+  add_executable(with_cmake ../program/hdf5.cpp)
+  target_link_libraries(with_cmake PRIVATE Kiln::hdf5)
+endif()
