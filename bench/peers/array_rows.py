@@ -4,9 +4,11 @@ A figure is the median wall-clock time of call + wait on random data, the result
 """
 
 import statistics
+import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 # The rows and columns of the matrix, and the rows of the long matrix, which has three columns.
@@ -89,6 +91,17 @@ def in_place_rows(floats: Any, integers: Any) -> Iterator[Row]:
     )
 
 
+def load_row(matrix: Any) -> Row:
+    @cache
+    def saved(xp: Any) -> Any:
+        """Made by the first call, which is not timed."""
+        file = tempfile.NamedTemporaryFile(suffix=".npy")  # noqa: SIM115 - it lasts as long as the row
+        xp.save(file.name, matrix)
+        return file
+
+    return row("files/load_npy", [matrix], None, numpy=lambda xp, _: xp.load(saved(xp).name))
+
+
 def rows(size: str, draws: Draws) -> Iterator[Row]:
     m, n, long = SIZES[size]
 
@@ -124,6 +137,7 @@ def rows(size: str, draws: Draws) -> Iterator[Row]:
     yield permute_row(matrix.reshape(m // 40, 40, n), (1, 2, 0))
     yield permute_row(matrix.reshape(m // 100, 10, 10, n), (1, 0, 3, 2))
     yield from in_place_rows(floats(m * n), integers(m * n))
+    yield load_row(matrix)
 
 
 def median_microseconds(call: Callable[[], Any], wait: Callable[[Any], Any]) -> float:
