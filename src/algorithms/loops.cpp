@@ -10,6 +10,9 @@
 namespace kiln::detail {
 namespace {
 
+/// Items of a long body take many registers, and small groups of them leave the fewest unused.
+constexpr Index long_body_items = 128;
+
 void choose_tile(std::span<RangeAxis> axes, Index budget, Index row_items) {
   Index most[max_rank];
   std::ranges::fill(most, budget);
@@ -56,10 +59,13 @@ Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::sp
   const Limits& limits = launch.submission.queue().device().limits();
   const Index limit = std::min(info.max_group_items, limits.group_size[0]);
   const StreamTuning& tuned = tuning_for(launch.submission.queue().device()).stream;
-  const Index budget = std::min(tuned.group_items, limit);
+  const CompiledKernel* compiled = launch.kernel.compiled;
+  const bool is_long = compiled != nullptr && (compiled->features & bit(Feature::long_body)) != 0;
+  const Index budget = std::min(is_long ? long_body_items : tuned.group_items, limit);
 
   // Items take several iterations as soon as that still leaves a group for each compute unit.
-  const bool deep = total >= limits.compute_units * budget * full_depth && axes[0].extent >= full_depth;
+  const bool deep =
+      !is_long && total >= limits.compute_units * budget * full_depth && axes[0].extent >= full_depth;
   plan.depth = deep ? static_cast<std::uint32_t>(full_depth) : 1;
 
   // Along the first axis, a tile is counted in items.

@@ -26,6 +26,7 @@
 #include "compiler/passes/functions.hpp"
 #include "compiler/passes/host_simd.hpp"
 #include "compiler/passes/local_memory.hpp"
+#include "compiler/passes/long_body.hpp"
 #include "compiler/passes/math.hpp"
 #include "compiler/passes/pointer_slots.hpp"
 #include "compiler/passes/printf.hpp"
@@ -148,11 +149,12 @@ class KernelCompiler {
         sharing.push_back(target);
       }
     }
+    const std::uint32_t body_length = decide_long_body(entry);
     assign_atomic_scopes(entry);
     apply_alias_hints(entry);
     PointerSlots pointers = find_pointer_slots(entry, arrays);
     compiled_.pointer_slots = std::move(pointers.slots);
-    compiled_.features = pointers.features;
+    compiled_.features = pointers.features | body_length;
     compiled_.stride_slots = take_stride_slots(entry);
     lower_with_divergence_checks(kernel, sharing);
     lower_variants(kernel, sharing);

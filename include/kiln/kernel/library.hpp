@@ -49,6 +49,9 @@ void limit_registers() {
   kiln_request(register_budget(registers));
 }
 
+/// Whether the calling kernel's loop has so long a body that each item is given one iteration of a tile.
+inline bool has_long_body() { return kiln_long_body(); }
+
 /// Says where the running iteration is along a constant axis, for a failure to report.
 inline void note_position(int axis, Index position) { kiln_set_position(axis, position); }
 

@@ -79,6 +79,14 @@ auto stack_bytes(F body) {
   return detail::WithOption<F, detail::KernelOption{option}>{body};
 }
 
+/// `body`, with each item held to so many registers on NVIDIA GPUs, as launch bounds do. More groups then run
+/// at once, and larger ones, but the values that do not fit are kept in memory. Other devices ignore it.
+template <int registers, class F>
+auto max_registers(F body) {
+  static_assert(registers >= 24 && registers <= 255, "kiln: max_registers takes a number from 24 to 255");
+  return detail::WithOption<F, static_cast<detail::KernelOption>(detail::register_budget(registers))>{body};
+}
+
 /// A plain function as a kernel, a loop body or an operator. A pointer to it would be a host address.
 template <auto f>
 inline constexpr detail::Function<f> function;

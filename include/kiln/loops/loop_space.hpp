@@ -73,6 +73,7 @@ struct Tiling {
   };
 
   std::uint32_t first_axis_items() const { return static_cast<std::uint32_t>(axes[0].group_size); }
+  std::uint32_t depth() const { return has_long_body() ? 1 : plan.depth; }
   std::uint32_t spacing() const { return Rank == 1 ? first_axis_items() : 1; }
 
   template <class I>
@@ -89,12 +90,13 @@ struct Tiling {
       const I lead = back == 0 ? plan.lead : 0;
       set_index(Rank - 1 - back, by.tiles.take(tile) * by.items.value() + by.items.take(item) - lead);
     });
-    const I index = tile * (first_axis_items() * plan.depth) + item * (Rank == 1 ? 1 : plan.depth);
+    const I index = tile * (first_axis_items() * depth()) + item * (Rank == 1 ? 1 : depth());
     set_index(0, index);
     if (!inside) return found;
     const I later = static_cast<I>(axes[0].extent) - index - 1;
-    found.count = later >= (plan.depth - 1) * spacing() ? plan.depth
-                                                        : static_cast<std::uint32_t>(later) / spacing() + 1;
+    found.count = has_long_body() || later >= (depth() - 1) * spacing()
+                      ? depth()
+                      : static_cast<std::uint32_t>(later) / spacing() + 1;
     return found;
   }
 
@@ -103,6 +105,17 @@ struct Tiling {
     return axis == 0 || axis == Rank - 1 ? usually_one(axes[axis].step) : axes[axis].step;
   }
 };
+
+/// Calls `f(k)` for each iteration of a share that is not whole, which with a long body is never more than
+/// one.
+template <class F>
+void for_each_of_part(Index count, const F& f) {
+  KILN_DETAIL_UNROLL(1)
+  for (Index k = 0; k < count; ++k) {
+    f(k);
+    if (has_long_body()) break;
+  }
+}
 
 #pragma GCC visibility push(default)
 

@@ -47,10 +47,10 @@ struct TileLoop {
       const auto iteration = [&](Index k) {
         detail::iterate<true>(run[k], detail::own_copy(body), detail::own_copy(arrived)...);
       };
-      if (run.count == depth) {
+      if (!has_long_body() && run.count == depth) {
         for_each_independent(depth, iteration);
       } else {
-        for_each_rolled(run.count, iteration);
+        for_each_of_part(run.count, iteration);
       }
     });
   }

@@ -100,12 +100,12 @@ struct TileTerms : Base {
         const auto term = [&](Index k) -> T {
           return detail::iterate<true>(run[k], detail::own_copy(this->body), detail::own_copy(arrived)...);
         };
-        if (run.count == depth) {
+        if (!has_long_body() && run.count == depth) {
           Slots<T, depth> loaded;
           for_each_independent(depth, [&](Index k) { loaded.values[k] = term(k); });
           total.add(detail::fold_tree<depth>([&](int k) { return loaded.values[k]; }, rule.op), rule.op);
         } else {
-          for_each_rolled(run.count, [&](Index k) { total.add(term(k), rule.op); });
+          for_each_of_part(run.count, [&](Index k) { total.add(term(k), rule.op); });
         }
       }
       return total;

@@ -39,10 +39,15 @@ bool is_wide_atomic(const Instruction& instruction) {
 
 std::uint32_t take_requests(Module& module, std::uint32_t options) {
   std::uint32_t requested = 0;
+  std::uint32_t registers = 0;
   replace_calls(module, Primitive::request, [&](IRBuilder<>&, CallInst& call) {
-    requested |= cast<ConstantInt>(call.getArgOperand(0))->getZExtValue();
+    const auto request = static_cast<std::uint32_t>(cast<ConstantInt>(call.getArgOperand(0))->getZExtValue());
+    const std::uint32_t budget = detail::registers_in(request);
+    if (budget != 0 && (registers == 0 || budget < registers)) registers = budget;
+    requested |= request - detail::register_budget(budget);
     return nullptr;
   });
+  requested |= detail::register_budget(registers);
   constexpr std::uint32_t math_modes = bit(KernelOption::fast_math) | bit(KernelOption::strict_math);
   if ((requested & bit(KernelOption::strict_math)) != 0) requested &= ~bit(KernelOption::fast_math);
   return requested | ((requested & math_modes) != 0 ? options & ~math_modes : options);

@@ -136,6 +136,7 @@ Expected<std::vector<LoweredImage>> lower_for_check(Kernel kernel, const Options
     images[0].architecture = detail::check_native_double;
   }
   fold_calls(*kernel.module, Primitive::exact_groups, 1);
+  fold_calls(*kernel.module, Primitive::long_body, 0);
   acquire_local_memory(entry);
   call_the_host(entry);
   for (Instruction& instruction : instructions(entry)) {
