@@ -11,6 +11,7 @@
 #include "compiler/optimize.hpp"
 #include "compiler/passes/batch.hpp"
 #include "compiler/primitives.hpp"
+#include "compiler/targets/gpu/private_arrays.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -236,6 +237,7 @@ void optimize_for_gpu(Function& entry, TargetMachine& machine) {
   Optimizer optimizer(module, &machine);
   widen_struct_copies(entry);
   batch_independent_iterations(entry, optimizer);
+  unroll_for_private_arrays(entry, optimizer);
   optimizer.run(module, "default<O3>");
   sink_batched_stores(entry, optimizer);
   keep_clamps_narrow(entry);
