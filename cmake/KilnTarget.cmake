@@ -3,7 +3,7 @@
 # A target that links Kiln::kiln is steered by these properties. Each defaults to the variable of the same name.
 #   KILN_TARGETS    names from kiln/detail/abi/targets.def, such as cuda, or all
 #   KILN_OPTIONS    bounds-checks, fast-math, strict-math
-#   KILN_CUDA_ARCH  the oldest NVIDIA architecture to support, such as sm_80
+#   KILN_CUDA_ARCH  NVIDIA architectures, such as sm_80;sm_90; none older than these is supported
 #   KILN_HIP_ARCH   the AMD chips to compile for, such as gfx90a
 #   KILN_DUMP       a folder for each kernel's IR and target code
 cmake_policy(VERSION 3.25)
@@ -93,7 +93,8 @@ function(_kiln_resolve_target target folder)
   if(plugin)
     list(APPEND flags -DKILN_TARGETS=${targets})
     if(CUDA_ARCH)
-      list(APPEND flags "SHELL:-mllvm -kiln-cuda-arch=${CUDA_ARCH}")
+      list(JOIN CUDA_ARCH "," architectures)
+      list(APPEND flags "SHELL:-mllvm -kiln-cuda-arch=${architectures}")
     endif()
     if(HIP_ARCH)
       list(JOIN HIP_ARCH "," chips)

@@ -8,9 +8,13 @@
 namespace kiln::compiler {
 
 struct Options {
-  /// The oldest NVIDIA GPU to run on. The driver compiles PTX for any later one. Volta is the first with a
-  /// memory model, and with lanes that make progress independently.
-  std::string cuda_architecture = "sm_70";
+  /// NVIDIA GPUs, with commas between. The PTX is for the oldest, and the driver compiles it for any later
+  /// one. Volta is the first with a memory model, and with lanes that make progress independently.
+  std::string cuda_architectures = "sm_70";
+  /// The GPUs that also get machine code, with commas between, and the program that makes it: its path, and
+  /// on a second line what tells its versions apart. Both are empty if there is to be none.
+  std::string cuda_machine_code;
+  std::string cuda_assembler;
   /// With commas between.
   std::string hip_chips = detail::default_hip_chips;
   /// Promises that atomics below system scope touch only device memory. Some AMD chips silently drop their

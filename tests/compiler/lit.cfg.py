@@ -27,8 +27,11 @@ suite.test_exec_root = parameters["output"]
 suite.environment["PATH"] = parameters["tools"] + os.pathsep + os.environ["PATH"]
 # Only the tests of the cache have one.
 suite.environment["KILN_CACHE_DIR"] = ""
+# Nor does the GPU of this machine change what they get.
+suite.environment["KILN_PTXAS"] = ""
 suite.substitutions += [
     ("%plugin", plugin),
+    ("%search-path", shlex.quote(suite.environment["PATH"])),
     ("%x86-without-plugin", f"clang++ --target=x86_64-linux-gnu {headers} {bare} -Rpass=kiln-locations"),
     ("%kiln-opt", f"opt -load-pass-plugin={plugin}"),
     ("%kiln-cxx", f"clang++ {headers} {with_plugin}"),

@@ -20,8 +20,10 @@ template <class T, class Record>
 concept Is = std::is_same_v<std::remove_const_t<T>, Record>;
 
 auto members(Is<Options> auto& options) {
-  auto& [cuda_architecture, hip_chips, hip_device_atomics, soft_double, host_ir, listings] = options;
-  return std::tie(cuda_architecture, hip_chips, hip_device_atomics, soft_double, host_ir, listings);
+  auto& [cuda_architectures, cuda_machine_code, cuda_assembler, hip_chips, hip_device_atomics, soft_double,
+         host_ir, listings] = options;
+  return std::tie(cuda_architectures, cuda_machine_code, cuda_assembler, hip_chips, hip_device_atomics,
+                  soft_double, host_ir, listings);
 }
 
 auto members(Is<KernelFacts> auto& facts) {

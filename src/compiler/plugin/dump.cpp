@@ -40,9 +40,10 @@ void dump(StringRef folder, const Descriptor& descriptor, const CompiledKernel& 
   add(".ll", kernel.listing);
   add(".dense.ll", kernel.dense_listing);
   for (const auto& [target, dense, image] : kernel.images) {
-    const std::string ending = (dense ? ".dense." : ".") +
-                               (image.architecture.empty() ? "" : image.architecture + ".") +
-                               lowering_for(target).extension.str();
+    // What follows a colon names another form of the target's code.
+    const auto [chip, form] = StringRef(image.architecture).split(':');
+    const std::string ending = (dense ? ".dense." : ".") + (chip.empty() ? "" : chip.str() + ".") +
+                               (form.empty() ? lowering_for(target).extension : form).str();
     add(ending + ".refused", image.refusal);
     add(ending, image.listing.empty() ? image.code : image.listing);
   }

@@ -8,14 +8,16 @@
 #include <llvm/Support/Path.h>
 
 #include "compiler/diagnostics.hpp"
+#include "compiler/targets/ptx/machine_code.hpp"
 
 namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
 
-cl::opt<std::string> cuda_architecture("kiln-cuda-arch", cl::desc("The oldest NVIDIA GPU to run on"),
-                                       cl::init(Options().cuda_architecture));
+cl::opt<std::string> cuda_architectures("kiln-cuda-arch",
+                                        cl::desc("The NVIDIA GPUs to compile for, with commas between"),
+                                        cl::init(Options().cuda_architectures));
 cl::opt<std::string> hip_chips("kiln-hip-arch", cl::desc("The AMD chips to compile for, with commas between"),
                                cl::init(Options().hip_chips));
 cl::opt<bool> hip_device_atomics(
@@ -42,10 +44,30 @@ std::string cache_folder() {
   return sys::path::cache_directory(folder) ? (folder + "/kiln").str() : "";
 }
 
+/// The listed GPUs, or else this machine's, and the assembler. Both are empty if either is missing.
+std::pair<std::string, std::string> choose_machine_code(LLVMContext& context) {
+  const char* chosen = std::getenv("KILN_PTXAS");
+  const std::string path = chosen != nullptr ? chosen : find_ptx_assembler();
+  if (path.empty()) return {};
+  const std::string assembler = identify_ptx_assembler(path);
+  if (assembler.empty()) {
+    context.emitError("kiln: KILN_PTXAS is '" + path +
+                      "'; give the path of ptxas, or nothing to do without it");
+    return {};
+  }
+  const std::string architectures = cuda_architectures.getNumOccurrences() > 0
+                                        ? cuda_architectures.getValue()
+                                        : local_cuda_architectures([&] { return open_cache(context); });
+  return {architectures, architectures.empty() ? "" : assembler};
+}
+
 }  // namespace
 
 Options options_for(const Module& host) {
-  return {.cuda_architecture = cuda_architecture,
+  const auto [machine_code, assembler] = choose_machine_code(host.getContext());
+  return {.cuda_architectures = cuda_architectures,
+          .cuda_machine_code = machine_code,
+          .cuda_assembler = assembler,
           .hip_chips = hip_chips,
           .hip_device_atomics = hip_device_atomics,
           .soft_double = !no_soft_double,

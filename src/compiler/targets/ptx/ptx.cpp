@@ -16,6 +16,7 @@
 #include "compiler/targets/gpu/retarget.hpp"
 #include "compiler/targets/lowerings.hpp"
 #include "compiler/targets/ptx/atomics.hpp"
+#include "compiler/targets/ptx/machine_code.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -29,16 +30,35 @@ constexpr StringLiteral triple = "nvptx64-nvidia-cuda";
 constexpr unsigned warp_lanes = 32;
 constexpr std::uint32_t max_static_local_bytes = 48 * 1024;
 
-TargetMachine* nvptx_machine(StringRef architecture) {
+/// The 90 of "sm_90a", or 0.
+unsigned number_of(StringRef architecture) {
   unsigned number = 0;
-  StringRef name = architecture;
+  return architecture.consume_front("sm_") && !architecture.consumeInteger(10, number) ? number : 0;
+}
+
+TargetMachine* nvptx_machine(StringRef architecture) {
+  const unsigned number = number_of(architecture);
   TargetMachine* oldest = target_machine(triple, "sm_70", "+ptx70");
-  if (oldest == nullptr || !name.consume_front("sm_") || name.consumeInteger(10, number) ||
-      number < oldest_architecture || !oldest->getMCSubtargetInfo()->isCPUStringValid(architecture)) {
+  if (oldest == nullptr || number < oldest_architecture ||
+      !oldest->getMCSubtargetInfo()->isCPUStringValid(architecture)) {
     return nullptr;
   }
   // With no version given, LLVM takes the first that knows the architecture.
   return target_machine(triple, architecture, number <= 80 ? "+ptx70" : "");
+}
+
+/// What the PTX is for: the oldest of a list. A suffix would keep it from the others.
+Expected<StringRef> oldest_of(StringRef architectures) {
+  SmallVector<StringRef> names;
+  architectures.split(names, ',');
+  for (const StringRef name : names) {
+    if (nvptx_machine(name) == nullptr) {
+      return createStringError("'" + name + "' is not an NVIDIA architecture from sm_70 on");
+    }
+  }
+  const StringRef oldest =
+      *min_element(names, [](StringRef a, StringRef b) { return number_of(a) < number_of(b); });
+  return names.size() == 1 ? oldest : oldest.rtrim("af");
 }
 
 Value* special_register(IRBuilderBase& builder, Intrinsic::ID id, std::uint32_t low, std::uint32_t high) {
@@ -170,14 +190,12 @@ void forget_argument_invariance(Function& entry) {
 
 Expected<std::vector<LoweredImage>> lower_for_cuda(Kernel kernel, const Options& options) {
   Module& module = *kernel.module;
-  TargetMachine* machine = nvptx_machine(options.cuda_architecture);
-  if (machine == nullptr) {
-    return createStringError("'" + options.cuda_architecture +
-                             "' is not an NVIDIA architecture from sm_70 on");
-  }
+  Expected<StringRef> architecture = oldest_of(options.cuda_architectures);
+  if (!architecture) return architecture.takeError();
+  TargetMachine* machine = nvptx_machine(*architecture);
   std::vector<LoweredImage> images(1);
   LoweredImage& image = images.front();
-  image.architecture = options.cuda_architecture;
+  image.architecture = *architecture;
 
   fold_calls(module, Primitive::subgroup_width, warp_lanes);
   lower_position(kernel);
@@ -204,6 +222,7 @@ Expected<std::vector<LoweredImage>> lower_for_cuda(Kernel kernel, const Options&
     forget_argument_invariance(entry);
     select_atomics(entry, *machine);
     image.code = generate_code(module, *machine, CodeGenFileType::AssemblyFile);
+    for (LoweredImage& assembled : assemble(image, options)) images.push_back(std::move(assembled));
   }
   return images;
 }
