@@ -6,6 +6,7 @@
 
 #include "algorithms/layout.hpp"
 #include "kernel/describe.hpp"
+#include "runtime/memory/fresh_pages.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -73,6 +74,8 @@ void download(const Transfer& transfer, void* to, std::size_t count, const Opera
   dense.gather();
   copy_to_host(queue, to, dense.buffer(), dense.offset(), bytes_of(from), transfer.completion);
 }
+
+void prepare_host_memory(void* data, std::size_t bytes) { runtime::claim_pages(data, bytes); }
 
 void copy_across(const Transfer& transfer, const Operand& to, const Operand& from) {
   if (!std::ranges::equal(to.shape, from.shape)) {

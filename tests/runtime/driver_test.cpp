@@ -1,4 +1,7 @@
 // What the CUDA and HIP back ends ask of their drivers, and how they take the answers.
+#include <cstring>
+#include <numeric>
+
 #include "kernels.hpp"
 
 namespace kiln::test {
@@ -219,6 +222,35 @@ TEST_F(Driver, ACopyThatThrowsHasLetGoOfTheHostsMemory) {
     }
   }
   EXPECT_GE(errors, 4);
+}
+
+TEST_F(Driver, LargeCopiesOfPageableMemoryGoInPieces) {
+  if (device("cpu").limits().compute_units == 1) GTEST_SKIP() << "there is no other core";
+  std::vector<int> sent((3 << 20) + 5), received(sent.size());
+  std::iota(sent.begin(), sent.end(), 1);
+  const std::size_t bytes = sent.size() * sizeof(int);
+  const Buffer buffer = Buffer::allocate(current_device(), bytes + 4);
+  const auto copies_in_a_round_trip = [&] {
+    std::memset(received.data(), 0, bytes);
+    const long before = record().copies;
+    // The copy must not overtake this.
+    const int zero = 0;
+    fill_bytes(default_queue(), buffer, 0, &zero, sizeof zero, sent.size() + 1);
+    copy_to_device(default_queue(), buffer, 4, sent.data(), bytes);
+    copy_to_host(default_queue(), received.data(), buffer, 4, bytes);
+    EXPECT_EQ(std::memcmp(sent.data(), received.data(), bytes), 0);
+    return record().copies - before;
+  };
+  EXPECT_GT(copies_in_a_round_trip(), 4);
+
+  // A failure on any of the threads reaches the caller, and spoils no later copy.
+  record().failing_call = record().calls + 20;
+  EXPECT_THAT(error_of(copies_in_a_round_trip), HasSubstr("DOUBLE_ERROR"));
+  record().failing_call = -1;
+  EXPECT_GT(copies_in_a_round_trip(), 4);
+
+  const PageLock from(sent.data(), bytes), to(received.data(), bytes);
+  EXPECT_EQ(copies_in_a_round_trip(), 2);
 }
 
 TEST_F(Driver, TheCacheStillServesANearlyFullDevice) {

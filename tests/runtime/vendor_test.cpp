@@ -1,8 +1,11 @@
 // Where CUDA and HIP have rules or libraries of their own.
 #include <filesystem>
 #include <fstream>
+#include <set>
 #include <sstream>
+#include <thread>
 
+#include "double/machine.hpp"
 #include "kernels.hpp"
 #include "kiln/runtime/matrix_library.hpp"
 
@@ -56,6 +59,75 @@ TEST_F(Cuda, RunsTheArchitecturesThatPtxAllows) {
   expect_error_at_start(list_those_that_run, "^sm_70 sm_100 sm_100f sm_103 sm_103a sm_103f $");
   expect_error_at_start([] { record().cuda_capability = 120, launch_code_for("sm_100f"); },
                         "sm_120.*only for sm_100f.*--kiln-cuda-arch=sm_70");
+}
+
+struct Mark {
+  int* which;
+  void operator()() const { *which = 1; }
+};
+
+/// Whether a launch on the double's sm_86 runs this machine code rather than the PTX beside it.
+bool runs_machine_code(const char* architecture, bool loads = true) {
+  Kernel<Mark> kernel;
+  kernel.add_images([](const void* mark) { *static_cast<const Mark*>(mark)->which = 2; }, false,
+                    architecture);
+  if (!loads) kernel.codes[1][0] = '?';
+  record().compiled.clear();
+  int which = 0;
+  kernel(default_queue(), {&which});
+  synchronize();
+  EXPECT_EQ(record().compiled.size(), which == 2 ? 0U : 1U);
+  return which == 2;
+}
+
+TEST_F(Cuda, PrefersMachineCodeThatItCanLoad) {
+  EXPECT_TRUE(runs_machine_code("sm_86:cubin"));
+  EXPECT_TRUE(runs_machine_code("sm_80:cubin"));
+  for (const char* other : {"sm_75:cubin", "sm_80a:cubin", "sm_89:cubin", "sm_90:cubin"}) {
+    EXPECT_FALSE(runs_machine_code(other)) << other;
+  }
+  EXPECT_FALSE(runs_machine_code("sm_86:cubin", false));
+}
+
+// In the program's initialized data, as the plugin's are.
+constexpr int program_kernels = 200;
+constinit auto program_descriptors = [] {
+  std::array<KernelDescriptor, program_kernels> descriptors{};
+  descriptors[0].magic = descriptor_magic;
+  return descriptors;
+}();
+constinit CompiledKernel program_records[program_kernels] = {};
+
+/// Launches a few kernels of many, and exits while others may still be compiling.
+void launch_a_few(std::size_t used, std::size_t gap) {
+  static std::deque<Kernel<Add>> kernels;
+  for (int k = 0; k < program_kernels; ++k) {
+    Kernel<Add>& kernel = kernels.emplace_back(1);
+    // What follows the double's own text tells the images apart.
+    const std::string& code = kernel.codes.emplace_back(kernel.codes[0] + " " + std::to_string(k));
+    kernel.images[1].code = code.c_str(), kernel.images[1].code_bytes = code.size();
+    program_descriptors[k] = kernel.finished();
+    program_descriptors[k].compiled = &(program_records[k] = kernel.compiled);
+  }
+  const Buffer sum = filled(default_queue(), 1, 0);
+  record().compile_time = std::chrono::milliseconds(20);
+  const Add add{ints(sum), 1};
+  for (std::size_t k = 0; k < used; ++k) launch(default_queue(), program_descriptors[k * gap], &add, {});
+  const bool all_ran = download(default_queue(), sum)[0] == static_cast<int>(used);
+  std::this_thread::sleep_for(3 * record().compile_time);
+
+  const std::scoped_lock lock(driver_double::mutex());
+  const std::vector<std::string>& compiled = record().compiled;
+  if (!all_ran || std::set(compiled.begin(), compiled.end()).size() != compiled.size()) throw Error("wrong");
+  throw Error(compiled.size() == used ? "none ahead" : compiled.size() < 50 ? "some ahead" : "too many");
+}
+
+TEST_F(Cuda, CompilesSomeKernelsAheadOfTheirLaunches) {
+  if (device("cpu").limits().compute_units == 1) GTEST_SKIP() << "there is no other core";
+  expect_error_at_start([] { launch_a_few(1, 1); }, "none ahead");
+  expect_error_at_start([] { launch_a_few(6, 30); }, "some ahead");
+  // Here the guesses are good, and each must be used rather than compiled again.
+  expect_error_at_start([] { launch_a_few(6, 1); }, "ahead");
 }
 
 TEST_F(Cuda, SaysThatAGpuIsTooOld) {

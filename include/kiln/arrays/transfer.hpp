@@ -100,7 +100,15 @@ auto to_device(const Queue& queue, const H& host, const detail::Extent (&shape)[
 template <class T, int Rank>
 std::vector<T> to_host(const Queue& queue, const Array<T, Rank>& array) {
   using Stored = std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>;  // vector<bool> holds bits
-  std::vector<Stored> host(static_cast<std::size_t>(array.size()), detail::zero<Stored>());
+  const auto count = static_cast<std::size_t>(array.size());
+  std::vector<Stored> host;
+  host.reserve(count);
+  detail::prepare_host_memory(host.data(), count * sizeof(Stored));
+  if constexpr (std::is_copy_assignable_v<Stored>) {
+    host.assign(count, detail::zero<Stored>());
+  } else {
+    while (host.size() < count) host.push_back(detail::zero<Stored>());
+  }
   detail::download(detail::transfer_of<T>("to_host", &queue), host.data(), host.size(), array);
   if constexpr (std::is_same_v<T, bool>) {
     return {host.begin(), host.end()};

@@ -101,6 +101,8 @@ std::string build_flag(const DeviceState& device) {
   std::string built;
   for (const Image& image : images_of(descriptor)) {
     if ((bit(image.target) & device.targets()) == 0 || image.dense != 0) continue;
+    // What follows a colon names another form of an image that is already listed.
+    if (std::strchr(image.architecture, ':') != nullptr) continue;
     if (image.refusal == nullptr || image.code != nullptr) {
       built += concat(built.empty() ? ", only for " : ", ", image.architecture);
     } else if (*image.architecture == 0 || device.driver->rank(image) > 0) {

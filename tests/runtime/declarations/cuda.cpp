@@ -56,6 +56,7 @@ static_assert(same(capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJO
 static_assert(same(capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
 static_assert(same(concurrent_managed_access, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS));
 static_assert(same(max_local_bytes_on_request, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
+static_assert(same(ptx_input, CU_JIT_INPUT_PTX));
 static_assert(same(error_log, CU_JIT_ERROR_LOG_BUFFER));
 static_assert(same(error_log_bytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES));
 

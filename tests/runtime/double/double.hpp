@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -33,7 +34,12 @@ struct Record {
   /// The function, stream and arguments of each call to a BLAS.
   std::vector<std::string> products;
 
+  /// The text of each image that the driver was asked to compile, and how long it takes over each.
+  std::vector<std::string> compiled;
+  std::chrono::milliseconds compile_time{};
+
   long calls = 0;
+  long copies = 0;
   long graph_launches = 0;
   int last_priority = 0;
   /// Allocations, page locks, streams, events and graphs; and modules.

@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <thread>
 
 #include "runtime/support.hpp"
 
@@ -152,6 +153,10 @@ struct OpaqueExecutableGraph : OpaqueGraph {};
 
 }  // namespace kiln::runtime::streams
 
+struct kiln::runtime::cuda::OpaqueLink {
+  std::string code;
+};
+
 namespace driver_double {
 namespace {
 
@@ -162,6 +167,7 @@ Result enqueue(Stream stream, Work work) {
 }
 
 Result copy(void* to, const void* from, std::size_t bytes, Stream stream) {
+  ++record().copies;
   const bool to_known = block_at(to) != nullptr, from_known = block_at(from) != nullptr;
   return enqueue(stream, [=] {
     if ((to_known && block_at(to, bytes) == nullptr) || (from_known && block_at(from, bytes) == nullptr)) {
@@ -374,6 +380,22 @@ constinit const cuda::OwnApi cuda_api{
           if (result != success) std::strcpy(static_cast<char*>(values[0]), "syntax error");
           return result;
         },
+    .create_link =
+        [](unsigned, cuda::JitOption*, void**, cuda::Link* link) {
+          return thread_device < 0 ? violation("a link with no current device") : create(link, {});
+        },
+    .add_to_link =
+        [](cuda::Link link, cuda::LinkInput, void* input, std::size_t, const char*, unsigned,
+           cuda::JitOption*, void**) {
+          link->code = record().compiled.emplace_back(static_cast<const char*>(input));
+          std::this_thread::sleep_for(record().compile_time);
+          return success;
+        },
+    .complete_link =
+        [](cuda::Link link, void** code, std::size_t* bytes) {
+          return give(code, link->code.data()) + give(bytes, link->code.size());
+        },
+    .destroy_link = destroy,
     .set_function_attribute =
         [](Function function, FunctionAttribute, int bytes) {
           if (bytes + kernel_local_bytes > max_local_bytes)

@@ -32,6 +32,8 @@ struct Transfer {
 void upload(const Transfer& transfer, const Operand& to, const void* from, std::size_t count);
 void download(const Transfer& transfer, void* to, std::size_t count, const Operand& from);
 void copy_across(const Transfer& transfer, const Operand& to, const Operand& from);
+/// Speeds up the first writes to a large, new allocation of the host's.
+void prepare_host_memory(void* data, std::size_t bytes);
 
 #pragma GCC visibility pop
 

@@ -23,6 +23,8 @@ enum DeviceAttribute : int {
 };
 
 enum JitOption : int { error_log = 5, error_log_bytes = 6 };
+enum LinkInput : int { ptx_input = 1 };
+using Link = struct OpaqueLink*;
 
 struct OwnApi {
   Result (*error_name)(Result result, const char** name);
@@ -38,6 +40,11 @@ struct OwnApi {
   Result (*copy)(void* to, const void* from, std::size_t bytes, streams::Stream stream);
   Result (*load_module)(streams::Module* module, const void* image, unsigned count, JitOption* options,
                         void** values);
+  Result (*create_link)(unsigned count, JitOption* options, void** values, Link* link);
+  Result (*add_to_link)(Link link, LinkInput kind, void* input, std::size_t bytes, const char* name,
+                        unsigned count, JitOption* options, void** values);
+  Result (*complete_link)(Link link, void** machine_code, std::size_t* bytes);
+  Result (*destroy_link)(Link link);
   Result (*set_function_attribute)(streams::Function function, streams::FunctionAttribute attribute,
                                    int value);
 };

@@ -1,6 +1,7 @@
 // The CUDA back end: NVIDIA's driver library, on each device's primary context.
 #include <algorithm>
 
+#include "kiln/detail/abi/ptx.hpp"
 #include "runtime/backends/cuda/api.hpp"
 #include "runtime/backends/cuda/nvtx.hpp"
 #include "runtime/backends/streams/device.hpp"
@@ -82,6 +83,17 @@ class Cuda final : public Vendor {
     return runs ? needs : 0;
   }
 
+  bool compiles(const Image& image) const override {
+    return image.target == Target::cuda && image.code != nullptr;
+  }
+
+  /// Machine code runs on the later chips of its own generation.
+  int rank_machine_code(std::string_view chip, std::string_view architecture) const override {
+    if (!architecture.ends_with(detail::ptx_abi::machine_code_suffix)) return 0;
+    architecture.remove_suffix(detail::ptx_abi::machine_code_suffix.size());
+    return capability_of(architecture) / 10 == capability_of(chip) / 10 ? rank(chip, architecture) : 0;
+  }
+
   Result open_context(Context* context, int ordinal) const override {
     int device = 0;
     const Result result = own.device(&device, ordinal);
@@ -93,6 +105,21 @@ class Cuda final : public Vendor {
 
   Result copy(void* to, const void* from, std::size_t bytes, Stream stream) const override {
     return own.copy(to, from, bytes, stream);
+  }
+
+  /// Loading PTX would compile it too, but under a lock that lets one thread in at a time.
+  std::string compile(const std::string& code) const override {
+    Link link = nullptr;
+    if (own.create_link(0, nullptr, nullptr, &link) != success) return {};
+    const std::unique_ptr<OpaqueLink, decltype(own.destroy_link)> owner(link, own.destroy_link);
+    void* machine_code = nullptr;
+    std::size_t bytes = 0;
+    if (own.add_to_link(link, ptx_input, const_cast<char*>(code.c_str()), code.size() + 1, "kernel", 0,
+                        nullptr, nullptr) != success ||
+        own.complete_link(link, &machine_code, &bytes) != success) {
+      return {};
+    }
+    return {static_cast<const char*>(machine_code), bytes};
   }
 
   Result load_module(Module* module, const std::string& code, std::string& log) const override {

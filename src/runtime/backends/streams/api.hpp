@@ -97,6 +97,10 @@ struct Api {
   Result (*launch_graph)(GraphHandle graph, Stream stream);
 };
 
+inline std::string code_of(const Image& image) {
+  return {static_cast<const char*>(image.code), image.code_bytes};
+}
+
 /// One of the two drivers: its `Api`, and the few things that each does in its own way. Never destroyed.
 class Vendor {
  public:
@@ -119,6 +123,12 @@ class Vendor {
   /// Fills in what differs between chips, and returns the name that `rank` knows the chip by.
   virtual std::string describe_device(int ordinal, Traits& traits) const = 0;
   virtual int rank(std::string_view chip, std::string_view architecture) const = 0;
+  /// Whether the image is of this vendor's, and one that the driver has to compile.
+  virtual bool compiles(const Image& /*image*/) const { return false; }
+  /// The same as `rank`, for an image that is the result of compiling such a one.
+  virtual int rank_machine_code(std::string_view /*chip*/, std::string_view /*architecture*/) const {
+    return 0;
+  }
 
   /// The context that the vendor's own libraries use for the device, so that memory can pass between them.
   virtual Result open_context(Context* context, int ordinal) const = 0;
@@ -129,6 +139,8 @@ class Vendor {
 
   /// Between any two addresses, on the host or on any device.
   virtual Result copy(void* to, const void* from, std::size_t bytes, Stream stream) const = 0;
+  /// The machine code of such an image for the current device, or nothing. Calls on several threads overlap.
+  virtual std::string compile(const std::string& /*code*/) const { return {}; }
   /// `code` stays valid for as long as the module. `log` may be given the compiler's complaints.
   virtual Result load_module(Module* module, const std::string& code, std::string& log) const = 0;
   /// Lets the function have more local memory than it does by default.

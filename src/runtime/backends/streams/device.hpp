@@ -5,8 +5,11 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "runtime/backends/streams/api.hpp"
+#include "runtime/backends/streams/precompiler.hpp"
+#include "runtime/backends/streams/staging.hpp"
 
 namespace kiln::runtime::streams {
 
@@ -28,6 +31,8 @@ class StreamDevice final : public DeviceDriver {
 
   /// As `Vendor::describe_device` names it.
   std::string_view chip() const { return chip_; }
+  /// The best machine code that the build made of `image` for this chip, or null.
+  const Image* find_machine_code(const CompiledKernel& kernel, const Image& image) const;
   /// Opened on first use.
   Context context() { return has_context_.load(std::memory_order_acquire) ? context_ : open_context(); }
   /// Lets copies with `peer` bypass the host, if the hardware can. This device is current.
@@ -39,6 +44,8 @@ class StreamDevice final : public DeviceDriver {
   const Vendor& vendor;
   const Api& api;
   const int ordinal;
+  Precompiler precompiler{*this};
+  Staging staging{*this};
 
  private:
   Context open_context();
@@ -91,13 +98,14 @@ class Owned {
   Owned(StreamDevice& device, Result (*destroy)(Handle)) : device_(device), destroy_(destroy) {}
   Owned(const Owned&) = delete;
   Owned& operator=(const Owned&) = delete;
-  ~Owned() {
-    if (handle_ != nullptr) device_.discard(destroy_, handle_);
-  }
+  ~Owned() { reset(); }
 
   Handle get() const { return handle_; }
   /// Where the driver puts the new handle.
   Handle* out() { return &handle_; }
+  void reset() noexcept {
+    if (handle_ != nullptr) device_.discard(destroy_, std::exchange(handle_, nullptr));
+  }
 
  private:
   StreamDevice& device_;

@@ -12,18 +12,25 @@ std::unique_ptr<KernelDriver> StreamDevice::load(const KernelDescriptor& descrip
   return std::make_unique<StreamKernel>(*this, descriptor, *image);
 }
 
-StreamKernel::StreamKernel(StreamDevice& device, const KernelDescriptor& descriptor, const Image& image)
-    : device_(device),
-      code_(static_cast<const char*>(image.code), image.code_bytes),
-      module_(device, device.api.unload_module) {
-  const Vendor& vendor = device.vendor;
-  std::string log;
-  if (const Result result = vendor.load_module(module_.out(), code_, log); result != success) {
-    vendor.raise(result,
-                 concat("load the code for ", image.architecture, log.empty() ? "" : concat(" (", log, ")")));
+const Image* StreamDevice::find_machine_code(const CompiledKernel& kernel, const Image& image) const {
+  const Image* best = nullptr;
+  int best_rank = 0;
+  for (const Image& other : std::span(kernel.images, kernel.image_count)) {
+    if (other.target != image.target || other.dense != image.dense) continue;
+    const int rank = vendor.rank_machine_code(chip_, other.architecture);
+    if (rank > best_rank) best = &other, best_rank = rank;
   }
-  vendor.check(device.api.module_function(&function_, module_.get(), descriptor.compiled->symbol),
-               "find the kernel");
+  return best;
+}
+
+StreamKernel::StreamKernel(StreamDevice& device, const KernelDescriptor& descriptor, const Image& image)
+    : device_(device), module_(device, device.api.unload_module) {
+  const char* symbol = descriptor.compiled->symbol;
+  const Image* built = device.find_machine_code(*descriptor.compiled, image);
+  const bool is_loaded = (built != nullptr && load_machine_code(code_of(*built), symbol)) ||
+                         (device.vendor.compiles(image) &&
+                          load_machine_code(device.precompiler.compile(descriptor, image), symbol));
+  if (!is_loaded) load_image(image, symbol);
 
   info.max_group_items = std::min(attribute(function_max_items), device.traits.limits.group_items);
   info.registers = attribute(function_registers);
@@ -34,6 +41,30 @@ StreamKernel::StreamKernel(StreamDevice& device, const KernelDescriptor& descrip
       limit - std::min(limit, round_up(info.local_bytes, detail::dynamic_local_alignment));
   allowed_local_bytes_ = attribute(function_max_dynamic_local_bytes);
   suggest_group(descriptor);
+}
+
+bool StreamKernel::load_machine_code(std::string code, const char* symbol) {
+  if (code.empty()) return false;
+  const Vendor& vendor = device_.vendor;
+  code_ = std::move(code);
+  std::string log;
+  if (vendor.succeeded(vendor.load_module(module_.out(), code_, log)) &&
+      vendor.succeeded(device_.api.module_function(&function_, module_.get(), symbol))) {
+    return true;
+  }
+  module_.reset();
+  return false;
+}
+
+void StreamKernel::load_image(const Image& image, const char* symbol) {
+  const Vendor& vendor = device_.vendor;
+  code_ = code_of(image);
+  std::string log;
+  if (const Result result = vendor.load_module(module_.out(), code_, log); result != success) {
+    vendor.raise(result,
+                 concat("load the code for ", image.architecture, log.empty() ? "" : concat(" (", log, ")")));
+  }
+  vendor.check(device_.api.module_function(&function_, module_.get(), symbol), "find the kernel");
 }
 
 int StreamKernel::attribute(FunctionAttribute which) const {

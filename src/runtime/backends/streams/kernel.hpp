@@ -16,6 +16,9 @@ class StreamKernel final : public KernelDriver {
   void launch(const Launch& launch, Stream stream);
 
  private:
+  /// False if the driver will not have it, as one that is older than the assembler may not.
+  bool load_machine_code(std::string code, const char* symbol);
+  void load_image(const Image& image, const char* symbol);
   int attribute(FunctionAttribute which) const;
   void suggest_group(const KernelDescriptor& descriptor);
 

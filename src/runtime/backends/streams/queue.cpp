@@ -91,8 +91,18 @@ class StreamQueue final : public QueueDriver, DeviceObject {
     static_cast<StreamKernel*>(launch.kernel)->launch(launch, stream_);
   }
 
-  void write(Place to, const void* from, std::size_t bytes) override { move(to.address(), from, bytes); }
-  void read(void* to, Place from, std::size_t bytes) override { move(to, from.address(), bytes); }
+  void write(Place to, const void* from, std::size_t bytes) override {
+    if (!device_.staging.copy(Staging::Direction::to_device, to.address(),
+                              static_cast<const std::byte*>(from), bytes, stream_)) {
+      move(to.address(), from, bytes);
+    }
+  }
+  void read(void* to, Place from, std::size_t bytes) override {
+    if (!device_.staging.copy(Staging::Direction::to_host, static_cast<std::byte*>(to), from.address(), bytes,
+                              stream_)) {
+      move(to, from.address(), bytes);
+    }
+  }
 
   void copy(Place to, Place from, std::size_t bytes) override {
     const Current current(device_);
