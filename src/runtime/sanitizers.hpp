@@ -40,7 +40,7 @@ class Handover {
 
  private:
   void note([[maybe_unused]] void (*hook)(void*)) {
-#if !__has_feature(thread_sanitizer)
+#ifndef __SANITIZE_THREAD__
     if (hook != nullptr) hook(this);
 #endif
   }
