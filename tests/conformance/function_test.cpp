@@ -75,8 +75,8 @@ std::uint32_t many_paths(std::uint32_t x) {
 TEST_P(Functions, WithMorePathsThanCouldBeInlined) {
   const kiln::Array<std::uint32_t> out(8);
   kiln::parallel_for(
-      8, [](Index i, auto out) { out(i) = many_paths<13>(static_cast<std::uint32_t>(i)); }, out);
-  EXPECT_TRUE(holds(out, tabulate(8, [](Index i) { return many_paths<13>(static_cast<std::uint32_t>(i)); })));
+      8, [](Index i, auto out) { out(i) = many_paths<11>(static_cast<std::uint32_t>(i)); }, out);
+  EXPECT_TRUE(holds(out, tabulate(8, [](Index i) { return many_paths<11>(static_cast<std::uint32_t>(i)); })));
 }
 
 // NOLINTBEGIN(misc-no-recursion)

@@ -123,8 +123,9 @@ class Printer {
       expressions_.name(parameter, "x" + utostr(parameter.getArgNo()));
       parameters.push_back(expressions_.type(*parameter.getType()) + " " + expressions_.value(parameter));
     }
-    return formatv("static {0} {1}({2})", expressions_.type(*function.getReturnType()), function.getName(),
-                   join(parameters, ", "));
+    return formatv("static {0}{1} {2}({3})",
+                   function.hasFnAttribute(Attribute::NoInline) ? "__attribute__((noinline)) " : "",
+                   expressions_.type(*function.getReturnType()), function.getName(), join(parameters, ", "));
   }
 
   std::string body(Function& function) {
