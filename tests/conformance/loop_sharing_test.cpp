@@ -107,8 +107,8 @@ TEST_P(SharedLoops, ScanInPlace) {
 
 TEST_P(SharedLoops, ReduceIntoAnArray) {
   const Index rows = scaled(1000, 9);
-  // With the longer array, the workers of a GPU share their copies.
-  for (const Index bins : {Index{5}, scaled(3000, 40)}) {
+  // On a GPU: a copy for each item, shared copies in local memory, and shared copies in global memory.
+  for (const Index bins : {Index{5}, Index{300}, scaled(30'000, 4200)}) {
     const auto totals = kiln::ones<int>({2, bins});
     kiln::parallel_reduce_into({rows, 300}, totals, [=](Index i, Index j, auto totals) {
       totals(j % 2, (i * 300 + j) / 2 % bins) += value_at(i + j);

@@ -1,7 +1,8 @@
 // A loop whose iterations add to the elements of an array, whose length is known only at run time.
 //
-// Each worker runs many iterations, and adds to a copy of the array. A last launch combines the copies. Where
-// there is no room for a copy for each worker, several share one, through atomics.
+// Each worker runs many iterations, and adds to a copy of the array: on a GPU in local memory, if that holds
+// one. A last launch combines the copies. Where there is no room for a copy for each worker, several share
+// one, through atomics.
 #pragma once
 
 #include <concepts>
@@ -84,6 +85,8 @@ struct CopiesPlan {
   Index iterations = 0;
   Index workers = 0, per_worker = 0, worker_step = 1, iteration_step = 1;
   Index copies = 0, copy_step = 1, total_step = 1;
+  /// 0, or a power of two: the copies in local memory, which a group then combines into its one global copy.
+  Index local_copies = 0;
   /// Of all copies, with the gaps between them.
   Index elements = 0;
   Geometry geometry;
@@ -99,19 +102,27 @@ template <int Rank, class T, int totals_rank, class Op, class F, class Pack>
 struct AccumulatingLoop {
   std::array<RangeAxis, Rank> axes;
   Shape<totals_rank> shape;
+  T identity;
   Op op;
   F body;
   Pack arguments;
   CopiesPlan plan{};
   T* copies = nullptr;
+  std::size_t local_offset = 0;
 
   KILN_DETAIL_CHUNK void operator()() const {
     const Item<1> item = current_item();
-    const Index worker = item.global(0), first = worker * plan.worker_step;
+    if (!runs_items_in_turn(item.subgroup()) && plan.local_copies > 0) return run_in_local_memory(item);
+    run(item, copies + item.global(0) % plan.copies * plan.copy_step, plan.total_step,
+        plan.copies < plan.workers);
+  }
+
+ private:
+  void run(const Item<1>& item, T* copy, Index total_step, bool is_shared) const {
     Shape<totals_rank> strides = row_major_strides(shape);
-    unroll<totals_rank>([&](int axis) { strides[axis] *= plan.total_step; });
-    const kiln::Accumulators<T, totals_rank, Op> totals(
-        {copies + worker % plan.copies * plan.copy_step, shape, strides}, op, plan.copies < plan.workers);
+    unroll<totals_rank>([&](int axis) { strides[axis] *= total_step; });
+    const kiln::Accumulators<T, totals_rank, Op> totals({copy, shape, strides}, op, is_shared);
+    const Index first = item.global(0) * plan.worker_step;
     const Index end = lesser(first + plan.per_worker * plan.iteration_step, plan.iterations);
     arguments.deliver(local_id_of(item), [&](const auto&... arrived) {
       for (Index number = first; number < end; number += plan.iteration_step) {
@@ -121,7 +132,23 @@ struct AccumulatingLoop {
     });
   }
 
- private:
+  void run_in_local_memory(const Item<1>& item) const {
+    T* const local = LocalRegion<T, 1>{0, local_offset}.view().data();
+    const auto own = static_cast<int>(item.local(0)), items = static_cast<int>(item.group_size());
+    const auto width = static_cast<int>(plan.local_copies), totals = static_cast<int>(shape.count());
+    for (int k = own; k < totals * width; k += items) local[k] = identity;
+    item.barrier();
+    run(item, local + (own & (width - 1)), width, width < items);
+    item.barrier();
+    for (int half = width / 2; half > 0; half /= 2) {
+      for (int k = own; k < totals * width; k += items) {
+        if ((k & (width - 1)) < half) local[k] = detail::combine(op, local[k], local[k + half]);
+      }
+      item.barrier();
+    }
+    for (int k = own; k < totals; k += items) copies[k * plan.total_step + item.group(0)] = local[k * width];
+  }
+
   Position<Rank> position_of(Index number) const {
     Box<Rank> box;
     unroll<Rank>([&](int axis) { box.shape[axis] = axes[axis].extent; });
@@ -146,12 +173,21 @@ struct CombineCopies {
   T identity;
   Op op;
 
+  /// With many copies, a group shares each total.
   void operator()(const Item<1>& item, const View<T, Rank>& totals) const {
-    const T* const first = copies + item.group(0) * plan.total_step;
-    const T total = kiln::parallel_reduce(item, plan.copies, identity, op,
-                                          [&](Index c) { return first[c * plan.copy_step]; });
-    if (item.local(0) == 0) totals(Box<Rank>{totals.shape()}[item.group(0)]) = total;
+    const Index k = item.group(0);
+    const T total =
+        kiln::parallel_reduce(item, plan.copies, identity, op, [&](Index c) { return part(k, c); });
+    if (item.local(0) == 0) totals(Box<Rank>{totals.shape()}[k]) = total;
   }
+
+  void operator()(Index k, const View<T, Rank>& totals) const {
+    T total = part(k, 0);
+    for (Index c = 1; c < plan.copies; ++c) total = detail::combine(op, total, part(k, c));
+    totals(Box<Rank>{totals.shape()}[k]) = total;
+  }
+
+  T part(Index k, Index copy) const { return copies[k * plan.total_step + copy * plan.copy_step]; }
 };
 
 template <class R, class Totals, class T, class Op, class F, class... A>
@@ -164,7 +200,7 @@ void run_accumulating_loop(Submission&& submission, const R& given, const Totals
     detail::check_index_types<F, Adder, A...>(submission.operation(), range.axes());
     const Shape<totals_rank> shape = submission(totals).shape();
     using Loop = AccumulatingLoop<rank, T, totals_rank, Op, F, Arguments<A...>>;
-    Loop loop{range.axes(), shape, op, body, detail::adapt_all(submission, arguments...)};
+    Loop loop{range.axes(), shape, identity, op, body, detail::adapt_all(submission, arguments...)};
     const Queue& queue = submission.queue();
     KernelDescriptor& kernel =
         wants_cpu_body(queue) ? descriptor<Loop, cpu_body> : descriptor<Loop, gpu_body>;
@@ -173,10 +209,20 @@ void run_accumulating_loop(Submission&& submission, const R& given, const Totals
 
     ScratchLease scratch(queue);
     loop.copies = static_cast<T*>(scratch.memory(static_cast<std::size_t>(loop.plan.elements) * sizeof(T)));
-    kiln::parallel_for(queue, loop.plan.elements, StartCopies<T>{loop.copies, identity});
+    if (loop.plan.local_copies > 0) {
+      loop.local_offset =
+          submission.reserve_local(Shape(loop.plan.local_copies, shape.count()), sizeof(T), alignof(T));
+    } else {
+      kiln::parallel_for(queue, loop.plan.elements, StartCopies<T>{loop.copies, identity});
+    }
     launch.start(loop.plan.geometry);
-    kiln::launch(queue, Grid{shape.count()},
-                 CombineCopies<T, totals_rank, Op>{loop.copies, loop.plan, identity, op}, totals);
+    constexpr Index few_copies = 32;
+    const CombineCopies<T, totals_rank, Op> combining{loop.copies, loop.plan, identity, op};
+    if (loop.plan.copies <= few_copies) {
+      kiln::parallel_for(queue, shape.count(), combining, totals);
+    } else {
+      kiln::launch(queue, Grid{shape.count()}, combining, totals);
+    }
   }
 }
 
