@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/lowering.hpp"
+#include "kiln/detail/abi/host_data.hpp"
 
 namespace kiln::compiler {
 
@@ -13,6 +14,16 @@ struct Image {
   Target target{};
   bool dense = false;
   LoweredImage lowered;
+};
+
+/// The contents of a `detail::HostData`, with names in place of addresses.
+struct HostData {
+  std::vector<std::string> symbols, initializers;
+  std::vector<detail::HostPiece> pieces;
+  std::vector<detail::DirectAccess> accesses;
+  std::vector<detail::Guard> guards;
+  detail::BlockLayout block;
+  bool finds_arrays = false;
 };
 
 /// The contents of a `detail::CompiledKernel`.
@@ -25,6 +36,7 @@ struct CompiledKernel {
   std::vector<std::uint32_t> stride_slots;
   Texts texts;
   std::uint32_t features = 0;
+  HostData host_data;
   /// The portable form of each variant, if the options ask for listings.
   std::string listing;
   std::string dense_listing;

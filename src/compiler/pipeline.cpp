@@ -24,6 +24,8 @@
 #include "compiler/passes/features.hpp"
 #include "compiler/passes/flatten.hpp"
 #include "compiler/passes/functions.hpp"
+#include "compiler/passes/host_addresses.hpp"
+#include "compiler/passes/host_copies.hpp"
 #include "compiler/passes/host_simd.hpp"
 #include "compiler/passes/local_memory.hpp"
 #include "compiler/passes/long_body.hpp"
@@ -32,6 +34,7 @@
 #include "compiler/passes/printf.hpp"
 #include "compiler/passes/simplify.hpp"
 #include "compiler/passes/slots.hpp"
+#include "compiler/passes/static_locals.hpp"
 #include "compiler/passes/strip_host.hpp"
 #include "compiler/passes/validate.hpp"
 #include "compiler/source_location.hpp"
@@ -88,6 +91,8 @@ class Flattened {
     Extracted extracted =
         extract(host, map_to_vector(sources, [](const KernelSource* each) { return each->entry; }));
     strip_host(*extracted.module);
+    mark_as_kernel_copy(*extracted.module);
+    remove_initializations(*extracted.module, host);
     exceptions_to_failures(*extracted.module);
     purify_math(*extracted.module);
     if (form != nullptr) {
@@ -108,8 +113,8 @@ Kernel copy_of(const Kernel& kernel) { return {KernelFacts(kernel), isolate(kern
 /// Stands for the kernel's content at run time.
 std::uint64_t content_hash(const CompiledKernel& compiled) {
   Packer content;
-  content(compiled.location, compiled.pointer_slots, compiled.stride_slots, compiled.texts,
-          compiled.features);
+  content(compiled.location, compiled.pointer_slots, compiled.stride_slots, compiled.texts, compiled.features,
+          compiled.host_data);
   for (const auto& [target, dense, image] : compiled.images) {
     content(target, dense, image.architecture, image.code, image.refusal);
     if (image.host_module) content(Fingerprints().of(external_definition(*image.host_module)));
@@ -134,13 +139,18 @@ class KernelCompiler {
     Kernel kernel = isolate_kernel(nullptr);
     Function& entry = kernel.entry();
     const ArrayLengths arrays = indexed_arrays(entry);
+    mark_array_bounds(entry);
     simplify(entry);
     expand_printing(entry);
+    compiled_.features = decide_long_body(entry);
+    append_host_addresses(kernel);
+    HostPaths paths = find_host_paths(entry, compiled_.host_data.block.addresses);
 
     const std::vector<Problem> problems = validate(entry);
     for (const Problem& problem : problems) session_.reporter.report(problem);
     if (!problems.empty()) return std::nullopt;
 
+    HostCopies copies(kernel, std::move(paths), compiled_);
     SmallVector<Target> sharing;
     for (const Target target : targets_in(source_.targets)) {
       if (const OwnForm* form = lowering_for(target).own_form) {
@@ -149,15 +159,19 @@ class KernelCompiler {
         sharing.push_back(target);
       }
     }
-    const std::uint32_t body_length = decide_long_body(entry);
-    assign_atomic_scopes(entry);
-    apply_alias_hints(entry);
-    PointerSlots pointers = find_pointer_slots(entry, arrays);
-    compiled_.pointer_slots = std::move(pointers.slots);
-    compiled_.features = pointers.features | body_length;
-    compiled_.stride_slots = take_stride_slots(entry);
-    lower_with_divergence_checks(kernel, sharing);
-    lower_variants(kernel, sharing);
+    copies.as_if_copied([&] { find_slots(kernel, arrays); });
+    if (copies.empty()) {
+      lower_for(kernel, sharing);
+    } else {
+      for (const bool on_host : {true, false}) {
+        const auto targets = filter_to_vector(
+            sharing, [&](Target target) { return lowering_for(target).runs_on_host == on_host; });
+        if (targets.empty()) continue;
+        Kernel redirected = copy_of(kernel);
+        copies.redirect(redirected, on_host);
+        lower_for(redirected, {targets.begin(), targets.end()});
+      }
+    }
 
     if (has_failed_) return std::nullopt;
     compiled_.hash = content_hash(compiled_);
@@ -181,10 +195,41 @@ class KernelCompiler {
     return kernel;
   }
 
+  void append_host_addresses(Kernel& kernel) {
+    HostData& data = compiled_.host_data;
+    data.initializers = take_initializers(*kernel.module);
+    data.symbols = host_symbols_of(kernel.entry());
+    data.block.addresses = alignTo(kernel.argument_bytes, sizeof(void*));
+    if (data.symbols.empty()) return;
+    resize_arguments(kernel, data.block.addresses + data.symbols.size() * sizeof(void*),
+                     std::max<std::uint32_t>(kernel.argument_alignment, alignof(void*)));
+    load_host_addresses(kernel, data.symbols, data.block.addresses);
+  }
+
+  void find_slots(const Kernel& kernel, const ArrayLengths& arrays) {
+    Function& entry = kernel.entry();
+    assign_atomic_scopes(entry);
+    apply_alias_hints(entry);
+    PointerSlots pointers = find_pointer_slots(entry, arrays);
+    compiled_.pointer_slots = std::move(pointers.slots);
+    compiled_.features |= pointers.features;
+    compiled_.stride_slots = take_stride_slots(entry);
+    compiled_.host_data.finds_arrays = kernel.has(KernelOption::uses_arrays) &&
+                                       (pointers.features != 0 || !compiled_.host_data.pieces.empty());
+  }
+
+  void lower_for(Kernel& kernel, SmallVector<Target> targets) {
+    lower_with_divergence_checks(kernel, targets);
+    lower_variants(kernel, targets);
+  }
+
   Kernel in_own_form(const OwnForm& form, const Kernel& simplified) {
     Kernel kernel = isolate_kernel(&form);
     run_passes(*kernel.module, "function(lower-constant-intrinsics),globaldce");
     expand_printing(kernel.entry());
+    take_initializers(*kernel.module);
+    resize_arguments(kernel, simplified.argument_bytes, simplified.argument_alignment);
+    load_host_addresses(kernel, compiled_.host_data.symbols, compiled_.host_data.block.addresses);
     // It may hold what no device can run, in code that only simplifying removes.
     if (!validate(kernel.entry()).empty()) kernel = copy_of(simplified);
     form.finish(kernel, {simplified, *source_.entry, session_.options}, compiled_.texts);
@@ -210,8 +255,11 @@ class KernelCompiler {
     compiled_.features |= find_features(kernel.entry());
     if (!targets.empty() && !compiled_.stride_slots.empty()) {
       const Kernel dense = copy_of(kernel);
-      assume_unit_strides(dense.entry(), compiled_.stride_slots);
-      clean_up(*dense.module);
+      // The strides in a piece are among the arguments only once the piece is known to be copied.
+      for (int round = compiled_.host_data.pieces.empty() ? 1 : 2; round > 0; --round) {
+        assume_unit_strides(dense.entry(), compiled_.stride_slots);
+        clean_up(*dense.module);
+      }
       compiled_.dense_listing = listing_of(dense);
       for (const Target target : targets) lower(dense, target, /*dense=*/true);
       kernel.preferred = false;
@@ -227,6 +275,11 @@ class KernelCompiler {
   }
 
   void lower(const Kernel& kernel, Target target, bool dense) {
+    if (kernel.argument_bytes > detail::max_passed_bytes && !lowering_for(target).runs_on_host) {
+      Kernel spilled = copy_of(kernel);
+      spill_arguments(spilled);
+      return lower(spilled, target, dense);
+    }
     Expected<std::vector<LoweredImage>> images =
         compiler::compile({kernel, session_.options, target}, session_.cache);
     if (!images) {

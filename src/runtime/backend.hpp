@@ -30,9 +30,6 @@ using detail::LaunchState;
 using detail::Status;
 using detail::Target;
 
-/// What is left for a kernel's arguments of the 4 KiB that GPU drivers take, after a `LaunchState`.
-inline constexpr std::size_t portable_argument_bytes = 4096 - 64;
-
 /// The driver found no memory for a call's own needs. After `load`, `launch`, `write` or `read`, the core
 /// empties its cache and calls again, so a launch must not have been queued.
 class OutOfMemory : public Error {

@@ -55,16 +55,16 @@ TEST_P(Argument, CopiesCapturesAndLargeValues) {
   EXPECT_TRUE(holds(out, tabulate(300, [](Index i) { return 2 * static_cast<int>(i); })));
 }
 
-TEST_P(Argument, IsRefusedPastTheLimit) {
+TEST_P(Argument, MayBeOfAnySize) {
   const auto out = kiln::zeros<int>(1);
-  const auto store_last = [](Item<1>, View<int> out, const auto& table) { out(0) = table.back(); };
-  EXPECT_TRUE(
-      fails_with({"arguments and captures", "the limit is " + std::to_string(limits().argument_bytes)},
-                 [&] { kiln::launch(1, store_last, out, std::array<int, 16'384>{}); }));
-  std::array<int, 950> within{};
-  within.back() = 7;
-  kiln::launch(1, store_last, out, within);
-  EXPECT_TRUE(holds_only(out, 7));
+  const auto store_last = [](Item<1>, View<int> out, const auto& table) { out(0) += table.back(); };
+  std::array<int, 950> passed{};
+  std::array<int, 16'384> spilled{};
+  passed.back() = 7;
+  spilled.back() = 20;
+  kiln::launch(1, store_last, out, passed);
+  kiln::launch(1, store_last, out, spilled);
+  EXPECT_TRUE(holds_only(out, 27));
 }
 
 TEST_P(Argument, KeepsThePromisesOfViews) {

@@ -85,6 +85,8 @@ class Generator:
         self.form = self.random.choices(list(self.forms), list(self.forms.values()))[0]
         if self.form == "loop":
             self.has_barriers = self.has_subgroups = False
+        # These bring a second variant. harness.hpp needs loops to have one.
+        self.has_references = self.form != "loop" and seed % 3 == 0
         self.shared: dict[str, str] = {}
         if self.has_barriers:
             self.shared = {"tile": self.random.choice(INTEGERS), "board": "u32"}
@@ -124,6 +126,7 @@ class Generator:
                 lambda: expression(f"{self.random.choice(OPERATIONS)}<{kind}>($, $)", operand(), operand()),
             ),
             (1 * inner, lambda: expression("io.input($)", operand())),
+            (2 * inner * self.has_references, lambda: self.referenced(operand)),
             (0.5 * inner, lambda: expression("through_float($, $)", operand(), operand())),
             (
                 1 * inner,
@@ -141,6 +144,22 @@ class Generator:
                 lambda: expression(f"at(records, $).{self.random.choice(FIELDS)}", operand()),
             ),
         )
+
+    def referenced(self, operand: Callable[[], Node]) -> Node:
+        """A read of data that the kernel reaches by reference."""
+        owner = self.random.choice(
+            ("io.settings", "io.settings.later()", "(below($, 2) != 0 ? io.settings : io.settings.later())")
+        )
+        field = self.random.choice(FIELDS)
+        text = self.random.choice(
+            (
+                f"{owner}.scale",
+                f"at({owner}.table, $)",
+                f"at({owner}.records, $).{field}",
+                f"std::max({owner}.scale, i16($))",
+            )
+        )
+        return expression(text, *(operand() for _ in range(text.count("$"))))
 
     def shared_read(self, array: str, index: Node, uniform: bool) -> Node:
         field = f".{self.random.choice(FIELDS)}" if array == "shelf" else ""

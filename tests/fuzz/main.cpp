@@ -74,6 +74,16 @@ class Memory {
   kiln::detail::Buffer buffer_;
 };
 
+Settings make_settings(u64 seed) {
+  Settings settings{.scale = i16(seed), .records = {}, .table = {}, .next = nullptr};
+  for (Record& record : settings.records) {
+    seed *= 0x9e3779b9;
+    record = make_record(seed, seed >> 7);
+  }
+  for (u32& entry : settings.table) entry = u32((seed = seed * 6364136223846793005 + 1) >> 32);
+  return settings;
+}
+
 void run_round(const Case& kernel, int round) {
   const Plan plan = make_plan(kernel, round);
   const Index items = Plan::shape<most_axes>(plan.extents).count();
@@ -84,13 +94,18 @@ void run_round(const Case& kernel, int round) {
   const Memory outputs{std::vector<u64>(items)};
   const Memory boards{std::vector<u32>(items)};
   const Memory counters{std::vector<Counters>(1)};
+  const Settings on_host = make_settings(round + 100);
+  const Memory on_device{std::vector{on_host}};
+  Settings settings = make_settings(round + 7);
+  settings.next = std::array<const Settings*, 3>{&on_host, on_device.data(), nullptr}[round % 3];
   const Io io = {.inputs = inputs.data(),
                  .spaced_inputs = {spaced_inputs.data(), kiln::Shape(input_count), kiln::Shape(stride)},
                  .zeros = zeros.data(),
                  .outputs = outputs.data(),
                  .boards = boards.data(),
                  .counters = counters.data(),
-                 .argument = 5 * round + 2};
+                 .argument = 5 * round + 2,
+                 .settings = settings};
   const kiln::KernelInfo& image = kernel.start(plan, io);
 
   u64 hash = 0;

@@ -120,6 +120,18 @@ struct Counters {
   u32 exchanged;
 };
 
+/// What a kernel reaches by reference. The first is on the host, and `next` may lead to the device.
+struct Settings {
+  i16 scale;
+  Record records[3];
+  /// Too large to be copied among the arguments.
+  u32 table[600];
+  const Settings* next;
+
+  /// Takes no step from the last, where `next` is null.
+  const Settings& later() const { return next != nullptr ? *next : *this; }
+};
+
 /// A kernel's global memory.
 struct Io {
   const i64* inputs;
@@ -130,6 +142,7 @@ struct Io {
   u32* boards;
   Counters* counters;
   i64 argument;
+  const Settings& settings;
 
   i64 input(u64 index) const { return inputs[index % input_count]; }
   i64 spaced_input(u64 index) const { return spaced_inputs(index % input_count); }

@@ -174,9 +174,9 @@ void mistake() { concatenate(floats, floats); }
 // Says: a.reshape({2, 3})
 void mistake() { floats.reshape(2, 3); }
 
-// Says: a.get(i)
-void mistake() { floats[0]; }
-// Says: a.get(i)
+// Says: a(i, j)
+void mistake() { floats.unsqueezed(0)[0]; }
+// Says: filter(a, mask)
 void mistake() { floats[floats > 0]; }
 
 // Says: any(a) or all(a)
@@ -231,10 +231,6 @@ void mistake() { map(negated, floats); }
 void mistake() { reduce(floats, 0, added); }
 // Says: kiln::function<f>
 void mistake() { inclusive_scan(floats, added); }
-// Says: [a = a.view()]
-void mistake() {
-  map([a = floats](float x) { return x; }, floats);
-}
 // Says: do not chain
 void mistake() { 0 < floats < 1; }
 // Says: one index for each axis

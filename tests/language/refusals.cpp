@@ -14,22 +14,21 @@ struct Shaped {
   virtual int sides() const;
 };
 
-struct Holder {
-  Array<int> array;
+struct Owner {
+  Owner(const Owner&) = delete;
+  void operator()(Index) const;
 };
 
-void captures(const Array<int>& a) {
-  // expected-error@*:* {{Capture an Array as [a = a.view()]}}
-  kiln::parallel_for(4, [a](Index) {});
+void captures(const Owner& owner) {
+  // expected-error@*:* {{capture by reference what cannot be}}
+  kiln::parallel_for(4, owner);
   // expected-error@*:* {{Write kiln::function<f>, or a lambda}}
   kiln::launch(4, plain_function);
 }
 
-void arguments(const Holder& holder) {
-  // expected-error@*:* 3 {{for a struct that holds Arrays, define kiln_adapt}}
+void arguments() {
+  // expected-error@*:* {{a container is not an argument}}
   kiln::parallel_for(4, [](Index, const auto&) {}, std::vector<int>(4));
-  kiln::parallel_for(4, [](Index, const auto&) {}, holder);
-  kiln::launch(4, [](Item<1>, const auto&) {}, Shaped());
 }
 
 void signatures(const Array<int>& a) {

@@ -17,8 +17,22 @@ namespace kiln {
 template <class F, class... Parts>
 class Expression;
 
+namespace detail::inline KILN_DETAIL_MODE {
+
+/// What indexing an array indexes. Found through its first argument.
+template <class A, class V>
+V view_to_index(Mode /*mode*/, const A& array, const V& view) {
+  if constexpr (has_plugin) {
+    if (!kiln_is_kernel_copy()) return array.host_view();
+    kiln_request(bit(KernelOption::uses_arrays));
+  }
+  return view;
+}
+
+}  // namespace detail::inline KILN_DETAIL_MODE
+
 /// Elements in the memory of one device. Copying an array shares them, and assigning to one rebinds it.
-/// As an argument of a launch or a loop, it arrives as a `View<T, Rank>`.
+/// As an argument of a launch or a loop, it arrives as a `View<T, Rank>`. A kernel may also capture it.
 template <class T, int Rank = 1>
 class Array : public detail::Joinable<T, Rank> {
   static_assert(PlainData<T> && std::is_object_v<T> && !std::is_const_v<T>,
@@ -100,12 +114,40 @@ class Array : public detail::Joinable<T, Rank> {
   /// Which of its kinds of memory that is.
   MemoryKind memory_kind() const { return buffer_.kind(); }
 
+  /// One element, for a kernel. On the host this goes through `host_view()` each time.
+  template <class Mode = detail::Mode, std::convertible_to<Index>... I>
+  T& operator()(I... indices) const {
+    return view_to_index(Mode{}, *this, view_).template operator()<Mode>(indices...);
+  }
+
+  template <class Mode = detail::Mode>
+  T& operator()(const Position<Rank>& position) const {
+    return view_to_index(Mode{}, *this, view_).template operator()<Mode>(position);
+  }
+
+  /// The same for an array with one axis.
+  template <class Mode = detail::Mode, class I>
+  decltype(auto) operator[](const I& index) const {
+    if constexpr (Rank == 1 && std::is_convertible_v<I, Index>) {
+      return operator()<Mode>(index);
+    } else {
+      return detail::Joinable<T, Rank>::operator[](index);
+    }
+  }
+
+  /// The same, with the indices always checked.
+  template <class Mode = detail::Mode, std::integral... I>
+  T& at(I... indices) const {
+    return view_to_index(Mode{}, *this, view_).at(indices...);
+  }
+
   /// The device's address of the first element.
   T* data() const { return view().data(); }
-  /// What a kernel may capture. It does not keep the elements alive, and a launch is refused once they are
-  /// gone.
+  /// The elements as plain data. A view does not keep the elements alive, and a launch is refused once they
+  /// are gone.
   View<T, Rank> view() const {
     if (detail::is_on_host() && buffer_) buffer_.state()->expose();
+    if (detail::kiln_is_kernel_copy()) detail::kiln_request(bit(detail::KernelOption::uses_arrays));
     return view_;
   }
   /// Waits for the work on the elements, and gives them as the host sees them. Throws unless the host can
@@ -122,7 +164,9 @@ class Array : public detail::Joinable<T, Rank> {
     detail::Require<(sizeof...(S) <= Rank), "kiln: a slice takes at most one selector for each axis">
         enough_axes;
     [[maybe_unused]] int axis = 0;
-    ((detail::check_selector(axis, extent(axis), selectors), ++axis), ...);
+    // A kernel's view makes its own checks.
+    if (!detail::kiln_is_kernel_copy())
+      ((detail::check_selector(axis, extent(axis), selectors), ++axis), ...);
     const auto part = view_.slice(selectors...);
     return Array<T, decltype(part)::rank>(buffer_, part);
   }
@@ -272,7 +316,9 @@ class Array : public detail::Joinable<T, Rank> {
 
   /// For Kiln's own use: `view` lies within `buffer`.
   Array(detail::Buffer buffer, const View<T, Rank>& view)
-      : buffer_(std::move(buffer)), view_(view.data(), view.shape(), view.strides(), buffer_.origin()) {}
+      : buffer_(std::move(buffer)),
+        view_(view.data(), view.shape(), view.strides(),
+              detail::kiln_is_kernel_copy() ? view.origin() : buffer_.origin()) {}
   const detail::Buffer& buffer() const { return buffer_; }
   detail::Elements elements() const { return {view_.data(), sizeof(T), shape(), strides()}; }
   std::size_t byte_offset() const {

@@ -12,6 +12,7 @@
 #include "kiln/kernel/plain_data.hpp"
 #include "kiln/kernel/view.hpp"
 #include "kiln/runtime/footprint.hpp"
+#include "kiln/runtime/launch.hpp"
 #include "kiln/runtime/queue.hpp"
 
 namespace kiln {
@@ -31,8 +32,9 @@ concept TupleLike = requires { std::tuple_size<T>::value; };
 }  // namespace detail
 
 /// Turns an argument into the form that a kernel gets: arrays become views, also inside tuples, pairs and
-/// `std::array`s. For a type of your own, define `kiln_adapt(const Type&, kiln::Adapter& adapt)` beside it,
-/// and return plain data built from `adapt(member)`.
+/// `std::array`s. Other values arrive as they are. To change that for a type of your own, define
+/// `kiln_adapt(const Type&, kiln::Adapter& adapt)` beside it, and return plain data built from
+/// `adapt(member)`.
 class Adapter {
  public:
   Adapter(const Adapter&) = delete;
@@ -48,10 +50,10 @@ class Adapter {
     } else if constexpr (detail::TupleLike<T> && !PlainData<T>) {
       return adapt_elements(value, std::make_index_sequence<std::tuple_size<T>::value>{});
     } else {
-      static_assert(PlainData<T>,
-                    "kiln: an argument is copied as bytes, so it must be trivially destructible and not "
-                    "polymorphic. Move a container with kiln::to_device; for a struct that holds Arrays, "
-                    "define kiln_adapt(const Type&, kiln::Adapter&)");
+      static_assert(
+          !requires { typename T::allocator_type; },
+          "kiln: a container is not an argument. Move it with kiln::to_device, or give it a "
+          "kiln::Allocator and capture it by reference");
       return value;
     }
   }
@@ -85,6 +87,16 @@ class [[gnu::visibility("default")]] Submission : public Adapter {
 
   /// Notes that an array is on `device`, and throws if the queue or an earlier array is not.
   void use(Device device);
+  /// If nothing has named a device yet, takes that of the arrays which a kernel captures. Finding those takes
+  /// a closure, from `make_closure()`, so it is done only if they could be on another than the current one.
+  template <class Make>
+  void use_captures(const KernelDescriptor& kernel, const Make& make_closure) {
+    if (queue_ != nullptr || device_ != nullptr || kernel.compiled == nullptr ||
+        !has_arrays_on_other_devices())
+      return;
+    const auto& closure = make_closure();
+    use(device_of_captures(kernel, &closure));
+  }
   /// The offset of a new region of launch-sized local memory.
   std::size_t reserve_local(std::span<const Index> shape, std::size_t element_bytes, std::size_t alignment);
 
@@ -191,13 +203,11 @@ Arguments<A...> adapt_all([[maybe_unused]] Adapter& adapt, const A&... arguments
 template <class F>
 constexpr bool check_callable() {
   constexpr bool is_function = std::is_function_v<std::remove_pointer_t<F>>;
-  static_assert(
-      is_function || PlainData<F>,
-      "kiln: captures are copied as bytes, so they must be trivially destructible. Capture an Array "
-      "as [a = a.view()], or pass it as an argument");
+  static_assert(is_function || std::is_copy_constructible_v<F>,
+                "kiln: a kernel is copied, so capture by reference what cannot be");
   static_assert(!is_function,
                 "kiln: a function pointer is a host address. Write kiln::function<f>, or a lambda");
-  return !is_function && PlainData<F>;
+  return !is_function && std::is_copy_constructible_v<F>;
 }
 
 /// The "file:line" or the name of the type in a function's signature, for a build without the plugin.

@@ -67,6 +67,7 @@ void run_kernel(Submission&& submission, const Range<Rank, fixed>& range, const 
                 const A&... arguments) {
   if constexpr (check_kernel<Rank, F, A...>()) {
     auto closure = detail::close_kernel(submission, range, kernel, arguments...);
+    submission.use_captures(closure.identity(), [&]() -> auto& { return closure; });
     launch_over({submission, closure.identity(), &closure, label_or_default<F>(range.label())},
                 closure.layout.axes, closure.layout.shared, fixed.whole_groups);
   }
@@ -93,10 +94,13 @@ void run_grid(Submission&& submission, const Grid& grid, const F& kernel, const 
     const auto groups = Grid::covering(grid.groups<rank>()).group(1);
     const auto adapted = detail::adapt_all(submission, arguments...);
     const char* label = label_or_default<F>(grid.label());
+    constexpr Fixed single = with_group(whole_groups_only, rank, Shape(1));
+    using CpuClosure = KernelClosure<rank, single, F, Arguments<A...>>;
+    submission.use_captures(descriptor<CpuClosure, cpu_body>,
+                            [&] { return CpuClosure{{}, kernel, adapted}; });
     if (wants_cpu_body(submission.queue())) {
-      constexpr Fixed single = with_group(whole_groups_only, rank, Shape(1));
-      KernelClosure<rank, single, F, Arguments<A...>> closure{{groups.axes()}, kernel, adapted};
-      launch_over({submission, descriptor<decltype(closure), cpu_body>, &closure, label}, closure.layout.axes,
+      CpuClosure closure{{groups.axes()}, kernel, adapted};
+      launch_over({submission, descriptor<CpuClosure, cpu_body>, &closure, label}, closure.layout.axes,
                   closure.layout.shared, /*whole_groups=*/true);
     } else {
       KernelClosure<rank, whole_groups_only, F, Arguments<A...>> closure{{groups.axes()}, kernel, adapted};
@@ -187,7 +191,10 @@ auto compile(const Queue& queue, const R& range, const F& kernel, const A&... ar
 template <detail::RangeLike R, class F, class... A>
 auto compile(const R& range, const F& kernel, const A&... arguments) {
   detail::Submission submission("compile", nullptr);
-  detail::adapt_all(submission, arguments...);
+  if constexpr (detail::check_kernel<detail::RangeOf<R>::rank, F, A...>()) {
+    const auto closure = detail::close_kernel(submission, detail::as_range(range), kernel, arguments...);
+    submission.use_captures(closure.identity(), [&]() -> auto& { return closure; });
+  }
   return kiln::compile(submission.queue(), range, kernel, arguments...);
 }
 

@@ -78,7 +78,7 @@ inline namespace KILN_DETAIL_MODE {
 
 /// Without the plugin nothing says that a loop's stores spare its closure, unless it reads from a copy.
 template <class T>
-using Hoisted = std::conditional_t<!has_plugin && sizeof(T) <= 1024, const T, const T&>;
+using Hoisted = std::conditional_t<!has_plugin && sizeof(T) <= 1024 && PlainData<T>, const T, const T&>;
 
 }  // namespace KILN_DETAIL_MODE
 }  // namespace kiln::detail

@@ -9,7 +9,7 @@
 
 namespace kiln {
 
-/// A type that may be copied to a device as bytes: an argument, a capture, an element or an accumulator.
+/// A type that may be copied to a device as bytes: an element, an accumulator or a value in local memory.
 template <class T>
 concept PlainData = std::is_trivially_destructible_v<T> && !std::is_polymorphic_v<T>;
 

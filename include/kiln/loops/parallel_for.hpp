@@ -65,11 +65,12 @@ void run_loop(Submission&& submission, const R& given, const F& body, const A&..
     detail::check_index_types<F, A...>(submission.operation(), range.axes());
     const char* label = label_or_default<F>(range.label());
     const auto adapted = detail::adapt_all(submission, arguments...);
+    using CpuLoop = ChunkLoop<rank, may_step<R>, F, Arguments<A...>>;
+    submission.use_captures(descriptor<CpuLoop, cpu_body>, [&] { return CpuLoop{{}, body, adapted}; });
     if (wants_cpu_body(submission.queue())) {
-      using Loop = ChunkLoop<rank, may_step<R>, F, Arguments<A...>>;
-      Loop loop{{}, body, adapted};
+      CpuLoop loop{{}, body, adapted};
       auto& [levels, order, plan] = loop.chunks;
-      start_chunks({submission, descriptor<Loop, cpu_body>, &loop, label}, range.axes(), levels,
+      start_chunks({submission, descriptor<CpuLoop, cpu_body>, &loop, label}, range.axes(), levels,
                    order.to_fill(), plan);
     } else {
       using Loop = TileLoop<rank, may_step<R>, F, Arguments<A...>>;

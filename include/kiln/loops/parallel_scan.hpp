@@ -73,6 +73,8 @@ T run_scan_loop(Submission&& submission, const R& given, const T& init, const Op
   ScanLoop<T, may_step<R>, Op, Value, Use, Arguments<A...>> loop{
       range.axes()[0], init, op, value, use, detail::adapt_all(submission, arguments...)};
   if (count_items(submission.operation(), range.axes()) == 0) return init;
+  using CpuScan = ChunkScan<decltype(loop)>;
+  submission.use_captures(descriptor<CpuScan, cpu_body>, [&] { return CpuScan{loop}; });
 
   ScratchLease scratch(submission.queue());
   loop.result = static_cast<T*>(scratch.result(sizeof(T)));

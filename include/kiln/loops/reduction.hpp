@@ -123,12 +123,14 @@ bool run_reduction(Submission& submission, Outcome outcome, const R& given, cons
   detail::check_index_types<F, A...>(submission.operation(), range.axes());
   const char* label = label_or_default<F>(range.label());
   const auto adapted = detail::adapt_all(submission, arguments...);
+  using CpuBody = CpuReduction<RangeTerms<rank, may_step<R>, Rule<T, Op>, F, Arguments<A...>>>;
+  const auto close_for_cpu = [&] { return CpuBody{{{}, {}, {init, op}, body, adapted}}; };
+  submission.use_captures(descriptor<CpuBody, cpu_body>, close_for_cpu);
   if (wants_cpu_body(submission.queue())) {
-    using Body = CpuReduction<RangeTerms<rank, may_step<R>, Rule<T, Op>, F, Arguments<A...>>>;
-    Body reduction{{{}, {}, {init, op}, body, adapted}};
-    return start_cpu_loop_reduction({submission, descriptor<Body, cpu_body>, &reduction, label}, range.axes(),
-                                    reduction.blocks.to_fill(), reduction.order.to_fill(), Lanes<T>::layout,
-                                    outcome);
+    CpuBody reduction = close_for_cpu();
+    return start_cpu_loop_reduction({submission, descriptor<CpuBody, cpu_body>, &reduction, label},
+                                    range.axes(), reduction.blocks.to_fill(), reduction.order.to_fill(),
+                                    Lanes<T>::layout, outcome);
   }
   using Body = GpuReduction<TileTerms<rank, may_step<R>, LoopTerms<Rule<T, Op>, F, Arguments<A...>>>>;
   Body reduction{{{{}, {init, op}, body, adapted}, {range.axes()}}};

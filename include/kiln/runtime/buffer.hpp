@@ -85,7 +85,9 @@ void require_alive(const char* operation, const void* data, Origin origin);
 /// How many threads are capturing a graph. While any is, arrays report that they are rebound or moved from,
 /// which replays would not repeat. `note_rebinding` throws if that would make them wrong.
 extern int capturing_threads;
-inline bool is_any_thread_capturing() { return __atomic_load_n(&capturing_threads, __ATOMIC_RELAXED) != 0; }
+inline bool is_any_thread_capturing() {
+  return !kiln_is_kernel_copy() && __atomic_load_n(&capturing_threads, __ATOMIC_RELAXED) != 0;
+}
 [[gnu::cold]] void note_rebinding(const Buffer& handle, const Buffer& next);
 [[gnu::cold]] void note_move(const Buffer& handle) noexcept;
 

@@ -3,6 +3,8 @@
 
 #include <utility>
 
+#include "kiln/detail/abi/kernel_copy.hpp"
+
 namespace kiln::detail {
 
 // Defined inside the library.
@@ -21,9 +23,12 @@ class [[gnu::visibility("default")]] Counted {
   Counted(const Counted&) = delete;
   Counted& operator=(const Counted&) = delete;
 
-  void retain() noexcept { __atomic_fetch_add(&references_, 1, __ATOMIC_RELAXED); }
+  /// A kernel's handles own nothing, because the launch keeps their objects alive.
+  void retain() noexcept {
+    if (!kiln_is_kernel_copy()) __atomic_fetch_add(&references_, 1, __ATOMIC_RELAXED);
+  }
   void release() noexcept {
-    if (__atomic_sub_fetch(&references_, 1, __ATOMIC_ACQ_REL) == 0) dispose();
+    if (!kiln_is_kernel_copy() && __atomic_sub_fetch(&references_, 1, __ATOMIC_ACQ_REL) == 0) dispose();
   }
   /// Retains the object unless its last reference is gone.
   bool try_retain() noexcept {

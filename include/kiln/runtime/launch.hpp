@@ -65,6 +65,11 @@ struct Refresh {
 void launch(const Queue& queue, KernelDescriptor& kernel, const void* arguments, const Geometry& geometry,
             const char* label = nullptr, const Footprint& footprint = {}, Refresh refresh = {});
 
+/// Whether any device but the current one has ever held an array.
+bool has_arrays_on_other_devices();
+/// The device of the arrays that a compiled kernel reaches from its closure, or else the current one.
+Device device_of_captures(const KernelDescriptor& kernel, const void* closure);
+
 /// Loads the variant that these arguments would run, or the general one if they are null. Later calls are a
 /// few loads, and the result lives until the process ends.
 const KernelInfo& kernel_info(Device device, KernelDescriptor& kernel, const void* arguments);

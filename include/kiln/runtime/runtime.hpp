@@ -1,6 +1,7 @@
 // The whole runtime: devices, queues, memory and launches.
 #pragma once
 
+#include "kiln/runtime/allocator.hpp"
 #include "kiln/runtime/buffer.hpp"
 #include "kiln/runtime/device.hpp"
 #include "kiln/runtime/error.hpp"

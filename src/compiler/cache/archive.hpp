@@ -42,9 +42,16 @@ auto members(Is<Image> auto& image) {
   return std::tie(target, dense, lowered);
 }
 
+auto members(Is<HostData> auto& data) {
+  auto& [symbols, initializers, pieces, accesses, guards, block, finds_arrays] = data;
+  return std::tie(symbols, initializers, pieces, accesses, guards, block, finds_arrays);
+}
+
 auto members(Is<CompiledKernel> auto& kernel) {
-  auto& [hash, symbol, location, images, pointers, strides, texts, features, listing, dense_listing] = kernel;
-  return std::tie(hash, symbol, location, images, pointers, strides, texts, features, listing, dense_listing);
+  auto& [hash, symbol, location, images, pointers, strides, texts, features, host_data, listing,
+         dense_listing] = kernel;
+  return std::tie(hash, symbol, location, images, pointers, strides, texts, features, host_data, listing,
+                  dense_listing);
 }
 
 /// Whether packing the image loses nothing.

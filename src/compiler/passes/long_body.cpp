@@ -6,6 +6,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/optimize.hpp"
+#include "compiler/passes/host_paths.hpp"
 #include "compiler/primitives.hpp"
 #include "kiln/detail/abi/records.hpp"
 
@@ -21,6 +22,7 @@ constexpr std::uint64_t call_cost = 24;
 constexpr std::uint64_t division_cost = 12;
 
 std::uint64_t cost_of(const Instruction& instruction) {
+  if (follows_host_path(instruction)) return 0;
   if (const Value* address = getLoadStorePointerOperand(&instruction)) {
     return isa<Argument, AllocaInst>(getUnderlyingObject(address, 0)) ? 0 : access_cost;
   }

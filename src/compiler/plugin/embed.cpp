@@ -1,5 +1,6 @@
 #include "compiler/plugin/embed.hpp"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/IRBuilder.h>
 
@@ -53,10 +54,56 @@ class Records {
     return global;
   }
 
+  /// The addresses of the program's symbols.
+  Constant* addresses(ArrayRef<std::string> names) {
+    Module& host = *descriptor_.getParent();
+    return array(map_to_vector(names, [&](const std::string& name) -> Constant* {
+      GlobalValue* known = host.getNamedValue(name);
+      return known != nullptr ? known : host.getOrInsertGlobal(name, builder_.getInt8Ty());
+    }));
+  }
+
  private:
   GlobalVariable& descriptor_;
   IRBuilder<> builder_;
 };
+
+Constant* host_data_record(Records& records, const HostData& data) {
+  const auto& [bytes, alignment, addresses, all_copied, in_place] = data.block;
+  if (data.symbols.empty() && data.initializers.empty() && data.pieces.empty() && data.accesses.empty() &&
+      bytes <= detail::max_passed_bytes && !data.finds_arrays)
+    return records.null();
+  SmallVector<Constant*> pieces;
+  for (const auto& [pointer, copy, distance, length, traits] : data.pieces) {
+    pieces.push_back(Records::record({records.u32(pointer), records.u32(copy),
+                                      records.u32(static_cast<std::uint32_t>(distance)), records.u32(length),
+                                      records.u32(traits)}));
+  }
+  SmallVector<Constant*> accesses;
+  for (const auto& [place, pointer, writes, first_guard, guard_count] : data.accesses) {
+    accesses.push_back(Records::record({records.u64(place), records.u32(pointer), records.u32(writes),
+                                        records.u32(first_guard), records.u32(guard_count)}));
+  }
+  SmallVector<Constant*> guards;
+  for (const auto& [low, span, offset, width, piece, low_address] : data.guards) {
+    guards.push_back(Records::record({records.u64(low), records.u64(span), records.u32(offset),
+                                      records.u32(width), records.u32(piece), records.u32(low_address)}));
+  }
+  return records.place(Records::record({
+      records.addresses(data.symbols),
+      records.addresses(data.initializers),
+      records.array(pieces),
+      records.array(accesses),
+      records.array(guards),
+      records.u32(data.symbols.size()),
+      records.u32(data.initializers.size()),
+      records.u32(pieces.size()),
+      records.u32(accesses.size()),
+      Records::record({records.u32(bytes), records.u32(alignment), records.u32(addresses),
+                       records.u32(all_copied), records.u32(in_place)}),
+      records.u32(data.finds_arrays ? 1 : 0),
+  }));
+}
 
 }  // namespace
 
@@ -98,7 +145,7 @@ void Embedder::embed(const Descriptor& descriptor, CompiledKernel kernel) {
                            records.u32(kernel.stride_slots.size()),
                            records.u32(texts.size()),
                            records.u32(kernel.features),
-                           records.null(),
+                           host_data_record(records, kernel.host_data),
                        })));
 }
 

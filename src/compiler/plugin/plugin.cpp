@@ -6,6 +6,7 @@
 #include <llvm/Plugins/PassPlugin.h>
 
 #include "compiler/optimize.hpp"
+#include "compiler/passes/static_locals.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/plugin/dump.hpp"
 #include "compiler/plugin/embed.hpp"
@@ -23,6 +24,8 @@ using namespace llvm;
 bool compile_module(Module& host, Embedder& embedder) {
   const std::vector<Descriptor> descriptors = find_descriptors(host);
   if (descriptors.empty()) return false;
+  outline_initializers(host,
+                       map_to_vector(descriptors, [](const Descriptor& each) { return each.source.entry; }));
   Cache cache = open_cache(host.getContext());
   std::vector<std::optional<CompiledKernel>> kernels =
       compile_kernels(map_to_vector(descriptors, [](const Descriptor& each) { return each.source; }),

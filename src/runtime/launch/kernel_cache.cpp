@@ -8,6 +8,7 @@
 
 #include "kiln/runtime/mutex.hpp"
 #include "runtime/device/device_state.hpp"
+#include "runtime/launch/block.hpp"
 #include "runtime/launch/texts.hpp"
 #include "runtime/published.hpp"
 #include "runtime/support.hpp"
@@ -158,7 +159,7 @@ KernelDriver& load_module(DeviceState& device, const KernelDescriptor& descripto
          Bytes{local_limit});
   }
   const std::size_t argument_limit = device.traits().limits.argument_bytes;
-  if (descriptor.argument_bytes > argument_limit) {
+  if (as_passed(descriptor, device).argument_bytes > argument_limit && !device.traits().runs_in_call) {
     fail("the arguments and captures take ", Bytes{descriptor.argument_bytes}, "; the limit is ",
          Bytes{argument_limit}, ", so pass large data in an Array");
   }

@@ -3,12 +3,15 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "runtime/device/device_state.hpp"
+#include "runtime/launch/block.hpp"
 #include "runtime/launch/kernel_cache.hpp"
 #include "runtime/launch/pieces.hpp"
 #include "runtime/launch/pointers.hpp"
 #include "runtime/launch/texts.hpp"
+#include "runtime/memory/containers.hpp"
 #include "runtime/queue/ordering.hpp"
 #include "runtime/queue/profile.hpp"
 #include "runtime/queue/queue_state.hpp"
@@ -94,8 +97,10 @@ void issue_pieces(DeviceState& device, QueueDriver& queue, const Pieces& pieces,
 /// A launch that owns all that it points to, for a graph.
 class RecordedLaunch {
  public:
-  RecordedLaunch(const Launch& launch, const Pieces& pieces, Refresh refresh)
+  RecordedLaunch(const Launch& launch, const Pieces& pieces, Refresh refresh, Block::Attachment attachment)
       : launch_(launch),
+        descriptor_(*launch.descriptor),
+        attachment_(std::move(attachment)),
         pieces_(pieces),
         storage_(launch.descriptor->argument_bytes + launch.descriptor->argument_alignment),
         label_(launch.label),
@@ -105,6 +110,7 @@ class RecordedLaunch {
     std::align(launch.descriptor->argument_alignment, launch.descriptor->argument_bytes, arguments, room);
     launch_.arguments = std::memcpy(arguments, launch.arguments, launch.descriptor->argument_bytes);
     launch_.label = label_.c_str();
+    launch_.descriptor = &descriptor_;
   }
 
   void issue(DeviceState& device, QueueDriver& queue) const {
@@ -118,60 +124,101 @@ class RecordedLaunch {
 
  private:
   Launch launch_;
+  KernelDescriptor descriptor_;
+  Block::Attachment attachment_;
   Pieces pieces_;
   std::vector<std::byte> storage_;
   std::string label_;
   Refresh refresh_;
 };
 
-void launch_checked(const Queue& queue, Recording* recording, KernelDescriptor& kernel, const void* arguments,
+/// What a kernel takes: its closure, or a block that is made from that.
+class Arguments {
+ public:
+  Arguments(const KernelDescriptor& kernel, const void* closure) : data_(closure) {
+    if (closure != nullptr && block_data(kernel) != nullptr) data_ = block.emplace(kernel, closure).data();
+  }
+
+  const void* data() const { return data_; }
+
+  std::optional<Block> block;
+
+ private:
+  const void* data_;
+};
+
+/// Also settles whether a kernel on the CPU may use its copies.
+Uses uses_of(DeviceState& device, const KernelDescriptor& kernel, Arguments& arguments,
+             const Footprint& footprint, bool is_recorded) {
+  Uses uses = find_uses(device, kernel, arguments.data(), footprint);
+  const HostData* data = kernel.compiled != nullptr ? kernel.compiled->host_data : nullptr;
+  if (data == nullptr) return uses;
+  if (data->finds_arrays != 0 && (uses.indirect_reads || uses.indirect_writes)) device.allocator.expose_all();
+  if (arguments.block && device.backend.target == Target::cpu &&
+      (uses.writes_host || (uses.indirect_writes && !is_recorded)))
+    arguments.block->read_all_in_place();
+  return uses;
+}
+
+/// Returns whether the caller must wait for the kernel.
+bool launch_checked(const Queue& queue, Recording* recording, KernelDescriptor& kernel, const void* closure,
                     const Geometry& geometry, const char* label, const Footprint& footprint,
                     Refresh refresh) {
   Timeline& timeline = timeline_of(queue);
   DeviceState& device = timeline.device();
   const Traits& traits = device.traits();
-  const LoadedKernel& loaded = load_kernel(device, kernel, arguments);
-  check_group(geometry, kernel, loaded.driver->info, traits.limits);
+  Arguments arguments(kernel, closure);
+  const LoadedKernel* loaded = &load_kernel(device, kernel, arguments.data());
+  check_group(geometry, kernel, loaded->driver->info, traits.limits);
+  Uses uses = uses_of(device, kernel, arguments, footprint, recording != nullptr);
+  Block::Attachment attachment;
+  if (arguments.block) {
+    loaded = &load_kernel(device, kernel, arguments.data());
+    attachment = arguments.block->send(timeline, recording != nullptr);
+  }
 
+  const KernelDescriptor passed = as_passed(kernel, device);
   const CompiledKernel* compiled = kernel.compiled;
-  Uses uses = find_uses(device, kernel, arguments, footprint);
-
   const std::uint32_t features = compiled != nullptr ? compiled->features : ~0U;
   // The `check` image has bounds checks of its own.
   const bool may_report = (features & bit(Feature::status)) != 0 || device.backend.target == Target::check;
   Launch launch{
-      .kernel = loaded.driver,
-      .descriptor = &kernel,
-      .image = loaded.image(kernel),
-      .arguments = arguments,
+      .kernel = loaded->driver,
+      .descriptor = &passed,
+      .image = loaded->image(kernel),
+      .arguments = arguments.data(),
       .geometry = normalized(geometry),
       .state = {.status = reinterpret_cast<std::uint64_t>(timeline.reports().status().address),
                 .first_group = {},
-                .label = label != nullptr && may_report ? add_label(label) : loaded.label},
+                .label = label != nullptr && may_report ? add_label(label) : loaded->label},
       .status = &timeline.reports().status(),
       .label = label != nullptr ? label : default_label(kernel),
   };
   const Pieces pieces(launch.geometry, traits, edge_policy(traits.edge_groups, features, geometry));
 
   if (recording != nullptr) {
-    const auto issue = [&timeline, recorded = std::make_shared<RecordedLaunch>(launch, pieces, refresh)](
-                           QueueDriver& driver) {
+    const auto issue = [&timeline, recorded = std::make_shared<RecordedLaunch>(
+                                       launch, pieces, refresh, std::move(attachment))](QueueDriver& driver) {
       recorded->issue(timeline.device(), driver);
       timeline.counters().after_launch();
     };
-    return recording->add({issue, std::move(uses), refresh.update == nullptr});
+    recording->add({issue, std::move(uses), refresh.update == nullptr});
+    return false;
   }
   submit_using(queue, uses, [&](QueueDriver& driver) {
     if (may_report) timeline.reports().expect_status();
     profiled(timeline, driver, launch.label, [&] { issue_pieces(device, driver, pieces, launch); });
     timeline.counters().after_launch();
   });
+  return reaches_containers(uses);
 }
 
 const LoadedKernel& inspect(Device device, KernelDescriptor& kernel, const void* arguments) {
   check_version(kernel);
-  return explained("load", default_label(kernel), device.state(),
-                   [&]() -> const LoadedKernel& { return load_kernel(device.state(), kernel, arguments); });
+  initialize_static_locals(kernel);
+  return explained("load", default_label(kernel), device.state(), [&]() -> const LoadedKernel& {
+    return load_kernel(device.state(), kernel, Arguments(kernel, arguments).data());
+  });
 }
 
 }  // namespace
@@ -181,11 +228,30 @@ void launch(const Queue& queue, KernelDescriptor& kernel, const void* arguments,
   check_version(kernel);
   Recording* recording = recording_for(queue, "launch");
   if (std::ranges::min(geometry.groups) <= 0) return;
+  initialize_static_locals(kernel);
   const Inside inside;
   Timeline& timeline = timeline_of(queue);
-  explained("launch", label != nullptr ? label : default_label(kernel), timeline.device(), [&] {
-    launch_checked(queue, recording, kernel, arguments, geometry, label, footprint, refresh);
-  });
+  const bool must_wait =
+      explained("launch", label != nullptr ? label : default_label(kernel), timeline.device(), [&] {
+        return launch_checked(queue, recording, kernel, arguments, geometry, label, footprint, refresh);
+      });
+  if (must_wait) timeline.finish();
+}
+
+bool has_arrays_on_other_devices() {
+  const DeviceState* current = &current_device().state();
+  for (const DeviceState* device = DeviceState::first(); device != nullptr; device = device->next) {
+    if (device != current && device->allocator.has_been_used()) return true;
+  }
+  return false;
+}
+
+Device device_of_captures(const KernelDescriptor& kernel, const void* closure) {
+  check_version(kernel);
+  initialize_static_locals(kernel);
+  const Device current = current_device();
+  DeviceState* found = find_device(current.state(), kernel, Arguments(kernel, closure).data());
+  return found != nullptr ? Device(*found) : current;
 }
 
 const KernelInfo& kernel_info(Device device, KernelDescriptor& kernel, const void* arguments) {

@@ -5,6 +5,9 @@
 #include <cstring>
 
 #include "kiln/runtime/mutex.hpp"
+#include "runtime/launch/block.hpp"
+#include "runtime/launch/host_memory.hpp"
+#include "runtime/launch/texts.hpp"
 #include "runtime/memory/watches.hpp"
 #include "runtime/support.hpp"
 
@@ -46,6 +49,8 @@ class Pointer {
   }
 
   const void* data() const { return address_; }
+  /// Where it is among the arguments.
+  const std::byte* word() const { return rest_.data(); }
   std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(address_); }
   bool has(SlotUse use) const { return (uses_ & bit(use)) != 0; }
   bool is_view() const { return is_view_; }
@@ -89,6 +94,68 @@ bool can_reach(const DeviceState& device, const Allocation& allocation) {
   return device.is_peer_of(*allocation.device) || (on_cpu && allocation.host_data == allocation.data);
 }
 
+/// What the plugin has noted about the uses of pointers that may lead to the host.
+class HostUses {
+ public:
+  HostUses() = default;
+  HostUses(const KernelDescriptor& kernel, const void* arguments)
+      : arguments_(static_cast<const std::byte*>(arguments)),
+        closure_bytes_(kernel.argument_bytes),
+        data_(kernel.compiled->host_data) {}
+
+  /// What is left of a word's uses at this launch. If all its accesses are ruled out it may hold anything.
+  std::uint32_t narrowed(std::uint32_t offset, std::uint32_t uses) const {
+    const auto accesses = through(offset);
+    const bool is_used =
+        accesses.empty() || std::ranges::any_of(accesses, [&](const auto& each) { return may_happen(each); });
+    return is_used ? uses : uses & ~(bit(SlotUse::pointer) | bit(SlotUse::reads) | bit(SlotUse::writes));
+  }
+
+  /// Throws, unless the pointer may be rubbish from an object that is gone, on a path that is never taken.
+  void refuse(const Pointer& pointer) const {
+    const auto offset = static_cast<std::uint32_t>(pointer.word() - arguments_);
+    if (arguments_ != nullptr && offset >= closure_bytes_ && !is_host_memory(pointer.data())) return;
+    const auto accesses = through(offset);
+    const auto access = std::ranges::find_if(accesses, [&](const auto& each) { return may_happen(each); });
+    const char* place = access != accesses.end() ? find_text(access->place) : nullptr;
+    const bool writes = access != accesses.end() ? access->writes != 0 : pointer.has(SlotUse::writes);
+    const bool reads = !writes && pointer.has(SlotUse::reads);
+    fail(
+        place != nullptr ? concat(place, ": ") : "", "the kernel ",
+        writes  ? "writes through"
+        : reads ? "reads through"
+                : "stores",
+        " a host pointer, as from [&], this or a global",
+        reads ? ", and not within bounds that were known when it was compiled" : "",
+        "; keep that data in an Array or in a container with a kiln::Allocator, or use kiln::wrap for memory "
+        "that the device can reach");
+  }
+
+ private:
+  std::span<const detail::DirectAccess> through(std::uint32_t offset) const {
+    if (data_ == nullptr) return {};
+    return std::ranges::equal_range(std::span(data_->accesses, data_->access_count), offset, {},
+                                    &detail::DirectAccess::pointer);
+  }
+
+  bool may_happen(const detail::DirectAccess& access) const {
+    return std::ranges::all_of(
+        std::span(data_->guards + access.first_guard, access.guard_count), [&](const detail::Guard& guard) {
+          if (guard.piece != detail::Guard::none && is_in_place(*data_, arguments_, guard.piece)) return true;
+          std::uint64_t value = 0;
+          std::uint64_t low = guard.low;
+          std::memcpy(&value, arguments_ + guard.offset, guard.bytes);
+          if (guard.low_address != detail::Guard::none)
+            std::memcpy(&low, arguments_ + guard.low_address, sizeof low);
+          return ((value - low) & UINT64_MAX >> (64 - 8 * guard.bytes)) <= guard.span;
+        });
+  }
+
+  const std::byte* arguments_ = nullptr;
+  std::uint32_t closure_bytes_ = 0;
+  const detail::HostData* data_ = nullptr;
+};
+
 class Finder {
  public:
   /// If the kernel is `opaque`, nothing says what it does with its pointers.
@@ -104,15 +171,33 @@ class Finder {
       lock_.unlock();
       add_elsewhere(pointer);
       lock_.lock();
+    } else {
+      uses.writes_host |= pointer.has(SlotUse::writes);
     }
+  }
+
+  /// Adds the memory in which the kernel reads a piece in place, unless that is nowhere.
+  void add_piece(const detail::HostPiece& piece, std::span<const std::byte> block) {
+    const Pointer pointer(block.subspan(piece.pointer),
+                          host_uses.narrowed(piece.pointer, bit(SlotUse::pointer) | bit(SlotUse::may_read) |
+                                                                bit(SlotUse::reads)));
+    lock_.unlock();
+    const bool is_kilns = is_in_allocation(pointer.data(), piece);
+    lock_.lock();
+    if (!is_kilns && pointer.origin().serial <= Origin::wrapped) return;
+    add(pointer);
+    uses.indirect_reads |= (piece.traits & bit(detail::PieceTrait::leads_to_reads)) != 0;
+    uses.indirect_writes |= (piece.traits & bit(detail::PieceTrait::leads_to_writes)) != 0;
   }
 
   /// First, so that its arrays are let go after the allocator's lock.
   Uses uses;
+  HostUses host_uses;
 
  private:
   void add_elsewhere(const Pointer& pointer) {
     for (DeviceState* owner = DeviceState::first(); owner != nullptr; owner = owner->next) {
+      if (!owner->allocator.may_hold(pointer.address())) continue;
       const auto lock = owner->allocator.lock();
       const Lookup found = owner->allocator.find(lock, pointer.address());
       if (found.freed && pointer.must_be_valid()) refuse_stale();
@@ -129,12 +214,10 @@ class Finder {
     if (pointer.must_be_valid()) add_host_pointer(pointer);
   }
 
-  void add_host_pointer(const Pointer& pointer) const {
+  void add_host_pointer(const Pointer& pointer) {
     if (pointer.origin().serial > Origin::wrapped) refuse_stale();
-    if (device_.backend.target == Target::cpu || opaque_) return;
-    fail(
-        "an argument or capture is a host pointer, as from [&] or this; capture views and values by copy, "
-        "or use kiln::wrap for memory that the device can reach");
+    uses.writes_host |= pointer.has(SlotUse::writes);
+    if (device_.backend.target != Target::cpu && !opaque_) host_uses.refuse(pointer);
   }
 
   /// Call it under the lock of the allocation's table.
@@ -196,13 +279,19 @@ class Finder {
   std::unique_lock<detail::Mutex> lock_;
 };
 
+std::span<const std::byte> bytes_of(const KernelDescriptor& kernel, const void* arguments) {
+  const detail::HostData* data = block_data(kernel);
+  return {static_cast<const std::byte*>(arguments),
+          data != nullptr ? data->block.bytes : kernel.argument_bytes};
+}
+
 }  // namespace
 
 Uses find_uses(DeviceState& device, const KernelDescriptor& kernel, const void* arguments,
                const detail::Footprint& footprint) {
-  const std::span bytes(static_cast<const std::byte*>(arguments), kernel.argument_bytes);
+  const std::span bytes = bytes_of(kernel, arguments);
   const CompiledKernel* compiled = kernel.compiled;
-  if (compiled != nullptr && compiled->pointer_slot_count == 0) return {};
+  if (compiled != nullptr && compiled->pointer_slot_count == 0 && compiled->host_data == nullptr) return {};
   Finder finder(device, footprint, compiled == nullptr);
   if (compiled == nullptr) {
     // The plan of an array operation has unused parts, which may hold any old view from the stack.
@@ -215,8 +304,13 @@ Uses find_uses(DeviceState& device, const KernelDescriptor& kernel, const void* 
   } else {
     finder.uses.indirect_reads = (compiled->features & bit(Feature::indirect_reads)) != 0;
     finder.uses.indirect_writes = (compiled->features & bit(Feature::indirect_writes)) != 0;
+    finder.host_uses = HostUses(kernel, arguments);
+    const detail::HostData* data = compiled->host_data;
+    for (std::size_t k = 0; data != nullptr && k < data->piece_count; ++k) {
+      if (is_in_place(*data, arguments, k)) finder.add_piece(data->pieces[k], bytes);
+    }
     for (const PointerSlot& slot : std::span(compiled->pointer_slots, compiled->pointer_slot_count)) {
-      finder.add({bytes.subspan(slot.offset), slot.uses});
+      finder.add({bytes.subspan(slot.offset), finder.host_uses.narrowed(slot.offset, slot.uses)});
     }
   }
   return std::move(finder.uses);
@@ -230,6 +324,26 @@ Uses find_uses(DeviceState& device, std::span<const void* const> reads, std::spa
   for (const void* const& address : writes)
     finder.add({std::as_bytes(std::span(&address, 1)), bit(SlotUse::may_write) | bit(SlotUse::writes)});
   return std::move(finder.uses);
+}
+
+DeviceState* find_device(const DeviceState& device, const KernelDescriptor& kernel, const void* arguments) {
+  const std::span bytes = bytes_of(kernel, arguments);
+  for (const PointerSlot& slot :
+       std::span(kernel.compiled->pointer_slots, kernel.compiled->pointer_slot_count)) {
+    const Pointer pointer(bytes.subspan(slot.offset), slot.uses);
+    for (DeviceState* owner = DeviceState::first(); owner != nullptr && pointer.must_be_valid();
+         owner = owner->next) {
+      if (!owner->allocator.may_hold(pointer.address())) continue;
+      const auto lock = owner->allocator.lock();
+      const Allocation* found = owner->allocator.find(lock, pointer.address()).allocation;
+      if (found == nullptr) continue;
+      if (found->holds_containers
+              ? !can_reach(device, *found)
+              : pointer.origin().serial > Origin::wrapped && pointer.origin().serial == found->serial)
+        return owner;
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace kiln::runtime

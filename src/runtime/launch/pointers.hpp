@@ -7,12 +7,17 @@ namespace kiln::runtime {
 
 /// What a kernel does to the arrays among `arguments`. Throws if one is gone, is on another device or is
 /// broadcast and written, or if a pointer is to plain host memory, which only `cpu` allows. Errors give only
-/// the cause.
+/// the cause. If the kernel takes a block, that is its `arguments`.
 Uses find_uses(detail::DeviceState& device, const KernelDescriptor& kernel, const void* arguments,
                const detail::Footprint& footprint);
 
 /// The same for host code that reads and writes the arrays at some addresses.
 Uses find_uses(detail::DeviceState& device, std::span<const void* const> reads,
                std::span<const void* const> writes, const detail::Footprint& footprint);
+
+/// The device of the first array among a compiled kernel's `arguments`, or null. A container counts
+/// only if `device` cannot reach it.
+detail::DeviceState* find_device(const detail::DeviceState& device, const KernelDescriptor& kernel,
+                                 const void* arguments);
 
 }  // namespace kiln::runtime

@@ -129,6 +129,19 @@ std::vector<Buffer> Allocator::exposed() {
   return buffers;
 }
 
+void Allocator::expose_all() {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(exposed_allocations_, statistics_.allocations) == statistics_.allocations) return;
+  for (const auto& [address, block] : blocks_) {
+    if (block.allocation != nullptr && !block.allocation->is_scratch) block.allocation->expose();
+  }
+}
+
+void Allocator::note_addresses(const Memory& memory) {
+  lowest_ = std::min(lowest_.load(), key(memory.address));
+  highest_ = std::max(highest_.load(), key(memory.address) + memory.bytes);
+}
+
 Allocator::Block* Allocator::reuse_larger(std::unique_lock<detail::Mutex>& lock, SizeClass size_class) {
   const SizeClass largest{size_class.first, size_class.second + size_class.second / 2};
   for (auto next = cached_.upper_bound(size_class); next != cached_.end() && next->first <= largest; ++next) {
@@ -196,6 +209,7 @@ Allocator::Block* Allocator::create(std::size_t bytes, SizeClass size_class) {
   ++statistics_.driver_allocations;
   Block& block = blocks_[key(memory->address)];
   block.memory = *memory;
+  note_addresses(*memory);
   return &block;
 }
 
@@ -236,7 +250,9 @@ Buffer Allocator::wrap(void* data, std::size_t bytes, detail::ForeignOwner owner
   if (parent != nullptr && !parent->foreign && key(data) < key(parent->data) + parent->bytes)
     allocation.parent = try_share(*parent);
   if (allocation.parent) allocation.history = allocation_of(allocation.parent).history;
-  if (bytes != 0) foreign_.emplace(key(allocation.data), &allocation);
+  if (bytes == 0) return buffer;
+  foreign_.emplace(key(allocation.data), &allocation);
+  note_addresses(memory);
   return buffer;
 }
 

@@ -23,6 +23,8 @@ struct Allocation final : detail::BufferState {
   bool is_scratch = false;
   /// The size of the largest temporary that a graph has kept here before this one.
   std::size_t earlier_bytes = 0;
+  /// Whether it is memory of `kiln::Allocator`, which the host touches with no wait.
+  bool holds_containers = false;
   bool foreign = false;
   detail::ForeignOwner owner;
   /// The array that foreign memory lies in, if it is Kiln's after all.
@@ -73,6 +75,8 @@ class Allocator {
   void renew(Allocation& allocation, std::size_t bytes);
   /// The allocations whose addresses the program has seen, or a kernel has stored.
   std::vector<detail::Buffer> exposed();
+  /// Counts all present arrays among those.
+  void expose_all();
   /// Memory for the runtime's own use, which goes back through `DeviceDriver::free`.
   Memory allocate_uncached(std::size_t bytes, MemoryKind kind);
   void release(Allocation& allocation) noexcept;
@@ -92,6 +96,12 @@ class Allocator {
 
   /// Keeps the table still, and the allocations that `find` returns in existence.
   std::unique_lock<detail::Mutex> lock() { return std::unique_lock(mutex_); }
+  /// False if `find` would surely find nothing. It needs no lock.
+  bool may_hold(std::uintptr_t address) const {
+    return address >= lowest_.load(std::memory_order_relaxed) &&
+           address <= highest_.load(std::memory_order_relaxed);
+  }
+  bool has_been_used() const { return highest_.load(std::memory_order_relaxed) != 0; }
   /// An address just past an allocation counts as within it.
   Lookup find(const std::unique_lock<detail::Mutex>& lock, std::uintptr_t address) const;
 
@@ -114,6 +124,7 @@ class Allocator {
   Block* reuse_larger(std::unique_lock<detail::Mutex>& lock, SizeClass size_class);
   Block* create(std::size_t bytes, SizeClass size_class);
   void cache(Block& block);
+  void note_addresses(const Memory& memory);
   void release_foreign(Allocation& allocation) noexcept;
 
   detail::DeviceState& device_;
@@ -124,6 +135,10 @@ class Allocator {
   /// These may overlap each other.
   std::multimap<std::uintptr_t, Allocation*> foreign_;
   MemoryStatistics statistics_;
+  /// The bounds of all that has ever been in the tables.
+  std::atomic<std::uintptr_t> lowest_ = UINTPTR_MAX, highest_ = 0;
+  /// How many allocations there had been at the last `expose_all`.
+  std::uint64_t exposed_allocations_ = 0;
   std::uint64_t clock_ = 0;
   std::uint32_t last_serial_ = detail::Origin::wrapped;
 };

@@ -19,6 +19,7 @@ bool is_shareable(const Allocation& allocation) {
 }  // namespace
 
 bool Uses::wants(Allocation& allocation, bool may_write) {
+  has_containers |= allocation.holds_containers;
   if (current_recording() != nullptr) return true;
   if (allocation.is_scratch) return false;
   if (is_shareable(allocation)) return is_shared = true;

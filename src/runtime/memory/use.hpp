@@ -35,6 +35,8 @@ struct Uses {
   bool indirect_reads = false, indirect_writes = false;
   /// Whether some of the memory can be used by another queue, and whether some cannot.
   bool is_shared = false, is_partial = false;
+  /// Whether some of it is that of a `kiln::Allocator`, and whether a kernel writes to plain host memory.
+  bool has_containers = false, writes_host = false;
   /// Keeps the allocations of `list` in existence, where nothing else is known to.
   std::vector<detail::Buffer> holders;
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <span>
 
+#include "runtime/memory/containers.hpp"
 #include "runtime/queue/ordering.hpp"
 #include "runtime/queue/profile.hpp"
 #include "runtime/queue/queue_state.hpp"
@@ -29,10 +30,12 @@ class Stretch {
   void replay(const Queue& queue) const {
     if (commands_.front().on_host) return commands_.front().on_host();
     Timeline& timeline = timeline_of(queue);
-    submit_using(queue, uses_.tracked(), [&](QueueDriver& driver) {
+    const Uses uses = uses_.tracked();
+    submit_using(queue, uses, [&](QueueDriver& driver) {
       timeline.reports().expect_status();
       profiled(timeline, driver, "graph", [&] { graph_ ? graph_->replay() : issue(driver); });
     });
+    if (reaches_containers(uses)) timeline.finish();
   }
 
  private:

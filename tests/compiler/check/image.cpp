@@ -9,7 +9,7 @@
 // CHECK: call void @kiln_barrier_at(i64 [[FIRST:[-0-9]+]])
 // CHECK-NOT: @kiln_barrier_at(i64 [[FIRST]])
 // CHECK: call {{.*}}float @expf
-// CHECK: call void @kiln_check_access(
+// CHECK: call ptr @kiln_check_access(
 struct Reverse {
   Vector<float> x;
   void operator()() const {

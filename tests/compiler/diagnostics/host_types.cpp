@@ -14,10 +14,8 @@ struct Closure {
   void operator()() const {
     // CHECK-DAG: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses long double, which devices lack; use double
     x[0] = static_cast<double>(x[0] * 1.1L);
-    // CHECK-DAG: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel has a static local variable that is initialized at run time
-    static const double first = x[1];
     // CHECK-DAG: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses dynamic_cast; devices have no run-time type information
-    x[2] = dynamic_cast<Derived*>(base) != nullptr ? first : 0;
+    x[2] = dynamic_cast<Derived*>(base) != nullptr ? 1 : 0;
     // CHECK-DAG: error: kiln: a kernel uses the vtable for Base; devices have no virtual functions
     reinterpret_cast<const void**>(base)[1] = *reinterpret_cast<void* const*>(&static_cast<const Base&>(Base()));
     // CHECK-DAG: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses an atomic operation on a value that is wider than 64 bits

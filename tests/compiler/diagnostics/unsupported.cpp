@@ -10,10 +10,7 @@
 #include "bare.hpp"
 
 int elsewhere(int);
-int counter = 0;
 thread_local int per_thread = 0;
-extern const int defined_elsewhere;
-const int computed_at_start = elsewhere(1);
 
 struct Shape {
   virtual int sides() const = 0;
@@ -57,14 +54,8 @@ struct Everything {
     x[4] = function(4);
     // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel makes an indirect call
     x[5] = shape->sides();
-    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses the global variable 'counter', which can change or is initialized at run time; make it constexpr or pass it as an argument
-    x[6] = counter;
-    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses the global variable 'computed_at_start'
-    x[7] = computed_at_start;
     // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses the thread_local variable 'per_thread'; pass it as an argument
     x[8] = per_thread;
-    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses the constant 'defined_elsewhere', which has no value in this translation unit; make it constexpr
-    x[9] = defined_elsewhere;
     // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses inline assembly: "nop"
     asm volatile("nop");
     // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel calls 'printf', but '%n' is no conversion that a device has

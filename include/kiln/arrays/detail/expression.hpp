@@ -120,7 +120,6 @@ auto device_function(const F& function) {
   Require<!std::is_function_v<std::remove_pointer_t<F>>,
           "kiln: a function pointer is a host address. Write kiln::function<f>, or a lambda">
       no_pointer;
-  Require<PlainData<F>, "kiln: captures are copied as bytes. Capture an Array as [a = a.view()]"> plain;
   return function;
 }
 

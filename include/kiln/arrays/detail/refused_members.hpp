@@ -10,7 +10,8 @@ struct RefusedByArrays {
   template <class I>
   auto operator[](const I& /*index*/) const {
     Require<never<I>,
-            "kiln: there is no a[i]. Write a.get(i) for an element, a.slice(Slice{1, 5}) for a part, "
+            "kiln: [] takes the one index of an Array with one axis. Write a(i, j) for an element, "
+            "a.slice(Slice{1, 5}) for a part, "
             "filter(a, mask) or gather(a, indices)">
         indexable;
   }

@@ -53,8 +53,10 @@ std::uint64_t kiln_subgroup_ballot_at(bool predicate, std::uint64_t site);
 [[noreturn]] void kiln_fail_index_at(Index index, Index extent, std::uint64_t text);
 void kiln_check_index_at(Index index, Index extent, std::uint64_t text);
 
-/// Comes before an access through a pointer that was computed from `base`.
-void kiln_check_access(const void* address, const void* base, std::uint64_t bytes, std::uint64_t access);
+/// Comes before an access through a pointer that was computed from `base`. Returns where a read
+/// is to go instead.
+const void* kiln_check_access(const void* address, const void* base, std::uint64_t bytes,
+                              std::uint64_t access);
 /// Comes before an access to a private variable, the arguments or a constant, of `object_bytes` at `base`.
 void kiln_check_variable(const void* address, const void* base, std::uint64_t bytes, std::uint64_t access,
                          std::uint64_t object_bytes);

@@ -89,7 +89,7 @@ class AccessChecker {
     if (auto* load = dyn_cast<LoadInst>(&instruction)) {
       const Access access =
           ordered({.reads = 1, .discards = surrounds_bit_field(*load)}, load->getOrdering());
-      check(*load, as_piece(access, load->getPointerOperand(), bytes_of(*load)));
+      read_from(check(*load, as_piece(access, load->getPointerOperand(), bytes_of(*load))), 0);
     } else if (auto* store = dyn_cast<StoreInst>(&instruction)) {
       check(*store, ordered(write(), store->getOrdering()));
     } else if (auto* update = dyn_cast<AtomicRMWInst>(&instruction)) {
@@ -106,8 +106,13 @@ class AccessChecker {
 
  private:
   template <class Operation>
-  void check(Operation& operation, Access access) {
-    check(operation.getPointerOperand(), bytes_of(operation), operation.getAlign(), access);
+  CallInst* check(Operation& operation, Access access) {
+    return check(operation.getPointerOperand(), bytes_of(operation), operation.getAlign(), access);
+  }
+
+  /// The runtime sends a read of the host's data to the launch's copy.
+  void read_from(CallInst* checked, unsigned operand) {
+    if (checked != nullptr) instruction_->setOperand(operand, checked);
   }
 
   /// A compare-and-swap is checked as a load before it, and again after it, when it is known whether it
@@ -127,8 +132,9 @@ class AccessChecker {
   void check_block(MemIntrinsic& block) {
     Value* bytes = builder_.CreateZExt(block.getLength(), builder_.getInt64Ty());
     if (auto* copy = dyn_cast<MemTransferInst>(&block)) {
-      check(copy->getRawSource(), bytes, copy->getSourceAlign().valueOrOne(),
-            as_piece({.reads = 1, .copies = 1}, copy->getRawSource(), bytes));
+      read_from(check(copy->getRawSource(), bytes, copy->getSourceAlign().valueOrOne(),
+                      as_piece({.reads = 1, .copies = 1}, copy->getRawSource(), bytes)),
+                1);
     }
     check(block.getRawDest(), bytes, block.getDestAlign().valueOrOne(), write());
   }
@@ -139,7 +145,8 @@ class AccessChecker {
     access.alignment_bits = std::min(Log2(alignment), 7U);
     auto* base = const_cast<Value*>(objects.size() == 1 ? objects.front() : getUnderlyingObject(address, 0));
     if (!all_of(objects, [&](const Value* object) { return variable_bytes(*object).has_value(); })) {
-      return call("kiln_check_access", {address, base, bytes, word(access)});
+      return call_runtime(builder_, "kiln_check_access", builder_.getPtrTy(),
+                          {address, base, bytes, word(access)});
     }
     // The libraries index many small arrays, such as shapes, which are not worth a call each.
     const DILocation* location = instruction_->getDebugLoc().get();

@@ -1,4 +1,5 @@
 // The `check` devices, which imitate a GPU with fibers on the launching thread.
+#include "kiln/detail/abi/host_data.hpp"
 #include "runtime/backends/check/protected_memory.hpp"
 #include "runtime/backends/check/queue.hpp"
 #include "runtime/device/device_state.hpp"
@@ -38,7 +39,7 @@ class CheckDevice final : public HostDevice {
     traits.capabilities.device_fences = !imitation.small;
     traits.limits.group_items = imitation.small ? 896 : detail::max_group_items;
     traits.limits.local_bytes = std::size_t{imitation.small ? 32U : 224U} << 10;
-    traits.limits.argument_bytes = portable_argument_bytes;
+    traits.limits.argument_bytes = detail::max_passed_bytes;
     // More than one, so that algorithms take the paths that combine the work of several groups.
     traits.limits.compute_units = 4;
     context_.options = {.subgroup_width = imitation.subgroup_width,

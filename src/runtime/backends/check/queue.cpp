@@ -90,7 +90,7 @@ class CheckQueue final : public HostQueue {
     if (context_.finds_races && launch.image != nullptr) {
       races.emplace(context_.options.subgroup_width, device_.traits().capabilities.device_fences);
     }
-    Sanitizer sanitizer(device_.allocator, operation, races ? &*races : nullptr);
+    Sanitizer sanitizer(launch, device_.allocator, operation, races ? &*races : nullptr);
     RunnerOptions options = context_.options;
     options.observer = &sanitizer;
     const Index* groups = launch.geometry.groups;

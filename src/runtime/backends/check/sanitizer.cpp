@@ -93,11 +93,22 @@ void Sanitizer::check_fence(Group& group, Access access) {
   if (races_ != nullptr) races_->fence(group.item(), access);
 }
 
-void Sanitizer::check_access(Group& group, const std::byte* address, const void* base, std::size_t bytes,
+const void* Sanitizer::check_access(Group& group, const std::byte* address, const void* base,
+                                    std::size_t bytes, Access access) {
+  if (bytes == 0) return address;
+  if (!access.writes && host_copies_.has_pointer(base)) return host_copies_.read(address, bytes);
+  const Region region = regions_.find(group, reinterpret_cast<std::uintptr_t>(address),
+                                      reinterpret_cast<std::uintptr_t>(base), bytes);
+  if (!access.writes && (region.kind == Kind::none || region.kind == Kind::unshared) &&
+      (host_copies_.has_address(address) || (region.kind == Kind::none && host_copies_.is_idle(base))))
+    return host_copies_.read(address, bytes);
+  check_within(group, region, address, bytes, access);
+  return address;
+}
+
+void Sanitizer::check_within(Group& group, const Region& region, const std::byte* address, std::size_t bytes,
                              Access access) {
-  if (bytes == 0) return;
   const auto number = reinterpret_cast<std::uintptr_t>(address);
-  const Region region = regions_.find(group, number, reinterpret_cast<std::uintptr_t>(base), bytes);
   if (!region.holds(number, bytes)) report_stray(group, region, number, bytes, access);
   if (region.kind == Kind::unshared) return;
 
@@ -172,10 +183,11 @@ namespace kiln::detail {
 
 using runtime::Group;
 
-void kiln_check_access(const void* address, const void* base, std::uint64_t bytes, std::uint64_t access) {
+const void* kiln_check_access(const void* address, const void* base, std::uint64_t bytes,
+                              std::uint64_t access) {
   Group& group = *Group::current();
-  runtime::sanitizer_of(group).check_access(group, static_cast<const std::byte*>(address), base, bytes,
-                                            std::bit_cast<Access>(access));
+  return runtime::sanitizer_of(group).check_access(group, static_cast<const std::byte*>(address), base, bytes,
+                                                   std::bit_cast<Access>(access));
 }
 
 void kiln_check_variable(const void* address, const void* base, std::uint64_t bytes, std::uint64_t access,

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/backends/check/host_copies.hpp"
 #include "runtime/backends/check/races.hpp"
 #include "runtime/backends/check/regions.hpp"
 #include "runtime/host/group.hpp"
@@ -16,18 +17,21 @@ namespace kiln::runtime {
 class Sanitizer final : public GroupObserver {
  public:
   /// `races` is null not to look for races between items.
-  Sanitizer(Allocator& allocator, Operation& operation, RaceFinder* races)
-      : regions_(allocator, operation), operation_(operation), races_(races) {}
+  Sanitizer(const Launch& launch, Allocator& allocator, Operation& operation, RaceFinder* races)
+      : regions_(allocator, operation), host_copies_(launch), operation_(operation), races_(races) {}
 
   void start_group(std::uint32_t items) override;
   void pass_barrier() override;
   void pass_subgroup_barrier(std::uint32_t subgroup) override;
 
-  void check_access(Group& group, const std::byte* address, const void* base, std::size_t bytes,
-                    detail::Access access);
+  /// Returns where a read is to go.
+  const void* check_access(Group& group, const std::byte* address, const void* base, std::size_t bytes,
+                           detail::Access access);
   void check_fence(Group& group, detail::Access access);
 
  private:
+  void check_within(Group& group, const Region& region, const std::byte* address, std::size_t bytes,
+                    detail::Access access);
   /// Lets other items run when this one spins, and reports a loop that nothing can end.
   void check_progress(Group& group, const std::byte* address, std::size_t bytes, detail::Access access);
   /// Notes a write to local memory. False for a read of what the group has not written.
@@ -35,6 +39,7 @@ class Sanitizer final : public GroupObserver {
                      detail::Access access);
 
   Regions regions_;
+  HostCopies host_copies_;
   Operation& operation_;
   RaceFinder* races_;
   /// How many atomic reads in a row have found the value that the same item last found there.

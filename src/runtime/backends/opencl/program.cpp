@@ -89,8 +89,7 @@ Kernel::Kernel(Compiler compiler, const KernelDescriptor& descriptor, const Imag
       parameter_count_(query<cl_uint>(api().clGetKernelInfo, usual_.handle.get(), CL_KERNEL_NUM_ARGS)),
       refuses_narrow_groups_(compiler_.quirks.has(Quirk::repeats_items_of_narrow_groups) &&
                              (descriptor.compiled->features & bit(Feature::barrier)) != 0 &&
-                             setting("POCL_WORK_GROUP_METHOD") != "cbs"),
-      block_(source_abi::block_bytes(descriptor.argument_bytes)) {
+                             setting("POCL_WORK_GROUP_METHOD") != "cbs") {
   if (compiler_.large_group_options.empty()) {
     info.max_group_items =
         static_cast<int>(std::min<std::size_t>(usual_group_limit_, detail::max_group_items));
@@ -123,6 +122,7 @@ ResidentKernel& Kernel::build_for(std::size_t group_items) {
 Owned<cl_mem> Kernel::set_arguments(cl_kernel kernel, const Launch& launch) {
   constexpr std::string_view action = "pass a kernel's arguments";
   const std::uint32_t bytes = launch.descriptor->argument_bytes;
+  block_.resize(source_abi::block_bytes(bytes));
   std::memcpy(block_.data(), launch.arguments, bytes);
   std::memcpy(block_.data() + source_abi::launch_state_offset(bytes), &launch.state, sizeof launch.state);
   if (takes_group_shape()) {

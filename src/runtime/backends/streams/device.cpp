@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "kiln/detail/abi/host_data.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime::streams {
@@ -35,7 +36,7 @@ StreamDevice::StreamDevice(const Vendor& vendor, int ordinal)
   traits.capabilities.atomics16 = Support::emulated;
   traits.capabilities.pinned_memory = true;
   traits.capabilities.device_fences = true;
-  traits.limits.argument_bytes = portable_argument_bytes;
+  traits.limits.argument_bytes = detail::max_passed_bytes;
   chip_ = vendor.describe_device(ordinal, traits);
   traits.description += concat(", ", chip_);
 }
