@@ -24,6 +24,3 @@ endif()
 # What kiln-c++ and the pkg-config files are made from.
 set(KILN_COMPILER "${PROJECT_BINARY_DIR}/bin/kiln-c++")
 kiln_default_targets(KILN_DEFAULT_TARGETS)
-if(KILN_VECTOR_MATH)
-  set(KILN_VECTOR_MATH_FLAG -lmvec)
-endif()

@@ -52,12 +52,6 @@ function(kiln_define_target)
     # The remark matches no pass: it has clang track source lines without emitting debug information.
     list(APPEND flags "-fplugin=${arg_PLUGIN}" "-fpass-plugin=${arg_PLUGIN}" -Rpass=kiln-locations
          "SHELL:-Xclang \"-fdepfile-entry=${arg_STAMP}\"")
-    # Vectorized CPU loops call glibc's vector math.
-    find_library(KILN_VECTOR_MATH mvec)
-    mark_as_advanced(KILN_VECTOR_MATH)
-    if(KILN_VECTOR_MATH)
-      target_link_libraries(Kiln::kiln INTERFACE mvec)
-    endif()
   endif()
   target_compile_options(Kiln::kiln INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
   # Generator expressions can neither add nor report errors, so the properties are read once all are set.

@@ -1,6 +1,5 @@
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 find_program(KILN_BITCODE_COMPILER clang++ HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
-find_path(KILN_LIBCLC_DIR nvptx64--.bc HINTS ${LLVM_INSTALL_PREFIX}/share/clc /usr/lib/clc /usr/share/clc /opt/homebrew/share/clc)
 
 # The compiler is a library, and plugin/ is its one user.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
@@ -31,13 +30,18 @@ if(APPLE)
 endif()
 
 # Compiles `source` to bitcode for `architecture`, and writes it to <stem>_<architecture>.inc as an array of
-# that name. Further arguments go to clang.
+# that name, or under the name that follows NAME. Further arguments go to clang.
 function(kiln_embed_bitcode source architecture)
   cmake_path(GET source STEM stem)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" NAME "")
   set(name ${stem}_${architecture})
+  if(arg_NAME)
+    set(name ${arg_NAME})
+  endif()
   add_custom_command(OUTPUT ${name}.inc
     COMMAND ${KILN_BITCODE_COMPILER} --target=${architecture}-linux-gnu -std=c++20 -O2 -ffreestanding -nostdlibinc
-            -fno-exceptions -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -ffp-contract=off -Wall -Wextra ${ARGN}
+            -fno-exceptions -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -ffp-contract=off -Wall -Wextra
+            ${arg_UNPARSED_ARGUMENTS}
             -emit-llvm -MD -MF ${name}.d -MT ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc
             -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.bc
     COMMAND ${CMAKE_COMMAND} -DINPUT=${name}.bc -DNAME=${name} -DOUTPUT=${name}.inc
@@ -48,14 +52,14 @@ function(kiln_embed_bitcode source architecture)
   target_sources(kiln_compiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
 endfunction()
 
-kiln_embed_bitcode(math/c_library.cpp x86_64)
 kiln_embed_bitcode(math/c_library.cpp aarch64)
-# Scalars in, scalars out: this one does not depend on a calling convention.
-kiln_embed_bitcode(math/gpu_math.cpp x86_64)
-
-include(libclc.cmake)
-kiln_embed_libclc(libclc_portable nvptx64--.bc)
-kiln_embed_libclc(libclc_amdgcn amdgcn-amd-amdhsa.bc)
+kiln_embed_bitcode(math/c_library.cpp aarch64)
+# Scalars in, scalars out: the math library serves any calling convention. That of arm64 packs no pair of floats into
+# a vector, and -O1 makes no branch of a choice between values; lanes could take neither.
+set(math ../math/library.cpp x86_64 -I${PROJECT_SOURCE_DIR}/src -fno-math-errno -fno-jump-tables)
+kiln_embed_bitcode(${math} NAME math_unfused -DKILN_MATH_LANES -O1)
+kiln_embed_bitcode(${math} NAME math_fused -DKILN_MATH_LANES -DKILN_MATH_FUSED -O1)
+kiln_embed_bitcode(${math} NAME math_estimating -DKILN_MATH_FUSED -DKILN_MATH_ESTIMATES)
 
 file(GLOB extras CONFIGURE_DEPENDS targets/*/build.cmake)
 foreach(extra IN LISTS extras)

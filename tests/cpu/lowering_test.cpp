@@ -206,13 +206,21 @@ void expect_vector_math_within(double ulps) {
   const auto all = [](auto x, auto store) {
     using Real = decltype(x);
     store(0, std::exp(x)), store(1, std::log(x)), store(2, std::sin(x)), store(3, std::cos(x));
-    store(4, std::pow(x, Real{2.5}));
+    store(4, std::pow(x, Real{2.375}));
   };
   kiln::parallel_for(
       count,
       [all](Index i, auto in, auto out) { all(in(i), [&](Index row, T value) { out(row, i) = value; }); },
       kiln::to_device(inputs), out);
   const std::vector<T> results = kiln::to_host(out);
+  // A volatile read keeps a loop scalar.
+  kiln::parallel_for(
+      count,
+      [all](Index i, auto in, auto out) {
+        all(T{static_cast<volatile T&>(in(i))}, [&](Index row, T value) { out(row, i) = value; });
+      },
+      kiln::to_device(inputs), out);
+  EXPECT_EQ(kiln::to_host(out), results);
   for (Index i = 0; i < count; ++i) {
     all(static_cast<long double>(inputs[i]), [&](Index row, long double exact) {
       const T size = std::abs(T(exact));
@@ -223,9 +231,19 @@ void expect_vector_math_within(double ulps) {
   }
 }
 
-TEST(CpuLowering, VectorMathIsWithinFourUlps) {
+TEST(CpuLowering, VectorMathIsWithinFourUlpsAndHasTheBitsOfScalarMath) {
   expect_vector_math_within<float>(4);
   expect_vector_math_within<double>(4);
+}
+
+TEST(CpuLowering, OnlyFastMathFlushesSubnormals) {
+  const auto square = [](Index i, float* x) { x[i] *= x[i]; };
+  const auto fast = kiln::to_device(std::vector(1000, 0x1p-70F));
+  const auto exact = kiln::to_device(std::vector(1000, 0x1p-70F));
+  kiln::parallel_for(fast.size(), kiln::fast_math(square), fast.data());
+  kiln::parallel_for(exact.size(), square, exact.data());
+  EXPECT_THAT(kiln::to_host(fast), Each(0.0F));
+  EXPECT_THAT(kiln::to_host(exact), Each(0x1p-140F));
 }
 
 }  // namespace

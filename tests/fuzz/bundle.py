@@ -20,7 +20,7 @@ from lowerings import Lowering, Program, Tally, choose, on_installed_drivers
 
 HERE = Path(__file__).resolve().parent
 #: These are the other machine's own, since its drivers need their versions.
-SYSTEM_LIBRARY = re.compile(r"lib(c|m|mvec|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
+SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
 PROBLEMS_SHOWN = 40
 
 

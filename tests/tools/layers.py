@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 # From the lowest to the highest: the folders of each layer, below include/ or src/.
 LAYERS = (
-    ("kiln/version.hpp", "kiln/detail/abi/"),
+    ("kiln/version.hpp", "kiln/detail/abi/", "math/"),
     ("kiln/runtime/", "runtime/"),
     ("kiln/kernel/", "kernel/"),
     ("kiln/group/", "group/"),

@@ -7,6 +7,7 @@
 #include "kiln/kernel/item.hpp"
 #include "kiln/kernel/launch.hpp"
 #include "kiln/kernel/local.hpp"
+#include "kiln/kernel/math.hpp"
 #include "kiln/kernel/operators.hpp"
 #include "kiln/kernel/print.hpp"
 #include "kiln/kernel/random.hpp"

@@ -135,7 +135,7 @@ Error legalize(Module& module, const Profile& profile) {
   for (std::size_t known = 0; known != static_cast<std::size_t>(range_size(definitions(module)));) {
     known = range_size(definitions(module));
     expand_operations(module, profile, optimizer);
-    if (Error error = resolve_math(module, profile)) return error;
+    resolve_math(module, profile);
   }
   infer_address_spaces(module, space_of_variable);
   for (Function& function : definitions(module)) {
@@ -147,7 +147,7 @@ Error legalize(Module& module, const Profile& profile) {
     split_wide_integers(function);
     soften_floats(function, profile.soft_double);
   }
-  if (Error error = resolve_math(module, profile)) return error;
+  resolve_math(module, profile);
   optimizer.run(module, "function(early-cse,adce,load-store-vectorizer)");
   for (Function& function : definitions(module)) limit_vector_accesses(function);
   optimizer.run(module, "function(instsimplify)");

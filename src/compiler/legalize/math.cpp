@@ -1,4 +1,4 @@
-// Finds each math function in the target's library, or else links a body for it.
+// Finds each exact or quick math function in the target's library, and links a body for the others.
 #include "compiler/passes/math.hpp"
 
 #include <llvm/ADT/StringExtras.h>
@@ -11,6 +11,18 @@ namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
+
+void use_quick_forms(Module& module) {
+  for (const StringRef name : split(quick_math, ' ')) {
+    Function* function = module.getFunction((math_prefix + name + "f").str());
+    if (function == nullptr) continue;
+    for (CallInst* call : calls_of(*function)) {
+      if (!call->hasApproxFunc()) continue;
+      call->setCalledFunction(module.getOrInsertFunction(
+          (quick_prefix + name + "f").str(), function->getFunctionType(), function->getAttributes()));
+    }
+  }
+}
 
 /// Returns whether any function is not in the library.
 bool rename_to_library(Module& module, const Profile& profile) {
@@ -29,34 +41,19 @@ bool rename_to_library(Module& module, const Profile& profile) {
   return missing;
 }
 
-bool takes_and_gives_scalars(const Function& function) {
-  return all_of(function.getFunctionType()->subtypes(),
-                [](const Type* type) { return type->isFloatingPointTy() || type->isIntegerTy(32); });
-}
-
-/// An identifier made from a C or a mangled name.
-std::string readable_name(StringRef name, unsigned serial) {
-  name.consume_front(math_prefix);
-  if (name.consume_front("_Z")) name = name.drop_until(isDigit).drop_while(isDigit);
-  return ("math" + Twine(serial) + "_" + name.drop_until(isAlpha).take_while(isAlnum)).str();
-}
-
 }  // namespace
 
-Error resolve_math(Module& module, const Profile& profile) {
-  if (!rename_to_library(module, profile)) return Error::success();
+void resolve_math(Module& module, const Profile& profile) {
+  use_quick_forms(module);
+  if (!rename_to_library(module, profile)) return;
   run_passes(module, "strip-dead-prototypes");
-  if (const std::string problem = link_math(module, Libclc::portable); !problem.empty())
-    return createStringError(problem);
-  unsigned serial = 0;
+  link_math(module);
+  // Without the prefix they are no longer taken for functions that need a body. No language reserves such a
+  // name.
   for (Function& function : module) {
-    if (!function.hasLocalLinkage()) continue;
-    function.setName(readable_name(function.getName(), ++serial));
-    function.removeFnAttr(Attribute::NoInline);
-    if (!takes_and_gives_scalars(function)) function.addFnAttr(Attribute::AlwaysInline);
+    StringRef name = function.getName();
+    if (!function.isDeclaration() && name.consume_front(math_prefix)) function.setName("math_" + name.str());
   }
-  run_passes(module, "always-inline,globaldce,function(sroa<modify-cfg>)");
-  return Error::success();
 }
 
 }  // namespace kiln::compiler

@@ -32,7 +32,7 @@ void hide_large_dividends(llvm::Function& function);
 void expand_intrinsics(llvm::Function& function);
 /// Leaves only calls to the library and to functions that take and give scalars. Math that the target lacks
 /// gets bodies, which need the passes above in their turn.
-llvm::Error resolve_math(llvm::Module& module, const Profile& profile);
+void resolve_math(llvm::Module& module, const Profile& profile);
 /// Leaves no aggregate but the result of a `cmpxchg`.
 void split_aggregates(llvm::Function& function);
 

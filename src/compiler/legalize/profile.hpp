@@ -10,7 +10,7 @@ namespace kiln::compiler {
 struct Profile {
   /// For messages.
   llvm::StringRef name;
-  /// Whether the target has a function of its own by this name, such as `kiln_sinf` or
+  /// Whether the target has a function of its own by this name, such as `kiln_sqrtf` or
   /// `kiln_atomic_add_global_32`.
   std::function<bool(llvm::StringRef function)> provides;
   bool soft_double = false;
@@ -24,7 +24,8 @@ struct Profile {
 /// Starts the names of the operations on `double` in math/soft_float.cl.
 inline constexpr llvm::StringLiteral soft_double_prefix = "kiln_f64_";
 
-/// The functions that have a quick form for fast math.
+/// The functions on `float` that have a quick form for fast math, and what starts the names of those.
+inline constexpr llvm::StringLiteral quick_prefix = "kiln_fast_";
 inline constexpr llvm::StringLiteral quick_math = "cos exp exp10 exp2 log log10 log2 sin sqrt";
 
 }  // namespace kiln::compiler

@@ -1,5 +1,7 @@
 // The functions of C's <complex.h> that std::complex calls, and the compiler's own for products and
 // quotients. Finite arguments give results within a few units in the last place of the result's magnitude.
+//
+// The common ones choose their operands instead of branching, since a vector loop would compute both sides.
 #pragma once
 
 #include "real.hpp"
@@ -11,55 +13,14 @@ struct Complex {
   T re, im;
 };
 
-/// 1 for an infinity and 0 for anything else, keeping the sign.
-template <class T>
-T direction(T x) {
-  return copysign(is_inf(x) ? T(1) : T(0), x);
-}
-
-template <class T>
-T zero_if_nan(T x) {
-  return is_nan(x) ? copysign(T(0), x) : x;
-}
-
-/// As in C's Annex G, an infinity times a nonzero number is an infinity.
 template <class T>
 Complex<T> multiply(T a, T b, T c, T d) {
-  const Complex<T> plain = {(a * c) - (b * d), (a * d) + (b * c)};
-  const bool left = is_inf(a) || is_inf(b);
-  const bool right = is_inf(c) || is_inf(d);
-  const bool overflowed = is_inf(a * c) || is_inf(b * d) || is_inf(a * d) || is_inf(b * c);
-  if (!is_nan(plain.re) || !is_nan(plain.im) || !(left || right || overflowed)) {
-    return plain;
-  }
-  const Complex<T> z =
-      left ? Complex<T>{direction(a), direction(b)} : Complex<T>{zero_if_nan(a), zero_if_nan(b)};
-  const Complex<T> w =
-      right ? Complex<T>{direction(c), direction(d)} : Complex<T>{zero_if_nan(c), zero_if_nan(d)};
-  return {infinity<T> * ((z.re * w.re) - (z.im * w.im)), infinity<T> * ((z.re * w.im) + (z.im * w.re))};
+  return {real_product(a, b, c, d), real_product(b, -a, c, d)};
 }
 
-/// Scales both operands by powers of two, so that no product overflows.
 template <class T>
 Complex<T> divide(T a, T b, T c, T d) {
-  const bool left_infinite = is_inf(a) || is_inf(b);
-  const bool right_infinite = is_inf(c) || is_inf(d);
-  if (c == 0 && d == 0) {
-    return {copysign(infinity<T>, c) * a, copysign(infinity<T>, c) * b};
-  }
-  if (left_infinite != right_infinite) {
-    const T size = left_infinite ? infinity<T> : T(0);
-    const Complex<T> z = left_infinite ? Complex<T>{direction(a), direction(b)} : Complex<T>{a, b};
-    const Complex<T> w = right_infinite ? Complex<T>{direction(c), direction(d)} : Complex<T>{c, d};
-    return {size * ((z.re * w.re) + (z.im * w.im)), size * ((z.im * w.re) - (z.re * w.im))};
-  }
-  const int top = exponent_of(fmax(fabs(a), fabs(b)));
-  const int bottom = exponent_of(fmax(fabs(c), fabs(d)));
-  const Complex<T> z = {scale(a, -top), scale(b, -top)};
-  const Complex<T> w = {scale(c, -bottom), scale(d, -bottom)};
-  const T norm = (w.re * w.re) + (w.im * w.im);
-  return {scale(((z.re * w.re) + (z.im * w.im)) / norm, top - bottom),
-          scale(((z.im * w.re) - (z.re * w.im)) / norm, top - bottom)};
+  return {real_quotient(a, b, c, d), real_quotient(b, -a, c, d)};
 }
 
 template <class T>
@@ -80,49 +41,46 @@ constexpr T large_exponent = sizeof(T) == 4 ? 80 : 700;
 template <class T>
 constexpr T large_part = sizeof(T) == 4 ? 0x1p60 : 0x1p500;
 
-/// `factor * exp(x)`, which may be finite although `exp(x)` is not.
+/// `factor * first * second`, which is finite if it can be, and zero if `factor` is.
 template <class T>
-T times_exp(T factor, T x) {
-  const T root = exp(x / 2);
-  return factor == 0 ? factor : factor * root * root;
+T product(T factor, T first, T second) {
+  const T result = factor * first * second;
+  return factor == 0 ? factor * copysign(T(1), first) : result;
 }
 
 template <class T>
 Complex<T> cexp(Complex<T> z) {
-  if (z.re > large_exponent<T>) {
-    return {times_exp(cos(z.im), z.re), times_exp(sin(z.im), z.re)};
-  }
-  const T size = exp(z.re);
-  return {size * cos(z.im), z.im == 0 ? z.im : size * sin(z.im)};
+  const bool in_halves = z.re > large_exponent<T>;
+  const T size = exp(z.re * (in_halves ? T(0.5) : 1));
+  const T more = in_halves ? size : 1;
+  return {cos(z.im) * size * more, product(sin(z.im), size, more)};
 }
 
 template <class T>
 Complex<T> clog(Complex<T> z) {
-  const T large = fmax(fabs(z.re), fabs(z.im));
-  const T small = fmin(fabs(z.re), fabs(z.im));
-  // Near the unit circle the logarithm of a rounded magnitude would keep no digits.
-  if (large > T(0.5) && large < 2 && !is_nan(z.re + z.im)) {
-    return {log1p(((large - 1) * (large + 1)) + (small * small)) / 2, atan2(z.im, z.re)};
-  }
-  // The magnitude itself may overflow, or be subnormal.
-  const int exponent = large > large_part<T> || large < 1 / large_part<T> ? exponent_of(large) : 0;
-  const T magnitude = hypot(scale(z.re, -exponent), scale(z.im, -exponent));
-  return {log(magnitude) + (T(exponent) * T(0.6931471805599453)), atan2(z.im, z.re)};
+  const bool is_steep = fabs(z.im) > fabs(z.re) || is_inf(z.im);
+  T large = fabs(is_steep ? z.im : z.re);
+  T small = is_inf(large) ? 0 : fabs(is_steep ? z.re : z.im);
+  // Near the unit circle the logarithm of a rounded magnitude would keep no digits. The rest is scaled to
+  // there.
+  const int exponent = large > T(0.5) && large < 2 ? 0 : exponent_of(large);
+  large = scale(large, -exponent);
+  small = scale(small, -exponent);
+  return {(log1p(((large - 1) * (large + 1)) + (small * small)) / 2) + (T(exponent) * T(0.6931471805599453)),
+          atan2(z.im, z.re)};
 }
 
 template <class T>
 Complex<T> csqrt(Complex<T> z) {
-  if (is_inf(z.im)) {
-    return {infinity<T>, z.im};
-  }
-  if (z.re == 0 && z.im == 0) {
-    return {0, z.im};
-  }
-  const int half = exponent_of(fmax(fabs(z.re), fabs(z.im))) / 2;
-  const T re = scale(z.re, -2 * half);
-  const T root = scale(sqrt((fabs(re) + hypot(re, scale(z.im, -2 * half))) / 2), half);
-  const T other = fabs(z.im) / root / 2;
-  return z.re >= 0 ? Complex<T>{root, copysign(other, z.im)} : Complex<T>{other, copysign(root, z.im)};
+  // The sum under the root may overflow, or be subnormal.
+  const T size = fabs(z.re) + fabs(z.im);
+  const T factor = size > large_part<T> ? T(0.25) : size < 1 / large_part<T> ? T(0x1p30) : 1;
+  const T inverse = size > large_part<T> ? 4 : size < 1 / large_part<T> ? T(0x1p-30) : 1;
+  const T re = z.re * (factor * factor);
+  const T root = sqrt((fabs(re) + hypot(re, z.im * (factor * factor))) / 2) * inverse;
+  const T other = size == 0 ? 0 : fabs(z.im) / (root + root);
+  const Complex<T> result = {z.re >= 0 ? root : other, copysign(z.re >= 0 ? other : root, z.im)};
+  return is_inf(z.im) ? Complex<T>{infinity<T>, z.im} : result;
 }
 
 template <class T>
@@ -137,32 +95,39 @@ Complex<T> cpow(Complex<T> z, Complex<T> w) {
   return cexp(multiply(w.re, w.im, logarithm.re, logarithm.im));
 }
 
+/// The hyperbolic sine and cosine of a number, each divided by `more` if they would come near to overflowing.
+template <class T>
+struct Hyperbolic {
+  explicit Hyperbolic(T x) {
+    const bool in_halves = fabs(x) > large_exponent<T>;
+    sine = sinh(x * (in_halves ? T(0.5) : 1));
+    cosine = cosh(x * (in_halves ? T(0.5) : 1));
+    more = in_halves ? 2 * cosine : 1;
+  }
+
+  T sine, cosine, more;
+};
+
 template <class T>
 Complex<T> csinh(Complex<T> z) {
-  if (fabs(z.re) > large_exponent<T>) {
-    return {times_exp(copysign(T(0.5), z.re) * cos(z.im), fabs(z.re)), times_exp(sin(z.im) / 2, fabs(z.re))};
-  }
-  return {sinh(z.re) * cos(z.im), z.im == 0 ? z.im : cosh(z.re) * sin(z.im)};
+  const Hyperbolic<T> h(z.re);
+  return {cos(z.im) * h.sine * h.more, product(sin(z.im), h.cosine, h.more)};
 }
 
 template <class T>
 Complex<T> ccosh(Complex<T> z) {
-  if (fabs(z.re) > large_exponent<T>) {
-    return {times_exp(cos(z.im) / 2, fabs(z.re)), times_exp(copysign(T(0.5), z.re) * sin(z.im), fabs(z.re))};
-  }
-  return {cosh(z.re) * cos(z.im), z.im == 0 ? z.im * copysign(T(1), z.re) : sinh(z.re) * sin(z.im)};
+  const Hyperbolic<T> h(z.re);
+  return {cos(z.im) * h.cosine * h.more, product(sin(z.im), h.sine, h.more)};
 }
 
 template <class T>
 Complex<T> ctanh(Complex<T> z) {
   const T sine = sin(z.im);
   const T cosine = cos(z.im);
-  if (fabs(z.re) > 20) {
-    return {copysign(T(1), z.re), 4 * sine * cosine * exp(-2 * fabs(z.re))};
-  }
   const T hyperbolic = sinh(z.re);
   const T norm = (hyperbolic * hyperbolic) + (cosine * cosine);
-  return {hyperbolic * cosh(z.re) / norm, sine * cosine / norm};
+  const T re = hyperbolic * cosh(z.re) / norm;
+  return {fabs(z.re) > 20 ? copysign(T(1), z.re) : re, sine * cosine / norm};
 }
 
 // The inverse functions follow Kahan's formulas, which put the branch cuts where C has them.
@@ -208,7 +173,7 @@ Complex<T> cacosh(Complex<T> z) {
 template <class T>
 Complex<T> catanh(Complex<T> z) {
   if (is_large(z)) {
-    return {divide(T(1), T(0), z.re, z.im).re, copysign(T(1.5707963267948966), z.im)};
+    return {real_quotient(T(1), T(0), z.re, z.im), copysign(T(1.5707963267948966), z.im)};
   }
   const T re = fabs(z.re);
   const T distance = hypot(1 - re, z.im);

@@ -1,7 +1,9 @@
 #include "compiler/passes/math.hpp"
 
 #include <array>
+#include <string>
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -20,7 +22,7 @@ struct MathFunction {
   Intrinsic::ID intrinsic = Intrinsic::not_intrinsic;
 };
 
-constexpr std::array<MathFunction, 47> functions = {{
+constexpr std::array<MathFunction, 56> functions = {{
     {"sqrt", "ff", Intrinsic::sqrt},
     {"fabs", "ff", Intrinsic::fabs},
     {"floor", "ff", Intrinsic::floor},
@@ -41,6 +43,8 @@ constexpr std::array<MathFunction, 47> functions = {{
     {"log1p", "ff"}, {"log2", "ff"}, {"logb", "ff"}, {"sin", "ff"}, {"sinh", "ff"}, {"tan", "ff"},
     {"tanh", "ff"}, {"tgamma", "ff"}, {"atan2", "fff"}, {"fmod", "fff"}, {"hypot", "fff"},
     {"nextafter", "fff"}, {"pow", "fff"}, {"remainder", "fff"}, {"ldexp", "ffi"}, {"ilogb", "if"},
+    {"rsqrt", "ff"}, {"sinpi", "ff"}, {"cospi", "ff"}, {"j0", "ff"}, {"j1", "ff"}, {"jn", "fif"},
+    {"y0", "ff"}, {"y1", "ff"}, {"yn", "fif"},
     // clang-format on
 }};
 
@@ -57,10 +61,18 @@ const MathFunction* find_function(StringRef name) {
   return found != functions.end() ? found : nullptr;
 }
 
+/// The type of the first parameter that is a `float` or a `double`, or null.
+Type* real_type(const Function& callee) {
+  const auto types = callee.getFunctionType()->params();
+  const auto* found =
+      find_if(types, [](const Type* type) { return type->isFloatTy() || type->isDoubleTy(); });
+  return found != types.end() ? *found : nullptr;
+}
+
 /// Without errno the front end emits intrinsics such as `llvm.sin.f32`, which share their C names.
 const MathFunction* math_function(const Function& callee) {
-  Type* real = callee.arg_empty() ? nullptr : callee.getArg(0)->getType();
-  if (real == nullptr || !(real->isFloatTy() || real->isDoubleTy())) {
+  Type* real = real_type(callee);
+  if (real == nullptr) {
     return nullptr;
   }
   StringRef name = callee.getName();
@@ -73,16 +85,20 @@ const MathFunction* math_function(const Function& callee) {
   return function != nullptr && type_of(*function, real) == callee.getFunctionType() ? function : nullptr;
 }
 
+void mark_pure(Function& function) {
+  function.setDoesNotAccessMemory();
+  function.setDoesNotThrow();
+  function.setWillReturn();
+  function.setSpeculatable();
+}
+
 Function* pure_version(Module& module, const MathFunction& function, Type* real) {
   if (function.intrinsic != Intrinsic::not_intrinsic) {
     return Intrinsic::getOrInsertDeclaration(&module, function.intrinsic, {real});
   }
   const std::string name = (math_prefix + function.name + (real->isFloatTy() ? "f" : "")).str();
   auto* pure = cast<Function>(module.getOrInsertFunction(name, type_of(function, real)).getCallee());
-  pure->setDoesNotAccessMemory();
-  pure->setDoesNotThrow();
-  pure->setWillReturn();
-  pure->setSpeculatable();
+  mark_pure(*pure);
   return pure;
 }
 
@@ -136,23 +152,22 @@ Value* expand(Instruction& instruction) {
   }
 }
 
-/// A remainder of zero has the sign of the dividend, which libclc and glibc 2.36 do not always give it.
-void correct_remainders(Module& module) {
-  for (const StringRef name : {"remainder", "remainderf"}) {
+/// On arm64 the C library of Linux has other values for `FP_ILOGB0` and `FP_ILOGBNAN`.
+void adapt_ilogb(Module& module) {
+  for (const StringRef name : {"ilogb", "ilogbf"}) {
     Function* function = module.getFunction((math_prefix + name).str());
     if (function == nullptr) {
       continue;
     }
     // A body of its own also reaches the calls that go through a pointer.
-    Function* corrected =
-        Function::Create(function->getFunctionType(), GlobalValue::InternalLinkage, "signed_" + name, module);
-    function->replaceAllUsesWith(corrected);
-    IRBuilder<> builder(BasicBlock::Create(module.getContext(), "", corrected));
-    Value* x = corrected->getArg(0);
-    Value* result = builder.CreateCall(function, {x, corrected->getArg(1)});
-    Value* zero = ConstantFP::getZero(x->getType());
-    Value* is_zero = builder.CreateFCmpOEQ(result, zero);
-    builder.CreateRet(builder.CreateSelect(is_zero, builder.CreateCopySign(zero, x), result));
+    Function* adapted =
+        Function::Create(function->getFunctionType(), GlobalValue::InternalLinkage, "host_" + name, module);
+    function->replaceAllUsesWith(adapted);
+    IRBuilder<> builder(BasicBlock::Create(module.getContext(), "", adapted));
+    Value* x = adapted->getArg(0);
+    Value* result = builder.CreateBinaryIntrinsic(Intrinsic::smax, builder.CreateCall(function, x),
+                                                  builder.getInt32(-INT32_MAX));
+    builder.CreateRet(builder.CreateSelect(builder.CreateFCmpUNO(x, x), builder.getInt32(INT32_MAX), result));
   }
 }
 
@@ -229,11 +244,12 @@ bool is_c_math(const Function& function) {
 
 void purify_math(Module& module) {
   for (Function& callee : module) {
+    if (callee.getName().starts_with(math_prefix)) mark_pure(callee);
     const MathFunction* function = callee.isDeclaration() ? math_function(callee) : nullptr;
     if (function == nullptr) {
       continue;
     }
-    Function* pure = pure_version(module, *function, callee.getArg(0)->getType());
+    Function* pure = pure_version(module, *function, real_type(callee));
     // An intrinsic has no address, so a function pointer to one needs a body to inline.
     if (pure->isIntrinsic() && callee.hasAddressTaken()) {
       IRBuilder<> builder(BasicBlock::Create(module.getContext(), "", &callee));
@@ -243,7 +259,7 @@ void purify_math(Module& module) {
       callee.replaceAllUsesWith(pure);
     }
   }
-  correct_remainders(module);
+  if (module.getTargetTriple().isAArch64() && !module.getTargetTriple().isOSDarwin()) adapt_ilogb(module);
   for (Function& function : module) {
     for (Instruction& instruction : make_early_inc_range(instructions(function))) {
       if (Value* replacement = expand(instruction)) {
@@ -253,8 +269,12 @@ void purify_math(Module& module) {
   }
 }
 
-std::string c_library_name(StringRef name, const Triple& host) {
-  return (name.starts_with("exp10") && host.isOSDarwin() ? "__" : "") + name.str();
+Function& declare_math(Module& module, StringRef name, Type* real) {
+  return *pure_version(module, *find_function(name), real);
+}
+
+SmallVector<CallInst*> calls_of(Function& function) {
+  return map_to_vector(function.users(), CastTo<CallInst>);
 }
 
 void apply_math_mode(Function& kernel, std::uint32_t options) {

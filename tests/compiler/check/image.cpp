@@ -8,7 +8,7 @@
 // CHECK: call ptr @kiln_local_acquire(i64 256, i64 4, i64 0)
 // CHECK: call void @kiln_barrier_at(i64 [[FIRST:[-0-9]+]])
 // CHECK-NOT: @kiln_barrier_at(i64 [[FIRST]])
-// CHECK: call {{.*}}float @expf
+// CHECK: call {{.*}}float @kiln_math_expf
 // CHECK: call ptr @kiln_check_access(
 struct Reverse {
   Vector<float> x;

@@ -9,12 +9,11 @@
 // CHECK: call double @kiln_math_pow
 // CHECK: call double @kiln_math_fmod
 // CHECK: call double @kiln_math_erf
-// A remainder of zero gets the sign of the dividend, even through a pointer.
 // CHECK: call double @kiln_math_remainder
-// CHECK: call double @llvm.copysign.f64
+// CHECK: call double @kiln_math_jn
 // CHECK: declare float @kiln_math_sinf(float) #[[PURE:[0-9]+]]
 // CHECK: attributes #[[PURE]] = { nounwind speculatable willreturn memory(none) }
-extern "C" double remainder(double, double);
+extern "C" double remainder(double, double), jn(int, double);
 
 extern "C" void kernel(float* x, double* y) {
   x[0] = __builtin_sinf(x[0]);
@@ -22,6 +21,6 @@ extern "C" void kernel(float* x, double* y) {
   y[0] = __builtin_pow(y[0], y[1]);
   y[1] = __builtin_fmod(y[1], y[2]);
   y[2] = __builtin_erf(y[2]);
-  double (*through_pointer)(double, double) = remainder;
-  y[3] = through_pointer(y[3], y[4]);
+  y[3] = remainder(y[3], y[4]);
+  y[4] = jn(3, y[4]);
 }

@@ -14,8 +14,8 @@
 // STRICT: mul.rn.f32
 // STRICT: add.rn.f32
 // STRICT: div.rn.f32
-// FAST: fma.rn.f32
-// FAST: div.approx.f32
+// FAST: fma.rn.ftz.f32
+// FAST: div.approx.ftz.f32
 extern "C" inline void kernel(float* x) { x[0] = ((x[1] * x[2]) + x[3]) / x[4]; }
 
 struct Closure {

@@ -125,7 +125,7 @@ LoweredImage compile(Kernel& kernel, const Chip& chip, const Options& options) {
   image.architecture = chip.name;
 
   amdgcn::select_atomics(kernel.entry(), options.hip_device_atomics);
-  amdgcn::select_math(kernel.entry());
+  amdgcn::select_ldexp(module);
   amdgcn::lower_primitives(kernel, chip.lanes);
   // The branches for other subgroup widths go, and their local memory with them.
   run_passes(module, "function(instsimplify,simplifycfg),globaldce");
@@ -140,8 +140,7 @@ LoweredImage compile(Kernel& kernel, const Chip& chip, const Options& options) {
   place_local_memory(module, LOCAL_ADDRESS);
   Function& entry = add_launch_state(kernel, CONSTANT_ADDRESS, GLOBAL_ADDRESS, amdgcn::hardware_group_id);
   make_entry_point(entry, kernel);
-  image.refusal = link_math(module, Libclc::amdgcn);
-  if (!image.refusal.empty()) return image;
+  link_math(kernel, amdgcn::estimate);
   place_constants(module);
   for (Function& function : module) place_allocas(function);
   optimize_for_gpu(entry, *chip.machine);

@@ -90,23 +90,6 @@ SyncScope::ID amd_scope(SyncScope::ID scope, LLVMContext& context) {
                                             .Default(name));
 }
 
-Intrinsic::ID hardware_math(const CallInst& call) {
-  StringRef name = call.getCalledOperand()->getName();
-  if (!name.consume_front(math_prefix)) return Intrinsic::not_intrinsic;
-  const bool approximate = isa<FPMathOperator>(call) && call.hasApproxFunc();
-  return StringSwitch<Intrinsic::ID>(name)
-      .Case("expf", Intrinsic::exp)
-      .Case("exp2f", Intrinsic::exp2)
-      .Case("exp10f", Intrinsic::exp10)
-      .Case("logf", Intrinsic::log)
-      .Case("log2f", Intrinsic::log2)
-      .Case("log10f", Intrinsic::log10)
-      .Cases({"ldexpf", "ldexp"}, Intrinsic::ldexp)
-      .Case("sinf", approximate ? Intrinsic::sin : Intrinsic::not_intrinsic)
-      .Case("cosf", approximate ? Intrinsic::cos : Intrinsic::not_intrinsic)
-      .Default(Intrinsic::not_intrinsic);
-}
-
 }  // namespace
 
 void lower_primitives(const Kernel& kernel, unsigned lanes) {
@@ -136,15 +119,29 @@ void select_atomics(Function& entry, bool device_atomics) {
   }
 }
 
-void select_math(Function& entry) {
-  for (Instruction& instruction : make_early_inc_range(instructions(entry))) {
-    auto* call = dyn_cast<CallInst>(&instruction);
-    const Intrinsic::ID id = call != nullptr ? hardware_math(*call) : Intrinsic::not_intrinsic;
-    if (id == Intrinsic::not_intrinsic) continue;
-    const SmallVector<Value*> arguments(call->args());
-    call->replaceAllUsesWith(IRBuilder<>(call).CreateIntrinsic(call->getType(), id, arguments, call));
-    call->eraseFromParent();
+void select_ldexp(Module& module) {
+  for (const StringRef name : {"ldexp", "ldexpf"}) {
+    if (Function* function = module.getFunction((math_prefix + name).str())) {
+      function->replaceAllUsesWith(Intrinsic::getOrInsertDeclaration(&module, Intrinsic::ldexp,
+                                                                     function->getFunctionType()->params()));
+    }
   }
+}
+
+Value* estimate(IRBuilderBase& builder, StringRef name, Value* x) {
+  Type* type = x->getType();
+  if (name == "saturate") {
+    return builder.CreateMinNum(builder.CreateMaxNum(x, ConstantFP::get(type, 0.0)),
+                                ConstantFP::get(type, 1.0));
+  }
+  const Intrinsic::ID id = StringSwitch<Intrinsic::ID>(name)
+                               .Case("reciprocal", Intrinsic::amdgcn_rcp)
+                               .Case("rsqrt", Intrinsic::amdgcn_rsq)
+                               .Case("exp2", Intrinsic::amdgcn_exp2)
+                               .Case("log2", Intrinsic::amdgcn_log)
+                               .Case("sin", Intrinsic::sin)
+                               .Case("cos", Intrinsic::cos);
+  return builder.CreateIntrinsic(type, id, {x});
 }
 
 }  // namespace kiln::compiler::amdgcn

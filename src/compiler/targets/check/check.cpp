@@ -8,7 +8,6 @@
 #include "compiler/passes/flatten.hpp"
 #include "compiler/passes/functions.hpp"
 #include "compiler/passes/local_memory.hpp"
-#include "compiler/passes/math.hpp"
 #include "compiler/passes/recursion.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/source_location.hpp"
@@ -62,15 +61,11 @@ void name_collectives(Module& module, Texts& texts) {
   }
 }
 
-/// Binds math to the C library and the primitives to the runtime, whose exceptions may unwind through the
+/// Binds the primitives to the runtime, whose exceptions may unwind through the
 /// kernel.
 void call_the_host(Function& entry) {
   for (Function& function : *entry.getParent()) {
-    if (StringRef name = function.getName(); name.consume_front(math_prefix)) {
-      function.setName(c_library_name(name, entry.getParent()->getTargetTriple()));
-    } else if (primitive_of(function)) {
-      function.setAttributes({});
-    }
+    if (primitive_of(function)) function.setAttributes({});
   }
   for (Function* function : callees_first(entry)) {
     // What was inferred of a function held before it called the runtime.

@@ -192,7 +192,7 @@ Function& make_span(Kernel& kernel, const InstructionSet& baseline, TargetMachin
 bool needs_features(const Instruction& instruction) {
   const Type* type = isa<StoreInst>(instruction) ? getLoadStoreType(&instruction) : instruction.getType();
   if (type->isVectorTy() && type->getPrimitiveSizeInBits() > 128) return true;
-  if (type->isHalfTy()) return true;
+  if (type->isHalfTy() || calls_math(instruction)) return true;
   const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
   if (intrinsic == nullptr || intrinsic->getIntrinsicID() == Intrinsic::fabs) return false;
   return type->isFPOrFPVectorTy() || type->isVectorTy() || intrinsic->getIntrinsicID() == Intrinsic::ctpop;
@@ -202,17 +202,13 @@ bool holds_any(const Module& module, bool (*test)(const Instruction&)) {
   return any_of(module, [&](const Function& function) { return any_of(instructions(function), test); });
 }
 
-bool uses_vector_math(const Kernel& kernel) {
-  return !kernel.has(KernelOption::strict_math) && has_vector_math(*kernel.module);
-}
-
 /// The variant that is seldom run gets only the instruction sets that it needs to round as the other does.
 ArrayRef<InstructionSet> sets_to_compile(const Kernel& kernel) {
   const ArrayRef<InstructionSet> sets = instruction_sets(kernel.module->getTargetTriple());
-  if (kernel.preferred || uses_vector_math(kernel)) return sets;
+  if (kernel.preferred) return sets;
   const bool may_fuse = holds_any(*kernel.module, [](const Instruction& each) {
     const auto* intrinsic = dyn_cast<IntrinsicInst>(&each);
-    return intrinsic != nullptr && intrinsic->getIntrinsicID() == Intrinsic::fmuladd;
+    return calls_math(each) || (intrinsic != nullptr && intrinsic->getIntrinsicID() == Intrinsic::fmuladd);
   });
   const auto* first_to_fuse = find_if(sets, [](const InstructionSet& set) { return set.has_fma; });
   return sets.take_front(may_fuse ? first_to_fuse - sets.begin() + 1 : 1);
@@ -237,18 +233,18 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
   Function& span = *module.getFunction(shared.getName());
   span.setName(image_name(kernel, set));
   for (Function* function : callees_first(span)) set_instruction_set(*function, set);
-  if (uses_vector_math(kernel)) offer_vector_math(module, set);
+  offer_vector_math(module, set);
   if (kernel.preferred) {
     prepare_to_vectorize(span, set);
     run_passes(module, set.is_rare ? lean_vector_passes : vector_passes,
                target_machine(module.getTargetTriple().str(), set.cpu, set.features));
     if (set.has_masks) avoid_code_generator_bugs(span);
   }
-  if (uses_vector_math(kernel)) unify_vector_math(module, set);
-  bind_math(module);
+  bind_math(module, kernel, set);
   remove_unused_declarations(module);
 
   const std::uint64_t arena_bytes = std::max(move_to_arena(span, *span.getArg(arena)), local_bytes);
+  if (kernel.has(KernelOption::fast_math)) flush_subnormals(span);
   image.local_bytes = local_bytes;
   image.item_bytes = divideCeil(arena_bytes - local_bytes, detail::max_group_items);
   return image;

@@ -1,157 +1,199 @@
-// The vector forms are glibc's libmvec, which `-lm` links wherever a program needs it.
 #include "compiler/targets/cpu/math.hpp"
 
 #include <string>
 
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicsAArch64.h>
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/VFABIDemangler.h>
+#include <llvm/Support/FormatVariadic.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/optimize.hpp"
+#include "compiler/passes/link_math.hpp"
 #include "compiler/passes/math.hpp"
+#include "compiler/rewrite.hpp"
+#include "compiler/targets/cpu/widen.hpp"
 
 namespace kiln::compiler::cpu {
 namespace {
 
 using namespace llvm;
 
-/// Every glibc since 2.22 has these.
-constexpr StringRef vector_functions[] = {"exp",  "expf", "log",  "logf", "sin",
-                                          "sinf", "cos",  "cosf", "pow",  "powf"};
+/// Longer functions gain too little from being inlined into scalar code to pay for compiling them.
+constexpr unsigned longest_inlined_scalar = 64;
 
-/// The letters by which the x86-64 vector function ABI tells the register widths apart.
-constexpr std::pair<char, unsigned> vector_abis[] = {{'b', 128}, {'d', 256}, {'e', 512}};
+/// After inlining: shares what `sin` and `cos` have in common, and takes what is constant out of loops.
+constexpr StringRef inlined_passes =
+    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
 
-/// The vector form of a math function for one width of register.
-struct VectorForm {
-  Function* function;
-  /// What describes it to the vectorizer.
-  std::string mapping;
-};
+/// Longer functions are worth a test of whether any lane needs them.
+constexpr unsigned longest_unguarded = 48;
 
-/// From the narrowest to the widest that the instruction set has.
-SmallVector<VectorForm> declare_vector_forms(Function& scalar, const InstructionSet& set) {
-  SmallVector<VectorForm> forms;
-  for (const auto& [abi, bits] : vector_abis) {
-    if (bits > set.vector_bits) break;
-    const unsigned lanes = bits / scalar.getReturnType()->getScalarSizeInBits();
-    const std::string prefix =
-        std::string("_ZGV") + abi + "N" + std::to_string(lanes) + std::string(scalar.arg_size(), 'v') + "_";
-    const std::string name = prefix + scalar.getName().drop_front(math_prefix.size()).str();
-    Type* vector = FixedVectorType::get(scalar.getReturnType(), lanes);
-    auto* type = FunctionType::get(vector, SmallVector<Type*, 2>(scalar.arg_size(), vector), false);
-    auto* function = cast<Function>(scalar.getParent()->getOrInsertFunction(name, type).getCallee());
-    function->addFnAttrs(AttrBuilder(scalar.getContext(), scalar.getAttributes().getFnAttrs()));
-    forms.push_back({function, prefix + scalar.getName().str() + "(" + name + ")"});
-  }
-  return forms;
+/// A function on vectors is named after the scalar one, with a dot and the number of lanes. If it is masked,
+/// its name ends in this, and its last parameter says which lanes need it.
+constexpr StringLiteral masked_suffix = ".masked";
+
+StringRef scalar_name(const Function& function) { return function.getName().split('.').first; }
+
+Function& declare_vector_form(Function& model, unsigned lanes, bool masked) {
+  auto types = map_to_vector(model.getFunctionType()->subtypes(), [&](Type* type) -> Type* {
+    return FixedVectorType::get(type->getScalarType(), lanes);
+  });
+  if (model.getName().ends_with(masked_suffix)) types.pop_back();
+  if (masked) types.push_back(FixedVectorType::get(Type::getInt1Ty(model.getContext()), lanes));
+  FunctionCallee form = model.getParent()->getOrInsertFunction(
+      (scalar_name(model) + "." + Twine(lanes) + (masked ? StringRef(masked_suffix) : "")).str(),
+      FunctionType::get(types.front(), ArrayRef(types).drop_front(), false),
+      AttributeList::get(model.getContext(), model.getAttributes().getFnAttrs(), {}, {}));
+  return *cast<Function>(form.getCallee());
 }
 
-/// The math functions of the module that have vector forms.
-SmallVector<Function*> vectorizable_functions(const Module& module) {
-  const Triple& triple = module.getTargetTriple();
-  SmallVector<Function*> found;
-  if (triple.getArch() != Triple::x86_64 || !triple.isOSLinux() || !triple.isGNUEnvironment()) return found;
-  for (const StringRef c_name : vector_functions) {
-    Function* scalar = module.getFunction((math_prefix + c_name).str());
-    if (scalar != nullptr) found.push_back(scalar);
+/// What describes the forms of a function to the vectorizer.
+SmallVector<std::string> vector_forms(Function& scalar, const InstructionSet& set, bool masked) {
+  SmallVector<std::string> mappings;
+  for (unsigned lanes = 2; lanes <= set.vector_bits / 32; lanes *= 2) {
+    mappings.push_back(formatv("_ZGV_LLVM_{0}{1}{2}_{3}({4})", masked ? "M" : "N", lanes,
+                               std::string(scalar.arg_size(), 'v'), scalar.getName(),
+                               declare_vector_form(scalar, lanes, masked).getName()));
   }
-  return found;
+  return mappings;
 }
 
-/// Makes each call of `narrow` with the first lanes of `wide`. The others get 1, on which no function is
-/// slow.
-void widen_calls(Function& narrow, Function& wide) {
-  Type* type = wide.getReturnType();
-  Constant* ones = ConstantFP::get(type, 1.0);
-  for (User* user : make_early_inc_range(narrow.users())) {
-    auto* call = cast<CallInst>(user);
-    const bool is_vector = call->getType()->isVectorTy();
-    IRBuilder<> builder(call);
-    Value* first = builder.getInt64(0);
-    SmallVector<Value*, 2> arguments;
-    for (Value* x : call->args()) {
-      arguments.push_back(is_vector ? builder.CreateInsertVector(type, ones, x, first)
-                                    : builder.CreateInsertElement(ones, x, first));
-    }
-    Value* result = builder.CreateCall(&wide, arguments);
-    call->replaceAllUsesWith(is_vector ? builder.CreateExtractVector(call->getType(), result, first)
-                                       : builder.CreateExtractElement(result, first));
-    call->eraseFromParent();
+/// The lanes that are turned off get an argument for which no function takes a rare or a long path.
+void remove_mask(CallInst& call, bool is_guarded) {
+  const unsigned lanes = cast<FixedVectorType>(call.getType())->getNumElements();
+  Value* mask = call.getArgOperand(call.arg_size() - 1);
+  IRBuilder<> builder(&call);
+  SmallVector<Value*> arguments(drop_end(call.args()));
+  for (Value*& x : arguments) {
+    Type* type = x->getType();
+    if (getSplatValue(x) != nullptr && type->isFPOrFPVectorTy()) continue;
+    x = builder.CreateSelect(
+        mask, x, type->isFPOrFPVectorTy() ? ConstantFP::get(type, 0.75) : ConstantInt::get(type, 0));
   }
+  BasicBlock* before = call.getParent();
+  if (is_guarded) {
+    builder.SetInsertPoint(
+        SplitBlockAndInsertIfThen(builder.CreateFreeze(builder.CreateOrReduce(mask)), &call, false));
+  }
+  Instruction* result =
+      builder.CreateCall(&declare_vector_form(*call.getCalledFunction(), lanes, false), arguments);
+  if (is_guarded) {
+    PHINode* either = IRBuilder<>(&call).CreatePHI(call.getType(), 2);
+    either->addIncoming(Constant::getNullValue(call.getType()), before);
+    either->addIncoming(result, result->getParent());
+    result = either;
+  }
+  replace(call, result);
 }
 
-/// `lgamma` also writes a global, which threads would race for; `lgamma_r` writes where it is told.
-void bind_lgamma(Function& function, StringRef c_name) {
-  Type* type = function.getReturnType();
-  const FunctionCallee reentrant = function.getParent()->getOrInsertFunction(
-      c_name.str() + "_r", type, type, PointerType::getUnqual(function.getContext()));
-  for (User* user : make_early_inc_range(function.users())) {
-    auto* call = cast<CallInst>(user);
-    IRBuilder<> builder(&call->getFunction()->getEntryBlock().front());
-    Value* sign = builder.CreateAlloca(builder.getInt32Ty());
-    builder.SetInsertPoint(call);
-    call->replaceAllUsesWith(builder.CreateCall(reentrant, {call->getArgOperand(0), sign}));
-    call->eraseFromParent();
+void inline_calls(ArrayRef<CallInst*> calls, Function& body) {
+  for (CallInst* call : calls) {
+    call->setCalledFunction(&body);
+    InlineFunctionInfo info;
+    InlineFunction(*call, info, /*MergeAttributes=*/false, nullptr, /*InsertLifetime=*/false);
   }
+  body.eraseFromParent();
 }
 
-/// libmvec's `logf` is off by more than the three units in the last place that Kiln promises, so unless a
-/// call allows approximations it goes through the `double` one.
-void widen_logarithms(Module& module) {
-  Function* narrow = module.getFunction((math_prefix + "logf").str());
-  if (narrow == nullptr) return;
-  Type* real = Type::getDoubleTy(module.getContext());
-  const FunctionCallee wide =
-      module.getOrInsertFunction((math_prefix + "log").str(), narrow->getAttributes(), real, real);
-  for (User* user : make_early_inc_range(narrow->users())) {
-    auto* call = cast<CallInst>(user);
-    if (call->hasApproxFunc()) continue;
-    IRBuilder<> builder(call);
-    Value* result = builder.CreateCall(wide, builder.CreateFPExt(call->getArgOperand(0), real));
-    call->replaceAllUsesWith(builder.CreateFPTrunc(result, call->getType()));
-    call->eraseFromParent();
-  }
+/// Whether constants make most of the function vanish.
+bool folds(const CallInst& call) {
+  const bool is_power = call.getCalledOperand()->getName().drop_front(math_prefix.size()).starts_with("pow");
+  return all_of(drop_begin(call.args(), is_power ? 1 : 0), IsaPred<Constant>);
 }
 
 }  // namespace
 
-bool has_vector_math(const Module& module) {
-  return any_of(vectorizable_functions(module), [](const Function* scalar) { return !scalar->use_empty(); });
+bool calls_math(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallInst>(&instruction);
+  return call != nullptr && call->getCalledOperand()->getName().starts_with(math_prefix);
 }
 
 void offer_vector_math(Module& module, const InstructionSet& set) {
-  if (!has_vector_math(module)) return;
-  widen_logarithms(module);
-  for (Function* scalar : vectorizable_functions(module)) {
-    // The lanes that a condition turns off are computed too.
-    scalar->addFnAttr(Attribute::Speculatable);
-    SmallVector<std::string> mappings;
-    for (const VectorForm& form : declare_vector_forms(*scalar, set)) mappings.push_back(form.mapping);
-    for (User* user : scalar->users()) VFABI::setVectorVariantNames(cast<CallInst>(user), mappings);
-  }
-}
-
-void unify_vector_math(Module& module, const InstructionSet& set) {
-  for (Function* scalar : vectorizable_functions(module)) {
-    const SmallVector<VectorForm> forms = declare_vector_forms(*scalar, set);
-    Function& widest = *forms.back().function;
-    widen_calls(*scalar, widest);
-    for (const VectorForm& form : drop_end(forms)) widen_calls(*form.function, widest);
-  }
-}
-
-void bind_math(Module& module) {
+  // For `float`, the code generator has an estimate of its own.
+  fold_reciprocal_roots(module, /*in_float=*/false);
   for (Function& function : module) {
-    StringRef c_name = function.getName();
-    if (!c_name.consume_front(math_prefix)) continue;
-    if (c_name.starts_with("lgamma")) {
-      bind_lgamma(function, c_name);
-      continue;
+    const auto calls = filter_to_vector(instructions_of<CallInst>(function),
+                                        [](CallInst* call) { return calls_math(*call); });
+    if (calls.empty()) continue;
+    const DominatorTree dominators(function);
+    const LoopInfo loops(dominators);
+    for (CallInst* call : calls) {
+      const Loop* loop = loops.getLoopFor(call->getParent());
+      const BasicBlock* latch = loop != nullptr ? loop->getLoopLatch() : nullptr;
+      const bool is_conditional = latch != nullptr && !dominators.dominates(call->getParent(), latch);
+      VFABI::setVectorVariantNames(call, vector_forms(*call->getCalledFunction(), set, is_conditional));
     }
-    for (User* user : function.users()) cast<CallInst>(user)->removeFnAttr(VFABI::MappingsAttrName);
-    // The program shares this declaration, and for it these functions do set errno.
-    function.setAttributes({});
-    function.setDoesNotThrow();
-    function.setName(c_library_name(c_name, module.getTargetTriple()));
+  }
+}
+
+void bind_math(Module& module, const KernelFacts& kernel, const InstructionSet& set) {
+  // With strict math, all sets of x86-64 give the results of the one that cannot fuse.
+  const bool has_two_forms = module.getTargetTriple().isX86();
+  const bool is_strict = (kernel.options & bit(KernelOption::strict_math)) != 0;
+  const MathForm form = set.has_fma && !(has_two_forms && is_strict) ? MathForm::fused : MathForm::unfused;
+  for (Function* function : unlinked_math(module)) {
+    if (!function->getName().ends_with(masked_suffix)) continue;
+    const unsigned size = find_math(module.getContext(), form, scalar_name(*function))->getInstructionCount();
+    for (CallInst* call : calls_of(*function)) remove_mask(*call, size > longest_unguarded);
+  }
+  const SmallVector<Function*> needed = unlinked_math(module);
+  const auto is_wide = [](const Function* function) { return function->getReturnType()->isVectorTy(); };
+  // What is left of a vector loop's calls runs a few times only.
+  SmallVector<std::string> vectorized;
+  for (const Function* wide : make_filter_range(needed, is_wide))
+    vectorized.push_back(scalar_name(*wide).str());
+
+  bool has_inlined = false;
+  for (Function* function : needed) {
+    Function* source = find_math(module.getContext(), form, scalar_name(*function));
+    SmallVector<CallInst*> calls = calls_of(*function);
+    for (CallInst* call : calls) call->removeFnAttr(VFABI::MappingsAttrName);
+    if (is_wide(function)) {
+      widen(*source, *function);
+      inline_calls(calls, *function);
+    } else {
+      const bool is_hot = kernel.preferred && !set.is_rare && !is_contained(vectorized, function->getName());
+      if (!is_hot || source->getInstructionCount() > longest_inlined_scalar) {
+        erase_if(calls, [](const CallInst* call) { return !folds(*call); });
+      }
+      if (!calls.empty()) inline_calls(calls, copy_math(module, *source));
+    }
+    has_inlined |= !calls.empty();
+  }
+  if (has_inlined) {
+    run_passes(module, inlined_passes, target_machine(module.getTargetTriple().str(), set.cpu, set.features));
+  }
+  if (!has_two_forms || form != MathForm::fused) return;
+  for (Function* function : unlinked_math(module)) {
+    function->setName((math_prefix + "fused_" + function->getName().drop_front(math_prefix.size())).str());
+  }
+}
+
+void flush_subnormals(Function& function) {
+  const bool is_x86 = function.getParent()->getTargetTriple().isX86();
+  IRBuilder<> builder(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  // x86 moves its control register only to and from memory.
+  Value* place = is_x86 ? builder.CreateAlloca(builder.getInt32Ty()) : nullptr;
+  if (is_x86) builder.CreateIntrinsic(Intrinsic::x86_sse_stmxcsr, {place});
+  Value* before = is_x86 ? static_cast<Value*>(builder.CreateLoad(builder.getInt32Ty(), place))
+                         : builder.CreateIntrinsic(Intrinsic::aarch64_get_fpcr, {});
+  const auto set_mode = [&](Value* mode) {
+    if (is_x86) builder.CreateStore(mode, place);
+    builder.CreateIntrinsic(is_x86 ? Intrinsic::ID{Intrinsic::x86_sse_ldmxcsr} : Intrinsic::aarch64_set_fpcr,
+                            {is_x86 ? place : mode});
+  };
+  // FTZ and DAZ on x86, and FZ on arm64.
+  set_mode(builder.CreateOr(before, is_x86 ? 0x8040 : 1 << 24));
+  for (ReturnInst* exit : instructions_of<ReturnInst>(function)) {
+    builder.SetInsertPoint(exit);
+    set_mode(before);
   }
 }
 

@@ -1,23 +1,24 @@
-// Binds a kernel's math functions to the C library.
+// Brings the math library into a kernel. A function stays one pure call until the vectorizer has run, and
+// only then gets its body, so it hinders no optimization. Every width gives the same bits.
 #pragma once
 
 #include <llvm/IR/Module.h>
 
+#include "compiler/lowering.hpp"
 #include "compiler/targets/cpu/instruction_sets.hpp"
 
 namespace kiln::compiler::cpu {
 
-/// Whether the module calls exp, log, sin, cos or pow, and the C library has vector forms of them.
-bool has_vector_math(const llvm::Module& module);
+/// Whether an instruction calls a function whose result depends on the set's having fused multiply-adds.
+bool calls_math(const llvm::Instruction& instruction);
 
-/// Lets the vectorizer call those forms.
+/// Lets the vectorizer call the functions on vectors.
 void offer_vector_math(llvm::Module& module, const InstructionSet& set);
 
-/// Each form rounds in its own way. So that an argument has one result, whether a loop or its remainder
-/// computes it, this gives all calls to the widest form.
-void unify_vector_math(llvm::Module& module, const InstructionSet& set);
+/// Inlines the calls on vectors, and the short ones in scalar loops. The others go to libkiln.
+void bind_math(llvm::Module& module, const KernelFacts& kernel, const InstructionSet& set);
 
-/// Renames each `kiln_math_` function to its C name.
-void bind_math(llvm::Module& module);
+/// Has the processor take subnormal numbers for zero while the function runs.
+void flush_subnormals(llvm::Function& function);
 
 }  // namespace kiln::compiler::cpu

@@ -1,6 +1,7 @@
 // PTX for NVIDIA GPUs, through LLVM's NVPTX back end.
 #include <array>
 
+#include <llvm/ADT/StringSwitch.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
@@ -11,7 +12,6 @@
 #include "compiler/optimize.hpp"
 #include "compiler/passes/link_math.hpp"
 #include "compiler/passes/local_memory.hpp"
-#include "compiler/passes/math.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/targets/gpu/retarget.hpp"
 #include "compiler/targets/lowerings.hpp"
@@ -123,41 +123,18 @@ void lower_cooperation(Module& module) {
   });
 }
 
-/// The hardware's approximations, for the calls that allow them.
-Value* approximate(CallInst& call) {
-  StringRef name = call.getCalledOperand()->getName();
-  if (!name.consume_front(math_prefix) || !call.getType()->isFloatTy() || !call.hasApproxFunc()) {
-    return nullptr;
-  }
-  IRBuilder<> builder(&call);
-  Value* x = call.getArgOperand(0);
-  const auto times = [&](Value* value, double factor) {
-    return builder.CreateFMul(value, ConstantFP::get(call.getType(), factor));
-  };
-  const auto apply = [&](Intrinsic::ID id, Value* value) {
-    return builder.CreateIntrinsic(call.getType(), id, {value});
-  };
-  if (name == "sinf" || name == "cosf") {
-    return apply(name == "sinf" ? Intrinsic::nvvm_sin_approx_f : Intrinsic::nvvm_cos_approx_f, x);
-  }
-  if (name == "expf" || name == "exp2f") {
-    return apply(Intrinsic::nvvm_ex2_approx, name == "expf" ? times(x, numbers::log2e) : x);
-  }
-  if (name == "logf" || name == "log2f") {
-    Value* logarithm = apply(Intrinsic::nvvm_lg2_approx_f, x);
-    return name == "logf" ? times(logarithm, numbers::ln2) : logarithm;
-  }
-  return nullptr;
-}
-
-void use_approximations(Function& entry) {
-  for (Instruction& instruction : make_early_inc_range(instructions(entry))) {
-    auto* call = dyn_cast<CallInst>(&instruction);
-    if (Value* value = call != nullptr ? approximate(*call) : nullptr) {
-      call->replaceAllUsesWith(value);
-      call->eraseFromParent();
-    }
-  }
+Value* estimate(IRBuilderBase& builder, StringRef name, Value* x) {
+  using namespace Intrinsic;
+  const bool is_float = x->getType()->isFloatTy();
+  const ID id = StringSwitch<ID>(name)
+                    .Case("reciprocal", is_float ? nvvm_rcp_approx_ftz_f : nvvm_rcp_approx_ftz_d)
+                    .Case("rsqrt", is_float ? nvvm_rsqrt_approx_ftz_f : nvvm_rsqrt_approx_ftz_d)
+                    .Case("exp2", nvvm_ex2_approx_ftz)
+                    .Case("log2", nvvm_lg2_approx_ftz_f)
+                    .Case("sin", nvvm_sin_approx_ftz_f)
+                    .Case("cos", nvvm_cos_approx_ftz_f)
+                    .Case("saturate", nvvm_saturate_f);
+  return builder.CreateIntrinsic(x->getType(), id, {x});
 }
 
 void make_entry_point(Function& entry, const Kernel& kernel) {
@@ -200,7 +177,6 @@ Expected<std::vector<LoweredImage>> lower_for_cuda(Kernel kernel, const Options&
   fold_calls(module, Primitive::subgroup_width, warp_lanes);
   lower_position(kernel);
   lower_cooperation(module);
-  use_approximations(kernel.entry());
   // The branches for other subgroup widths go, and their local memory with them.
   run_passes(module, "function(instsimplify,simplifycfg),globaldce");
   image.local_bytes = local_memory_bytes(module);
@@ -216,14 +192,12 @@ Expected<std::vector<LoweredImage>> lower_for_cuda(Kernel kernel, const Options&
   mark_global_pointers(kernel.entry(), ADDRESS_SPACE_GLOBAL);
   Function& entry = add_launch_state(kernel, ADDRESS_SPACE_GENERIC, ADDRESS_SPACE_GLOBAL, hardware_group_id);
   make_entry_point(entry, kernel);
-  image.refusal = link_math(module, Libclc::portable);
-  if (image.refusal.empty()) {
-    optimize_for_gpu(entry, *machine);
-    forget_argument_invariance(entry);
-    select_atomics(entry, *machine);
-    image.code = generate_code(module, *machine, CodeGenFileType::AssemblyFile);
-    for (LoweredImage& assembled : assemble(image, options)) images.push_back(std::move(assembled));
-  }
+  link_math(kernel, estimate);
+  optimize_for_gpu(entry, *machine);
+  forget_argument_invariance(entry);
+  select_atomics(entry, *machine);
+  image.code = generate_code(module, *machine, CodeGenFileType::AssemblyFile);
+  for (LoweredImage& assembled : assemble(image, options)) images.push_back(std::move(assembled));
   return images;
 }
 

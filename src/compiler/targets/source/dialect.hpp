@@ -69,11 +69,8 @@ inline constexpr std::array<AtomicUpdate, 10> atomic_updates = {{
 inline constexpr std::array<std::pair<llvm::StringRef, llvm::StringRef>, 3> fence_orders = {
     {{"acquire", "acquire"}, {"release", "release"}, {"fence", "seq_cst"}}};
 
-/// The functions on `float` that both languages have: the exact ones, and the others.
+/// The exact functions that both languages have. The others come from Kiln's own library.
 inline constexpr llvm::StringLiteral exact_math =
     "ceil copysign fabs floor fma fmax fmin ilogb ldexp rint round trunc";
-inline constexpr llvm::StringLiteral common_math =
-    "acos acosh asin asinh atan atan2 atanh cos cosh exp exp10 exp2 fmod log log10 log2 pow sin sinh sqrt "
-    "tan tanh";
 
 }  // namespace kiln::compiler::source

@@ -287,12 +287,8 @@ std::string Expressions::stored(const Value& value) {
 
 std::string Expressions::call(const CallInst& call) {
   const Function& callee = *call.getCalledFunction();
-  std::string name = callee_name(call).str();
+  const std::string name = callee_name(call).str();
   if (callee.isDeclaration() && !dialect_.library->defines(name)) reject(call);
-  if (call.getType()->isFloatTy() && call.hasApproxFunc()) {
-    const std::string quick = "kiln_fast_" + StringRef(name).split('_').second.str();
-    if (dialect_.library->defines(quick)) name = quick;
-  }
   return name + "(" + join(map_to_vector(call.args(), [&](const Value* x) { return value(*x); }), ", ") + ")";
 }
 

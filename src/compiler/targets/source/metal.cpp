@@ -138,7 +138,7 @@ Library make_library() {
   add_atomics(library, "local", "threadgroup");
   add_fences(library);
   library.add_math(exact_math, false);
-  library.add_math(common_math, false, "precise::");
+  library.add_math("sqrt", false, "precise::");
   for (const StringRef name : split(quick_math, ' '))
     library.add("#define kiln_fast_$Ff fast::$F", {{"$F", name}});
   return library;

@@ -118,9 +118,6 @@ static $WORD kiln_atomic_$NAME_$SPACE_$BITS($SPACE uchar* address, $WORD value) 
 }
 )cl";
 
-// Not the gamma functions: OpenCL sets lgamma no bound, and PoCL's tgamma loses the sign of a zero.
-constexpr StringLiteral math_beyond_metal = "cbrt erf erfc expm1 hypot log1p logb nextafter remainder";
-
 constexpr StringLiteral preamble = R"cl(#ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
@@ -168,7 +165,7 @@ Library make_library(bool soft_double) {
                         {"$SCOPE", "work_group"},
                         {"$LEVEL", "cta"}});
   }
-  for (const StringRef names : {exact_math, common_math, math_beyond_metal}) {
+  for (const StringRef names : {exact_math, StringLiteral("sqrt")}) {
     library.add_math(names, false);
     if (!soft_double) library.add_math(names, true);
   }

@@ -143,8 +143,7 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
   // this away.
   Value* visitPtrToIntInst(PtrToIntInst& cast) {
     if (!isa<AllocaInst>(getUnderlyingObject(cast.getPointerOperand()))) return visitCastInst(cast);
-    Value* item =
-        call_builtin(builder_, {"kiln_local_id", builder_.getInt64Ty(), {builder_.getInt32(0)}, false});
+    Value* item = call_builtin(builder_, {"kiln_local_id", builder_.getInt64Ty(), {builder_.getInt32(0)}});
     Value* is_needed = specialization_constant(builder_, detail::spirv_abi::private_addresses_vary);
     Value* zero =
         builder_.CreateMul(builder_.CreateLShr(item, 16), builder_.CreateZExt(is_needed, item->getType()));
@@ -192,8 +191,7 @@ class BodyTranslator : public InstVisitor<BodyTranslator, Value*> {
     }
     const StringRef name = callee_name(call);
     if (name == group_shape_name) return mapping_.group_shape;
-    return call_builtin(builder_,
-                        {name, type(call), arguments, isa<FPMathOperator>(call) && call.hasApproxFunc()});
+    return call_builtin(builder_, {name, type(call), arguments});
   }
 
  private:

@@ -28,14 +28,9 @@ enum class Order : std::uint8_t {
 };
 constexpr unsigned local_and_global_memory = 0x300;
 
-/// The functions of the OpenCL.std instruction set that are accurate enough, which the gamma functions are
-/// not.
+/// The exact functions of the OpenCL.std instruction set. The others come from Kiln's own library.
 constexpr StringLiteral standard_math =
-    "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 exp2 expm1 fabs "
-    "floor "
-    "fma fmax fmin fmod hypot ilogb ldexp log log10 log1p log2 logb nextafter pow remainder rint round sin "
-    "sinh "
-    "sqrt tan tanh trunc";
+    "ceil copysign fabs floor fma fmax fmin ilogb ldexp rint round sqrt trunc";
 
 Value* constant(IRBuilderBase& builder, Scope scope) {
   return builder.getInt32(static_cast<unsigned>(scope));
@@ -153,7 +148,7 @@ Value* math(IRBuilderBase& builder, StringRef name, const LibraryCall& call) {
   if (call.arguments.empty() || !call.arguments.front()->getType()->isFloatingPointTy()) return nullptr;
   const bool on_float = call.arguments.front()->getType()->isFloatTy();
   if (on_float) name.consume_back("f");
-  const bool quick = on_float && call.approximate && is_contained(split(quick_math, ' '), name);
+  const bool quick = name.consume_front("fast_");
   return emit(builder, (quick ? "__spirv_ocl_native_" : "__spirv_ocl_") + name, call.result, call.arguments);
 }
 

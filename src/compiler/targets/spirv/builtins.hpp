@@ -14,8 +14,6 @@ struct LibraryCall {
   llvm::StringRef name;
   llvm::Type* result;
   llvm::ArrayRef<llvm::Value*> arguments;
-  /// Whether fast math applies.
-  bool approximate;
 };
 
 Profile profile(llvm::LLVMContext& context, bool soft_double);

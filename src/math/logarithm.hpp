@@ -1,0 +1,187 @@
+// Logarithms and inverse hyperbolic functions. All take x apart as 2^n (1 + f), with a whole n and a small f.
+#pragma once
+
+#include "math/coefficients.hpp"
+
+namespace kiln::math {
+namespace {
+
+/// `(1 + fraction) * 2^exponent`, where the first factor is between the roots of 1/2 and 2. If the number has
+/// no finite logarithm, `exponent` is that logarithm, and so passes on to any sum.
+template <class T>
+struct Split {
+  T fraction, exponent;
+};
+
+template <class T>
+constexpr Word<T> root_half = top(T(0.70710678118654752));
+
+/// The top word of `x`, moved so that its exponent steps at the root of 2.
+template <class T>
+Word<T> centered(T x) {
+  return top(x) + (top(T(1)) - root_half<T>);
+}
+
+/// What `biased_exponent` gives for the number 1.
+template <class T>
+constexpr T exponent_origin = shifter<T> + bias<T>;
+
+/// The exponent in `word`, plus `exponent_origin`. Not every processor converts vectors of 64-bit integers.
+template <class T>
+T biased_exponent(Word<T> word) {
+  return __builtin_bit_cast(T, bits_of(shifter<T>) | word >> exponent_shift<T>);
+}
+
+/// `origin` if `x` has a finite logarithm, and otherwise minus its logarithm.
+template <class T>
+T origin_unless_special(T x, T origin) {
+  return pick(x > 0, pick(x < infinity<T>, origin, -x), pick(x == 0, infinity<T>, not_a_number<T>));
+}
+
+template <class T>
+Split<T> split(T x) {
+  T origin = exponent_origin<T>;
+  if (const bool is_rare = !is_positive_normal(x); any(is_rare)) [[unlikely]] {
+    x = pick(is_rare, x * normalizer<T>, x);
+    origin = pick(is_rare, origin_unless_special(x, origin + digits<T>), origin);
+  }
+  const Word<T> word = centered(x);
+  const T mantissa = with_top(x, (word & (top(least_normal<T>) - 1)) + root_half<T>);
+  return {mantissa - 1, biased_exponent<T>(word) - origin};
+}
+
+/// `split` for the logarithms themselves. With an estimate it needs no branch, but an infinity's fraction is
+/// infinite.
+template <class T>
+Split<T> split_for_log(T x) {
+  if constexpr (is_estimated<T>) {
+    const bool is_tiny = x < least_normal<T>;
+    x = pick(is_tiny, x * normalizer<T>, x);
+    const T shifted = kiln_estimate_log2f(x) + shifter<T>;
+    return {add_to_exponent(x, -bottom(shifted)) - 1,
+            shifted - pick(is_tiny, shifter<T> + digits<T>, shifter<T>)};
+  } else {
+    return split(x);
+  }
+}
+
+/// log(1 + f) - f + addend.
+template <class T>
+T log1p_excess(T f, T addend) {
+  if constexpr (is_float<T>) {
+    static_assert(term<log1p_fit, log1p_fit.count<T> - 1, T> > 0, "an infinite fraction must keep its sign");
+    return mad(f * f, polynomial<log1p_fit, 1>(f), addend);
+  } else {
+    // log(1 + f) is 2 atanh(s), and 2 s is f - s f.
+    const T s = quotient(f, f + 2);
+    const T square = s * s;
+    return mad(s, mad(square, polynomial<atanh_fit, 1>(square), -f), addend);
+  }
+}
+
+template <class T>
+T natural_log(Split<T> x) {
+  const auto [f, n] = x;
+  // log(2) happens to be very near to a float.
+  if constexpr (is_float<T>) return mad(n, ln2<T>, log1p_excess(f, f));
+  return mad(n, term<ln2_parts, 0, T>, f + log1p_excess(f, n * term<ln2_parts, 1, T>));
+}
+
+/// log(1 + f) times what `parts` add up to, plus `addend`.
+template <const auto& parts, class T>
+T scaled_log1p(T f, T addend) {
+  constexpr T factor = term<parts, 0, T>;
+  return exact_mad(f, factor, mad(log1p_excess(f, T(-0.0)), factor, mad(f, term<parts, 1, T>, addend)));
+}
+
+template <class T>
+T log(T x) {
+  return natural_log(split_for_log(x));
+}
+
+template <class T>
+T log2(T x) {
+  const auto [f, n] = split_for_log(x);
+  return scaled_log1p<log2_e_parts>(f, T(-0.0)) + n;
+}
+
+template <class T>
+T log10(T x) {
+  const auto [f, n] = split_for_log(x);
+  return mad(n, term<log10_2_parts, 0, T>,
+             scaled_log1p<log10_e_parts>(f, T(-0.0)) + n * term<log10_2_parts, 1, T>);
+}
+
+/// log(x) with a dozen more bits than `T` has, for a logarithm that will be multiplied and exponentiated.
+template <class T>
+Wide<T> wide_log(Split<T> x) {
+  const auto [f, n] = x;
+  // 2 atanh(s) = 2 s + 2/3 s^3 + ..., and the first two terms need their rounding errors.
+  const T inverse = reciprocal(f + 2);
+  const T s = f * inverse;
+  const T s_low = exact_mad(-s, f, mad(T(-2), s, f)) * inverse;
+  const T square = s * s;
+  const T cube = square * s;
+  constexpr T two_thirds = term<two_thirds_parts, 0, T>;
+  const T twice = s + s;
+  const T high = mad(cube, two_thirds, twice);
+  T low = exact_mad(cube, two_thirds, twice - high);
+  low = mad(mad(exact_mad(s, s, -square), s, exact_mad(square, s, -cube)), two_thirds, low);
+  low = mad(mad(square, T(2), T(2)), s_low, low);
+  low = mad(cube, mad(square, polynomial<atanh_tail_fit>(square), term<two_thirds_parts, 1, T>), low);
+
+  constexpr T step = term<ln2_parts, 0, T>;
+  const T sum = mad(n, step, high);
+  low += mad(n, term<ln2_parts, 1, T>, mad(n, step, -sum) + high);
+  const T total = sum + low;
+  return {total, sum - total + low};
+}
+
+/// log(1 + x), plus log(2) if `doubles`.
+template <class T>
+T log1p_doubled(T x, bool doubles) {
+  T origin = pick(doubles, exponent_origin<T> - 1, exponent_origin<T>);
+  T sum = x + 1;
+  if (const bool is_rare = !is_between(sum, least_normal<T>, T(1) / least_normal<T> / 2); any(is_rare))
+      [[unlikely]] {
+    origin = pick(is_rare, origin_unless_special(sum, origin - 8), origin);
+    x = pick(is_rare, pick(is_positive_normal(sum), x / 256, T(0)), x);
+    sum = x + 1;
+  }
+  // The rounded sum gives only the exponent, and the fraction comes from `x` itself.
+  const Word<T> word = centered(sum);
+  const T scale = from_top<T>(2 * top(T(1)) - (word & top(infinity<T>)));
+  return natural_log<T>({mad(x, scale, scale - 1), biased_exponent<T>(word) - origin});
+}
+
+template <class T>
+T log1p(T x) {
+  return copysign(log1p_doubled(x, false), x);
+}
+
+template <class T>
+T asinh(T x) {
+  const T a = fabs(x);
+  const bool is_huge = !is_within(a, T(0x1p30));
+  const T square = a * a;
+  return copysign(log1p_doubled(pick(is_huge, a - 1, a + quotient(square, 1 + root(square + 1))), is_huge),
+                  x);
+}
+
+template <class T>
+T acosh(T x) {
+  const T excess = x - 1;
+  const bool is_huge = !is_between(x, T(1), T(0x1p30));
+  const T other = pick(x < 1, not_a_number<T>, excess);
+  return log1p_doubled(pick(is_huge, other, excess + root(mad(excess, x, excess))), is_huge);
+}
+
+template <class T>
+T atanh(T x) {
+  const T a = fabs(x);
+  const T beyond = pick(a == 1, infinity<T>, not_a_number<T>);
+  return copysign(log1p_doubled(pick(is_within(a, T(1)), quotient(a + a, 1 - a), beyond), false) / 2, x);
+}
+
+}  // namespace
+}  // namespace kiln::math
