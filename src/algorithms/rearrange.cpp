@@ -16,24 +16,6 @@ Operand with_layout(Operand operand, std::span<const Index> shape, std::span<con
   return operand;
 }
 
-/// A list with room for one more axis than an array has.
-class Extended {
- public:
-  /// `values`, with two in the place of one.
-  Extended(std::span<const Index> values, Index axis, Index outer, Index inner) : size_(values.size() + 1) {
-    std::copy_n(values.begin(), axis, values_);
-    std::ranges::copy(values.subspan(axis), values_ + axis + 1);
-    values_[axis] = outer;
-    values_[axis + 1] = inner;
-  }
-
-  std::span<const Index> values() const { return {values_, size_}; }
-
- private:
-  std::size_t size_;
-  Index values_[max_rank + 1] = {};
-};
-
 }  // namespace
 
 void repeat_shape(const char* operation, std::span<Index> shape, Index axis, Index times) {
@@ -43,18 +25,25 @@ void repeat_shape(const char* operation, std::span<Index> shape, Index axis, Ind
 }
 
 void repeat_elements(const Submission& submission, CopyFunction copy, const Operand& to, const Operand& from,
-                     Index axis, Repeating repeating) {
+                     Repeating repeating) {
   if (count_of(to) == 0) return;
-  const bool inner = repeating == Repeating::elements;
-  const Index extent = from.shape[axis];
-  const Index times = to.shape[axis] / extent;
-  const Index inner_extent = inner ? times : extent;
-  const Extended shape(from.shape, axis, inner ? extent : times, inner_extent);
-  const Extended to_strides(to.strides, axis, to.strides[axis] * inner_extent, to.strides[axis]);
-  const Extended from_strides(from.strides, axis, inner ? from.strides[axis] : 0,
-                              inner ? 0 : from.strides[axis]);
-  copy(submission, with_layout(to, shape.values(), to_strides.values()),
-       with_layout(from, shape.values(), from_strides.values()));
+  // An axis that is repeated becomes two, along one of which the source stands still.
+  Index shape[max_rank + 1], to_strides[max_rank + 1], from_strides[max_rank + 1];
+  std::size_t rank = 0;
+  const auto add_axis = [&](Index extent, Index to_stride, Index from_stride) {
+    shape[rank] = extent;
+    to_strides[rank] = to_stride;
+    from_strides[rank++] = from_stride;
+  };
+  for (std::size_t axis = 0; axis < to.shape.size(); ++axis) {
+    const Index extent = from.shape[axis], times = to.shape[axis] / extent, step = to.strides[axis];
+    const bool inner = repeating == Repeating::elements;
+    if (times > 1 && !inner) add_axis(times, step * extent, 0);
+    add_axis(extent, inner ? step * times : step, from.strides[axis]);
+    if (times > 1 && inner) add_axis(times, step, 0);
+  }
+  copy(submission, with_layout(to, {shape, rank}, {to_strides, rank}),
+       with_layout(from, {shape, rank}, {from_strides, rank}));
 }
 
 void extend_shape(const char* operation, std::span<Index> shape, std::span<const Index> first,
@@ -70,12 +59,30 @@ void extend_shape(const char* operation, std::span<Index> shape, std::span<const
   }
 }
 
-void copy_common_part(const Submission& submission, CopyFunction copy, const Operand& to,
-                      const Operand& from) {
+void resize_elements(const Submission& submission, CopyFunction copy, const Operand& to,
+                     const Operand& from) {
   Index extents[max_rank];
   std::ranges::transform(to.shape, from.shape, extents, lesser);
   const std::span<const Index> common(extents, to.shape.size());
   const Operand part = with_layout(from, common, from.strides);
+  const std::byte zero{};
+  // It is quicker to clear everything, unless that writes much twice.
+  if (constexpr std::size_t few_bytes = 1 << 24; bytes_of(part) <= few_bytes) {
+    if (count_of(to) > 0) fill_bytes(submission.queue(), *to.buffer, 0, &zero, 1, bytes_of(to));
+  } else {
+    StandIn zeros;
+    const Operand element = zeros.allocate(submission.queue().device(), to, {});
+    fill_bytes(submission.queue(), *element.buffer, 0, &zero, 1, to.element_bytes);
+    Index margin[max_rank];
+    std::ranges::copy(to.shape, margin);
+    for (std::size_t axis = 0; axis < common.size(); ++axis) {
+      margin[axis] -= common[axis];
+      Operand beyond = with_layout(to, {margin, common.size()}, to.strides);
+      beyond.data = static_cast<std::byte*>(to.data) + common[axis] * to.strides[axis] * to.element_bytes;
+      if (margin[axis] > 0) copy(submission, beyond, element);
+      margin[axis] = common[axis];
+    }
+  }
   if (count_of(part) > 0) copy(submission, with_layout(to, common, to.strides), part);
 }
 

@@ -141,6 +141,26 @@ TEST_P(ArrayShape, Rearranges) {
   EXPECT_EQ(kiln::transpose(counting(3, 0)).shape(), Shape(0, 3));
 }
 
+// A GPU joins short pieces four arrays at a time.
+TEST_P(ArrayShape, JoinsManyNarrowArrays) {
+  constexpr Index rows = 700, columns = 14;
+  const auto whole = kiln::to_device(iota(rows * columns), {rows, columns});
+  std::vector<Array<int, 2>> parts;
+  Index start = 0;
+  for (const Index width : {3, 0, 1, 2, 5, 1, 2})
+    parts.push_back(kiln::copy(whole.slice(Slice{}, Slice{std::exchange(start, start + width), start})));
+  EXPECT_TRUE(holds(kiln::concatenate(parts, Axis{1}), iota(rows * columns)));
+  if (capabilities().prefers_loops) return;
+  EXPECT_EQ(operations_of([&] { return kiln::concatenate(parts, Axis{1}); }), 2);
+}
+
+TEST_P(ArrayShape, ResizesALargeArrayByClearingOnlyWhatIsNew) {
+  if (scaled(1, 0) == 0) return;
+  const auto resized = kiln::resize(kiln::ones<int>({2100, 2101}), {2102, 2103});
+  EXPECT_TRUE(holds(
+      resized, tabulate(2102 * 2103, [](Index i) { return i / 2103 < 2100 && i % 2103 < 2101 ? 1 : 0; })));
+}
+
 TEST_P(ArrayShape, RefusesBadRearrangements) {
   const Array<int, 2> a = counting(2, 3);
   EXPECT_TRUE(fails_with({"permute", "{1, 1}"}, [&] { return kiln::permute(a, {1, 1}); }));
@@ -202,6 +222,11 @@ TEST_P(ArrayShape, TakesALeadingQueue) {
   const Array<int, 2> turned = kiln::transpose(queue, kiln::to_device(queue, iota(6), {2, 3}));
   EXPECT_EQ(turned.get(queue, 0, 1), 3);
   EXPECT_EQ((std::ostringstream() << turned.shape()).str(), "{3, 2}");
+}
+
+TEST_P(ArrayShape, TilesInOneLaunch) {
+  const auto x = kiln::ones<int>({3, 4, 5});
+  EXPECT_EQ(operations_of([&] { return kiln::tile(x, {2, 2, 2}); }), 1);
 }
 
 TEST_P(ArrayShape, PermutesInOneLaunch) {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "kiln/arrays/detail/assign.hpp"
 #include "kiln/arrays/detail/wrap.hpp"
 #include "kiln/detail/expression/promotion.hpp"
 
@@ -50,11 +51,22 @@ Array<T, Rank> zeros(const detail::Extent (&shape)[Rank], MemoryKind kind = Memo
   return kiln::zeros<T>(detail::as_shape(shape), kind);
 }
 
+inline namespace KILN_DETAIL_MODE {
+
 /// Copies of `value`.
 template <class T, detail::ShapeLike S>
 Array<T, detail::rank_of<S>> full(const Queue& queue, const S& shape, const T& value,
                                   MemoryKind kind = MemoryKind::device) {
   auto array = kiln::empty<T>(queue, shape, kind);
+  if constexpr (sizeof(T) > 4 && detail::has_plugin) {
+    // A GPU's driver writes a long pattern one word at a time, in a pass for each.
+    constexpr Index fewest_for_kernel = 1 << 18;
+    const bool has_kernel = (detail::build_targets & detail::bit(detail::target_of(queue.device()))) != 0;
+    if (has_kernel && queue.device().is_gpu() && array.size() >= fewest_for_kernel) {
+      array.fill(queue, value);
+      return array;
+    }
+  }
   detail::fill_bytes(queue, array.buffer(), 0, &value, sizeof(T), static_cast<std::size_t>(array.size()));
   return array;
 }
@@ -111,6 +123,8 @@ template <class T, int Rank>
 Array<T, Rank> ones(const detail::Extent (&shape)[Rank], MemoryKind kind = MemoryKind::device) {
   return kiln::full(shape, T(1), kind);
 }
+
+}  // namespace KILN_DETAIL_MODE
 
 /// A row-major array over memory of `device` that Kiln did not allocate, and will not free. Dropping the last
 /// array that shares it waits for the work that uses it.

@@ -53,8 +53,11 @@ auto repeat(const E& a, Index times, const Options&... axis) {
                   "kiln: say along which Axis to repeat">
       axis_known;
   detail::use(submission, a);
-  return detail::repeat_along(submission, detail::materialize("repeat", submission.queue(), a), times,
-                              detail::axis_among("repeat", E::rank, 0, axis...), detail::Repeating::elements);
+  const int along = detail::axis_among("repeat", E::rank, 0, axis...);
+  Shape<E::rank> each;
+  for (int k = 0; k < E::rank; ++k) each[k] = k == along ? times : 1;
+  return detail::repeat_along(submission, detail::materialize("repeat", submission.queue(), a), each,
+                              detail::Repeating::elements);
 }
 auto repeat(const Queue& queue, const ArrayLike auto& a, Index times, const AxisOption auto&... axis) {
   return kiln::repeat(a, times, axis..., queue);
@@ -65,10 +68,13 @@ template <ArrayLike E>
 auto tile(const Queue& queue, const E& a, const Shape<E::rank>& times) {
   detail::Require<(E::rank > 0), "kiln: an array with no axes cannot be tiled; use broadcast_to"> has_axes;
   auto result = detail::materialize("tile", queue, a);
-  for (int axis = E::rank - 1; axis >= 0; --axis) {
-    // The last step is never skipped, so that the result is a new array.
-    if (times[axis] == 1 && axis > 0) continue;
-    result = detail::repeat_along({"tile", &queue}, result, times[axis], axis, detail::Repeating::axis);
+  // One copy does it all, unless that would take too many axes.
+  constexpr int at_once = max_rank + 1 - E::rank;
+  for (int end = E::rank; end > 0; end -= at_once) {
+    Shape<E::rank> some;
+    for (int axis = 0; axis < E::rank; ++axis)
+      some[axis] = axis < end && axis >= end - at_once ? times[axis] : 1;
+    result = detail::repeat_along({"tile", &queue}, result, some, detail::Repeating::axis);
   }
   return result;
 }
@@ -83,8 +89,8 @@ auto resize(const Queue& queue, const E& a, const Shape<E::rank>& shape) {
   using T = typename E::value_type;
   const auto array = detail::materialize("resize", queue, a);
   detail::count_bytes("resize", shape, sizeof(T));
-  auto result = kiln::zeros<T>(queue, shape);
-  detail::copy_common_part({"resize", &queue}, detail::copy_function<T>, result, array);
+  Array<T, E::rank> result(shape, queue.device());
+  detail::resize_elements({"resize", &queue}, detail::copy_function<T>, result, array);
   return result;
 }
 template <ArrayLike E>

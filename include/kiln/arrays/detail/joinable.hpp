@@ -12,6 +12,7 @@ template <int Rank>
 struct JoinMethods {
   Shape<Rank> (*use)(Submission& submission, const void* source);
   void (*write)(const Submission& submission, const Operand& to, const void* source);
+  const void* (*dense)(const void* source);
 };
 
 /// The elements of `{a, 2 * b}` have different types, and C++ deduces a list's type only from a base that
@@ -37,6 +38,8 @@ class Joinable : public RefusedByArrays {
   friend void write_joined(const Submission& submission, const Operand& to, const Joinable& part) {
     part.methods_->write(submission, to, part.source_);
   }
+  /// Its elements, if it is a row-major array with no gaps; else null.
+  friend const void* dense_joined(const Joinable& part) { return part.methods_->dense(part.source_); }
 
   const void* source_ = nullptr;
   const JoinMethods<Rank>* methods_ = nullptr;

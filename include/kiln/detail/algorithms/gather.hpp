@@ -78,6 +78,23 @@ class Picks {
   Divisor by_count_, by_inner_;
 };
 
+/// A move in two steps, so that a GPU can start several loads before its first store.
+template <class Read, class Write>
+struct TwoSteps {
+  Read read;
+  Write write;
+
+  void operator()(Index picked, const auto& source) const { write(picked, source, read(picked, source)); }
+};
+template <class Read, class Write>
+TwoSteps(Read, Write) -> TwoSteps<Read, Write>;
+
+template <class T, class Reader>
+auto gathering(const Reader& in, T* out) {
+  return TwoSteps{[in](Index /*to*/, Index from) { return convert<T>(in[from]); },
+                  [out](Index to, Index /*from*/, const T& value) { out[to] = value; }};
+}
+
 /// The terms of a `scatter_add`.
 template <class T, class Picked, class Values>
 struct Addends {
@@ -114,11 +131,18 @@ struct GpuPicks {
       for (Index i = first; i < picks.size(); i += gap) move(i, picks.source(picks.fetch(i)));
       return;
     }
+    const auto picked = [&](Index k) { return first + k * gap; };
     Slots<typename Picked::Fetched, depth> fetched;
-    Index sources[depth];
-    unroll<depth>([&](Index k) { fetched.values[k] = picks.fetch(first + k * gap); });
-    unroll<depth>([&](Index k) { sources[k] = picks.source(fetched.values[k]); });
-    for_each_independent(depth, [&](Index k) { move(first + k * gap, sources[k]); });
+    Slots<decltype(picks.source(fetched.values[0])), depth> sources;
+    unroll<depth>([&](Index k) { fetched.values[k] = picks.fetch(picked(k)); });
+    unroll<depth>([&](Index k) { sources.values[k] = picks.source(fetched.values[k]); });
+    if constexpr (requires { move.read; }) {
+      Slots<decltype(move.read(0, sources.values[0])), depth> values;
+      unroll<depth>([&](Index k) { values.values[k] = move.read(picked(k), sources.values[k]); });
+      unroll<depth>([&](Index k) { move.write(picked(k), sources.values[k], values.values[k]); });
+    } else {
+      unroll<depth>([&](Index k) { move(picked(k), sources.values[k]); });
+    }
   }
 };
 
@@ -145,19 +169,18 @@ void for_each_picked(Submission& submission, const Lines& lines, const I& indice
   if (lines.count() == 0 || indices.size() == 0) return;
   const Picks<along_axis, FlatReader<I>> picks(flat.reader(), indices.size(), lines);
   if (wants_cpu_body(submission.queue())) return detail::move_picked_on_cpu(submission, picks, move);
-  detail::move_picked_on_gpu<along_axis ? 8 : 4>(submission, picks, move);
+  constexpr int depth = along_axis ? 8 : 4;
+  if constexpr (requires { move.read; }) {
+    detail::move_picked_on_gpu<fitting<decltype(move.read(0, 0))>(64, depth)>(submission, picks, move);
+  } else {
+    detail::move_picked_on_gpu<depth>(submission, picks, move);
+  }
 }
 
 /// What a GPU moves at once, where rows are made of such pieces.
 struct alignas(16) RowPiece {
   std::uint32_t words[4];
 };
-
-template <class Indices>
-void gather_pieces_on_gpu(const Submission& submission, const Picks<true, Indices>& picks, const RowPiece* in,
-                          RowPiece* out) {
-  detail::move_picked_on_gpu<4>(submission, picks, [in, out](Index to, Index from) { out[to] = in[from]; });
-}
 
 template <bool along_axis, ArrayLike E, ArrayLike I, class T>
 void gather_elements(Submission& submission, const Lines& lines, const E& source, const I& indices, T* out) {
@@ -170,13 +193,12 @@ void gather_elements(Submission& submission, const Lines& lines, const E& source
     if (!wants_cpu_body(submission.queue()) && source.is_contiguous() && alignment % sizeof(RowPiece) == 0) {
       const Flat picked(submission, indices);
       const Lines pieces{lines.outer, lines.length, static_cast<Index>(row_bytes / sizeof(RowPiece))};
-      return detail::gather_pieces_on_gpu<FlatReader<I>>(
-          submission, {picked.reader(), indices.size(), pieces}, static_cast<const RowPiece*>(in),
-          reinterpret_cast<RowPiece*>(out));
+      return detail::move_picked_on_gpu<4>(
+          submission, Picks<true, FlatReader<I>>(picked.reader(), indices.size(), pieces),
+          detail::gathering(static_cast<const RowPiece*>(in), reinterpret_cast<RowPiece*>(out)));
     }
   }
-  const auto move = [in = flat.reader(), out](Index to, Index from) { out[to] = convert<T>(in[from]); };
-  detail::for_each_picked<along_axis>(submission, lines, indices, move);
+  detail::for_each_picked<along_axis>(submission, lines, indices, detail::gathering(flat.reader(), out));
 }
 
 template <class T, class Terms>
@@ -228,14 +250,15 @@ void scatter_elements(Submission& submission, const Lines& lines, const E& value
     body.plan = plan_bins_on_gpu(launch, terms.picks.size(), bins, sizeof(Sum));
     start_groups(launch, body.plan.groups, body.plan.items, body.plan.local_bytes);
   } else {
-    const auto move = [in = flat.reader(), out](Index from, Index to) {
+    const auto read = [in = flat.reader()](Index from, Index /*to*/) { return convert<T>(in[from]); };
+    const auto write = [out](Index /*from*/, Index to, const T& value) {
       if constexpr (adds) {
-        kiln::atomic_add(out[to], convert<T>(in[from]));
+        kiln::atomic_add(out[to], value);
       } else {
-        detail::store_racing(out[to], convert<T>(in[from]));
+        detail::store_racing(out[to], value);
       }
     };
-    detail::for_each_picked<along_axis>(submission, lines, indices, move);
+    detail::for_each_picked<along_axis>(submission, lines, indices, TwoSteps{read, write});
   }
 }
 

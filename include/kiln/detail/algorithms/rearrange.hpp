@@ -18,14 +18,13 @@ enum class Repeating : bool { elements, axis };
 /// Multiplies one extent. Throws if `times` is negative or the result is too large.
 void repeat_shape(const char* operation, std::span<Index> shape, Index axis, Index times);
 void repeat_elements(const Submission& submission, CopyFunction copy, const Operand& to, const Operand& from,
-                     Index axis, Repeating repeating);
+                     Repeating repeating);
 
 /// Adds `next` to `shape` along an axis. Throws if another extent differs from that of `first`.
 void extend_shape(const char* operation, std::span<Index> shape, std::span<const Index> first,
                   std::span<const Index> next, Index axis);
-/// Copies the elements whose positions both shapes have.
-void copy_common_part(const Submission& submission, CopyFunction copy, const Operand& to,
-                      const Operand& from);
+/// Copies the elements whose positions both shapes have, and clears the rest of `to`, which is dense.
+void resize_elements(const Submission& submission, CopyFunction copy, const Operand& to, const Operand& from);
 
 [[noreturn]] void refuse_no_arrays(const char* operation);
 

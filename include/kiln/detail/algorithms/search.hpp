@@ -98,7 +98,9 @@ std::optional<Index> find_from_end(Submission&& submission, const E& condition, 
     const Index nearest = detail::probe_end(submission, flat.reader(), size, done, backward);
     if (nearest < done) return backward ? size - 1 - nearest : nearest;
   }
-  for (Index length = 1 << 12; done < size; done += length, length = lesser(16 * length, longest)) {
+  // A GPU reads a million elements in the time that it takes to start.
+  for (Index length = wants_cpu_body(queue) ? 1 << 12 : 1 << 20; done < size;
+       done += length, length = lesser(16 * length, longest)) {
     // 32 bits and a forward walk in both directions, so that it vectorizes.
     const auto count = static_cast<std::int32_t>(lesser(length, size - done));
     const Index first = backward ? size - done - count : done;
