@@ -7,8 +7,8 @@
 
 namespace kiln::detail {
 
-void start_map(const PendingLaunch& launch, std::span<const Operand> operands, SweepToFill sweep,
-               Index depth) {
+void start_map(const PendingLaunch& launch, std::span<const Operand> operands, SweepToFill sweep, Index depth,
+               Index pack) {
   const Queue& queue = launch.submission.queue();
   Space space = Space::in_order_of_last(operands);
   // The level along which some source is denser than along the destination's first; 0 if there is none.
@@ -19,6 +19,11 @@ void start_map(const PendingLaunch& launch, std::span<const Operand> operands, S
   const Index items = items_for(launch);
   // Items take whole batches as soon as that still leaves a group for each compute unit.
   if (space.size() < queue.device().limits().compute_units * items * depth) depth = 1;
+  const bool is_packed = depth > 1 && space.can_pack(pack, static_cast<int>(operands.size()));
+  if (is_packed) {
+    space.pack(pack);
+    depth /= pack;
+  }
   if (crossing != 0 && space.extent(0) >= 32 && space.extent(crossing) >= depth) {
     // Neighbours write neighbouring elements, and each reads a whole sector of the source that crosses them.
     space.batch(crossing, 1, depth, sweep);
@@ -26,6 +31,7 @@ void start_map(const PendingLaunch& launch, std::span<const Operand> operands, S
   } else {
     space.batch_for_items(items, depth, sweep);
   }
+  sweep.batching.is_packed = is_packed;
   launch.start(flat_geometry(divide_up(space.size(), items), items));
 }
 

@@ -109,7 +109,7 @@ class Planner {
       }
     }
     const KernelInfo& kernel = kernel_info(queue().device(), *body.kernel, request_.closure);
-    const Index batch_bytes = (terms | 1) * body.depth * static_cast<Index>(request_.total_bytes);
+    const Index batch_bytes = (terms | 1) * body.depth * static_cast<Index>(request_.staged_bytes);
     const Index most_batches = std::min({std::max<Index>(tuning().stream.group_items / terms, 1),
                                          Index{kernel.max_group_items} / terms,
                                          static_cast<Index>(kernel.max_dynamic_local_bytes) / batch_bytes});
@@ -151,6 +151,10 @@ class Planner {
     kernel_ = request_.along.kernel;
     const Index most_items = std::min(items_for(launch()), request_.max_items);
     const Index wave = count_resident_groups(launch(), most_items);
+    const auto sources = static_cast<int>(request_.sources.size());
+    const Index pack = request_.along.pack;
+    const bool is_packed =
+        terms_adjacent_ && reduced_.can_pack(pack, sources) && kept_.steps_by_packs(pack, sources, 0);
     const Index segment = choose_segment(most_items, wave * most_items);
     plan_.segment_items = static_cast<std::uint32_t>(segment);
     plan_.adjacent_items = terms_adjacent_;
@@ -161,8 +165,10 @@ class Planner {
     items_ = segment * plan_.width;
     groups_ = divide_up(plan_.outputs, plan_.width);
     fill_singly(kept_, request_.kept);
-    reduced_.batch_for_items(segment, std::min(request_.along.depth, divide_up(plan_.terms, segment)),
-                             request_.reduced);
+    if (is_packed) reduced_.pack(pack);
+    const Index depth = request_.along.depth / (is_packed ? pack : 1);
+    reduced_.batch_for_items(segment, std::min(depth, divide_up(reduced_.size(), segment)), request_.reduced);
+    request_.reduced.batching.is_packed = is_packed;
     plan_.splits = choose_splits(divide_up(reduced_.size(), segment), wave);
   }
 
@@ -175,7 +181,14 @@ class Planner {
       // idle compute units some without splitting the outputs.
       const bool is_small =
           plan_.outputs < 16 * compute_units() && useful <= most_items / 8 * tuned.rounds_before_splitting;
-      const Index columns = plan_.outputs * useful >= tuned.waves * wave_items ? 64 : is_small ? 8 : 16;
+      // Few outputs have many splits, and the last group of each 64 would take long over their partial
+      // results.
+      const Index most_columns = plan_.outputs > 512 || kept_.extent(0) % 32 != 0 ? 64
+                                 : request_.sources[0].element_bytes > 4          ? 16
+                                                                                  : 32;
+      const Index columns = plan_.outputs * useful >= tuned.waves * wave_items ? most_columns
+                            : is_small                                         ? 8
+                                                                               : 16;
       return std::min(useful, power_of_two_within(most_items / std::min(kept_.extent(0), columns)));
     }
     // An item takes four batches, which spreads the cost of starting it, if that leaves a segment enough

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "kiln/detail/algorithms/packs.hpp"
 #include "runtime/process/float_environment.hpp"
 
 namespace kiln::detail {
@@ -116,6 +117,25 @@ void Space::split_elements(Index element_bytes, Index unit) {
   levels_[0].extent = element_bytes / unit;
   std::fill_n(levels_[0].strides, count_, unit);
   merge();
+}
+
+bool Space::can_pack(Index size, int operands) const {
+  bool can = size > 1 && extent(0) % size == 0 && steps_by_packs(size, operands, 1);
+  for (int k = 0; k < operands; ++k)
+    can = can && stride(0, k) == 1 && reinterpret_cast<std::uintptr_t>(operands_[k].data) % pack_bytes == 0;
+  return can;
+}
+
+bool Space::steps_by_packs(Index size, int operands, int first) const {
+  return std::all_of(levels_ + first, levels_ + rank_, [&](const Level& level) {
+    return level.extent == 1 ||
+           std::all_of(level.strides, level.strides + operands, [&](Index step) { return step % size == 0; });
+  });
+}
+
+void Space::pack(Index size) {
+  levels_[0].extent /= size;
+  for (int k = 0; k < count_; ++k) levels_[0].strides[k] *= size;
 }
 
 void Space::add_coordinate(int level) {

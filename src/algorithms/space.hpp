@@ -38,6 +38,13 @@ class Space {
   /// Makes the strides count bytes, and walks each element of `element_bytes` in units.
   void split_elements(Index element_bytes, Index unit);
 
+  /// Whether the first `operands` can be walked in packs of `size` elements along the first level.
+  bool can_pack(Index size, int operands) const;
+  /// Whether they move by whole packs along all levels from `first` on.
+  bool steps_by_packs(Index size, int operands, int first) const;
+  /// Makes the first level count packs.
+  void pack(Index size);
+
   /// Adds an operand whose offset is the index along `level`.
   void add_coordinate(int level);
   /// Makes one level two: `inner` steps, and after it as many blocks of `block` steps as cover the old one.

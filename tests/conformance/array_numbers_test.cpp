@@ -93,6 +93,26 @@ TEST_P(ArrayNumbers, TakesWholePowersAndRemaindersExactly) {
   EXPECT_EQ(kiln::to_host(kiln::fmod(to_device({(std::int64_t{1} << 60) + 3}), 10))[0], 9);
 }
 
+// Every pair of bytes, often enough that a GPU moves them in packs, which an offset of one element prevents.
+TEST_P(ArrayNumbers, DividesNarrowIntegersExactly) {
+  const Index count = std::max(65'536, limits().compute_units * 4096) + 48;
+  const auto a = tabulate(count + 1, [](Index i) { return static_cast<std::int8_t>(i); });
+  const auto b = tabulate(count + 1, [](Index i) { return static_cast<std::int8_t>(i >> 8); });
+  for (const Index first : {0, 1}) {
+    const auto expected = tabulate(count, [&](Index i) {
+      return static_cast<std::int8_t>(b[first + i] == 0 ? 0 : a[first + i] / b[first + i]);
+    });
+    const Slice part{first, first + count};
+    EXPECT_TRUE(holds(kiln::copy(to_device(a).slice(part) / to_device(b).slice(part)), expected)) << first;
+  }
+  const auto words = tabulate(count, [](Index i) { return static_cast<std::uint16_t>(i); });
+  for (const std::uint16_t divisor : {1, 7, 32'769, 65'535}) {
+    const auto expected =
+        tabulate(count, [&](Index i) { return static_cast<std::uint16_t>(words[i] % divisor); });
+    EXPECT_TRUE(holds(kiln::copy(to_device(words) % divisor), expected)) << divisor;
+  }
+}
+
 TEST_P(ArrayNumbers, StopsRangesBeforeTheirEnd) {
   EXPECT_EQ(kiln::arange(0.0F, 1.0F, 0.01F).size(), 100);
   EXPECT_EQ(kiln::arange(1.0F, 0.0F, -0.01F).size(), 100);

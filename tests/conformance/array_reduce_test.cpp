@@ -213,6 +213,34 @@ TEST_P(ArrayReduce, HasMeansAndVariances) {
   EXPECT_TRUE(std::isnan(kiln::var(x.slice(0, Slice{0, 1}), kiln::Correction{1})));
 }
 
+// A GPU has a body for each of these lengths. The rows are 0, 1, 2 and so on, each with its own shift and
+// factor.
+TEST_P(ArrayReduce, HasVariancesOfRowsOfAnyLength) {
+  for (const Index length : {3, 7, 20, 75, 600}) {
+    const Index rows = limits().compute_units * 8200 / length + 1;
+    const auto factor = [](Index row) { return static_cast<float>(1 << row % 5); };
+    const auto values = tabulate(rows * length, [&](Index i) {
+      return float(i % length + i / length % 1000 * 1000) * factor(i / length);
+    });
+    const auto found = kiln::to_host(kiln::var(kiln::to_device(values, {rows, length}), Axis{1}));
+    for (Index row = 0; row < rows; ++row)
+      ASSERT_NEAR(found[row] / factor(row) / factor(row) * 12 / float(length * length - 1), 1, 1e-6)
+          << length;
+  }
+}
+
+// A GPU reads bytes in packs, if their rows allow it.
+TEST_P(ArrayReduce, CountsBytesAtAnyAlignment) {
+  for (const auto& [length, skipped] : {Shape{4112, 0}, {4112, 1}, {4111, 0}, {48, 0}}) {
+    const auto values =
+        tabulate(3 * length + skipped, [](Index i) { return static_cast<std::int8_t>(i * i % 11 - 3); });
+    std::vector<Index> counts(3);
+    for (Index i = 0; i < 3 * length; ++i) counts[i / length] += values[i + skipped] > 0 ? 1 : 0;
+    const auto x = kiln::to_device(values).slice(Slice{skipped}).reshape({3, length});
+    EXPECT_TRUE(holds(kiln::count(x > 0, Axis{1}), counts)) << length;
+  }
+}
+
 TEST_P(ArrayReduce, HandlesEmptyInputs) {
   const Array<int, 2> none = kiln::empty<int>({3, 0});
   EXPECT_EQ(kiln::sum(none), 0);

@@ -19,7 +19,7 @@ void write_elements(const Submission& submission, const Formula& formula, std::s
     using Body = GpuMap<T, Formula>;
     Body map{{{formula, operands}, static_cast<T*>(operands.back().data)}};
     start_map({submission, descriptor<Body, gpu_body>, &map, submission.operation()}, operands,
-              map.sweep.to_fill(), Body::depth);
+              map.sweep.to_fill(), Body::depth, Body::pack);
   }
 }
 

@@ -59,12 +59,14 @@ void run_rule(const Submission& submission, const E& source, const Removal<KeptR
                            terms.plan,
                            terms.kept.to_fill(),
                            terms.reduced.to_fill(),
-                           sizeof(T)};
-  request.partial_bytes = sizeof(Partial<T>);
+                           sizeof(StagedTerm<Terms>),
+                           sizeof(Partial<T>)};
   request.max_items = max_segmented_items<T>;
   request.along = body_of<GpuReduction<BatchTerms<Terms>>, gpu_body>();
+  request.along.pack = BatchTerms<Terms>::pack;
   if constexpr (KeptRank > 0) request.across = body_of<ItemReduction<Terms>, gpu_body>();
-  if constexpr (KeptRank > 0 && sizeof(T) <= 8) request.staged = body_of<StagedReduction<Terms>, gpu_body>();
+  if constexpr (KeptRank > 0 && sizeof(StagedTerm<Terms>) <= 8)
+    request.staged = body_of<StagedReduction<Terms>, gpu_body>();
   start_array_reduction(request);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <limits>
 #include <type_traits>
 #include <utility>
@@ -47,18 +48,36 @@ bool is_minus_one(const T& value) {
   return std::is_signed_v<T> && value == static_cast<T>(-1);
 }
 
+/// `a / b`, where `b` is neither 0 nor -1. Narrow integers are multiplied by an inverse instead. That is
+/// exact, and where `b` is a scalar the one division leaves the loop, which then vectorizes.
+template <Integer T>
+T quotient(T a, T b) {
+  if constexpr (sizeof(T) <= 2) {
+    const auto size = [](T value) { return static_cast<std::uint32_t>(value < 0 ? -value : value); };
+    using Product = std::conditional_t<sizeof(T) == 1, std::uint32_t, std::uint64_t>;
+    constexpr int bits = 16 * sizeof(T);
+    const Product inverse = Product{(UINT32_MAX >> (32 - bits)) / size(b)} + 1;
+    const auto whole = static_cast<int>(size(a) * inverse >> bits);
+    return static_cast<T>((a < 0) != (b < 0) ? -whole : whole);
+  } else {
+    return a / b;
+  }
+}
+
 struct Divide {
   auto operator()(const auto& a, const auto& b) const -> decltype(a / b) { return a / b; }
   template <Integer T>
   T operator()(const T& a, const T& b) const {
-    return b == 0 ? T{0} : is_minus_one(b) ? Negate{}(a) : static_cast<T>(a / b);
+    const T whole = quotient(a, b == 0 || is_minus_one(b) ? T{1} : b);
+    return b == 0 ? T{0} : is_minus_one(b) ? Negate{}(a) : whole;
   }
 };
 struct Remainder {
   auto operator()(const auto& a, const auto& b) const -> decltype(a % b) { return a % b; }
   template <Integer T>
   T operator()(const T& a, const T& b) const {
-    return b == 0 || is_minus_one(b) ? T{0} : static_cast<T>(a % b);
+    const T divisor = b == 0 || is_minus_one(b) ? T{1} : b;
+    return static_cast<T>(a - quotient(a, divisor) * divisor);
   }
 };
 

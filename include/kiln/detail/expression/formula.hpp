@@ -120,6 +120,8 @@ class Reader {
     for (int k = 0; k < Formula::operands; ++k) data_[k] = operands[k].data;
   }
 
+  const void* data(int operand) const { return data_[operand]; }
+
   template <int count>
   void fetch(Fetched& to, const Offsets<count>& offsets) const {
     Formula::template fetch<0>(to, data_, offsets.of);

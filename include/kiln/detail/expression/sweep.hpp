@@ -73,6 +73,8 @@ struct Batching {
   Index extent = 0;
   Index depth = 1;
   int gap_shift = 0;
+  /// Whether it counts packs of elements instead: see algorithms/packs.hpp.
+  bool is_packed = false;
 };
 
 /// A `Sweep` for the host to fill in.

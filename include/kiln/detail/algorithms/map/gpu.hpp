@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kiln/detail/algorithms/map/plan.hpp"
+#include "kiln/detail/algorithms/packs.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
 
@@ -12,21 +13,42 @@ struct GpuMap : Map<T, Formula> {
   static constexpr std::size_t bytes = Formula::bytes != 0 ? Formula::bytes : sizeof(T);
   /// One of two operands is often broadcast, and then takes no share of the memory bus.
   static constexpr Index depth = batch_depth(Formula::operands == 2 ? bytes / 2 : bytes);
+  static constexpr Index pack = pack_size<Formula>(depth, sizeof(T));
 
   void operator()() const {
     const Index number = current_item().global(0);
     if (number >= sweep.batches()) return;
     const auto batch = sweep.batch(number);
+    const bool is_packed = pack > 1 && sweep.batching.is_packed;
     const auto at = [&](Index k) { return batch.first.advanced(k, sweep.step); };
-    const auto write = [&](Index k, const auto& value) {
-      this->out[at(k).of[Formula::operands]] = detail::convert<T>(value);
-    };
-    if (batch.size == depth) {
-      Slots<typename Formula::Fetched, depth> fetched;
+    const auto result_of = [&](const auto& fetched) { return detail::convert<T>(reader.compute(fetched)); };
+    const auto target = [&](Index k) { return at(k).of[Formula::operands]; };
+    Slots<typename Formula::Fetched, depth> fetched;
+    if (batch.size != (is_packed ? depth / pack : depth)) {
+      for_each_rolled(batch.size * (is_packed ? pack : 1), [&](Index k) {
+        auto own = at(is_packed ? k / pack : k);
+        if (is_packed) unroll<Formula::operands + 1>([&](int operand) { own.of[operand] += k % pack; });
+        this->out[own.of[Formula::operands]] = detail::convert<T>(reader(own));
+      });
+    } else if constexpr (pack == 1) {
       unroll<depth>([&](Index k) { reader.fetch(fetched.values[k], at(k)); });
-      unroll<depth>([&](Index k) { write(k, reader.compute(fetched.values[k])); });
+      unroll<depth>([&](Index k) { this->out[target(k)] = result_of(fetched.values[k]); });
     } else {
-      for_each_rolled(batch.size, [&](Index k) { write(k, reader(at(k))); });
+      // The formula is computed in one place, since it may be long.
+      if (is_packed) {
+        unroll<depth / pack>(
+            [&](Index k) { detail::fetch_pack<pack>(reader, fetched.values + k * pack, at(k)); });
+      } else {
+        unroll<depth>([&](Index k) { reader.fetch(fetched.values[k], at(k)); });
+      }
+      Slots<T, depth> results;
+      unroll<depth>([&](Index k) { results.values[k] = result_of(fetched.values[k]); });
+      if (is_packed) {
+        unroll<depth / pack>(
+            [&](Index k) { detail::store_pack<pack>(this->out + target(k), results.values + k * pack); });
+      } else {
+        unroll<depth>([&](Index k) { this->out[target(k)] = results.values[k]; });
+      }
     }
   }
 };

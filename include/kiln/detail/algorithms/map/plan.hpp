@@ -16,8 +16,8 @@ struct Map {
 };
 
 /// Completes `sweep`, which is part of the closure, and queues the body. Its items
-/// each take one batch of at most `depth` elements.
+/// each take one batch of at most `depth` elements, in packs of `pack` if they can.
 [[gnu::visibility("default")]] void start_map(const PendingLaunch& launch, std::span<const Operand> operands,
-                                              SweepToFill sweep, Index depth);
+                                              SweepToFill sweep, Index depth, Index pack);
 
 }  // namespace kiln::detail

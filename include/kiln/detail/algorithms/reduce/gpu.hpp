@@ -5,8 +5,11 @@
 #pragma once
 
 #include <bit>
+#include <concepts>
 #include <cstdint>
+#include <type_traits>
 
+#include "kiln/detail/algorithms/packs.hpp"
 #include "kiln/detail/algorithms/reduce/plan.hpp"
 #include "kiln/loops/reduction/gpu.hpp"
 
@@ -20,7 +23,9 @@ struct BatchTerms : Base {
   using Base::plan, Base::reduced, Base::rule;
 
   static constexpr Index depth =
-      batch_depth((Base::term_bytes - (Base::locates ? Coordinate::bytes : 0)) / 2);
+      batch_depth((Base::term_bytes - (Base::locates ? Coordinate::bytes : 0) + 1) / 2);
+  /// Packs change the order of the terms, and the bits of a result must not depend on where an array starts.
+  static constexpr Index pack = std::integral<T> ? pack_size<typename Base::Read>(depth, 0) : 1;
 
   /// Each batch is added in the round after the one that fetches it. Were it added at once, NVIDIA's
   /// assembler would save registers by putting half of the loads off.
@@ -59,6 +64,17 @@ struct BatchTerms : Base {
   };
 
   void fetch(Loaded& loaded, const At& first) const {
+    if constexpr (pack > 1) {
+      if (reduced.batching.is_packed) {
+        unroll<depth / pack>([&](int k) {
+          const At at =
+              first.advanced(static_cast<std::uint32_t>(lesser32(k, loaded.size - 1)), reduced.step);
+          detail::fetch_pack<pack>(this->reader, loaded.terms.values + k * pack, at);
+        });
+        loaded.size *= pack;
+        return;
+      }
+    }
     if constexpr (Base::locates) loaded.first_index = first.of[index];
     unroll<depth>([&](int k) {
       At at = first.advanced(static_cast<std::uint32_t>(lesser32(k, loaded.size - 1)), reduced.step);
@@ -67,15 +83,10 @@ struct BatchTerms : Base {
     });
   }
 
-  using Element = decltype(Base::reader.compute(std::declval<typename Base::Fetched>()));
-
-  /// For a total that has a quicker way to take in several terms.
   T total_of(const Loaded& loaded) const
-    requires requires(Slots<Element, depth> terms) { T::kiln_total_of(terms.values, 1); }
+    requires Base::takes_batches
   {
-    Slots<Element, depth> terms;
-    unroll<depth>([&](int k) { terms.values[k] = this->reader.compute(loaded.terms.values[k]); });
-    return T::kiln_total_of(terms.values, loaded.size);
+    return this->total_of_batch(loaded.terms.values, loaded.size);
   }
 
   T total_of(const Loaded& loaded) const {
@@ -98,6 +109,8 @@ struct ItemReduction : Base {
   using Base::kept, Base::plan, Base::reduced;
 
   static constexpr Index depth = fitting<T>(64, lesser(batch_depth(Base::term_bytes), 4));
+  /// The terms of each output that it loads at once.
+  static constexpr Index together = Base::takes_batches ? 4 : 1;
 
   void operator()() const {
     const Index number = current_item().global(0);
@@ -106,24 +119,44 @@ struct ItemReduction : Base {
     if (batch.size <= 0) return;
     const auto output = [&](Index k) { return batch.first.advanced(lesser(k, batch.size - 1), kept.step); };
     Slots<T, depth> totals;
-    Slots<typename Base::Fetched, depth> fetched;
-    const auto fetch = [&](Index term) {
-      const auto along = reduced.batch(term).first;
-      unroll<depth>([&](Index k) { this->reader.fetch(fetched.values[k], output(k).advanced(1, along)); });
+    Slots<Slots<typename Base::Fetched, together>, depth> fetched;
+    const auto fetch = [&](Index first) {
+      unroll<together>([&](Index step) {
+        const auto along = reduced.batch(step == 0 ? first : lesser(first + step, plan.terms - 1)).first;
+        unroll<depth>([&](Index k) {
+          this->reader.fetch(fetched.values[k].values[step], output(k).advanced(1, along));
+        });
+      });
+    };
+    const auto total_of = [&](Index k, Index first) {
+      return this->total_of_batch(fetched.values[k].values,
+                                  static_cast<int>(lesser(together, plan.terms - first)));
     };
     fetch(0);
-    unroll<depth>([&](Index k) { totals.values[k] = this->term(fetched.values[k]); });
-    for_each_rolled(plan.terms - 1, [&](Index done) {
-      fetch(done + 1);
-      unroll<depth>([&](Index k) {
-        totals.values[k] = this->in_order(totals.values[k], this->term(fetched.values[k]));
-      });
-    });
+    unroll<depth>([&](Index k) { totals.values[k] = total_of(k, 0); });
+    KILN_DETAIL_UNROLL(1)
+    for (Index first = together; first < plan.terms; first += together) {
+      fetch(first);
+      unroll<depth>(
+          [&](Index k) { totals.values[k] = this->in_order(totals.values[k], total_of(k, first)); });
+    }
     unroll<depth>([&](Index k) {
       if (k < batch.size) this->store(output(k), totals.values[k]);
     });
   }
 };
+
+template <class Term, class Base>
+inline constexpr Index staged_depth = fitting<Term>(128, fitting<typename Base::Fetched>(128, 32));
+
+/// What a `StagedReduction` keeps of each term in local memory: its total, or else its element. A total must
+/// fit in the place of a part of a row.
+template <class Base>
+using StagedTerm =
+    std::conditional_t<Base::takes_batches &&
+                           sizeof(typename Base::Element) * staged_depth<typename Base::Element, Base> >=
+                               sizeof(typename Base::T),
+                       typename Base::Element, typename Base::T>;
 
 /// For short outputs whose terms lie side by side. A group first copies the terms to local memory, with
 /// neighbouring items reading neighbouring terms, so that loads coalesce. Then one item combines the terms of
@@ -137,7 +170,8 @@ struct StagedReduction : Base {
   using T = typename Base::T;
   using Base::kept, Base::plan, Base::reduced;
 
-  static constexpr Index depth = fitting<T>(128, fitting<typename Base::Fetched>(128, 32));
+  using Term = StagedTerm<Base>;
+  static constexpr Index depth = staged_depth<Term, Base>;
 
   void operator()() const {
     const Item<1> item = current_item();
@@ -145,7 +179,7 @@ struct StagedReduction : Base {
     const auto width = static_cast<std::uint32_t>(plan.width);
     // Odd, so that the rows start in different banks.
     const std::uint32_t pitch = plan.fastest.value() | 1;
-    T* const rows = dynamic_local<T>(item);
+    Term* const rows = dynamic_local<Term>(item);
 
     std::uint32_t row = index;
     const std::uint32_t term = plan.fastest.take(row);
@@ -159,16 +193,17 @@ struct StagedReduction : Base {
     const auto first = static_cast<int>(index >> std::countr_zero(width));
     const int parts = terms / depth;
     if (const int part = first / depth; parts > 1 && part < parts && first % depth < batch.size) {
-      T* const own = rows + ((index & (width * depth - 1)) * pitch + part * depth);
-      *own = total_of<1>(own, part + 1 < parts ? depth : terms - part * depth);
+      Term* const own = rows + ((index & (width * depth - 1)) * pitch + part * depth);
+      const T total = total_of_terms(own, part + 1 < parts ? depth : terms - part * depth);
+      to_bytes(__builtin_assume_aligned(own, alignof(Term)), total);
     }
     item.barrier();
     KILN_DETAIL_UNROLL(1)
     for (int output = index, k = first; k < batch.size;
          output += static_cast<int>(item.group_size()), k += terms) {
-      const T* const own = rows + output * pitch;
+      const Term* const own = rows + output * pitch;
       this->store(batch.first.advanced(k, kept.step),
-                  parts > 1 ? total_of<depth>(own, parts) : total_of<1>(own, terms));
+                  parts > 1 ? total_of<depth>(own, parts) : total_of_terms(own, terms));
     }
   }
 
@@ -181,7 +216,7 @@ struct StagedReduction : Base {
   }
 
   /// Copies one term of each output of a batch. The host sees to it that steps within a batch fit in 32 bits.
-  void stage(const Item<1>& item, const Batch<Base::target + 1>& batch, std::uint32_t term, T* to,
+  void stage(const Item<1>& item, const Batch<Base::target + 1>& batch, std::uint32_t term, Term* to,
              std::uint32_t apart) const {
     Slots<typename Base::Fetched, depth> fetched;
     if constexpr (!has_plugin) __builtin_memset(static_cast<void*>(&fetched), 0, sizeof(fetched));
@@ -200,15 +235,36 @@ struct StagedReduction : Base {
     // arrived.
     item.barrier();
     if (batch.size > 0)
-      unroll<depth>([&](std::uint32_t k) { to[k * apart] = this->term(fetched.values[k]); });
+      unroll<depth>([&](std::uint32_t k) {
+        to[k * apart] = detail::convert<Term>(this->reader.compute(fetched.values[k]));
+      });
   }
 
+  /// Of `count` totals, each in the place of `step` terms.
   template <int step>
-  T total_of(const T* terms, int count) const {
-    T total = terms[0];
+  T total_of(const Term* terms, int count) const {
+    const auto total_at = [&](int k) {
+      return from_bytes<T>(__builtin_assume_aligned(terms + k * step, alignof(Term)));
+    };
+    T total = total_at(0);
     KILN_DETAIL_UNROLL(4)
-    for (int k = 1; k < count; ++k) total = this->in_order(total, terms[k * step]);
+    for (int k = 1; k < count; ++k) total = this->in_order(total, total_at(k));
     return total;
+  }
+
+  T total_of_terms(const Term* terms, int count) const {
+    if constexpr (std::same_as<Term, T>) {
+      return total_of<1>(terms, count);
+    } else {
+      Partial<T> total;
+      KILN_DETAIL_UNROLL(1)
+      for (int first = 0; first < count; first += depth) {
+        Slots<Term, depth> batch;
+        unroll<depth>([&](int k) { batch.values[k] = terms[lesser32(first + k, count - 1)]; });
+        total.add(T::kiln_total_of(batch.values, lesser32(depth, count - first)), this->rule.op);
+      }
+      return total.value();
+    }
   }
 };
 

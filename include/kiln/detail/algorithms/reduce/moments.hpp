@@ -52,16 +52,27 @@ struct Scaled {
   Real<T> scale;
 };
 
+/// A number as a `T`, or as a complex `T` if it is complex.
+template <class T, Number Element>
+auto as_wide_as(const Element& value) {
+  return static_cast<std::conditional_t<Complex<Element>, std::complex<Real<T>>, T>>(value);
+}
+
 /// The exponent of the largest part of any of some terms. Its scale brings that part near 1, so that squares
 /// cannot overflow, and vanish only if they do not matter. Scaling by a power of two rounds nothing.
 template <class R>
 class Reach {
  public:
   Reach() = default;
-  template <class T>
-  explicit Reach(const T& term)
-      : exponent_(minimum(maximum(exponent_of(Component<false>{}(term)), 1), 2 * bias - 1)) {
-    if constexpr (Complex<T>) *this = widest(*this, Reach(term.imag()));
+  template <Number Element, int count>
+  explicit Reach(const Element (&terms)[count]) {
+    int most = 1 << exponent_shift;
+    unroll<count>([&](int k) {
+      const auto term = as_wide_as<R>(terms[k]);
+      most = maximum(most, exponent_bits(Component<false>{}(term)));
+      if constexpr (Complex<Element>) most = maximum(most, exponent_bits(term.imag()));
+    });
+    exponent_ = minimum(most >> exponent_shift, 2 * bias - 1);
   }
 
   friend Reach widest(Reach a, const Reach& b) {
@@ -79,8 +90,12 @@ class Reach {
   static constexpr int bias = std::numeric_limits<R>::max_exponent - 1;
   static constexpr int fraction_bits = std::numeric_limits<R>::digits - 1;
 
-  static int exponent_of(R value) {
-    return static_cast<int>(bits_of(value) >> fraction_bits) & (2 * bias + 1);
+  /// Where the exponent is in the upper 32 bits of a number.
+  static constexpr int exponent_shift = fraction_bits % 32;
+
+  static int exponent_bits(R value) {
+    return static_cast<int>(bits_of(value) >> (fraction_bits - exponent_shift)) & (2 * bias + 1)
+                                                                                      << exponent_shift;
   }
   static R power(int exponent) {
     return from_bits<R>(static_cast<Word<sizeof(R)>>(exponent) << fraction_bits);
@@ -96,14 +111,9 @@ Real<T> squared_magnitude(const T& value) {
   return Component<false>{}(multiply_add(Conjugate{}(value), value, T{}));
 }
 
-/// A number as a `T`, or as a complex `T` if it is complex.
-template <class T, Number Element>
-auto as_wide_as(const Element& value) {
-  return static_cast<std::conditional_t<Complex<Element>, std::complex<Real<T>>, T>>(value);
-}
-
 // The totals below have a `kiln_total_of(terms, size)`, which a GPU calls for the first `size` of the terms
-// that an item holds; the others are copies of those. That takes far less work than adding them one by one.
+// that an item holds; the others are copies of the last of those. That takes far less work than adding them
+// one by one.
 
 /// A sum of squared magnitudes, at the scale of its reach.
 template <class R>
@@ -118,7 +128,7 @@ struct ScaledSquares : PassedInMemory {
   template <Number Element, int depth>
   static ScaledSquares kiln_total_of(const Element (&terms)[depth], int size) {
     ScaledSquares total;
-    unroll<depth>([&](int k) { total.reach = widest(total.reach, Reach<R>(as_wide_as<R>(terms[k]))); });
+    total.reach = Reach<R>(terms);
     unroll<depth>([&](int k) {
       total.squares += k < size ? squared_magnitude(as_wide_as<R>(terms[k]) * total.reach.scale()) : 0;
     });
@@ -178,11 +188,11 @@ struct Moments : PassedInMemory {
   static Moments kiln_total_of(const Element (&terms)[depth], int size) {
     Moments total;
     total.count = static_cast<R>(size);
-    total.pivot = static_cast<T>(terms[0]);
-    unroll<depth>([&](int k) { total.reach = widest(total.reach, Reach<R>(static_cast<T>(terms[k]))); });
+    total.pivot = static_cast<T>(terms[depth - 1]);
+    total.reach = Reach<R>(terms);
     const R scale = total.reach.scale();
     const auto from_pivot = [&](int k) { return static_cast<T>(terms[k]) * scale - total.pivot * scale; };
-    unroll<depth - 1>([&](int k) { total.offset += k + 1 < size ? from_pivot(k + 1) : T{}; });
+    unroll<depth - 1>([&](int k) { total.offset += from_pivot(k); });
     total.offset /= total.count;
     unroll<depth>(
         [&](int k) { total.squares += k < size ? squared_magnitude(from_pivot(k) - total.offset) : 0; });

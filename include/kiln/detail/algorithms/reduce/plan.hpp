@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "kiln/detail/expression/formula.hpp"
 #include "kiln/loops/reduction/plan.hpp"
@@ -39,6 +40,7 @@ struct ValuesAndIndices;
 template <class Formula, class R, class Out>
 struct ArrayTerms {
   using T = typename R::Total;
+  using Read = Formula;
   using Fetched = typename Formula::Fetched;
   static constexpr bool one_output = false;
   static constexpr int target = Formula::operands;
@@ -51,8 +53,24 @@ struct ArrayTerms {
   AxesPlan plan{};
   Sweep<target + 1> kept{}, reduced{};
 
+  using Element = decltype(reader.compute(std::declval<Fetched>()));
+  /// Whether the total has a quicker way to take in several elements.
+  static constexpr bool takes_batches =
+      requires(Slots<Element, 1> terms) { T::kiln_total_of(terms.values, 1); };
+
   T term(const Fetched& fetched) const { return detail::convert<T>(reader.compute(fetched)); }
-  T term_at(const At& at) const { return detail::convert<T>(reader(at)); }
+
+  /// Of the first `size`. There is just one, unless the total `takes_batches`.
+  template <std::size_t count>
+  T total_of_batch(const Fetched (&fetched)[count], [[maybe_unused]] int size) const {
+    if constexpr (takes_batches) {
+      Slots<Element, count> elements;
+      unroll<count>([&](int k) { elements.values[k] = reader.compute(fetched[k]); });
+      return T::kiln_total_of(elements.values, size);
+    } else {
+      return term(fetched[0]);
+    }
+  }
 
   /// For a `later` that comes from further along the same axis, which some operators can use.
   T in_order(const T& earlier, const T& later) const {
@@ -90,6 +108,8 @@ struct Outputs {
 struct ReductionBody {
   KernelDescriptor* kernel = nullptr;
   Index depth = 1;
+  /// The elements in its packs.
+  Index pack = 1;
 };
 
 /// A reduction of at least one term to each of at least one output, and the bodies that may run it.
@@ -106,8 +126,8 @@ struct ReductionRequest {
   AxesPlan& plan;
   SweepToFill kept, reduced;
 
-  /// The sizes of a total and of a partial result, and the largest group of `along`.
-  std::size_t total_bytes, partial_bytes = total_bytes;
+  /// The sizes of a term that `staged` holds and of a partial result, and the largest group of `along`.
+  std::size_t staged_bytes, partial_bytes;
   Index max_items = 1;
   /// Only `along` is always there.
   ReductionBody along{}, across{}, staged{};
