@@ -2,12 +2,15 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/TimeProfiler.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 #include "compiler/cache/archive.hpp"
 #include "compiler/cache/fingerprint.hpp"
 #include "compiler/clone.hpp"
 #include "compiler/diagnostics.hpp"
+#include "compiler/fold_primitives.hpp"
 #include "compiler/passes/recursion.hpp"
+#include "compiler/primitives.hpp"
 #include "compiler/targets/host_code.hpp"
 #include "compiler/targets/lowerings.hpp"
 
@@ -44,6 +47,17 @@ Kernel anonymous_copy(const Kernel& kernel) {
   return copy;
 }
 
+/// Leaves the collectives as the headers write them.
+void decline_folds(Module& module) {
+  if (calls_to(module, FoldPrimitive::has_folds).empty()) return;
+  fold_calls(module, FoldPrimitive::has_folds, 0);
+  erase_calls(module, FoldPrimitive::group_fold);
+  erase_calls(module, FoldPrimitive::subgroup_fold);
+  for (Function& function : module) {
+    if (!function.isDeclaration()) removeUnreachableBlocks(function);
+  }
+}
+
 void finish_host_code(LoweredImage& image, const Options& options) {
   if (options.listings) raw_string_ostream(image.listing) << *image.host_module;
   if (options.host_ir || !can_assemble(*image.host_module)) return;
@@ -60,6 +74,8 @@ Expected<std::vector<LoweredImage>> find_or_lower(Kernel kernel, const Job& job,
   const TimeTraceScope trace("KilnLower", name_of(job.target));
   const DiagnosticCounter diagnostics(kernel.module->getContext());
   size_stacks(*kernel.module, kernel.options, lowering_for(job.target).runs_on_host);
+  // Folds reorder sums as the instruction set suits, and strict math is the same on all.
+  if (job.target != Target::cpu || kernel.has(KernelOption::strict_math)) decline_folds(*kernel.module);
   Expected<std::vector<LoweredImage>> images = lowering_for(job.target).lower(std::move(kernel), job.options);
   if (!images) return images;
   for (LoweredImage& image : *images) {

@@ -5,6 +5,8 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 
+#include "compiler/fold_primitives.hpp"
+
 namespace kiln::compiler {
 namespace {
 
@@ -63,8 +65,11 @@ constexpr std::array entries = {
     Entry{"kiln_request", "vi", Effect::marker},
     Entry{"kiln_scoped", "ppi", Effect::pure},
     Entry{"kiln_fence", "vii", Effect::barrier},
+    Entry{"kiln_has_folds", "b", Effect::pure},
+    Entry{"kiln_group_fold", "llii", Effect::barrier},
+    Entry{"kiln_subgroup_fold", "llii", Effect::exchange},
 };
-static_assert(entries.size() == static_cast<std::size_t>(Primitive::fence) + 1);
+static_assert(entries.size() == static_cast<std::size_t>(FoldPrimitive::subgroup_fold) + 1);
 
 const Entry& entry_of(Primitive primitive) { return entries[static_cast<std::size_t>(primitive)]; }
 

@@ -11,6 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/backends/cpu/placement.hpp"
+
 namespace {
 
 using kiln::Index;
@@ -90,6 +92,24 @@ TEST(CpuBackend, LargeCopiesAndFillsCoverEveryByte) {
   }
 }
 
+TEST(CpuPlacement, HoldsThreadsOnlyWhereOtherProcessesLoseNothing) {
+  using namespace kiln::runtime::cpu;
+  using testing::ElementsAre;
+  using testing::IsEmpty;
+  // Two nodes of two cores, each of which has two hardware threads.
+  const std::vector<Processor> job = {{0, 0, 0}, {0, 0, 4}, {0, 1, 1}, {0, 1, 5},
+                                      {1, 2, 2}, {1, 2, 6}, {1, 3, 3}, {1, 3, 7}};
+  const Seat first{0, {0, 4, 1, 5}}, second{1, {2, 6, 3, 7}};
+  EXPECT_THAT(assign_seats(job, 4, Pinning::nodes), ElementsAre(first, first, second, second));
+  EXPECT_THAT(assign_seats(job, 4, Pinning::processors),
+              ElementsAre(Seat{0, {0}}, Seat{0, {1}}, Seat{1, {2}}, Seat{1, {3}}));
+  EXPECT_THAT(assign_seats(job, 4, Pinning::none), IsEmpty());
+  EXPECT_THAT(assign_seats(job, 3, Pinning::nodes), IsEmpty());
+  EXPECT_THAT(assign_seats(std::span(job).first(4), 4, Pinning::nodes), IsEmpty());
+  EXPECT_THAT(assign_seats(std::span(job).first(6), 3, Pinning::nodes),
+              ElementsAre(first, first, Seat{1, {2, 6}}));
+}
+
 /// Each case runs in a fresh process.
 class CpuProcess : public testing::Test {
  protected:
@@ -112,6 +132,7 @@ TEST_F(CpuProcess, SettingsAreUsedOrRefusedByName) {
   for (const char* bad : {"0", "-1", "2x", "1025", "99999999999999999999"}) {
     EXPECT_EXIT(open_with("KILN_CPU_THREADS", bad), ends, "KILN_CPU_THREADS is .* from 1 to 1024");
   }
+  EXPECT_EXIT(open_with("KILN_CPU_PIN", "yes"), ends, "KILN_CPU_PIN is \"yes\"; choose from");
   EXPECT_EXIT(open_with("KILN_CPU_ISA", "mmx"), ends,
               "KILN_CPU_ISA is \"mmx\", which is not one of (baseline|neon)");
 }

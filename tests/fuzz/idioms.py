@@ -8,6 +8,7 @@ from generate import ATOMICS, COMPARISONS, INTEGERS, Context, Generator
 from syntax import Kernel, Node, statement
 
 BETWEEN_BARRIERS = "item.barrier();\n{}\nitem.barrier();"
+FOLDS = ("plus", "minimum", "maximum")
 
 
 class IdiomGenerator(Generator):
@@ -23,6 +24,7 @@ class IdiomGenerator(Generator):
         return self.pick(
             (4, lambda: self.guarded_write(context)),
             (2, lambda: self.flag(context)),
+            (2, lambda: self.shared_total(context)),
             (3 * self.has_atomics, lambda: self.atomic_update(context)),
             (1 * (self.budget > 4), lambda: self.loop(context)),
             (1, lambda: general(context)),
@@ -46,6 +48,23 @@ class IdiomGenerator(Generator):
             f"item.barrier();\nmix({name}, flag); }}"
         )
         return statement(text, first, self.test(context, uniform=False), second)
+
+    def shared_total(self, context: Context) -> Node:
+        """A group shares a loop and combines its totals: mostly, but not always, by the loop's own operator."""
+        counter = self.random.choice(("i64", "i32", "u32"))
+        kind = self.random.choice(("u32", "u64"))
+        inner = self.random.choice(FOLDS)
+        outer = self.random.choice((inner, inner, inner, *FOLDS))
+        axis = self.axis()
+        text = (
+            f"{{ {kind} total = {self.random.choice((0, 0, 0, 5))};\n"
+            f"for ({counter} k = {counter}(i64(below($, 3)) + item.local({axis})); k < {counter}(below($, 90)); "
+            f"k += {counter}(item.group_size({axis})))\n"
+            f"total = kiln::{inner}(total, {kind}(u64($) * u64(k + 1)));\n"
+            f"mix({self.random.choice(list(self.varyings))}, kiln::group_reduce(item, total, kiln::{outer})); }}"
+        )
+        values = (self.value(context, uniform=self.random.random() < 0.9, depth=1) for _ in range(3))
+        return statement(text, *values)
 
     def atomic_update(self, context: Context) -> Node:
         """All items contend for a few slots."""

@@ -47,9 +47,11 @@ Array<detail::HostElement<H>> to_device(const Queue& queue, const H& host) {
 }
 
 /// The same for the packed bits of a `std::vector<bool>`.
-inline Array<bool> to_device(const Queue& queue, const std::vector<bool>& host) {
-  const Array<unsigned char> bytes =
-      kiln::to_device(queue, std::vector<unsigned char>(host.begin(), host.end()));
+template <class A>
+Array<bool> to_device(const Queue& queue, const std::vector<bool, A>& host) {
+  // Through this dependent type, only the programs that call this compile it.
+  using Byte = std::conditional_t<sizeof(A) != 0, unsigned char, A>;
+  const Array<Byte> bytes = kiln::to_device(queue, std::vector<Byte>(host.begin(), host.end()));
   return {bytes.buffer(), {static_cast<bool*>(bytes.buffer().data()), bytes.shape()}};
 }
 

@@ -75,7 +75,9 @@ struct Layout {
   }();
 
   static constexpr KernelTraits traits = [] {
-    KernelTraits result{.whole_groups = whole_groups};
+    // A dimension that the range lacks has one item.
+    KernelTraits result{
+        .group_y = Rank < 2 ? 1 : 0, .group_z = Rank < 3 ? 1 : 0, .whole_groups = whole_groups};
     // The pieces of a ragged launch differ in their size along z.
     if (fixed.has_group && (Rank <= 3 || whole_groups)) {
       std::uint32_t sizes[3] = {1, 1, 1};

@@ -21,7 +21,7 @@ enum class BlockStep : std::uint32_t {
   pick,
   /// Combine the rows of totals into the first.
   merge,
-  /// Turn each total into a result.
+  /// Turn each total into a result, or store each element of a map whose parts are computed.
   finish,
   /// Compute the part of the formula whose first operand has the number `step - part`.
   part,

@@ -8,7 +8,7 @@ namespace kiln::detail {
 /// A `LoopOrder` for the host to fill in.
 struct OrderToFill {
   Index* shifts;
-  Index& gap;
+  Index* steps;
 };
 
 /// Each axis has a level, from 0 for the outermost. In a kernel's dense variant that is the axis itself.
@@ -16,10 +16,10 @@ template <int Rank, bool stepped>
 struct LoopOrder {
   /// The level of each axis, less the axis, plus 1.
   Index shifts[Rank];
-  /// The step of the innermost axis.
-  Index gap;
+  /// What the innermost loop adds to each axis; for all but the last, plus 1.
+  Index steps[Rank];
 
-  OrderToFill to_fill() { return {shifts, gap}; }
+  OrderToFill to_fill() { return {shifts, steps}; }
 
   Index level_of(int axis) const {
     if constexpr (Rank == 1) return 0;
@@ -28,10 +28,9 @@ struct LoopOrder {
 
   /// How the position moves from one iteration of the innermost loop to the next.
   Position<Rank> gaps() const {
-    Index inner = 1;
-    if constexpr (stepped) inner = usually_one(gap);
+    if constexpr (Rank == 1 && !stepped) return {1};
     Position<Rank> all;
-    unroll<Rank>([&](int axis) { all[axis] = level_of(axis) == Rank - 1 ? inner : 0; });
+    unroll<Rank>([&](int axis) { all[axis] = usually_one(steps[axis]) - (axis == Rank - 1 ? 0 : 1); });
     return all;
   }
 };

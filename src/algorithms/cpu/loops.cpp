@@ -36,7 +36,7 @@ class Layouts {
     const std::span closure(static_cast<const std::byte*>(launch.closure), launch.kernel.argument_bytes);
     if (const CompiledKernel* compiled = launch.kernel.compiled) {
       for (const PointerSlot& slot : std::span(compiled->pointer_slots, compiled->pointer_slot_count))
-        add_if_view(closure.subspan(slot.offset));
+        add_if_view(closure.subspan(std::min<std::size_t>(slot.offset, closure.size())));
     } else {
       for (std::size_t offset = 0; offset < closure.size(); offset += alignof(void*))
         add_if_view(closure.subspan(offset));
@@ -112,8 +112,12 @@ class Layouts {
 };
 
 void fill_order(OrderToFill to, const int* order, std::span<const RangeAxis> axes) {
-  for (int level = 0; level < std::ssize(axes); ++level) to.shifts[order[level]] = level - order[level] + 1;
-  to.gap = axes[order[axes.size() - 1]].step;
+  const auto last = static_cast<int>(axes.size()) - 1;
+  for (int level = 0; level <= last; ++level) {
+    const int axis = order[level];
+    to.shifts[axis] = level - axis + 1;
+    to.steps[axis] = (level == last ? axes[axis].step : 0) + (axis == last ? 0 : 1);
+  }
 }
 
 /// Of one core's second-level cache.

@@ -24,6 +24,7 @@ struct MapPlan {
   FeedPlan feed;
   int rank = 2;
   bool flat = false;
+  BlockStep step = BlockStep::take;
   /// Whether the tiles of all other levels come before the next along the rows.
   bool columns_last = false;
   Index extents[max_walk_levels] = {1, 1};
@@ -51,7 +52,7 @@ void run_tile(const Walker& walker, const MapPlan& plan, Feeder& feeder, Index t
                       .flat = plan.flat};
     feeder.feed(at, patch);
     feeder.aim(at, patch);
-    feeder.block().step = BlockStep::take;
+    feeder.block().step = plan.step;
     walker.run();
     feeder.deliver(at, patch);
   }
@@ -88,6 +89,20 @@ bool arrange(Space& space, std::span<const Operand> operands, MapPlan& plan) {
   }
   plan.flat = can_join && space.extent(0) < shortest_unjoined;
   return crossing != 0;
+}
+
+/// Returns whether some part of the formula is broadcast. If none is, the walk is told of none.
+bool keep_parts(std::span<BlockOperand> operands, const MapPlan& plan) {
+  for (const BlockOperand& first : operands) {
+    for (const int level : {0, 1}) {
+      const auto stands_still = [&](const BlockOperand& each) { return each.strides[level] == 0; };
+      if (first.part_operands != 0 && plan.extents[level] > 1 &&
+          std::ranges::all_of(std::span(&first, first.part_operands), stands_still))
+        return true;
+    }
+  }
+  for (BlockOperand& operand : operands) operand.part_operands = operand.part_bytes = 0;
+  return false;
 }
 
 /// `share` is about how many elements a group should have.
@@ -127,6 +142,7 @@ void start_cpu_map(const PendingLaunch& launch, std::span<const Operand> operand
   plan.rank = std::max(space.rank(), 2);
   describe_operands(blocks.operands, operands);
   take_levels(space, 0, plan.extents, blocks.operands);
+  if (keep_parts(blocks.operands, plan)) plan.step = BlockStep::finish;
 
   const Index shares = count_shares(launch.submission.queue(), space.size());
   choose_tiles(plan, blocks.operands, crossing, divide_up(space.size(), shares));

@@ -89,6 +89,15 @@ int processor_count() {
   return job ? CPU_COUNT(&*job) : online_count();
 }
 
+std::vector<int> job_processors() {
+  std::vector<int> numbers;
+  const std::optional<cpu_set_t> job = job_mask();
+  for (int number = 0; job && number < CPU_SETSIZE; ++number) {
+    if (CPU_ISSET(number, &*job)) numbers.push_back(number);
+  }
+  return numbers;
+}
+
 Unpinned::Unpinned() {
   const std::optional<cpu_set_t> job = job_mask();
   changed_ = job && sched_getaffinity(0, sizeof own_, &own_) == 0 && !CPU_EQUAL(&own_, &*job) &&
@@ -102,6 +111,7 @@ Unpinned::~Unpinned() {
 #else
 
 int processor_count() { return online_count(); }
+std::vector<int> job_processors() { return {}; }
 Unpinned::Unpinned() = default;
 Unpinned::~Unpinned() = default;
 

@@ -3,11 +3,15 @@
 
 #include <sched.h>
 
+#include <vector>
+
 namespace kiln::runtime {
 
 /// Those of the main thread, as taskset, a cgroup or MPI has set them. If an OpenMP runtime has pinned that
 /// thread to one of its places, those of all the places.
 int processor_count();
+/// Their numbers, in rising order; none where the system does not say.
+std::vector<int> job_processors();
 
 /// While it lives, this thread may run on all those processors. The threads that it starts inherit that.
 class Unpinned {

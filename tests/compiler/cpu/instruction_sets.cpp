@@ -10,7 +10,8 @@
 // CHECK: store <[[LANES]] x float>
 // CHECK: "target-cpu"="[[CPU]]"
 
-// The variant for strided views has only the images that it needs to round as the dense one does.
+// With so little arithmetic, the variant for strided views has only the images that it needs to round as the
+// dense one does.
 // RUN: ls %t/x86 | grep -v dense | FileCheck %s --check-prefix=STRIDED --implicit-check-not=avx
 // STRIDED: .avx2.ll
 // STRIDED: .baseline.ll

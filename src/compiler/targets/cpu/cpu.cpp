@@ -4,21 +4,27 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/fold_primitives.hpp"
 #include "compiler/optimize.hpp"
 #include "compiler/passes/functions.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/targets/cpu/arena.hpp"
 #include "compiler/targets/cpu/atomics.hpp"
+#include "compiler/targets/cpu/bins.hpp"
 #include "compiler/targets/cpu/cuts.hpp"
+#include "compiler/targets/cpu/folds.hpp"
 #include "compiler/targets/cpu/guess.hpp"
 #include "compiler/targets/cpu/instruction_sets.hpp"
 #include "compiler/targets/cpu/lanes.hpp"
 #include "compiler/targets/cpu/lockstep.hpp"
 #include "compiler/targets/cpu/loop_hints.hpp"
+#include "compiler/targets/cpu/masks.hpp"
 #include "compiler/targets/cpu/math.hpp"
 #include "compiler/targets/cpu/narrow.hpp"
 #include "compiler/targets/cpu/regions.hpp"
+#include "compiler/targets/cpu/shared_loops.hpp"
 #include "compiler/targets/cpu/span.hpp"
+#include "compiler/targets/cpu/strided_loops.hpp"
 #include "compiler/targets/cpu/workarounds.hpp"
 #include "compiler/targets/lowerings.hpp"
 
@@ -47,10 +53,10 @@ constexpr StringRef vector_passes =
     "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg<no-keep-loops>,"
     "loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa<preserve-cfg>,early-cse<memssa>,slp-vectorizer,"
     "vector-combine,instcombine<no-verify-fixpoint>,loop-mssa(licm),div-rem-pairs,simplifycfg)";
-/// In their place for a rare one.
+/// In their place for a rare one, and for the variant that is seldom run.
 constexpr StringRef lean_vector_passes =
     "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg<no-keep-loops>)";
-/// In place of all since the item loops, for the variant that is seldom run.
+/// In place of `scalar_passes`, for the variant that is seldom run.
 constexpr StringRef modest_passes =
     "function(sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
 
@@ -59,6 +65,7 @@ constexpr GroupSize single_item = {1, 1, 1};
 /// A subgroup is one item, and edge groups have their real size.
 void implement_subgroups(Module& module) {
   fold_calls(module, Primitive::exact_groups, 1);
+  fold_calls(module, FoldPrimitive::has_folds, 1);
   fold_calls(module, Primitive::subgroup_width, 1);
   erase_calls(module, Primitive::subgroup_barrier);
   replace_calls(module, Primitive::subgroup_shuffle,
@@ -96,8 +103,17 @@ GroupSize certain_size(const Kernel& kernel) {
 
 /// The size that most groups will have. Between barriers the loops are short, and knowing it pays.
 GroupSize likely_size(const Kernel& kernel) {
-  if (!kernel.preferred || calls_to(*kernel.module, Primitive::barrier).empty()) return {};
-  return kernel.group_size[0] != 0 ? kernel.group_size : guess_group_size(kernel.entry());
+  if (!kernel.preferred) return {};
+  const bool has_barriers = !calls_to(*kernel.module, Primitive::barrier).empty();
+  if (kernel.group_size[0] != 0 && (has_barriers || step_of_shared_loops(kernel.entry()) != 0))
+    return kernel.group_size;
+  if (kernel.group_size[0] != 0) return {};
+  const GroupSize guessed = has_barriers ? guess_group_size(kernel.entry()) : GroupSize{};
+  const std::uint32_t step = step_of_shared_loops(kernel.entry());
+  GroupSize likely = step != 0 && step != guessed[0] ? GroupSize{step, 0, 0} : guessed;
+  for (const unsigned dimension : {1, 2})
+    likely[dimension] = kernel.group_size[dimension] == 1 ? 1 : likely[dimension];
+  return likely;
 }
 
 SmallVector<GroupVersion, 2> make_versions(const Kernel& kernel) {
@@ -106,7 +122,16 @@ SmallVector<GroupVersion, 2> make_versions(const Kernel& kernel) {
     ValueToValueMapTy map;
     versions.insert(versions.begin(), {CloneFunction(&kernel.entry(), map), likely});
   }
-  for (const GroupVersion& version : versions) assume_group_size(*version.function, version.size);
+  for (const GroupVersion& version : versions) {
+    Function& function = *version.function;
+    lower_subgroup_folds(function);
+    // An item that may hold a lock has to run on from one barrier to the next.
+    if (version.size != single_item && none_of(function, orders_memory))
+      give_loops_to_first(function, version.size[0]);
+    lower_group_folds(function);
+    assume_group_size(function, version.size);
+  }
+  if (versions.back().size == single_item) erase_calls(*kernel.module, Primitive::barrier);
   return versions;
 }
 
@@ -114,7 +139,6 @@ void make_group_function(const GroupVersion& version, const Kernel& kernel) {
   Function& function = *version.function;
   mark_parallel_accesses(function);
   if (version.size != single_item) {
-    // An item that may hold a lock has to run on from one barrier to the next.
     if (kernel.preferred && none_of(function, orders_memory)) {
       add_lockstep_paths(function);
       share_counters(function);
@@ -160,10 +184,9 @@ void prepare(Kernel& kernel, const InstructionSet& baseline) {
   if (!is_single) keep_atomic_loops_rolled(entry);
   implement_subgroups(module);
   unpack_float_pairs(entry);
-  if (is_single) erase_calls(module, Primitive::barrier);
   // Items meet at a barrier only if they run the same call.
   for (CallInst* barrier : calls_to(module, Primitive::barrier)) barrier->setCannotDuplicate();
-  run_passes(module, "function(instsimplify,simplifycfg,mergereturn),globaldce");
+  run_passes(module, "function(instsimplify,simplifycfg,instsimplify,adce,mergereturn),globaldce");
 }
 
 /// Leaves a `CpuImage` as the module's one function, optimized up to the vectorizer.
@@ -178,13 +201,13 @@ Function& make_span(Kernel& kernel, const InstructionSet& baseline, TargetMachin
   Function& span = build_span(versions);
   set_instruction_set(span, baseline);
 
-  if (kernel.preferred && size != single_item) {
+  if (size != single_item) {
     run_passes(module, hoisting_passes, machine);
     narrow_item_loops(span);
   }
   adopt_group_memory(span);
+  privatize_atomics(span, !kernel.has(KernelOption::strict_math));
   run_passes(module, kernel.preferred ? scalar_passes : modest_passes, machine);
-  if (kernel.preferred) avoid_vectorizer_bugs(span);
   return span;
 }
 
@@ -202,16 +225,17 @@ bool holds_any(const Module& module, bool (*test)(const Instruction&)) {
   return any_of(module, [&](const Function& function) { return any_of(instructions(function), test); });
 }
 
-/// The variant that is seldom run gets only the instruction sets that it needs to round as the other does.
-ArrayRef<InstructionSet> sets_to_compile(const Kernel& kernel) {
+/// The variant that is seldom run gets only the instruction sets that it needs to round as the other does, or
+/// that its loops gain much from.
+ArrayRef<InstructionSet> sets_to_compile(const Kernel& kernel, VectorGain gain) {
   const ArrayRef<InstructionSet> sets = instruction_sets(kernel.module->getTargetTriple());
-  if (kernel.preferred) return sets;
+  if (gain == VectorGain::with_width) return sets;
   const bool may_fuse = holds_any(*kernel.module, [](const Instruction& each) {
     const auto* intrinsic = dyn_cast<IntrinsicInst>(&each);
     return calls_math(each) || (intrinsic != nullptr && intrinsic->getIntrinsicID() == Intrinsic::fmuladd);
   });
   const auto* first_to_fuse = find_if(sets, [](const InstructionSet& set) { return set.has_fma; });
-  return sets.take_front(may_fuse ? first_to_fuse - sets.begin() + 1 : 1);
+  return sets.take_front(may_fuse || gain != VectorGain::none ? first_to_fuse - sets.begin() + 1 : 1);
 }
 
 void remove_unused_declarations(Module& module) {
@@ -225,7 +249,7 @@ std::string image_name(const Kernel& kernel, const InstructionSet& set) {
 }
 
 LoweredImage make_image(const Kernel& kernel, const Function& shared, const InstructionSet& set,
-                        std::uint64_t local_bytes) {
+                        VectorGain gain, std::uint64_t local_bytes) {
   LoweredImage image;
   image.architecture = set.name.str();
   image.host_module = CloneModule(*kernel.module);
@@ -234,11 +258,14 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
   span.setName(image_name(kernel, set));
   for (Function* function : callees_first(span)) set_instruction_set(*function, set);
   offer_vector_math(module, set);
-  if (kernel.preferred) {
+  if (kernel.preferred || (gain != VectorGain::none && !set.is_rare)) {
     prepare_to_vectorize(span, set);
-    run_passes(module, set.is_rare ? lean_vector_passes : vector_passes,
+    run_passes(module, set.is_rare || !kernel.preferred ? lean_vector_passes : vector_passes,
                target_machine(module.getTargetTriple().str(), set.cpu, set.features));
-    if (set.has_masks) avoid_code_generator_bugs(span);
+    if (set.has_masks) {
+      avoid_code_generator_bugs(span);
+      make_masks_from_bits(span);
+    }
   }
   bind_math(module, kernel, set);
   remove_unused_declarations(module);
@@ -254,7 +281,7 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
 /// processor of the module's triple.
 Expected<std::vector<LoweredImage>> lower_for_cpu(Kernel kernel, const Options& /*options*/) {
   const Triple triple = kernel.module->getTargetTriple();
-  const ArrayRef<InstructionSet> sets = sets_to_compile(kernel);
+  const ArrayRef<InstructionSet> sets = instruction_sets(triple);
   std::vector<LoweredImage> images;
   if (sets.empty()) {
     images.emplace_back().refusal =
@@ -264,16 +291,17 @@ Expected<std::vector<LoweredImage>> lower_for_cpu(Kernel kernel, const Options& 
   const InstructionSet& baseline = sets.front();
   prepare(kernel, baseline);
   const std::uint64_t local_bytes = declared_local_bytes(*kernel.module);
-  const Function& span =
-      make_span(kernel, baseline, target_machine(triple.str(), baseline.cpu, baseline.features));
+  Function& span = make_span(kernel, baseline, target_machine(triple.str(), baseline.cpu, baseline.features));
+  const VectorGain gain = kernel.preferred ? VectorGain::with_width : prepare_strided_loops(span);
+  if (gain != VectorGain::none) avoid_vectorizer_bugs(span);
 
-  for (const InstructionSet& set : reverse(sets.drop_front())) {
-    LoweredImage image = make_image(kernel, span, set, local_bytes);
+  for (const InstructionSet& set : reverse(sets_to_compile(kernel, gain).drop_front())) {
+    LoweredImage image = make_image(kernel, span, set, gain, local_bytes);
     // If the richest set finds nothing to use, neither will the others.
     if (!holds_any(*image.host_module, needs_features)) break;
     images.push_back(std::move(image));
   }
-  images.push_back(make_image(kernel, span, baseline, local_bytes));
+  images.push_back(make_image(kernel, span, baseline, gain, local_bytes));
   std::ranges::reverse(images);
   return images;
 }

@@ -72,6 +72,18 @@ bool is_tight(const Loop& loop) {
          test != nullptr && isa<Constant>(test->getOperand(1));
 }
 
+/// Whether a mask adds little to an iteration. In a short one it does, and a masked store holds up a later
+/// load.
+bool has_long_body(const Loop& loop) {
+  constexpr std::size_t longest_short = 40;
+  std::size_t size = 0;
+  for (const BasicBlock* block : loop.blocks()) {
+    for (const Instruction& step : *block)
+      size += isa<CallInst>(step) && !isa<IntrinsicInst>(step) ? longest_short : 1;
+  }
+  return size > longest_short;
+}
+
 /// Whether it has accesses such as those to the fields of structs, which under a mask would be gathered.
 bool steps_over_fields(const Loop& loop, ScalarEvolution& evolution) {
   for (BasicBlock* block : loop.blocks()) {
@@ -183,7 +195,8 @@ void prepare_to_vectorize(Function& function, const InstructionSet& set) {
         hints.push_back(property(context, "llvm.loop.interleave.count", number(1)));
       // Masking the last vector spares a scalar copy of the loop.
       if (set.has_masks && (is_item_loop(loop) ||
-                            !steps_over_fields(loop, optimizer.analyze<ScalarEvolutionAnalysis>(function))))
+                            (has_long_body(loop) &&
+                             !steps_over_fields(loop, optimizer.analyze<ScalarEvolutionAnalysis>(function)))))
         hints.push_back(property(context, "llvm.loop.vectorize.predicate.enable", yes));
     }
     if (is_item_loop(loop) && is_tight(loop))

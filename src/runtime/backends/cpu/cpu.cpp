@@ -5,8 +5,10 @@
 
 #include "kiln/detail/abi/cpu.hpp"
 #include "runtime/backends/cpu/arena.hpp"
+#include "runtime/backends/cpu/bins.hpp"
 #include "runtime/backends/cpu/instruction_set.hpp"
 #include "runtime/backends/cpu/pacing.hpp"
+#include "runtime/backends/cpu/placement.hpp"
 #include "runtime/backends/cpu/pool.hpp"
 #include "runtime/backends/cpu/walker.hpp"
 #include "runtime/host/group_runner.hpp"
@@ -50,6 +52,7 @@ detail::CpuLaunch describe(const Launch& launch) {
   std::ranges::copy(launch.geometry.last_group_size, description.last_group_size);
   description.status = static_cast<Status*>(launch.status->address);
   description.label = launch.state.label;
+  description.bin_bytes = bin_bytes_for(launch);
   return description;
 }
 
@@ -150,7 +153,7 @@ class CpuQueue final : public HostQueue {
 
 class CpuDevice final : public HostDevice {
  public:
-  CpuDevice() : instruction_sets_(usable_instruction_sets()) {
+  CpuDevice() : instruction_sets_(usable_instruction_sets()), placement_(thread_count()) {
     traits.description = concat("Host processor, ", instruction_sets_.back());
     traits.capabilities.subgroup_width = 1;
     traits.capabilities.device_fences = true;
@@ -176,8 +179,20 @@ class CpuDevice final : public HostDevice {
     return std::make_unique<CpuQueue>();
   }
 
+  std::optional<Memory> allocate(std::size_t bytes, MemoryKind kind) override {
+    const std::optional<Memory> memory = HostDevice::allocate(bytes, kind);
+    if (memory) placement_.place_pages(memory->handle, bytes);
+    return memory;
+  }
+
+  void free(const Memory& memory) noexcept override {
+    placement_.forget_pages(memory.handle, memory.bytes);
+    HostDevice::free(memory);
+  }
+
  private:
   std::span<const std::string_view> instruction_sets_;
+  Placement placement_;
 };
 
 }  // namespace

@@ -16,6 +16,7 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/backends/cpu/placement.hpp"
 #include "runtime/process/affinity.hpp"
 #include "runtime/process/gate.hpp"
 #include "runtime/published.hpp"
@@ -100,7 +101,7 @@ class Waiting {
 /// Never destroyed, and its workers never end, so that static destructors can still launch.
 class Pool {
  public:
-  explicit Pool(int threads) : shares_(threads) {}
+  explicit Pool(int threads) : shares_(threads), placement_(threads) {}
 
   void run(std::uint64_t count, SpanTask task) {
     // While another caller has the workers, this one works alone and keeps asking.
@@ -155,17 +156,26 @@ class Pool {
   }
 
   void work(std::size_t own) {
-    for (std::size_t step = 0; step < shares_.size(); ++step) {
-      Share& share = shares_[(own + step) % shares_.size()];
-      while (share.next.load(std::memory_order_relaxed) < share.end) {
-        const std::uint64_t first = share.next.fetch_add(slice_, std::memory_order_relaxed);
-        if (first < share.end) task_(first, std::min(first + slice_, share.end));
-      }
+    // The shares of the thread's own node come first, since their memory is near.
+    const auto [first, last] = placement_.neighbours_of(own);
+    for (std::size_t step = 0; step < last - first; ++step)
+      drain(shares_[first + (own - first + step) % (last - first)]);
+    const std::size_t others = shares_.size() - (last - first);
+    for (std::size_t step = 0; step < others; ++step)
+      drain(shares_[(last + (own + step) % others) % shares_.size()]);
+  }
+
+  void drain(Share& share) {
+    while (share.next.load(std::memory_order_relaxed) < share.end) {
+      const std::uint64_t first = share.next.fetch_add(slice_, std::memory_order_relaxed);
+      if (first < share.end) task_(first, std::min(first + slice_, share.end));
     }
   }
 
   [[noreturn]] void serve() {
     const std::size_t own = ++workers_;
+    // The first seat is left for the caller, whose thread is the program's, and is never pinned.
+    placement_.take_seat(own);
     std::uint64_t last_job = 0;
     for (;;) {
       std::uint64_t state = 0;
@@ -216,6 +226,7 @@ class Pool {
   }
 
   std::vector<Share> shares_;
+  const Placement placement_;
   std::atomic<std::size_t> workers_ = 0;
   alignas(no_false_sharing) std::atomic<bool> taken_ = false;
   bool started_ = false;

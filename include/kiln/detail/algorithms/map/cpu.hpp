@@ -13,17 +13,23 @@ inline namespace KILN_DETAIL_MODE {
 
 template <class T, class Formula>
 struct CpuMap {
-  /// A formula that is costly as a whole needs no second loop.
-  using Parts = PartsOf<Formula, 0, (fewest_costly<Formula> < Formula::operands)>;
+  /// The walk uses parts only if one is broadcast. Otherwise a single loop overlaps their work with its
+  /// loads.
+  static constexpr bool has_parts = fewest_costly<Formula> < Formula::operands;
+  using Parts = PartsOf<Formula, 0, has_parts>;
 
   Blocks<Formula::operands + 1> blocks;
   Formula formula;
 
   KILN_DETAIL_CHUNK void operator()() const {
     Hoisted<Formula> own = formula;
-    if (Parts::compute(own, blocks)) return;
     const BlockOperand& out = blocks.operands[Formula::operands];
-    detail::write_block<T, 0>(Parts::rest(own), blocks, out.data, out.row_bytes);
+    if constexpr (has_parts) {
+      if (Parts::compute(own, blocks)) return;
+      if (blocks.header.block.step == BlockStep::finish)
+        return detail::write_block<T, 0>(Parts::rest(own), blocks, out.data, out.row_bytes);
+    }
+    detail::write_block<T, 0>(own, blocks, out.data, out.row_bytes);
   }
 };
 
