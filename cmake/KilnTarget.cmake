@@ -8,6 +8,10 @@
 #   KILN_DUMP       a folder for each kernel's IR and target code
 cmake_policy(VERSION 3.25)
 
+# What the plugin needs from clang. The remark matches no pass: it has clang track source lines without emitting debug
+# information. The other two have it say which class a virtual call names, and which classes a vtable serves.
+set(KILN_FRONT_END_FLAGS -Rpass=kiln-locations -Xclang=-fwhole-program-vtables -Xclang=-flto-unit)
+
 # Sets `result` to whether the plugin is to be used with the project's C++ compiler.
 function(kiln_check_compiler result)
   if(DEFINED KILN_USE_PLUGIN AND NOT KILN_USE_PLUGIN)
@@ -49,9 +53,16 @@ function(kiln_define_target)
   if(arg_PLUGIN)
     set_target_properties(Kiln::kiln PROPERTIES KILN_PLUGIN "${arg_PLUGIN}")
     # -fplugin makes the plugin's options known, and makes ccache hash the file.
-    # The remark matches no pass: it has clang track source lines without emitting debug information.
-    list(APPEND flags "-fplugin=${arg_PLUGIN}" "-fpass-plugin=${arg_PLUGIN}" -Rpass=kiln-locations
-         "SHELL:-Xclang \"-fdepfile-entry=${arg_STAMP}\"")
+    set(plugin_flags "-fplugin=${arg_PLUGIN}" "-fpass-plugin=${arg_PLUGIN}" ${KILN_FRONT_END_FLAGS}
+        "SHELL:-Xclang \"-fdepfile-entry=${arg_STAMP}\"")
+    list(APPEND flags ${plugin_flags})
+    # Kernels may call C too.
+    if(CMAKE_C_COMPILER_ID STREQUAL "Clang" AND CMAKE_C_COMPILER_VERSION MATCHES "^22\\.")
+      target_compile_options(Kiln::kiln INTERFACE "$<$<COMPILE_LANGUAGE:C>:${plugin_flags}>")
+    endif()
+    # The link step. As a library it also passes through a static one, which a link option does only under a policy.
+    cmake_path(GET arg_PLUGIN PARENT_PATH plugin_folder)
+    target_link_libraries(Kiln::kiln INTERFACE "-B\"${plugin_folder}/linkers\"")
   endif()
   target_compile_options(Kiln::kiln INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
   # Generator expressions can neither add nor report errors, so the properties are read once all are set.
@@ -86,6 +97,10 @@ function(_kiln_resolve_target target folder)
   get_target_property(plugin Kiln::kiln KILN_PLUGIN)
   if(plugin)
     list(APPEND flags -DKILN_TARGETS=${targets})
+    math(EXPR math_mode "${options} & 6")
+    if(math_mode)
+      list(APPEND flags "SHELL:-mllvm -kiln-math-mode=${math_mode}")
+    endif()
     if(CUDA_ARCH)
       list(JOIN CUDA_ARCH "," architectures)
       list(APPEND flags "SHELL:-mllvm -kiln-cuda-arch=${architectures}")

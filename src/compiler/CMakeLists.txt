@@ -1,9 +1,9 @@
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 find_program(KILN_BITCODE_COMPILER clang++ HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 
-# The compiler is a library, and plugin/ is its one user.
+# The compiler is a library, and plugin/ and link/ are its users. Both go into one file: see tools/kiln-link.cpp.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
-list(FILTER sources EXCLUDE REGEX "^(math|plugin)/")
+list(FILTER sources EXCLUDE REGEX "^(math|plugin|link)/")
 add_library(kiln_compiler OBJECT ${sources})
 target_include_directories(kiln_compiler PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(kiln_compiler SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} ${CMAKE_CURRENT_BINARY_DIR})
@@ -17,17 +17,30 @@ target_precompile_headers(kiln_compiler PRIVATE
   <llvm/IR/Module.h> <llvm/Passes/PassBuilder.h> <llvm/Target/TargetMachine.h>
   <llvm/Transforms/Utils/Cloning.h> <llvm/Transforms/Utils/Local.h>)
 
-file(GLOB sources CONFIGURE_DEPENDS plugin/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS plugin/*.cpp link/*.cpp)
 add_library(kiln_plugin MODULE ${sources})
 target_link_libraries(kiln_plugin PRIVATE kiln_compiler)
 target_precompile_headers(kiln_plugin REUSE_FROM kiln_compiler)
 set_source_files_properties(plugin/plugin.cpp PROPERTIES COMPILE_DEFINITIONS KILN_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(link/main.cpp PROPERTIES COMPILE_DEFINITIONS KILN_LLVM_TOOLS="${LLVM_TOOLS_BINARY_DIR}")
 set_target_properties(kiln_plugin PROPERTIES OUTPUT_NAME kiln-plugin PREFIX "" DEFINE_SYMBOL "")
 set_target_properties(kiln_compiler kiln_plugin PROPERTIES CXX_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 if(APPLE)
   # LLVM's symbols come from the clang that loads the plugin.
   target_link_options(kiln_plugin PRIVATE -undefined dynamic_lookup)
 endif()
+
+add_executable(kiln-link ${PROJECT_SOURCE_DIR}/tools/kiln-link.cpp)
+target_include_directories(kiln-link SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_compile_definitions(kiln-link PRIVATE KILN_PLUGIN_NAME="$<TARGET_FILE_NAME:kiln_plugin>")
+target_link_libraries(kiln-link PRIVATE LLVM ${CMAKE_DL_LIBS})
+set_target_properties(kiln-link PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin$<0:>")
+add_dependencies(kiln_plugin kiln-link)
+# A compiler that is given this folder with -B takes kiln-link for its linker.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/lib/kiln/linkers")
+foreach(linker ld ld.bfd ld.gold ld.lld ld.lld-22 ld.mold ld64.lld)
+  file(CREATE_LINK ../../../bin/kiln-link "${PROJECT_BINARY_DIR}/lib/kiln/linkers/${linker}" SYMBOLIC)
+endforeach()
 
 # Compiles `source` to bitcode for `architecture`, and writes it to <stem>_<architecture>.inc as an array of
 # that name, or under the name that follows NAME. Further arguments go to clang.

@@ -40,6 +40,8 @@ struct CompiledKernel {
   /// The portable form of each variant, if the options ask for listings.
   std::string listing;
   std::string dense_listing;
+  /// Whether it needs other files. Then it has only its names and its hash, and link/ makes the rest.
+  bool awaits_link = false;
 };
 
 }  // namespace kiln::compiler

@@ -17,6 +17,7 @@
 #include "compiler/optimize.hpp"
 #include "compiler/passes/alias_hints.hpp"
 #include "compiler/passes/atomic_scopes.hpp"
+#include "compiler/passes/code_addresses.hpp"
 #include "compiler/passes/divergence.hpp"
 #include "compiler/passes/exceptions.hpp"
 #include "compiler/passes/extract.hpp"
@@ -30,6 +31,7 @@
 #include "compiler/passes/local_memory.hpp"
 #include "compiler/passes/long_body.hpp"
 #include "compiler/passes/math.hpp"
+#include "compiler/passes/optional_code.hpp"
 #include "compiler/passes/pointer_slots.hpp"
 #include "compiler/passes/printf.hpp"
 #include "compiler/passes/simplify.hpp"
@@ -37,6 +39,7 @@
 #include "compiler/passes/static_locals.hpp"
 #include "compiler/passes/strip_host.hpp"
 #include "compiler/passes/validate.hpp"
+#include "compiler/passes/vtables.hpp"
 #include "compiler/source_location.hpp"
 #include "compiler/targets/lowerings.hpp"
 
@@ -89,12 +92,7 @@ class Flattened {
     const TimeTraceScope trace("KilnFlatten");
     Module& host = *sources.front()->entry->getParent();
     Extracted extracted =
-        extract(host, map_to_vector(sources, [](const KernelSource* each) { return each->entry; }));
-    strip_host(*extracted.module);
-    mark_as_kernel_copy(*extracted.module);
-    remove_initializations(*extracted.module, host);
-    exceptions_to_failures(*extracted.module);
-    purify_math(*extracted.module);
+        prepare_to_flatten(map_to_vector(sources, [](const KernelSource* each) { return each->entry; }));
     if (form != nullptr) {
       form->flatten(*extracted.module, extracted.entries, host);
     } else {
@@ -142,13 +140,23 @@ class KernelCompiler {
     mark_array_bounds(entry);
     simplify(entry);
     expand_printing(entry);
+    forget_known_vtable_reads(*kernel.module);
+    use_host_code_addresses(entry);
+    excuse_optional_code(entry, source_.is_linked);
+    if (!source_.is_linked) {
+      std::vector<Problem> problems = validate(entry);
+      if (any_of(problems, [](const Problem& each) { return each.cure == Cure::link; })) {
+        erase_if(problems, [](const Problem& each) { return each.cure != Cure::none; });
+        if (!report(problems)) return std::nullopt;
+        compiled_.awaits_link = true;
+        compiled_.hash = digest_of(Fingerprints().of(*source_.entry), session_.options).front();
+        return std::move(compiled_);
+      }
+    }
     compiled_.features = decide_long_body(entry);
     append_host_addresses(kernel);
     HostPaths paths = find_host_paths(entry, compiled_.host_data.block.addresses);
-
-    const std::vector<Problem> problems = validate(entry);
-    for (const Problem& problem : problems) session_.reporter.report(problem);
-    if (!problems.empty()) return std::nullopt;
+    if (!report(validate(entry))) return std::nullopt;
 
     HostCopies copies(kernel, std::move(paths), compiled_);
     SmallVector<Target> sharing;
@@ -195,6 +203,12 @@ class KernelCompiler {
     return kernel;
   }
 
+  /// Returns whether there are none.
+  bool report(ArrayRef<Problem> problems) {
+    for (const Problem& problem : problems) session_.reporter.report(problem);
+    return problems.empty();
+  }
+
   void append_host_addresses(Kernel& kernel) {
     HostData& data = compiled_.host_data;
     data.initializers = take_initializers(*kernel.module);
@@ -225,6 +239,7 @@ class KernelCompiler {
 
   Kernel in_own_form(const OwnForm& form, const Kernel& simplified) {
     Kernel kernel = isolate_kernel(&form);
+    unmark_optional_code(*kernel.module);
     run_passes(*kernel.module, "function(lower-constant-intrinsics),globaldce");
     expand_printing(kernel.entry());
     take_initializers(*kernel.module);
@@ -301,10 +316,21 @@ class KernelCompiler {
 /// kernel's lines move.
 Digest key_of(const KernelSource& source, const Options& options, Fingerprints& fingerprints) {
   return digest_of(fingerprints.of(*source.entry), name_kernel(*source.entry).location, source.targets,
-                   source.facts, options, emits_debug_info(*source.entry->getParent()));
+                   source.facts, source.is_linked, options, emits_debug_info(*source.entry->getParent()));
 }
 
 }  // namespace
+
+Extracted prepare_to_flatten(ArrayRef<Function*> entries) {
+  Module& host = *entries.front()->getParent();
+  Extracted extracted = extract(host, entries);
+  strip_host(*extracted.module);
+  mark_as_kernel_copy(*extracted.module);
+  remove_initializations(*extracted.module, host);
+  exceptions_to_failures(*extracted.module);
+  purify_math(*extracted.module);
+  return extracted;
+}
 
 std::vector<std::optional<CompiledKernel>> compile_kernels(ArrayRef<KernelSource> sources,
                                                            const Options& options, Cache& cache) {

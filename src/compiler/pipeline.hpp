@@ -6,6 +6,7 @@
 
 #include "compiler/cache/cache.hpp"
 #include "compiler/compiled_kernel.hpp"
+#include "compiler/passes/extract.hpp"
 
 namespace kiln::compiler {
 
@@ -17,7 +18,12 @@ struct KernelSource {
   std::uint32_t targets = 0;
   /// The compiler chooses the symbol.
   KernelFacts facts;
+  /// Whether its module has all that the program will give it.
+  bool is_linked = false;
 };
+
+/// Copies what the entries reach, and does all that comes before flattening.
+Extracted prepare_to_flatten(llvm::ArrayRef<llvm::Function*> entries);
 
 /// Takes kernels of one module, which it leaves as it is. A kernel with errors has no result; they have gone
 /// to the module's context.

@@ -1,6 +1,7 @@
 #include "compiler/source_location.hpp"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/Module.h>
@@ -33,6 +34,8 @@ const DILocation* user_frame(const DILocation* location) {
   }
   return location;
 }
+
+std::string readable_name(StringRef symbol) { return demangle(symbol.split('.').first); }
 
 std::string describe(const DILocation& location) {
   return file_of(*location.getScope()) + ":" + std::to_string(location.getLine());

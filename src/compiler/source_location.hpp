@@ -22,6 +22,9 @@ bool is_library_file(llvm::StringRef file);
 /// The innermost frame of `location` that is not in a library file, or null.
 const llvm::DILocation* user_frame(const llvm::DILocation* location);
 
+/// A symbol's name as the source has it.
+std::string readable_name(llvm::StringRef symbol);
+
 /// "file:line".
 std::string describe(const llvm::DILocation& location);
 

@@ -49,9 +49,9 @@ auto members(Is<HostData> auto& data) {
 
 auto members(Is<CompiledKernel> auto& kernel) {
   auto& [hash, symbol, location, images, pointers, strides, texts, features, host_data, listing,
-         dense_listing] = kernel;
+         dense_listing, awaits_link] = kernel;
   return std::tie(hash, symbol, location, images, pointers, strides, texts, features, host_data, listing,
-                  dense_listing);
+                  dense_listing, awaits_link);
 }
 
 /// Whether packing the image loses nothing.

@@ -22,6 +22,7 @@ class Cache {
   /// Entries are found only by the same build of Kiln's compiler and of LLVM that stored them.
   Cache(std::string folder, std::uint64_t most_bytes);
 
+  bool has_folder() const { return !folder_.empty(); }
   std::optional<std::string> find(const Digest& key) const;
   void store(const Digest& key, llvm::StringRef value);
   /// Removes the entries that have gone unused the longest, until the rest fit.

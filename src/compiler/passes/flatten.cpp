@@ -7,6 +7,7 @@
 
 #include "compiler/optimize.hpp"
 #include "compiler/passes/functions.hpp"
+#include "compiler/passes/indirect_calls.hpp"
 #include "compiler/passes/own_copies.hpp"
 #include "compiler/passes/recursion.hpp"
 #include "compiler/primitives.hpp"
@@ -54,7 +55,7 @@ class Flattener {
     int rounds = 0;
     do {
       optimizer_.run(function, simplify_);
-    } while (++rounds < max_rounds && inline_calls(function));
+    } while (++rounds < max_rounds && resolve_calls(function));
     resolve_own_copies(function, /*is_kernel=*/false);
     if (candidates_.contains(&function)) mark_if_it_may_stay(function);
     active_.erase(&function);
@@ -69,6 +70,12 @@ class Flattener {
   }
 
  private:
+  /// Returns whether anything has changed.
+  bool resolve_calls(Function& function) {
+    const bool has_resolved = resolve_known_calls(function);
+    return inline_calls(function) || has_resolved;
+  }
+
   bool inline_calls(Function& function) {
     SmallVector<CallInst*> calls;
     for (Instruction& instruction : instructions(function)) {

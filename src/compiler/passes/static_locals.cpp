@@ -4,6 +4,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/IR/Verifier.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -14,8 +15,6 @@ namespace kiln::compiler {
 namespace {
 
 using namespace llvm;
-
-constexpr StringLiteral initializer_prefix = "kiln.initialize.";
 
 /// The front end's test of whether a static local variable has its value.
 struct GuardTest {
@@ -85,10 +84,21 @@ bool needs_its_function(const GuardTest& test, SetVector<BasicBlock*>& blocks) {
   });
 }
 
-void outline(const GuardTest& test) {
+/// Whether the variable is one that kernels are unlikely to read, such as a container or a singleton.
+bool owns_memory(const SetVector<BasicBlock*>& blocks) {
+  return any_of(blocks, [](const BasicBlock* block) {
+    return any_of(*block, [](const Instruction& each) {
+      const auto* call = dyn_cast<CallBase>(&each);
+      const StringRef name = call != nullptr ? call->getCalledOperand()->getName() : "";
+      return name == "__cxa_atexit" || name.starts_with("_Znw") || name.starts_with("_Zna");
+    });
+  });
+}
+
+void outline(const GuardTest& test, bool is_reached) {
   Function& source = *test.load->getFunction();
   SetVector<BasicBlock*> blocks;
-  if (needs_its_function(test, blocks)) return;
+  if (needs_its_function(test, blocks) || (!is_reached && owns_memory(blocks))) return;
   Function& function =
       *Function::Create(FunctionType::get(Type::getVoidTy(source.getContext()), false),
                         GlobalValue::InternalLinkage, test.initializer_name(), source.getParent());
@@ -123,6 +133,9 @@ void outline(const GuardTest& test) {
     }
   }
   remapInstructionsInBlocks(copied, copies);
+  // A handler of the enclosing function may have come along, which makes no sense by itself.
+  if (verifyFunction(function) || count_if(instructions(function), IsaPred<ReturnInst>) != 1)
+    function.eraseFromParent();
 }
 
 }  // namespace
@@ -132,8 +145,8 @@ void outline_initializers(Module& host, ArrayRef<Function*> entries) {
   if (tests.empty()) return;
   const SetVector<const Constant*> reached = reached_from(entries);
   for (const GuardTest& test : tests) {
-    if (reached.contains(test.load->getFunction()) && host.getFunction(test.initializer_name()) == nullptr)
-      outline(test);
+    if (host.getFunction(test.initializer_name()) == nullptr)
+      outline(test, reached.contains(test.load->getFunction()));
   }
 }
 

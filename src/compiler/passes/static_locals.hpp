@@ -9,8 +9,12 @@
 
 namespace kiln::compiler {
 
+/// With the name of the variable's guard after it, this names the function that initializes a variable.
+inline constexpr llvm::StringLiteral initializer_prefix = "kiln.initialize.";
+
 /// Adds a function to `host` for each static local variable that `entries` reach, which initializes it
 /// unless that has been done. A variable whose value depends on its function's own state gets none.
+/// For the kernels of other files, so does each variable that owns no memory.
 void outline_initializers(llvm::Module& host, llvm::ArrayRef<llvm::Function*> entries);
 
 /// Requires a module that has just been extracted from `host`. Removes the initialization of each static

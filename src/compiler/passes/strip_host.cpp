@@ -4,6 +4,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/passes/vtables.hpp"
 #include "compiler/primitives.hpp"
 
 namespace kiln::compiler {
@@ -62,6 +63,7 @@ void strip_body(Function& function) {
     }
   }
   removeUnreachableBlocks(function);
+  watch_vtable_reads(function);
   for (Instruction& instruction : make_early_inc_range(instructions(function))) {
     if (auto* call = dyn_cast<CallInst>(&instruction)) {
       if (serves_only_the_host(*call)) {
@@ -83,6 +85,7 @@ void strip_body(Function& function) {
 }  // namespace
 
 void strip_host(Module& module) {
+  drop_type_tests(module);
   for (Function& function : module) {
     if (const std::optional<Primitive> primitive = primitive_of(function)) {
       declare(module, *primitive);

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/InlineAsm.h>
@@ -13,6 +14,8 @@
 #include "compiler/passes/functions.hpp"
 #include "compiler/passes/math.hpp"
 #include "compiler/passes/printf.hpp"
+#include "compiler/passes/static_locals.hpp"
+#include "compiler/passes/vtables.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/source_location.hpp"
 
@@ -26,7 +29,30 @@ using Reason = std::optional<std::string>;
 constexpr std::string_view wide_atomic =
     "uses an atomic operation on a value that is wider than 64 bits or is not aligned to its size";
 
-std::string quoted(const Value& value) { return "'" + demangle(value.getName()) + "'"; }
+std::string quoted(const Value& value) { return "'" + readable_name(value.getName()) + "'"; }
+
+// The endings of the reasons that hold only until the program is linked.
+constexpr StringLiteral no_body =
+    ", whose body is in none of the objects and static libraries that Kiln has compiled for this program";
+constexpr StringLiteral no_target = "; its targets cannot be known";
+constexpr StringLiteral no_value = ", which has no value in this file";
+
+// Of those that hold until the kernel is given the host's addresses.
+constexpr StringLiteral no_address = ", which belongs to the host, in a way that a launch cannot provide for";
+
+Cure cure_for(StringRef reason) {
+  if (reason.ends_with(no_address)) return Cure::launch;
+  const bool may_link =
+      reason.ends_with(no_body) || reason.ends_with(no_target) || reason.ends_with(no_value);
+  return may_link ? Cure::link : Cure::none;
+}
+
+/// Whether it belongs to the C library or to Kiln's, which are compiled for the host alone.
+bool is_host_library(const Function& function) {
+  LibFunc known{};
+  return function.getName().starts_with("_ZN4kiln") || function.getName().starts_with("_ZNK4kiln") ||
+         TargetLibraryInfoImpl(function.getParent()->getTargetTriple()).getLibFunc(function, known);
+}
 
 bool is_portable(Intrinsic::ID intrinsic) {
   using namespace Intrinsic;
@@ -66,13 +92,18 @@ Reason check_bodiless_call(const Function& callee) {
     return "has a static local variable that is initialized at run time; make it constexpr or pass it as an "
            "argument";
   }
+  if (callee.getName().starts_with(initializer_prefix))
+    return "uses a static local variable" + no_address.str();
+  if (name == vtable_reader_name) {
+    return ("uses dynamic_cast or a virtual base" + no_target).str();
+  }
   if (name == "__dynamic_cast") {
     return "uses dynamic_cast; devices have no run-time type information";
   }
   if (name.starts_with("__atomic_")) {
     return std::string(wide_atomic);
   }
-  return "calls '" + name + "', which has no body in this translation unit; define it in a header";
+  return "calls '" + name + "'" + (is_host_library(callee) ? ", which only the host can run" : no_body.str());
 }
 
 Reason check_call(const CallBase& call) {
@@ -81,7 +112,7 @@ Reason check_call(const CallBase& call) {
   }
   const Function* callee = call.getCalledFunction();
   if (callee == nullptr) {
-    return "makes an indirect call, through a function pointer or a virtual function; pass a lambda instead";
+    return ("makes an indirect call that is variadic, or whose type is not the function's" + no_target).str();
   }
   if (callee->isIntrinsic()) {
     const Intrinsic::ID id = callee->getIntrinsicID();
@@ -112,7 +143,7 @@ Reason check_call(const CallBase& call) {
 Reason check_global(const GlobalValue& global) {
   const StringRef name = global.getName();
   if (name.starts_with("_ZTV") || name.starts_with("_ZTI")) {
-    return "uses the " + demangle(name) + "; devices have no virtual functions or run-time type information";
+    return "uses the " + demangle(name) + "; devices have no run-time type information";
   }
   const auto* variable = dyn_cast<GlobalVariable>(&global);
   if (variable == nullptr) {
@@ -127,11 +158,9 @@ Reason check_global(const GlobalValue& global) {
     return "uses the thread_local variable " + quoted(global) + "; pass it as an argument";
   }
   if (variable->isConstant()) {
-    return "uses the constant " + quoted(global) +
-           ", which has no value in this translation unit; make it constexpr";
+    return "uses the constant " + quoted(global) + no_value.str();
   }
-  return "uses the global variable " + quoted(global) +
-         ", which can change or is initialized at run time; make it constexpr or pass it as an argument";
+  return "uses the global variable " + quoted(global) + no_address.str();
 }
 
 /// Looks through constant expressions and the contents of constant tables.
@@ -226,7 +255,7 @@ std::vector<Problem> validate(const Function& kernel) {
         continue;
       }
       if (Reason reason = check_instruction(instruction)) {
-        problems.push_back({.instruction = &instruction, .reason = std::move(*reason)});
+        problems.push_back({.instruction = &instruction, .reason = *reason, .cure = cure_for(*reason)});
       }
     }
   }

@@ -10,9 +10,19 @@
 
 namespace kiln::compiler {
 
+/// The later step that may make a problem go away.
+enum class Cure : std::uint8_t {
+  none,
+  /// It brings the rest of the program.
+  link,
+  /// It brings the host's variables: see host_addresses.hpp.
+  launch,
+};
+
 struct Problem {
   const llvm::Instruction* instruction;
   std::string reason;
+  Cure cure = Cure::none;
 };
 
 std::vector<Problem> validate(const llvm::Function& kernel);

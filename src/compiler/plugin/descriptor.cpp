@@ -69,6 +69,8 @@ std::vector<Descriptor> find_descriptors(Module& host) {
   return descriptors;
 }
 
+bool is_descriptor(GlobalVariable& global) { return descriptor_record(global) != nullptr; }
+
 void complete(const Descriptor& descriptor, GlobalVariable& compiled_kernel) {
   auto* record = cast<ConstantStruct>(descriptor.global->getInitializer());
   SmallVector<Constant*> fields;

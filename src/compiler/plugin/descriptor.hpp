@@ -18,6 +18,8 @@ struct Descriptor {
 /// Reports an error, and finds nothing, if the headers belong to another version of the plugin.
 std::vector<Descriptor> find_descriptors(llvm::Module& host);
 
+bool is_descriptor(llvm::GlobalVariable& global);
+
 /// Points the descriptor at its `detail::CompiledKernel`, and lets go of the host's copy of the kernel.
 void complete(const Descriptor& descriptor, llvm::GlobalVariable& compiled);
 

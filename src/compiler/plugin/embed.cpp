@@ -16,7 +16,7 @@ using namespace llvm;
 /// Builds private constants that the linker keeps or drops together with one descriptor.
 class Records {
  public:
-  explicit Records(GlobalVariable& descriptor) : descriptor_(descriptor), builder_(descriptor.getContext()) {}
+  Records(Module& host, Comdat* comdat) : host_(host), comdat_(comdat), builder_(host.getContext()) {}
 
   Constant* u32(std::uint64_t value) { return builder_.getInt32(value); }
   Constant* u64(std::uint64_t value) { return builder_.getInt64(value); }
@@ -24,15 +24,13 @@ class Records {
   static Constant* record(ArrayRef<Constant*> fields) { return ConstantStruct::getAnon(fields); }
 
   /// Outside the comdat, because the optimizer merges equal strings across comdats.
-  Constant* string(StringRef text) {
-    return builder_.CreateGlobalString(text, "kiln.text", 0, descriptor_.getParent());
-  }
+  Constant* string(StringRef text) { return builder_.CreateGlobalString(text, "kiln.text", 0, &host_); }
 
   GlobalVariable* place(Constant* value) {
-    auto* global = new GlobalVariable(*descriptor_.getParent(), value->getType(), true,
-                                      GlobalValue::PrivateLinkage, value, "kiln.record");
+    auto* global =
+        new GlobalVariable(host_, value->getType(), true, GlobalValue::PrivateLinkage, value, "kiln.record");
     global->setAlignment(Align(8));
-    global->setComdat(descriptor_.getComdat());
+    global->setComdat(comdat_);
     return global;
   }
 
@@ -56,15 +54,15 @@ class Records {
 
   /// The addresses of the program's symbols.
   Constant* addresses(ArrayRef<std::string> names) {
-    Module& host = *descriptor_.getParent();
     return array(map_to_vector(names, [&](const std::string& name) -> Constant* {
-      GlobalValue* known = host.getNamedValue(name);
-      return known != nullptr ? known : host.getOrInsertGlobal(name, builder_.getInt8Ty());
+      GlobalValue* known = host_.getNamedValue(name);
+      return known != nullptr ? known : host_.getOrInsertGlobal(name, builder_.getInt8Ty());
     }));
   }
 
  private:
-  GlobalVariable& descriptor_;
+  Module& host_;
+  Comdat* comdat_;
   IRBuilder<> builder_;
 };
 
@@ -107,16 +105,15 @@ Constant* host_data_record(Records& records, const HostData& data) {
 
 }  // namespace
 
-void Embedder::embed(const Descriptor& descriptor, CompiledKernel kernel) {
-  Records records(*descriptor.global);
+GlobalVariable& Embedder::embed(Module& host, Comdat* comdat, CompiledKernel kernel) {
+  Records records(host, comdat);
   SmallVector<Constant*> images;
   for (auto& [target, dense, image] : kernel.images) {
     const bool refused = !image.refusal.empty();
     const bool is_function = !refused && lowering_for(target).runs_on_host;
     Constant* code = records.null();
     if (!refused) {
-      code = is_function ? declare_host_code(*descriptor.global, kernel.symbol, image)
-                         : records.bytes(image.code);
+      code = is_function ? declare_host_code(host, comdat, kernel.symbol, image) : records.bytes(image.code);
     }
     images.push_back(Records::record({records.u32(bit(target)), records.u32(dense ? 1 : 0),
                                       records.string(image.architecture), code,
@@ -132,31 +129,31 @@ void Embedder::embed(const Descriptor& descriptor, CompiledKernel kernel) {
   for (const auto& [id, text] : kernel.texts) {
     texts.push_back(Records::record({records.u64(id), records.string(text)}));
   }
-  complete(descriptor, *records.place(Records::record({
-                           records.u64(kernel.hash),
-                           records.string(kernel.symbol),
-                           records.string(kernel.location),
-                           records.array(images),
-                           records.array(pointer_slots),
-                           records.offsets(kernel.stride_slots),
-                           records.array(texts),
-                           records.u32(images.size()),
-                           records.u32(kernel.pointer_slots.size()),
-                           records.u32(kernel.stride_slots.size()),
-                           records.u32(texts.size()),
-                           records.u32(kernel.features),
-                           host_data_record(records, kernel.host_data),
-                       })));
+  return *records.place(Records::record({
+      records.u64(kernel.hash),
+      records.string(kernel.symbol),
+      records.string(kernel.location),
+      records.array(images),
+      records.array(pointer_slots),
+      records.offsets(kernel.stride_slots),
+      records.array(texts),
+      records.u32(images.size()),
+      records.u32(kernel.pointer_slots.size()),
+      records.u32(kernel.stride_slots.size()),
+      records.u32(texts.size()),
+      records.u32(kernel.features),
+      host_data_record(records, kernel.host_data),
+  }));
 }
 
-Constant* Embedder::declare_host_code(GlobalVariable& descriptor, const std::string& symbol,
+Constant* Embedder::declare_host_code(Module& host, const Comdat* comdat, const std::string& symbol,
                                       LoweredImage& image) {
   const std::string name = image.architecture.empty() ? symbol : symbol + "." + image.architecture;
-  Function* placeholder = Function::Create(FunctionType::get(Type::getVoidTy(descriptor.getContext()), false),
-                                           GlobalValue::ExternalLinkage,
-                                           name + "." + Twine(host_code_.size()), descriptor.getParent());
+  Function* placeholder =
+      Function::Create(FunctionType::get(Type::getVoidTy(host.getContext()), false),
+                       GlobalValue::ExternalLinkage, name + "." + Twine(host_code_.size()), host);
   host_code_.push_back({.placeholder = placeholder->getName().str(),
-                        .comdat = descriptor.hasComdat() ? descriptor.getComdat()->getName().str() : "",
+                        .comdat = comdat != nullptr ? comdat->getName().str() : "",
                         .assembly = std::move(image.code),
                         .module = std::move(image.host_module)});
   return placeholder;

@@ -8,7 +8,6 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/compiled_kernel.hpp"
-#include "compiler/plugin/descriptor.hpp"
 
 namespace kiln::compiler {
 
@@ -16,7 +15,9 @@ namespace kiln::compiler {
 /// second step, after the host's optimizer, which would only spend time on it.
 class Embedder {
  public:
-  void embed(const Descriptor& descriptor, CompiledKernel kernel);
+  /// Returns the `detail::CompiledKernel`. The linker keeps or drops all of it with `comdat`, if there is
+  /// one.
+  llvm::GlobalVariable& embed(llvm::Module& host, llvm::Comdat* comdat, CompiledKernel kernel);
   /// Defines the functions of the kernels that the optimizer kept. Returns whether there were any.
   bool link_host_code(llvm::Module& host);
 
@@ -30,7 +31,7 @@ class Embedder {
   };
 
   /// Takes the image's code.
-  llvm::Constant* declare_host_code(llvm::GlobalVariable& descriptor, const std::string& symbol,
+  llvm::Constant* declare_host_code(llvm::Module& host, const llvm::Comdat* comdat, const std::string& symbol,
                                     LoweredImage& image);
 
   std::vector<HostCode> host_code_;

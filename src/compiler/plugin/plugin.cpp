@@ -7,7 +7,9 @@
 
 #include "compiler/optimize.hpp"
 #include "compiler/passes/static_locals.hpp"
+#include "compiler/passes/vtables.hpp"
 #include "compiler/pipeline.hpp"
+#include "compiler/plugin/carry.hpp"
 #include "compiler/plugin/dump.hpp"
 #include "compiler/plugin/embed.hpp"
 #include "compiler/plugin/module_pass.hpp"
@@ -20,12 +22,10 @@ namespace {
 
 using namespace llvm;
 
-/// Compiles each kernel of `host` that is not compiled yet. Returns whether there were any.
-bool compile_module(Module& host, Embedder& embedder) {
-  const std::vector<Descriptor> descriptors = find_descriptors(host);
-  if (descriptors.empty()) return false;
-  outline_initializers(host,
-                       map_to_vector(descriptors, [](const Descriptor& each) { return each.source.entry; }));
+/// Compiles the kernels that need no other file, and returns the others.
+std::vector<Unfinished> compile_kernels_of(Module& host, ArrayRef<Descriptor> descriptors,
+                                           Embedder& embedder) {
+  if (descriptors.empty()) return {};
   Cache cache = open_cache(host.getContext());
   std::vector<std::optional<CompiledKernel>> kernels =
       compile_kernels(map_to_vector(descriptors, [](const Descriptor& each) { return each.source; }),
@@ -39,11 +39,26 @@ bool compile_module(Module& host, Embedder& embedder) {
     hashes[descriptor.global] = kernel->hash;
   }
   name_variants(hashes);
+  std::vector<Unfinished> unfinished;
   for (const auto [descriptor, kernel] : zip(descriptors, kernels)) {
-    if (kernel) embedder.embed(descriptor, std::move(*kernel));
+    if (kernel && kernel->awaits_link) {
+      unfinished.push_back({descriptor, kernel->symbol});
+    } else if (kernel) {
+      complete(descriptor, embedder.embed(host, descriptor.global->getComdat(), std::move(*kernel)));
+    }
   }
+  return unfinished;
+}
+
+bool compile_module(Module& host, Embedder& embedder) {
+  const std::vector<Descriptor> descriptors = find_descriptors(host);
+  outline_initializers(host,
+                       map_to_vector(descriptors, [](const Descriptor& each) { return each.source.entry; }));
+  Carrier carrier(host);
+  carrier.add_unit(compile_kernels_of(host, descriptors, embedder));
+  drop_type_tests(host);
   // Most of the file's functions served only kernels, and the host's first passes would still work on them.
-  run_passes(host, "globaldce");
+  if (!descriptors.empty()) run_passes(host, "globaldce");
   return true;
 }
 

@@ -23,6 +23,8 @@ cl::opt<std::string> hip_chips("kiln-hip-arch", cl::desc("The AMD chips to compi
 cl::opt<bool> hip_device_atomics(
     "kiln-hip-device-atomics", cl::desc("Promise that atomics below system scope touch only device memory"));
 cl::opt<bool> no_soft_double("kiln-no-soft-double", cl::desc("Never do double in software"));
+// Kernels learn this from a macro. A file without any needs it for the functions that it gives to others.
+cl::opt<std::uint32_t> math("kiln-math-mode", cl::desc("The file's option for fast or strict math"));
 cl::opt<std::string> dump("kiln-dump", cl::desc("Write each kernel's IR and target code to this folder"));
 
 bool is_sanitized(const Function& function) {
@@ -74,6 +76,8 @@ Options options_for(const Module& host) {
           .host_ir = any_of(host, is_sanitized),
           .listings = !dump.empty()};
 }
+
+std::uint32_t math_mode() { return math; }
 
 std::string dump_folder() { return dump; }
 

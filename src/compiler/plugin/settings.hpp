@@ -12,6 +12,9 @@ namespace kiln::compiler {
 
 Options options_for(const llvm::Module& host);
 
+/// The file's `KernelOption::fast_math` or `strict_math`, or 0.
+std::uint32_t math_mode();
+
 /// Where `--kiln-dump` writes; empty without it.
 std::string dump_folder();
 

@@ -16,8 +16,6 @@ struct Closure {
     x[0] = static_cast<double>(x[0] * 1.1L);
     // CHECK-DAG: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses dynamic_cast; devices have no run-time type information
     x[2] = dynamic_cast<Derived*>(base) != nullptr ? 1 : 0;
-    // CHECK-DAG: error: kiln: a kernel uses the vtable for Base; devices have no virtual functions
-    reinterpret_cast<const void**>(base)[1] = *reinterpret_cast<void* const*>(&static_cast<const Base&>(Base()));
     // CHECK-DAG: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses an atomic operation on a value that is wider than 64 bits
     __atomic_fetch_add(wide, 1, __ATOMIC_RELAXED);
   }

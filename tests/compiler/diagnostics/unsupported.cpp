@@ -31,11 +31,11 @@ int first_of(int count, ...) {
 }
 
 // clang-format off
-// CHECK: unsupported.cpp:[[#@LINE+4]]:{{[0-9]+}}: error: kiln: a kernel calls 'elsewhere(int)', which has no body in this translation unit; define it in a header
+// CHECK: unsupported.cpp:[[#@LINE+4]]:{{[0-9]+}}: error: kiln: a kernel calls 'system', which only the host can run
 // CHECK-NEXT: in inner at {{.*}}unsupported.cpp:[[#@LINE+3]]
 // CHECK-NEXT: called from outer at {{.*}}unsupported.cpp:[[#@LINE+3]]
 // CHECK-NEXT: called from operator() at {{.*}}unsupported.cpp:[[#@LINE+9]]
-int inner(int x) { return elsewhere(x); }
+int inner(int x) { return x + std::system(nullptr); }
 int outer(int x) { return inner(x) + 1; }
 
 struct Everything {
@@ -50,9 +50,8 @@ struct Everything {
     x[2] = *new volatile int;
     // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel calls 'fibonacci(int)', which is recursive and has a barrier, a collective or a Local; write it as a loop
     x[3] = fibonacci(x[3]);
-    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel makes an indirect call, through a function pointer or a virtual function; pass a lambda instead
-    x[4] = function(4);
-    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel makes an indirect call
+    // These are left to the link step.
+    x[4] = function(elsewhere(4));
     x[5] = shape->sides();
     // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel uses the thread_local variable 'per_thread'; pass it as an argument
     x[8] = per_thread;
@@ -68,8 +67,6 @@ struct Everything {
     x[13] = *static_cast<volatile int*>(__builtin_alloca(x[13]));
     // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel prints a string that is not a literal
     x[14] = static_cast<int>(kiln_text(reinterpret_cast<const char*>(shape)));
-    // CHECK: :[[#@LINE+1]]:{{.*}} error: kiln: a kernel takes the address of the function 'elsewhere(int)'; pass a lambda instead
-    x[15] = static_cast<int>(reinterpret_cast<Index>(&elsewhere));
   }
 };
 // clang-format on

@@ -6,7 +6,7 @@ void elsewhere(int);
 void never_called();
 extern int counter;
 
-// CHECK: problem: calls 'elsewhere(int)', which has no body
+// CHECK: problem: calls 'elsewhere(int)', whose body is in none of the objects
 // CHECK: problem: uses the global variable 'counter'
 extern "C" void kernel(int* x) {
   elsewhere(*x);

@@ -1,0 +1,79 @@
+#include "compiler/passes/code_addresses.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/ReplaceConstant.h>
+
+#include "compiler/optimize.hpp"
+#include "compiler/passes/host_addresses.hpp"
+#include "compiler/passes/indirect_calls.hpp"
+#include "compiler/passes/math.hpp"
+#include "compiler/passes/vtables.hpp"
+
+namespace kiln::compiler {
+namespace {
+
+using namespace llvm;
+
+/// The constants that hold one of `addresses`, or point to a constant that does.
+SetVector<GlobalVariable*> tables_holding(ArrayRef<GlobalVariable*> addresses) {
+  SetVector<Constant*> holders(addresses.begin(), addresses.end());
+  SetVector<GlobalVariable*> tables;
+  for (std::size_t next = 0; next < holders.size(); ++next) {
+    for (User* user : holders[next]->users()) {
+      if (auto* constant = dyn_cast<Constant>(user)) holders.insert(constant);
+      if (auto* table = dyn_cast<GlobalVariable>(user)) tables.insert(table);
+    }
+  }
+  return tables;
+}
+
+/// A host address is known only at the launch, so each item fills in a table that holds one for itself.
+void copy_tables(Function& kernel, ArrayRef<GlobalVariable*> tables) {
+  IRBuilder<> builder(&kernel.getEntryBlock().front());
+  SmallVector<AllocaInst*> copies;
+  for (GlobalVariable* table : tables) {
+    copies.push_back(builder.CreateAlloca(table->getValueType()));
+    copies.back()->setAlignment(std::max(copies.back()->getAlign(), table->getAlign().valueOrOne()));
+  }
+  for (const auto [table, copy] : zip(tables, copies)) builder.CreateStore(table->getInitializer(), copy);
+  for (const auto [table, copy] : zip(tables, copies)) {
+    convertUsersOfConstantsToInstructions(table, &kernel, /*RemoveDeadConstants=*/false);
+    table->replaceUsesWithIf(copy, [&](const Use& use) {
+      const auto* user = dyn_cast<Instruction>(use.getUser());
+      return user != nullptr && user->getFunction() == &kernel;
+    });
+  }
+}
+
+}  // namespace
+
+void use_host_code_addresses(Function& kernel) {
+  Module& module = *kernel.getParent();
+  bool has_changed = false;
+  const auto replace_with_host = [&](GlobalObject& global) {
+    global.removeDeadConstantUsers();
+    if (none_of(global.uses(), is_address)) return;
+    StringRef name = global.getName();
+    name.consume_front(math_prefix);
+    global.replaceUsesWithIf(
+        module.getOrInsertGlobal((host_prefix + name).str(), Type::getInt8Ty(module.getContext())),
+        is_address);
+    has_changed = true;
+  };
+  // These go first, and take along the functions that only they mention.
+  for (GlobalVariable& variable : module.globals()) {
+    if (is_vtable(variable)) replace_with_host(variable);
+  }
+  if (has_changed) run_passes(module, "globaldce");
+  for (Function& function : module) replace_with_host(function);
+  SmallVector<GlobalVariable*> addresses;
+  for (GlobalVariable& variable : module.globals()) {
+    if (variable.getName().starts_with(host_prefix)) addresses.push_back(&variable);
+  }
+  if (addresses.empty()) return;
+  copy_tables(kernel, tables_holding(addresses).getArrayRef());
+  clean_up(module);
+}
+
+}  // namespace kiln::compiler
