@@ -8,7 +8,9 @@
 #include "compiler/passes/host_addresses.hpp"
 #include "compiler/passes/indirect_calls.hpp"
 #include "compiler/passes/math.hpp"
+#include "compiler/passes/tables.hpp"
 #include "compiler/passes/vtables.hpp"
+#include "compiler/rewrite.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -46,6 +48,35 @@ void copy_tables(Function& kernel, ArrayRef<GlobalVariable*> tables) {
   }
 }
 
+/// Turns each read of a short table that points to the host's variables into a choice among its entries. The
+/// launch then sees which variables are read, as it would not through a copy.
+void choose_among_variables(Function& kernel) {
+  constexpr std::size_t most_entries = 64;
+  SmallVector<GlobalVariable*> variables;
+  for (GlobalVariable& variable : kernel.getParent()->globals()) {
+    if (variable.isDeclaration() && !variable.getName().starts_with(host_prefix))
+      variables.push_back(&variable);
+  }
+  const SetVector<GlobalVariable*> tables = tables_holding(variables);
+  if (tables.empty()) return;
+  for (LoadInst* load : instructions_of<LoadInst>(kernel)) {
+    if (!tables.contains(table_of(*load))) continue;
+    const TableRead read = analyze_read(*load);
+    if (read.entries.size() > most_entries || is_contained(make_second_range(read.entries), nullptr))
+      continue;
+    IRBuilder<> builder(load);
+    Value* choice = nullptr;
+    for (const auto& [offset, entry] : read.entries) {
+      choice = choice == nullptr
+                   ? entry
+                   : builder.CreateSelect(builder.CreateICmpEQ(read.offset, builder.getInt64(offset)), entry,
+                                          choice);
+    }
+    if (choice != nullptr) replace(*load, choice);
+  }
+  clean_up(*kernel.getParent());
+}
+
 }  // namespace
 
 void use_host_code_addresses(Function& kernel) {
@@ -66,6 +97,7 @@ void use_host_code_addresses(Function& kernel) {
     if (is_vtable(variable)) replace_with_host(variable);
   }
   if (has_changed) run_passes(module, "globaldce");
+  choose_among_variables(kernel);
   for (Function& function : module) replace_with_host(function);
   SmallVector<GlobalVariable*> addresses;
   for (GlobalVariable& variable : module.globals()) {

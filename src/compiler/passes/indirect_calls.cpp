@@ -1,14 +1,10 @@
 #include "compiler/passes/indirect_calls.hpp"
 
-#include <numeric>
-
-#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/ConstantFolding.h>
-#include <llvm/Analysis/Utils/Local.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "compiler/passes/optional_code.hpp"
+#include "compiler/passes/tables.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/rewrite.hpp"
 
@@ -36,15 +32,6 @@ Value* convert(IRBuilder<>& builder, Value* value, Type* type) {
     result = builder.CreateInsertValue(result, converted, part);
   }
   return result;
-}
-
-/// The constant table that `value` is an entry of, if any.
-GlobalVariable* table_of(Value& value) {
-  auto* load = dyn_cast<LoadInst>(&value);
-  Value* address = load != nullptr ? load->getPointerOperand() : nullptr;
-  while (auto* step = dyn_cast_or_null<GEPOperator>(address)) address = step->getPointerOperand();
-  auto* table = dyn_cast_or_null<GlobalVariable>(address);
-  return table != nullptr && table->isConstant() && table->hasInitializer() ? table : nullptr;
 }
 
 /// The functions that one call may reach. Each gets a number, and the choice among them is made anew among
@@ -109,29 +96,12 @@ class KnownTargets {
 
   /// The numbers of a table's entries are their offsets, plus a number for the table.
   Value* number_of_entry(LoadInst& load, GlobalVariable& table) {
-    const DataLayout& layout = load.getDataLayout();
-    IRBuilder<> builder(&load);
-    Value* number = constant(next_number_);
-    APInt start(64, 0);
-    SmallMapVector<Value*, APInt, 4> scales;
-    for (Value* address = load.getPointerOperand(); address != &table;) {
-      auto* step = cast<GEPOperator>(address);
-      step->collectOffset(layout, 64, scales, start);
-      number = builder.CreateAdd(emitGEPOffset(&builder, layout, step), number);
-      address = step->getPointerOperand();
-    }
-    const auto bytes = static_cast<std::int64_t>(layout.getTypeAllocSize(table.getValueType()));
-    std::int64_t stride = 0;
-    for (const auto& scale : scales) stride = std::gcd(stride, scale.second.getSExtValue());
-    if (stride == 0) stride = std::max<std::int64_t>(bytes, 1);
+    const TableRead read = analyze_read(load);
     // The alternatives of a variant are the kernel's own code. A program's table may serve the host as well.
     const bool is_optional = !table.getName().starts_with("_ZNSt");
-    for (std::int64_t offset = ((start.getSExtValue() % stride) + stride) % stride; offset < bytes;
-         offset += stride) {
-      add(ConstantFoldLoadFromConst(table.getInitializer(), load.getType(), APInt(64, offset), layout),
-          next_number_ + offset, is_optional);
-    }
-    next_number_ += bytes;
+    for (const auto& [offset, entry] : read.entries) add(entry, next_number_ + offset, is_optional);
+    Value* number = IRBuilder<>(&load).CreateAdd(read.offset, constant(next_number_));
+    next_number_ += static_cast<std::int64_t>(load.getDataLayout().getTypeAllocSize(table.getValueType()));
     return number;
   }
 

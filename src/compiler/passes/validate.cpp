@@ -14,7 +14,6 @@
 #include "compiler/passes/functions.hpp"
 #include "compiler/passes/math.hpp"
 #include "compiler/passes/printf.hpp"
-#include "compiler/passes/static_locals.hpp"
 #include "compiler/passes/vtables.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/source_location.hpp"
@@ -92,11 +91,11 @@ Reason check_bodiless_call(const Function& callee) {
     return "has a static local variable that is initialized at run time; make it constexpr or pass it as an "
            "argument";
   }
-  if (callee.getName().starts_with(initializer_prefix))
-    return "uses a static local variable" + no_address.str();
   if (name == vtable_reader_name) {
     return ("uses dynamic_cast or a virtual base" + no_target).str();
   }
+  // Passes leave such notes for the steps that find the host's data.
+  if (StringRef(name).starts_with("kiln.")) return "uses data" + no_address.str();
   if (name == "__dynamic_cast") {
     return "uses dynamic_cast; devices have no run-time type information";
   }
