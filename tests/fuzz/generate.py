@@ -36,6 +36,7 @@ CONSTANTS = (0, 1, 2, 3, 5, 7, 8, 31, 100, 255, 256, 65535, -1, -128, 2**31 - 1,
 #: Atomic operations that leave the same value in any order.
 ATOMICS = tuple(f"kiln::atomic_{name}" for name in ("add", "sub", "min", "max", "and", "or", "xor"))
 SUBGROUP_USES = ("reduce", "scan", "ballot", "shuffle", "neighbour", "broadcast", "vote")
+CALLS = ("table", "pointer", "object", "variants", "function", "recursion")
 TILES = 3 * ((16,), (32,), (64,), (37,), (4, 16), (3, 8), (5, 7), (2, 3, 8)) + ((101,), (256,), (2, 3, 2, 5))
 FIELDS = ("tiny", "narrow", "wide", "word")
 DEEPEST_LOOPS = 3
@@ -69,6 +70,8 @@ class Generator:
     statements = 20
     #: Of the kernels that have barriers, atomics, private arrays and subgroup operations.
     shares = (0.85, 0.35, 0.4, 0.25)
+    #: One kernel in this many makes calls that are not simply inlined; none does if it is 0.
+    calls_every = 3
     forms = {"range": 9, "fixed_range": 3, "grid": 2, "fixed_grid": 2, "loop": 4}
 
     def __init__(self, seed: int) -> None:
@@ -82,6 +85,7 @@ class Generator:
         self.has_barriers, self.has_atomics, self.has_arrays, self.has_subgroups = (
             self.random.random() < share for share in self.shares
         )
+        self.has_calls = self.calls_every > 0 and seed % self.calls_every == 1
         self.form = self.random.choices(list(self.forms), list(self.forms.values()))[0]
         if self.form == "loop":
             self.has_barriers = self.has_subgroups = False
@@ -128,6 +132,10 @@ class Generator:
             (1 * inner, lambda: expression("io.input($)", operand())),
             (2 * inner * self.has_references, lambda: self.referenced(operand)),
             (0.5 * inner, lambda: expression("through_float($, $)", operand(), operand())),
+            (
+                1 * inner * self.has_calls,
+                lambda: expression(f"through_{self.random.choice(CALLS)}($, $)", operand(), operand()),
+            ),
             (
                 1 * inner,
                 lambda: expression(
@@ -228,6 +236,10 @@ class Generator:
             (1.5 * self.has_arrays, lambda: self.private_write(context)),
             (1 * self.has_atomics, lambda: self.global_atomic(context)),
             (2 * together * self.has_barriers, lambda: statement("item.barrier();")),
+            (
+                1 * together * self.has_barriers * self.has_calls,
+                lambda: statement("wait_through_object(item, io, $);", self.value(context, uniform=True)),
+            ),
             (3 * together * self.has_barriers * nests, lambda: self.shared_write(context)),
             (0.4 * together * self.has_barriers, lambda: self.collective(context)),
             (1.5 * together * self.has_subgroups, lambda: self.subgroup_operation(context)),

@@ -13,6 +13,7 @@ FOLDS = ("plus", "minimum", "maximum")
 
 class IdiomGenerator(Generator):
     statements = 9
+    calls_every = 0
     shares = (1.0, 0.5, 0.15, 0.1)
     forms = {form: weight for form, weight in Generator.forms.items() if form != "loop"}
 

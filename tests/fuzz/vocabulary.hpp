@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <type_traits>
+#include <variant>
 
 #include <kiln/group/group.hpp>
 #include <kiln/kernel/kernel.hpp>
@@ -185,6 +186,87 @@ struct Board {
     return words[item.global_linear() + offset];
   }
 };
+
+// Functions that stay functions, and recursion.
+
+[[gnu::noinline]] inline u32 blend(u32 a, u64 b) { return add<u32>(rotate<u32>(a, b), b >> 3); }
+[[gnu::noinline]] inline void blend_into(u32& target, kiln::View<const u16> values, u64 index) {
+  mix(target, values(below(index, values.size())));
+}
+
+inline u32 through_function(u64 a, u64 b) {
+  const u16 values[] = {u16(a), u16(b), 7};
+  u32 result = blend(u32(a), b);
+  blend_into(result, {values, kiln::Shape(3), kiln::Shape(1)}, b);
+  return result;
+}
+
+inline u32 through_recursion(u64 a, u64 b) {
+  const u64 depth = a % 4;
+  return depth == 0 ? u32(b)
+                    : sub<u32>(through_recursion(depth - 1, b * 3), through_recursion(depth / 2, b + 1));
+}
+
+// Indirect calls, whose first operand also chooses the target.
+
+using Operation = u32 (*)(u64, u64);
+
+inline u32 through_table(u64 a, u64 b) {
+  static constexpr Operation table[] = {add<u32>, rotate<u32>, divide<u32>, add<u32>, bit_xor<u32>};
+  return at(table, a)(a, b);
+}
+
+inline u32 through_pointer(u64 a, u64 b) {
+  Operation operations[] = {sub<u32>, mul<u32>, least<u32>};
+  copy_element(operations, b, a >> 2);
+  return at(operations, a)(a, b);
+}
+
+struct Step {
+  virtual u32 apply(u64 value) const { return u32(value) + 1; }
+};
+
+struct ScaledStep : Record, Step {
+  u32 apply(u64 value) const override { return mul<u32>(value, word); }
+};
+
+inline u32 through_object(u64 a, u64 b) {
+  const Step plain;
+  ScaledStep scaled;
+  scaled.word = u32(a);
+  return (a % 2 == 0 ? plain : scaled).apply(b);
+}
+
+inline u32 through_variants(u64 a, u64 b) {
+  using Number = std::variant<i8, u16, i64>;
+  const auto number = [](u64 bits) {
+    return bits % 3 == 0 ? Number(i8(bits)) : bits % 3 == 1 ? Number(u16(bits)) : Number(i64(bits));
+  };
+  return std::visit([](auto x, auto y) { return mul<u32>(x, add<decltype(y)>(y, sizeof x)); }, number(a),
+                    number(b));
+}
+
+template <int Rank>
+struct Wait {
+  virtual void wait(const Item<Rank>& item, const Io& /*io*/) const { item.barrier(); }
+};
+
+template <int Rank>
+struct CountedWait : Wait<Rank> {
+  void wait(const Item<Rank>& item, const Io& io) const override {
+    io.emit(item, 1);
+    item.barrier();
+    io.emit(item, 2);
+  }
+};
+
+/// A barrier behind a virtual call. The `choice` is the same for the whole group.
+template <int Rank>
+void wait_through_object(const Item<Rank>& item, const Io& io, u64 choice) {
+  const Wait<Rank> plain;
+  const CountedWait<Rank> counted;
+  (choice % 2 == 0 ? plain : counted).wait(item, io);
+}
 
 /// An atomic operation that no device has.
 template <class T>
