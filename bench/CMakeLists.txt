@@ -20,6 +20,11 @@ foreach(source IN LISTS rows)
   target_link_libraries(bench_${name} PRIVATE bench_main bench_${name}_object)
 endforeach()
 
+# The other file of the rows that time calls.
+add_library(bench_materials STATIC problems/materials.cpp)
+target_link_libraries(bench_materials PRIVATE bench_harness Kiln::kiln)
+target_link_libraries(bench_calls_object PUBLIC bench_materials)
+
 # The wide rows take minutes to compile and to lint, so they are a program of their own that is built on request.
 file(GLOB wide_rows CONFIGURE_DEPENDS wide/*.cpp)
 add_executable(kiln-bench-wide EXCLUDE_FROM_ALL ${wide_rows})
