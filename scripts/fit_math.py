@@ -71,6 +71,7 @@ def erfinv_ratio(w: Real) -> Real:
 
 def elementary() -> Iterator[Fit]:
     yield Fit("exp", "e^x", mp.exp, -0.347, 0.347, fixed=(1, 1))
+    yield Fit("wider_exp", "e^x", mp.exp, -0.476, 0.476, (0, 55), fixed=(1, 1))
     yield Fit("exp2", "2^x", lambda x: mp.power(2, x), -0.5, 0.5, fixed=(1,))
     yield Fit("exp10", "10^x", lambda x: mp.power(10, x), -0.151, 0.151, fixed=(1,))
     yield Fit("expm1", "expm1(x) / x", lambda x: mp.expm1(x) / x, -0.347, 0.347, (25, 54.3), fixed=(1, 0.5))
@@ -87,7 +88,7 @@ def elementary() -> Iterator[Fit]:
         0.0295,
         (19, 50),
     )
-    yield Fit("cbrt", "x^(-2/3)", lambda x: 1 / mp.cbrt(x * x), 0.707, 1.415, (14.5, 19.5), center=1)
+    yield Fit("cbrt", "x^(-2/3)", lambda x: 1 / mp.cbrt(x * x), 0.89, 1.11, (14.5, 19.5), center=1)
     yield Fit("sin", "sin(x) / x, in x^2", odd(mp.sin), 0, 0.63, fixed=(1,))
     yield Fit("cos", "cos(x), in x^2", even(mp.cos), 0, 0.63, (25, 55), fixed=(1, -0.5))
     yield Fit("tan", "tan(x) / x, in x^2", odd(mp.tan), 0, 0.63, (24.5, 0), fixed=(1,))

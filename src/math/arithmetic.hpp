@@ -60,7 +60,7 @@ T exact_mad(T a, T b, T c) {
   }
 }
 
-/// A number with twice the digits: the sum of its parts.
+/// A number with more digits than `T` has: the sum of its parts.
 template <class T>
 struct Wide {
   T high, low;

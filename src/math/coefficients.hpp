@@ -63,6 +63,13 @@ constexpr Terms<7, 12> exp_fit = {
      0x1.6c16c185fa065p-10, 0x1.a01a0149668a7p-13, 0x1.a01995dacb40ep-16, 0x1.71dee0eabee82p-19,
      0x1.28b0df0d23505p-22, 0x1.adeab9982d09dp-26}};
 
+/// e^x. Error: 2^-57.8.
+constexpr Terms<0, 13> wider_exp_fit = {
+    {},
+    {0x1p+0, 0x1p+0, 0x1.0000000000003p-1, 0x1.55555555555e6p-3, 0x1.55555555549d3p-5, 0x1.11111110f404bp-7,
+     0x1.6c16c16ddfb34p-10, 0x1.a01a02222e2c6p-13, 0x1.a019fdd0ea0bfp-16, 0x1.71dd32661e011p-19,
+     0x1.27e8850c37f2cp-22, 0x1.b055895b94d3bp-26, 0x1.1cf26103a7f63p-29}};
+
 /// 2^x. Error: 2^-28.3 and 2^-57.3.
 constexpr Terms<7, 12> exp2_fit = {
     {0x1p+0F, 0x1.62e43p-1F, 0x1.ebfbdcp-3F, 0x1.c6af74p-5F, 0x1.3b2d74p-7F, 0x1.5f0ca8p-10F,
@@ -111,11 +118,10 @@ constexpr Terms<3, 7> atanh_tail_fit = {
     {0x1.999999999999fp-2, 0x1.249249248e2d6p-2, 0x1.c71c71d846ed5p-3, 0x1.745d09be2e401p-3,
      0x1.3b18c5a5efa8fp-3, 0x1.1017282f4f63ap-3, 0x1.088a4fd53833dp-3}};
 
-/// x^(-2/3), around 1. Error: 2^-15.4 and 2^-20.6.
-constexpr Terms<6, 8> cbrt_fit = {
-    {0x1.00009ap+0F, -0x1.552d9ap-1F, 0x1.1b88ccp-1F, -0x1.032cacp-1F, 0x1.037a1ep-1F, -0x1.65e68ap-2F},
-    {0x1.fffffdc52320bp-1, -0x1.5556f652c37d9p-1, 0x1.1c7655650d9fdp-1, -0x1.f89f74a8b43e2p-2,
-     0x1.ccce274f3faffp-2, -0x1.c55f2761fce9fp-2, 0x1.d5975d1ab6075p-2, -0x1.2f00a61e16c23p-2}};
+/// x^(-2/3), around 1. Error: 2^-16.8 and 2^-21.1.
+constexpr Terms<4, 5> cbrt_fit = {{0x1.fffee8p-1F, -0x1.5554f8p-1F, 0x1.1f461ap-1F, -0x1.fe64bap-2F},
+                                  {0x1.ffffffb0c9366p-1, -0x1.5552c492e9815p-1, 0x1.1c7027975c147p-1,
+                                   -0x1.00255ea8a01c3p-1, 0x1.d544c8293fe81p-2}};
 
 /// sin(x) / x, in x^2. Error: 2^-27.8 and 2^-57.6.
 constexpr Terms<4, 7> sin_fit = {{0x1p+0F, -0x1.555544p-3F, 0x1.1106c8p-7F, -0x1.991dp-13F},

@@ -55,6 +55,17 @@ Scaled<T> precise_exp(T x, T low = T(-0.0)) {
   return {polynomial<exp_fit>(subtract_steps<ln2_parts>(x, shifted) + low), shifted};
 }
 
+/// The same where `low` may be up to 1/5000 of `x`.
+template <class T>
+Scaled<T> precise_exp(Wide<T> x) {
+  if constexpr (is_float<T>) {
+    return precise_exp(x.high, x.low);
+  } else {
+    const T shifted = count_doublings(x.high);
+    return {polynomial<wider_exp_fit>(subtract_steps<ln2_parts>(x.high, shifted) + x.low), shifted};
+  }
+}
+
 /// `x * factor - n`, where `parts` add up to the factor.
 template <const auto& parts>
 float excess_over(float x, float shifted) {

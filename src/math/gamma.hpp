@@ -34,7 +34,7 @@ T gamma_by_stirling(T x) {
   const T product = multiple * high;
   const T exponent = product - a;
   const T error = mad(multiple, low, exact_mad(multiple, high, -product)) + (product - exponent - a);
-  Scaled<T> power = precise_exp(flip_sign(exponent, top(x)), flip_sign(error, top(x)));
+  Scaled<T> power = precise_exp(Wide<T>{flip_sign(exponent, top(x)), flip_sign(error, top(x))});
   const T series = polynomial<stirling_fit>(reciprocal(a));
   power.value *= either(
       x > 0, [=] { return series; },

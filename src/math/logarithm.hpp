@@ -90,8 +90,10 @@ T natural_log(Split<T> x) {
 /// log(1 + f) times what `parts` add up to, plus `addend`.
 template <const auto& parts, class T>
 T scaled_log1p(T f, T addend) {
-  constexpr T factor = term<parts, 0, T>;
-  return exact_mad(f, factor, mad(log1p_excess(f, T(-0.0)), factor, mad(f, term<parts, 1, T>, addend)));
+  constexpr T factor = is_float<T> ? term<parts, 0, T> + term<parts, 1, T> : term<parts, 0, T>;
+  // For a float the second part is not worth its time.
+  if constexpr (!is_float<T>) addend = mad(f, term<parts, 1, T>, addend);
+  return exact_mad(f, factor, mad(log1p_excess(f, T(-0.0)), factor, addend));
 }
 
 template <class T>
@@ -108,11 +110,11 @@ T log2(T x) {
 template <class T>
 T log10(T x) {
   const auto [f, n] = split_for_log(x);
-  return mad(n, term<log10_2_parts, 0, T>,
-             scaled_log1p<log10_e_parts>(f, T(-0.0)) + n * term<log10_2_parts, 1, T>);
+  return mad(n, term<log10_2_parts, 0, T>, scaled_log1p<log10_e_parts>(f, n * term<log10_2_parts, 1, T>));
 }
 
-/// log(x) with a dozen more bits than `T` has, for a logarithm that will be multiplied and exponentiated.
+/// log(x) with a dozen more bits than `T` has, for a logarithm that will be multiplied and exponentiated. The
+/// low part is up to 1/5000 of the high one.
 template <class T>
 Wide<T> wide_log(Split<T> x) {
   const auto [f, n] = x;
@@ -126,61 +128,72 @@ Wide<T> wide_log(Split<T> x) {
   const T twice = s + s;
   const T high = mad(cube, two_thirds, twice);
   T low = exact_mad(cube, two_thirds, twice - high);
-  low = mad(mad(exact_mad(s, s, -square), s, exact_mad(square, s, -cube)), two_thirds, low);
-  low = mad(mad(square, T(2), T(2)), s_low, low);
+  // A float is not raised so high that the rounding of its cube would matter much.
+  if constexpr (!is_float<T>)
+    low = mad(mad(exact_mad(s, s, -square), s, exact_mad(square, s, -cube)), two_thirds, low);
+  low = mad(is_float<T> ? T(2) : mad(square, T(2), T(2)), s_low, low);
   low = mad(cube, mad(square, polynomial<atanh_tail_fit>(square), term<two_thirds_parts, 1, T>), low);
 
   constexpr T step = term<ln2_parts, 0, T>;
   const T sum = mad(n, step, high);
   low += mad(n, term<ln2_parts, 1, T>, mad(n, step, -sum) + high);
-  const T total = sum + low;
-  return {total, sum - total + low};
+  return {sum, low};
 }
 
-/// log(1 + x), plus log(2) if `doubles`.
+/// `split(1 + x)`, for a positive sum below 2^(bias - 1). The rounded sum gives only the exponent, and the
+/// fraction comes from `x` itself.
 template <class T>
-T log1p_doubled(T x, bool doubles) {
-  T origin = pick(doubles, exponent_origin<T> - 1, exponent_origin<T>);
-  T sum = x + 1;
-  if (const bool is_rare = !is_between(sum, least_normal<T>, T(1) / least_normal<T> / 2); any(is_rare))
-      [[unlikely]] {
-    origin = pick(is_rare, origin_unless_special(sum, origin - 8), origin);
-    x = pick(is_rare, pick(is_positive_normal(sum), x / 256, T(0)), x);
-    sum = x + 1;
-  }
-  // The rounded sum gives only the exponent, and the fraction comes from `x` itself.
-  const Word<T> word = centered(sum);
+Split<T> split_sum(T x, T origin) {
+  const Word<T> word = centered(x + 1);
   const T scale = from_top<T>(2 * top(T(1)) - (word & top(infinity<T>)));
-  return natural_log<T>({mad(x, scale, scale - 1), biased_exponent<T>(word) - origin});
+  return {mad(x, scale, scale - 1), biased_exponent<T>(word) - origin};
 }
 
 template <class T>
 T log1p(T x) {
-  return copysign(log1p_doubled(x, false), x);
+  T origin = exponent_origin<T>;
+  T ordinary = x;
+  const T sum = x + 1;
+  if (const bool is_rare = !is_between(sum, least_normal<T>, T(0.5) / least_normal<T>); any(is_rare))
+      [[unlikely]] {
+    origin = pick(is_rare, origin_unless_special(sum, origin - 8), origin);
+    ordinary = pick(is_rare, pick(is_positive_normal(sum), x / 256, T(0)), x);
+  }
+  return copysign(natural_log(split_sum(ordinary, origin)), x);
+}
+
+/// log(1 + excess), or log(2 x) where `x` is not from `least` up to a size at which those are the same.
+template <class T>
+T log_of_root_sum(T x, T least, T excess) {
+  T origin = exponent_origin<T>;
+  if (const bool is_rare = !is_between(x, least, T(0x1p30)); any(is_rare)) [[unlikely]] {
+    const T checked = pick(x < least, not_a_number<T>, x);
+    origin = pick(is_rare, origin_unless_special(checked, origin - 9), origin);
+    excess = pick(is_rare, pick(checked < infinity<T>, x / 256 - 1, T(0)), excess);
+  }
+  return natural_log(split_sum(excess, origin));
 }
 
 template <class T>
 T asinh(T x) {
   const T a = fabs(x);
-  const bool is_huge = !is_within(a, T(0x1p30));
   const T square = a * a;
-  return copysign(log1p_doubled(pick(is_huge, a - 1, a + quotient(square, 1 + root(square + 1))), is_huge),
-                  x);
+  return copysign(log_of_root_sum(a, T(0), a + quotient(square, 1 + root(square + 1))), x);
 }
 
 template <class T>
 T acosh(T x) {
   const T excess = x - 1;
-  const bool is_huge = !is_between(x, T(1), T(0x1p30));
-  const T other = pick(x < 1, not_a_number<T>, excess);
-  return log1p_doubled(pick(is_huge, other, excess + root(mad(excess, x, excess))), is_huge);
+  return log_of_root_sum(x, T(1), excess + root(mad(excess, x, excess)));
 }
 
 template <class T>
 T atanh(T x) {
   const T a = fabs(x);
-  const T beyond = pick(a == 1, infinity<T>, not_a_number<T>);
-  return copysign(log1p_doubled(pick(is_within(a, T(1)), quotient(a + a, 1 - a), beyond), false) / 2, x);
+  const T ratio = quotient(a + a, 1 - a);
+  const T half = unless(!is_within(a, T(1)), natural_log(split_sum(ratio, exponent_origin<T>)) / 2,
+                        [=] { return pick(a == 1, infinity<T>, not_a_number<T>); });
+  return copysign(half, x);
 }
 
 }  // namespace

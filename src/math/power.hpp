@@ -33,8 +33,8 @@ T simple_pow(T x, T y) {
   const T power = multiply_out(x, halves);
   if (!any(y < 0)) return power;
   // The reciprocal of a power that overflows or underflows may still be in range.
-  const T inverse = unless((y < -1) & !is_positive_normal(fabs(power)), 1 / power,
-                           [=] { return multiply_out(1 / x, halves); });
+  const T inverse = unless((y < -1) & ((fabs(power) < least_normal<T>) | (fabs(power) == infinity<T>)),
+                           1 / power, [=] { return multiply_out(1 / x, halves); });
   return pick(y < 0, inverse, power);
 }
 
@@ -53,7 +53,7 @@ T general_pow(T x, T y) {
   const Split<T> parts = split(fabs(x));
   const auto [high, low] = wide_log(parts);
   const T exponent = y * high;
-  const Scaled<T> power = precise_exp(exponent, mad(y, low, exact_mad(y, high, -exponent)));
+  const Scaled<T> power = precise_exp(Wide<T>{exponent, mad(y, low, exact_mad(y, high, -exponent))});
   // Where `x` has no finite logarithm, `exponent` is NaN.
   return unless((x < 0) | !is_within(exponent, near_exponent<T>), power.near(), [&] {
     const T true_exponent = pick(fabs(parts.exponent) < infinity<T>, exponent, y * parts.exponent);
@@ -86,9 +86,29 @@ T rsqrt(T x) {
   }
 }
 
-/// The cube root of `a` by Newton's method, from an estimate of `a^(-2/3)`.
+/// `a^(-2/3)` with a third of the digits of a double, or over half of those of a float.
 template <class T>
-T refine_cbrt(T a, T estimate) {
+T estimate_for_cbrt(T a) {
+  if constexpr (is_estimated<T>) {
+    return kiln_estimate_exp2f(kiln_estimate_log2f(a) * (-2.0F / 3));
+  } else {
+    // Minus a third of the bits is minus a third of the logarithm, roughly: within 3.5% of `a^(-1/3)`.
+    Word<T> third = 0;
+    if constexpr (is_float<T>) {
+      third = static_cast<int>(static_cast<T>(static_cast<int>(top(a))) * (1.0F / 3));
+    } else {
+      third = top(__builtin_bit_cast(T, (bits_of(a) >> 32) * 0x5555'5555));
+    }
+    const T rough = from_top<T>(top(by_type<T>(0x1.4465p42, 0x1.ef0ffp340)) - third);
+    const T square = rough * rough;
+    return square * polynomial<cbrt_fit>(mad(a * rough, square, T(-1)));
+  }
+}
+
+/// By Newton's method, for an `a > 0` that is far from the ends of the range.
+template <class T>
+T ordinary_cbrt(T a) {
+  const T estimate = estimate_for_cbrt(a);
   const auto step = [a, third = estimate * T(1.0 / 3)](T y) {
     return mad(exact_mad(-y * y, y, a), third, y);
   };
@@ -96,34 +116,15 @@ T refine_cbrt(T a, T estimate) {
   return is_float<T> ? y : step(y);
 }
 
-inline float estimate_for_cbrt(auto a) {
-  return kiln_estimate_exp2f(kiln_estimate_log2f(static_cast<float>(a)) * (-2.0F / 3));
-}
-
 template <class T>
 T cbrt(T x) {
   const T a = fabs(x);
-  if constexpr (is_estimated<T>) {
-    const auto of_ordinary = [](T b) { return refine_cbrt(b, estimate_for_cbrt(b)); };
-    return unless(!is_between(a, 0x1p-90F, infinity<T>), copysign(of_ordinary(a), x), [=] {
-      return pick((a > 0) & (a < 1), copysign(of_ordinary(a * 0x1p60F), x) * 0x1p-20F, x);
-    });
-  } else {
-    const auto [f, n] = split(a);
-    const T shifted = mad(n, T(1.0 / 3), shifter<T>);
-    // What is left of the exponent is -1, 0 or 1, and these parabolas are 2^left and 2^(-2/3 left) there.
-    const T left = mad(shifted - shifter<T>, T(-3), n);
-    const T reduced = (f + 1) * mad(mad(left, T(0.25), T(0.75)), left, T(1));
-    T estimate = 0;
-    if constexpr (has_estimates) {
-      estimate = estimate_for_cbrt(reduced);
-    } else {
-      estimate =
-          polynomial<cbrt_fit>(f) * mad(mad(left, T(0.108680788457818), T(-0.478720263510381)), left, T(1));
-    }
-    const T result = add_to_exponent(refine_cbrt(reduced, estimate), bottom(shifted));
-    return pick(is_within(n, T(0x1p20)), copysign(result, x), x);
-  }
+  constexpr T large = by_type<T>(0x1p90, 0x1p900);
+  const T result = unless(!is_between(a, 1 / large, large), ordinary_cbrt(a), [=] {
+    const T scaled = ordinary_cbrt(a * pick(a < 1, T(0x1p120), T(0x1p-120)));
+    return pick((a > 0) & (a < infinity<T>), scaled * pick(a < 1, T(0x1p-40), T(0x1p40)), a);
+  });
+  return copysign(result, x);
 }
 
 template <class T>
