@@ -96,6 +96,7 @@ class Flattened {
     if (form != nullptr) {
       form->flatten(*extracted.module, extracted.entries, host);
     } else {
+      mark_array_references(*extracted.module);
       flatten(*extracted.module, extracted.entries);
     }
     for (const auto [source, entry] : zip(sources, extracted.entries)) entries_[{source, form}] = entry;
@@ -137,7 +138,7 @@ class KernelCompiler {
     Kernel kernel = isolate_kernel(nullptr);
     Function& entry = kernel.entry();
     const ArrayLengths arrays = indexed_arrays(entry);
-    mark_array_bounds(entry);
+    const Spans argument_arrays = mark_array_bounds(entry);
     simplify(entry);
     expand_printing(entry);
     forget_known_vtable_reads(*kernel.module);
@@ -155,7 +156,7 @@ class KernelCompiler {
     }
     compiled_.features = decide_long_body(entry);
     append_host_addresses(kernel);
-    HostPaths paths = find_host_paths(entry, compiled_.host_data.block.addresses);
+    HostPaths paths = find_host_paths(entry, argument_arrays, compiled_.host_data.block.addresses);
     if (!report(validate(entry))) return std::nullopt;
 
     HostCopies copies(kernel, std::move(paths), compiled_);

@@ -9,6 +9,7 @@
 #include "kiln/detail/expression/operand.hpp"
 #include "kiln/kernel/arguments.hpp"
 #include "kiln/kernel/library.hpp"
+#include "kiln/kernel/owners.hpp"
 #include "kiln/kernel/view.hpp"
 #include "kiln/runtime/buffer.hpp"
 
@@ -16,20 +17,6 @@ namespace kiln {
 
 template <class F, class... Parts>
 class Expression;
-
-namespace detail::inline KILN_DETAIL_MODE {
-
-/// What indexing an array indexes. Found through its first argument.
-template <class A, class V>
-V view_to_index(Mode /*mode*/, const A& array, const V& view) {
-  if constexpr (has_plugin) {
-    if (!kiln_is_kernel_copy()) return array.host_view();
-    kiln_request(bit(KernelOption::uses_arrays));
-  }
-  return view;
-}
-
-}  // namespace detail::inline KILN_DETAIL_MODE
 
 /// Elements in the memory of one device. Copying an array shares them, and assigning to one rebinds it.
 /// As an argument of a launch or a loop, it arrives as a `View<T, Rank>`. A kernel may also capture it.
@@ -147,7 +134,7 @@ class Array : public detail::Joinable<T, Rank> {
   /// are gone.
   View<T, Rank> view() const {
     if (detail::is_on_host() && buffer_) buffer_.state()->expose();
-    if (detail::kiln_is_kernel_copy()) detail::kiln_request(bit(detail::KernelOption::uses_arrays));
+    detail::note_use_of_owner();
     return view_;
   }
   /// Waits for the work on the elements, and gives them as the host sees them. Throws unless the host can

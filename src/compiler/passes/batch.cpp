@@ -23,12 +23,27 @@ constexpr unsigned max_trips = 16;
 constexpr unsigned max_batched_accesses = 48;
 constexpr unsigned max_batched_instructions = 1024;
 
+/// Whether `address` surely comes from the arguments, or from a piece that may be read in place. Such a read
+/// chooses between its place and a constant; see host_copies.cpp.
+bool is_global(const Value* address) {
+  SmallVector<const Value*> objects;
+  getUnderlyingObjects(address, objects, nullptr, 0);
+  return !objects.empty() && all_of(objects, [&](const Value* object) {
+    if (const auto* constant = dyn_cast<GlobalVariable>(object))
+      return constant->isConstant() && objects.size() > 1;
+    const auto* pointer = dyn_cast<LoadInst>(object);
+    if (pointer == nullptr) return false;
+    const Value* source = getUnderlyingObject(pointer->getPointerOperand(), 0);
+    const auto* choice = dyn_cast<SelectInst>(source);
+    return isa<Argument>(source) ||
+           (choice != nullptr && any_of(choice->operands(), IsaPred<GlobalVariable>));
+  });
+}
+
 /// Private and local memory may be shared by the iterations, whatever the loop promises.
 bool accesses_global_memory(const Instruction& instruction) {
   const Value* address = getLoadStorePointerOperand(&instruction);
-  const auto* pointer = address != nullptr ? dyn_cast<LoadInst>(getUnderlyingObject(address, 0)) : nullptr;
-  return pointer != nullptr && !instruction.isAtomic() && !instruction.isVolatile() &&
-         isa<Argument>(getUnderlyingObject(pointer->getPointerOperand(), 0));
+  return address != nullptr && !instruction.isAtomic() && !instruction.isVolatile() && is_global(address);
 }
 
 bool is_worth_batching(const Loop& loop, unsigned trips) {

@@ -75,7 +75,7 @@ void load_host_addresses(Kernel& kernel, ArrayRef<std::string> symbols, std::uin
                                                      offset + (found - symbols.begin()) * sizeof(void*));
     LoadInst* address = builder.CreateAlignedLoad(symbol->getType(), word, Align(sizeof(void*)));
     if (isa<GlobalVariable>(symbol) && symbol->getValueType()->isSized())
-      mark_global(*address, entry.getDataLayout().getTypeAllocSize(symbol->getValueType()));
+      mark_variable(*address, entry.getDataLayout().getTypeAllocSize(symbol->getValueType()));
     symbol->replaceUsesWithIf(address, [&](const Use& use) {
       const auto* user = dyn_cast<Instruction>(use.getUser());
       return user != nullptr && user->getFunction() == &entry;

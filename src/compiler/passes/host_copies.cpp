@@ -126,7 +126,8 @@ void HostCopies::lay_out() {
 
 bool HostCopies::is_changed(unsigned object, std::int64_t begin, std::int64_t end) const {
   return any_of(uses_[object], [&](const auto& use) {
-    return !use.first->is_plain_read && use.second.first < end && begin < use.second.last + use.first->bytes;
+    return !use.first->is_plain_read && use.second.is_bounded && use.second.first < end &&
+           begin < use.second.last + use.first->bytes;
   });
 }
 
@@ -158,14 +159,16 @@ void HostCopies::choose_pieces(unsigned object, bool is_assumed) {
   const std::optional<std::uint32_t> pointer = offset_of(self.parent, self.word);
   const auto& uses = uses_[object];
   // An object that the kernel also changes is on the device, unless the kernel is meant for the host alone.
+  // An access that a launch may rule out, as in another class's virtual function, says nothing about that.
   const auto rules_out = [&](const auto& use) {
-    return !use.second.is_bounded || (!use.first->is_plain_read && !is_assumed);
+    return (!use.second.is_bounded || (!use.first->is_plain_read && !is_assumed)) &&
+           none_of(use.first->tests, [](const Test& test) { return test.object != 0 || test.address; });
   };
   if (!pointer || self.view_rank != 0 || any_of(uses, rules_out) || is_librarys(object)) return;
 
   std::vector<std::tuple<bool, std::int64_t, std::int64_t>> spans;
   for (const auto& [access, place] : uses) {
-    if (!is_changed(object, place.first, place.last + access->bytes))
+    if (place.is_bounded && !is_changed(object, place.first, place.last + access->bytes))
       spans.emplace_back(is_table(place, access->bytes), place.first, place.last + access->bytes);
   }
   // The runtime knows a view by its tag and its whole layout.

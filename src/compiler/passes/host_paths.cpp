@@ -17,6 +17,7 @@
 #include "compiler/optimize.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/rewrite.hpp"
+#include "compiler/source_location.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -24,7 +25,6 @@ namespace {
 using namespace llvm;
 
 constexpr StringLiteral bounds_name = "kiln.bounds";
-constexpr StringLiteral global_bytes_name = "kiln.global_bytes";
 constexpr std::int64_t word_bytes = sizeof(void*);
 
 // A path that needs more than these is left to be read in place.
@@ -74,6 +74,13 @@ bool is_behind_pointer(const Value* address, int depth = 0) {
          all_of(
              drop_begin(cast<User>(whole)->operand_values(), isa<SelectInst>(whole) ? 1 : 0),
              [&](const Value* choice) { return is_behind_pointer(choice, depth + 1); });
+}
+
+bool is_member_of_std_array(const Function* function) {
+  StringRef name = function != nullptr ? function->getName() : "";
+  if (!name.consume_front("_ZNSt") && !name.consume_front("_ZNKSt")) return false;
+  name.consume_front("3__1");
+  return name.starts_with("5arrayI");
 }
 
 CallInst* wrap(Value& address, Type& type, Instruction& before) {
@@ -145,16 +152,31 @@ SmallVector<std::int64_t> choices_of(const Value& index) {
   return to_vector(map_range(choices, [](const Value* choice) { return number(*choice); }));
 }
 
+/// Adds the stores to a private variable. False unless all that happens to it is plain loads and stores.
+bool add_stores(const Value& address, SmallVectorImpl<const StoreInst*>& stores) {
+  return all_of(address.users(), [&](const User* user) {
+    if (const auto* store = dyn_cast<StoreInst>(user)) {
+      if (store->getValueOperand()->getType()->isPointerTy()) stores.push_back(store);
+      return store->getValueOperand() != &address;
+    }
+    return isa<GetElementPtrInst>(user) ? add_stores(*user, stores)
+                                        : isa<LoadInst, MemSetInst, LifetimeIntrinsic>(user);
+  });
+}
+
 class PathFinder {
  public:
-  PathFinder(Function& kernel, std::int64_t addresses) : kernel_(kernel), addresses_(addresses) {}
+  PathFinder(Function& kernel, const Spans& arrays, std::int64_t addresses)
+      : kernel_(kernel), arrays_(arrays), addresses_(addresses) {}
 
   HostPaths find() && {
     const ReversePostOrderTraversal<Function*> blocks(&kernel_);
     for (const BasicBlock* block : blocks) order_.try_emplace(block, order_.size());
-    bool changed = true;
-    for (int round = 0; changed; ++round) {
-      if (round == max_rounds) return {};
+    for (const AllocaInst* variable : instructions_of<AllocaInst>(kernel_)) {
+      if (!add_stores(*variable, stores_[variable])) stores_.erase(variable);
+    }
+    for (bool changed = true; changed; ++round_) {
+      if (round_ == max_rounds) return {};
       changed = false;
       for (BasicBlock* block : blocks) {
         for (Instruction& instruction : *block) changed |= update(instruction);
@@ -233,6 +255,16 @@ class PathFinder {
     return std::pair(range.getSignedMin().getSExtValue(), range.getSignedMax().getSExtValue());
   }
 
+  /// A guess, since the constant in `a[k - 1]` may have moved the address into a neighbour.
+  void enter_argument(Place& place) const {
+    const auto array = find_if(arrays_, [&](const auto& span) {
+      return span.first <= place.first && place.first < span.first + span.second;
+    });
+    if (array == arrays_.end() || place.is_declared() || !place.is_bounded) return;
+    place.begin = array->first;
+    place.end = array->first + array->second;
+  }
+
   Places after_step(GetElementPtrInst& step) {
     Places places = places_of(step.getPointerOperand());
     APInt constant(64, 0);
@@ -247,6 +279,7 @@ class PathFinder {
         for (const std::int64_t choice : choices)
           join(next, {{shifted(place, choice * scale.getSExtValue())}});
         if (!choices.empty()) continue;
+        if (place.object == 0) enter_argument(place);
         spread(place, scale.getSExtValue(), range_of(*index));
         join(next, {{place}});
       }
@@ -285,13 +318,27 @@ class PathFinder {
     return places;
   }
 
+  /// Any of the pointers that a private table holds. One that keeps changing is being stepped in a loop.
+  Places loaded_from(ArrayRef<const StoreInst*> stores) const {
+    Places places{.known = {}, .elsewhere = true};
+    for (const StoreInst* store : stores) {
+      for (const Place& place : places_of(store->getValueOperand()).known)
+        join(places, {{round_ < max_rounds / 2 ? place : anywhere_in(place.object)}});
+    }
+    return places;
+  }
+
   Places loaded_by(const LoadInst& load) {
+    if (const auto table = stores_.find(getUnderlyingObject(load.getPointerOperand(), 0));
+        table != stores_.end())
+      return loaded_from(table->second);
     const Places addresses = places_of(load.getPointerOperand());
     Places places{.known = {}, .elsewhere = addresses.elsewhere || !load.isSimple()};
     for (const Place& from : addresses.known) {
       const std::int64_t step = from.step == 0 ? word_bytes : from.step;
-      // The library's own arrays of pointers are among the arguments, and are not worth following.
-      if (!from.is_bounded || (from.object == 0 && from.step != 0) || step % word_bytes != 0 ||
+      const bool is_guess = from.object == 0 && from.step != 0;
+      places.elsewhere |= is_guess;
+      if (!from.is_bounded || (is_guess && !from.is_declared()) || step % word_bytes != 0 ||
           from.last - from.first >= std::min<std::int64_t>(max_piece_bytes, step * max_places) ||
           depth_of(from.object) == max_depth || paths_.objects.size() > max_objects) {
         places.elsewhere = true;
@@ -301,10 +348,8 @@ class PathFinder {
         Place place{.object = child_of(from.object, word)};
         Object& object = paths_.objects[place.object];
         object.is_named |= load.hasMetadata(LLVMContext::MD_nonnull);
-        if (const MDNode* size = load.getMetadata(global_bytes_name)) {
-          object.is_named = true;
+        if (const MDNode* size = load.getMetadata(LLVMContext::MD_dereferenceable))
           enter(place, number(*mdconst::extract<ConstantInt>(size->getOperand(0))), false);
-        }
         join(places, {{place}});
       }
     }
@@ -456,6 +501,8 @@ class PathFinder {
             instruction) ||
         is_bounds(instruction) || is_hint(instruction))
       return;
+    if (isa<StoreInst>(instruction) && stores_.contains(getUnderlyingObject(instruction.getOperand(1), 0)))
+      return;
     for (const Value* operand : instruction.operand_values()) {
       if (!operand->getType()->isPointerTy()) continue;
       for (const Place& place : places_of(operand).known) paths_.objects[place.object].escapes = true;
@@ -463,20 +510,32 @@ class PathFinder {
   }
 
   Function& kernel_;
+  const Spans& arrays_;
   std::int64_t addresses_;
   HostPaths paths_{.objects = {Object{}}, .accesses = {}};
   DenseMap<const BasicBlock*, unsigned> order_;
+  int round_ = 0;
   DenseMap<const Value*, Places> places_;
+  /// The pointers that are stored in each private variable whose uses are all in sight.
+  DenseMap<const Value*, SmallVector<const StoreInst*, 0>> stores_;
   std::map<std::pair<unsigned, std::int64_t>, unsigned> children_;
   std::optional<Optimizer> analyses_;
 };
 
 }  // namespace
 
-void mark_array_bounds(Function& kernel) {
+Spans mark_array_bounds(Function& kernel) {
+  Spans arguments;
   for (GetElementPtrInst* step : instructions_of<GetElementPtrInst>(kernel)) {
     Type& source = *step->getSourceElementType();
-    if (step->getNumIndices() < 2 || !holds_array(&source) || !is_behind_pointer(step)) continue;
+    if (step->getNumIndices() < 2 || !holds_array(&source)) continue;
+    std::int64_t offset = 0;
+    if (source.isArrayTy() && user_frame(step->getDebugLoc().get()) != nullptr &&
+        isa<Argument>(
+            GetPointerBaseWithConstantOffset(step->getPointerOperand(), offset, kernel.getDataLayout())))
+      arguments[offset] =
+          std::max<std::int64_t>(arguments[offset], kernel.getDataLayout().getTypeAllocSize(&source));
+    if (!is_behind_pointer(step)) continue;
     if (source.isArrayTy()) {
       if (cast<Constant>(step->getOperand(1))->isNullValue() && source.getArrayNumElements() > 1)
         step->setOperand(0, wrap(*step->getPointerOperand(), source, *step));
@@ -485,6 +544,7 @@ void mark_array_bounds(Function& kernel) {
       step->replaceUsesWithIf(member, [&](const Use& use) { return use.getUser() != member; });
     }
   }
+  return arguments;
 }
 
 bool follows_host_path(const Instruction& instruction) {
@@ -492,15 +552,37 @@ bool follows_host_path(const Instruction& instruction) {
          (isa<LoadInst>(instruction) && is_behind_pointer(instruction.getOperand(0)));
 }
 
-void mark_global(LoadInst& address, std::uint64_t bytes) {
+void mark_variable(LoadInst& address, std::uint64_t bytes) {
   LLVMContext& context = address.getContext();
+  address.setMetadata(LLVMContext::MD_nonnull, MDNode::get(context, {}));
   address.setMetadata(
-      global_bytes_name,
+      LLVMContext::MD_dereferenceable,
       MDNode::get(context, ConstantAsMetadata::get(ConstantInt::get(Type::getInt64Ty(context), bytes))));
 }
 
-HostPaths find_host_paths(Function& kernel, std::int64_t addresses) {
-  HostPaths paths = PathFinder(kernel, addresses).find();
+void mark_array_references(Module& module) {
+  for (Function& function : module) {
+    for (LoadInst* load : instructions_of<LoadInst>(function)) {
+      if (!load->hasMetadata(LLVMContext::MD_nonnull) || !load->hasOneUse()) continue;
+      const auto* step = dyn_cast<GetElementPtrInst>(load->user_back());
+      const auto* call = dyn_cast<CallInst>(load->user_back());
+      std::uint64_t bytes = 0;
+      if (step != nullptr && step->getSourceElementType()->isArrayTy() && step->hasAllZeroIndices()) {
+        bytes = module.getDataLayout().getTypeAllocSize(step->getSourceElementType());
+      } else if (call != nullptr && call->arg_size() != 0 && call->getArgOperand(0) == load &&
+                 is_member_of_std_array(call->getCalledFunction())) {
+        bytes = call->getParamDereferenceableBytes(0);
+      }
+      if (bytes != 0) mark_variable(*load, bytes);
+    }
+  }
+}
+
+HostPaths find_host_paths(Function& kernel, const Spans& arrays, std::int64_t addresses) {
+  HostPaths paths = PathFinder(kernel, arrays, addresses).find();
+  // A device must not be led to read the host's memory ahead of the test that guards it.
+  for (LoadInst* load : instructions_of<LoadInst>(kernel))
+    load->setMetadata(LLVMContext::MD_dereferenceable, nullptr);
   if (Function* bounds = kernel.getParent()->getFunction(bounds_name)) {
     for (User* call : make_early_inc_range(bounds->users()))
       replace(*cast<Instruction>(call), call->getOperand(0));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -77,17 +78,25 @@ struct HostPaths {
   std::vector<Access> accesses;
 };
 
+/// Each is an offset and a number of bytes.
+using Spans = std::map<std::int64_t, std::int64_t>;
+
 /// Requires a kernel that is flattened but not simplified, since simplifying drops the array types. Wraps the
-/// addresses of the arrays that pointers lead to, until `find_host_paths`.
-void mark_array_bounds(llvm::Function& kernel);
+/// addresses of the arrays that pointers lead to, until `find_host_paths`. Returns where the user's arrays
+/// among the arguments are.
+Spans mark_array_bounds(llvm::Function& kernel);
 
 /// Whether `instruction` is such a wrapper, or a load that is likely to become one from the arguments.
 bool follows_host_path(const llvm::Instruction& instruction);
 
-/// Notes that `address` loads the address of a global of so many bytes.
-void mark_global(llvm::LoadInst& address, std::uint64_t bytes);
+/// Notes that `address` loads the address of a whole variable of so many bytes.
+void mark_variable(llvm::LoadInst& address, std::uint64_t bytes);
+
+/// Does so for the references to arrays. Requires functions that are not flattened yet, since nothing is left
+/// of an array's type once it has become a pointer to its first element.
+void mark_array_references(llvm::Module& module);
 
 /// Requires a simplified kernel. The arguments hold host addresses from `addresses` on.
-HostPaths find_host_paths(llvm::Function& kernel, std::int64_t addresses);
+HostPaths find_host_paths(llvm::Function& kernel, const Spans& arrays, std::int64_t addresses);
 
 }  // namespace kiln::compiler

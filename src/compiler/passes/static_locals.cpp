@@ -1,6 +1,7 @@
 #include "compiler/passes/static_locals.hpp"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
@@ -60,28 +61,42 @@ SetVector<const Constant*> reached_from(ArrayRef<Function*> entries) {
   return reached;
 }
 
-/// Whether the initialization uses a parameter, or a variable or a value from the rest of its function.
-bool needs_its_function(const GuardTest& test, SetVector<BasicBlock*>& blocks) {
+/// The blocks that initialize the variable, unless something throws.
+SetVector<BasicBlock*> blocks_of(const GuardTest& test) {
+  SetVector<BasicBlock*> blocks;
   blocks.insert(test.initializing());
   for (std::size_t next = 0; next < blocks.size(); ++next) {
     for (BasicBlock* successor : successors(blocks[next])) {
-      if (successor != test.done()) blocks.insert(successor);
+      if (successor != test.done() && !successor->isLandingPad()) blocks.insert(successor);
     }
   }
-  const auto is_inside = [&](User* user) { return blocks.contains(cast<Instruction>(user)->getParent()); };
+  return blocks;
+}
+
+/// Whether the blocks use a parameter, or a variable or a value from the rest of their function.
+bool need_their_function(const SetVector<BasicBlock*>& blocks, const DominatorTree& dominators) {
+  const auto is_inside = [&](User* user) {
+    return dominators.dominates(blocks.front(), cast<Instruction>(user)->getParent());
+  };
   const auto is_foreign = [&](Value* operand) {
-    // Landing pads throughout a function share the variables in which they keep the exception.
-    if (auto* variable = dyn_cast<AllocaInst>(operand)) {
-      return any_of(variable->users(), [&](User* user) {
-        return !is_inside(user) && !isa<LoadInst>(user) &&
-               !cast<Instruction>(user)->getParent()->isLandingPad();
-      });
-    }
+    if (isa<AllocaInst>(operand)) return !all_of(operand->users(), is_inside);
     return isa<Argument>(operand) || (isa<Instruction>(operand) && !is_inside(cast<Instruction>(operand)));
   };
   return any_of(blocks, [&](BasicBlock* block) {
     return any_of(*block, [&](Instruction& each) { return any_of(each.operand_values(), is_foreign); });
   });
+}
+
+/// Where an exception goes. It leaves the variable for the next launch to try again.
+BasicBlock* make_landing_pad(Function& function, Value& guard) {
+  IRBuilder<> builder(BasicBlock::Create(function.getContext(), "", &function));
+  LandingPadInst* exception =
+      builder.CreateLandingPad(StructType::get(builder.getPtrTy(), builder.getInt32Ty()), 0);
+  exception->setCleanup(true);
+  if (Function* abort = function.getParent()->getFunction("__cxa_guard_abort"))
+    builder.CreateCall(abort, &guard);
+  builder.CreateResume(exception);
+  return builder.GetInsertBlock();
 }
 
 /// Whether the variable is one that kernels are unlikely to read, such as a container or a singleton.
@@ -97,8 +112,8 @@ bool owns_memory(const SetVector<BasicBlock*>& blocks) {
 
 void outline(const GuardTest& test, bool is_reached) {
   Function& source = *test.load->getFunction();
-  SetVector<BasicBlock*> blocks;
-  if (needs_its_function(test, blocks) || (!is_reached && owns_memory(blocks))) return;
+  const SetVector<BasicBlock*> blocks = blocks_of(test);
+  if ((!is_reached && owns_memory(blocks)) || need_their_function(blocks, DominatorTree(source))) return;
   Function& function =
       *Function::Create(FunctionType::get(Type::getVoidTy(source.getContext()), false),
                         GlobalValue::InternalLinkage, test.initializer_name(), source.getParent());
@@ -126,14 +141,11 @@ void outline(const GuardTest& test, bool is_reached) {
     instruction.dropUnknownNonDebugMetadata();
     instruction.setMetadata(LLVMContext::MD_DIAssignID, nullptr);
     instruction.setDebugLoc({});
-    // A block that cleans up after an exception may have other ways into it.
-    if (auto* join = dyn_cast<PHINode>(&instruction)) {
-      join->removeIncomingValueIf([&](unsigned k) { return !blocks.contains(join->getIncomingBlock(k)); },
-                                  false);
-    }
   }
+  for (InvokeInst* call : instructions_of<InvokeInst>(function))
+    copies[call->getUnwindDest()] = make_landing_pad(function, *test.load->getPointerOperand());
   remapInstructionsInBlocks(copied, copies);
-  // A handler of the enclosing function may have come along, which makes no sense by itself.
+  // More of the enclosing function may have come along, which makes no sense by itself.
   if (verifyFunction(function) || count_if(instructions(function), IsaPred<ReturnInst>) != 1)
     function.eraseFromParent();
 }
