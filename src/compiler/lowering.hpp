@@ -45,6 +45,7 @@ struct KernelFacts {
 ///    operations are `convergent`, and `kiln_stop` is followed by `unreachable`;
 ///  - calls to the LLVM intrinsics that passes/validate.cpp lists;
 ///  - calls to pure math functions named `kiln_math_` plus their C name (see passes/math.hpp);
+///  - calls to private functions that have stayed functions (see passes/functions.hpp);
 ///  - atomics and fences whose scope is "subgroup", "group", "device" or the system;
 ///  - private constants, and one external byte array for each `Local` (see `is_local_memory`).
 /// Every pointer is in address space 0. No pass that duplicates or threads control flow has run.

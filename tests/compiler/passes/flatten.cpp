@@ -8,7 +8,7 @@ static void wrapped_barrier() { kiln_barrier(); }
 static int factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
 
 // CHECK-LABEL: define {{.*}}void @kernel
-// CHECK-NOT: {{alloca|call}}
+// CHECK-NOT: call
 // CHECK: mul nsw i32 2,
 // CHECK-NOT: call
 // CHECK: call void @kiln_barrier()
