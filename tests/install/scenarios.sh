@@ -125,7 +125,7 @@ scenario_several_units() {
   succeeds_silently "$compiler" "${strict[@]}" -DSEVERAL_UNITS "$program/main.cpp" {,other_}kernels.o -o program
   runs ./program 3
   succeeds_silently g++ -DSEVERAL_UNITS "$program/main.cpp" {,other_}kernels.o \
-    "-L$prefix/lib" "-Wl,-rpath,$prefix/lib" -lkiln -o gcc_program
+    "-L$prefix/lib" "-Wl,-rpath,$prefix/lib" -lkiln "-B$prefix/lib/kiln/linkers" -o gcc_program
   runs ./gcc_program 3
 }
 

@@ -5,9 +5,11 @@
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "compiler/primitives.hpp"
+#include "compiler/source_location.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -44,7 +46,7 @@ std::string cause_of_throw(const CallInst& allocation) {
   return with_detail("threw " + type, message);
 }
 
-/// Why a call to `name`, which has no body and does not return, ends the item.
+/// Why a call to `name`, which does not return, ends the item.
 std::string cause_of_exit(const CallInst& call, StringRef name) {
   if (name == "__assert_fail") {
     return with_detail("assertion failed", string_argument(call, 0));
@@ -63,9 +65,21 @@ std::string cause_of_exit(const CallInst& call, StringRef name) {
   return name.starts_with("llvm.") ? "reached a trap" : ("called " + name).str();
 }
 
-std::optional<std::string> cause_of(const CallInst& call) {
+/// A program's own way to end, such as `[[noreturn]] void fatal(...)`, mostly says why on a stream first.
+bool prints_last_words(const Function& function) {
+  return function.doesNotReturn() && any_of(instructions(function), [](const Instruction& each) {
+           const auto* call = dyn_cast<CallInst>(&each);
+           const StringRef name = call != nullptr ? call->getCalledOperand()->getName() : "";
+           return name.contains("basic_ostream") || name.starts_with("_ZNSo");
+         });
+}
+
+using Functions = SmallPtrSet<const Function*, 4>;
+
+std::optional<std::string> cause_of(const CallInst& call, const Functions& last_words) {
   const Function* callee = call.getCalledFunction();
-  if (callee == nullptr || !callee->isDeclaration() || primitive_of(*callee)) {
+  if (callee == nullptr || primitive_of(*callee) ||
+      !(callee->isDeclaration() || last_words.contains(callee))) {
     return std::nullopt;
   }
   if (callee->getName() == "__cxa_allocate_exception") {
@@ -77,7 +91,7 @@ std::optional<std::string> cause_of(const CallInst& call) {
   if (!callee->doesNotReturn()) {
     return std::nullopt;
   }
-  const std::string name = demangle(callee->getName());
+  const std::string name = callee->isIntrinsic() ? callee->getName().str() : readable_name(callee->getName());
   return cause_of_exit(call, StringRef(name).split('(').first);
 }
 
@@ -104,14 +118,14 @@ void fail_at(CallInst& call, StringRef cause) {
   changeToUnreachable(&call);
 }
 
-bool convert_first_exit(BasicBlock& block) {
+bool convert_first_exit(BasicBlock& block, const Functions& last_words) {
   for (Instruction& instruction : block) {
     auto* call = dyn_cast<CallInst>(&instruction);
     // The allocation stands for the whole throw, wherever its block is.
     if (call == nullptr || call->getCalledOperand()->getName() == "__cxa_throw") {
       continue;
     }
-    if (const std::optional<std::string> cause = cause_of(*call)) {
+    if (const std::optional<std::string> cause = cause_of(*call, last_words)) {
       fail_at(*call, *cause);
       return true;
     }
@@ -128,10 +142,14 @@ CallInst* create_failure(IRBuilderBase& builder, StringRef cause) {
 }
 
 void exceptions_to_failures(Module& module) {
+  Functions last_words;
+  for (const Function& function : module) {
+    if (prints_last_words(function)) last_words.insert(&function);
+  }
   for (Function& function : module) {
     bool changed = false;
     for (BasicBlock& block : function) {
-      changed |= convert_first_exit(block);
+      changed |= convert_first_exit(block, last_words);
     }
     if (changed) {
       removeUnreachableBlocks(function);

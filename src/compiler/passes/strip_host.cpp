@@ -75,8 +75,10 @@ void strip_body(Function& function) {
   }
   // At -O0 every function has `noinline`.
   const bool no_inline = function.hasFnAttribute(Attribute::NoInline) && !function.hasOptNone();
+  const bool never_returns = function.doesNotReturn();
   function.setAttributes(
       parameter_attributes(function.getAttributes(), function.arg_size(), function.getContext()));
+  if (never_returns) function.setDoesNotReturn();
   if (no_inline) function.addFnAttr(Attribute::NoInline);
   function.setDoesNotThrow();
   function.setConvergent();

@@ -3,9 +3,22 @@
 
 #include "shared_kernel.hpp"
 
+namespace {
+
+constexpr int group = 64;
+
+struct Order {
+  virtual long at(long place) const { return place; }
+};
+
+struct ReversedGroups : Order {
+  long at(long place) const override { return place ^ (group - 1); }
+};
+
+}  // namespace
+
 bool kernels_are_right() {
   constexpr kiln::Index count = 256;
-  constexpr int group = 64;
   const kiln::Array<long> numbers = counting_numbers(count);
   const auto reverse_each_group = [](kiln::Item<1> item, kiln::View<long> numbers) {
     kiln::Local<long, group> tile(item);
@@ -14,7 +27,10 @@ bool kernels_are_right() {
     numbers(item.global(0)) = tile(group - 1 - item.local(0));
   };
   kiln::launch(kiln::Range{count}.group(group), reverse_each_group, numbers);
-  const auto is_right = [](kiln::Index i, auto numbers) { return numbers(i) == (i ^ (group - 1)) ? 1 : 0; };
+  // The virtual call leaves this kernel to the link step.
+  const ReversedGroups reversed;
+  const Order& order = reversed;
+  const auto is_right = [&](kiln::Index i, auto numbers) { return numbers(i) == order.at(i) ? 1 : 0; };
   return kiln::parallel_reduce(count, is_right, numbers) == count;
 }
 
