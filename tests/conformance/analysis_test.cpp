@@ -25,7 +25,7 @@ std::vector<float> quarters(Index count, int levels) {
 
 TEST_P(Analysis, FindsRanksAsASortDoes) {
   for (const auto [rows, length] :
-       {kiln::Shape(5, 1), {9, 32}, {3, 60}, {3, 65}, {2, 4100}, {1, scaled(300'001, 34'000)}}) {
+       {kiln::Shape(5, 1), {9, 32}, {3, 60}, {5, 65}, {2, 257}, {2, 4100}, {1, scaled(300'001, 34'000)}}) {
     for (const int levels : {3, 1 << 20}) {
       const std::vector<float> values = quarters(rows * length, levels);
       const Index k = std::min<Index>(length, levels == 3 ? length / 2 + 1 : 7);

@@ -140,8 +140,8 @@ def reductions() -> Iterator[Case]:
         yield from (summed(f"{name}{options}") for name in ("sum", "nansum"))
         yield from (summed(f"{name}{options}") for name in ("mean", "nanmean"))
         yield from (same(f"{name}{options}", ORDERED, long=True) for name in ("min", "max", "nanmin", "nanmax"))
-        yield from (same(f"{name}{options}", ORDERED, "wide", ulps=1, long=True) for name in ("median", "nanmedian"))
     for options in ("(a)", "(a, Axis{axis})"):
+        yield from (same(f"{name}{options}", ORDERED, "wide", ulps=1, long=True) for name in ("median", "nanmedian"))
         yield from (same(f"{name}{options}", long=True) for name in ("any", "all"))
         yield from (same(f"{name}{options}", ORDERED, long=True) for name in ("argmin", "argmax"))
         yield from (same(f"{name}{options}", ORDERED, long=True, values="no inf") for name in ("nanargmin", "nanargmax"))
@@ -152,7 +152,7 @@ def reductions() -> Iterator[Case]:
     yield from (summed(f"{name}(a, Axis{{axis}})", values="no inf") for name in ("var", "nanvar", "nanstd"))
     yield summed("nanvar(a, Correction{1})", values="no inf")
     yield Case("stddev(block, Correction{1})", "np.std(wide(block), ddof=1)", EVERY, 64, sums=True, values="no inf")
-    quantiles = ("quantile(a, q)", "quantile(a, q, Axis{axis})", "nanquantile(a, q, Axis{axis})", "percentile(u, 100 * q)", "nanpercentile(u, {10, 50, 99.5})",
+    quantiles = ("quantile(a, q)", "quantile(a, q, Axis{axis})", "quantile(cube, q, Axes{axis3, other3}, keepdims)", "nanquantile(a, q, Axis{axis})", "percentile(u, 100 * q)", "nanpercentile(u, {10, 50, 99.5})",
                  "quantile(a, {0, 0.1, 0.2, q, 0.5, 0.7, 0.9, 1}, Axis{axis}, keepdims)", "nanquantile(a, {0, 0.1, 0.2, q, 0.5, 0.7, 0.9, 1})")
     for call in quantiles:
         numpy = same(call, through="wide").numpy.replace("np.", "quantiles(np.", 1).replace("(wide", ", wide", 1)
@@ -171,12 +171,16 @@ def searching() -> Iterator[Case]:
     yield Case("argsort(a, Axis{axis})", "np.argsort(a, axis, stable=True)", ORDERED, long=True)
     yield Case("argsort(a, Axis{axis}, descending)", "nans_last(a, axis)", ORDERED)
     yield Case("lexsort({u, keys, w > 0})", "np.lexsort((u, keys, w > 0))", REALS, long=True)
+    yield Case("lexsort(std::tuple{keys, u})", "np.lexsort((keys, u))", ("float32",))
     yield Case("lexsort(block)", "np.lexsort(block)", ORDERED)
     yield Case("partition(a, kth, Axis{axis})", "np.take_along_axis(a, divided(a, kth, axis), axis)", ORDERED, long=True)
     yield Case("argpartition(a, kth, Axis{axis})", "divided(a, kth, axis)", ORDERED, long=True)
     yield Case("two(top_k(a, top, Axis{axis}))", "first(a, nans_last(a, axis), top, axis)", ORDERED, long=True)
     yield Case("two(top_k(a, top, ascending, Axis{axis}))", "first(a, np.argsort(a, axis, stable=True), top, axis)", ORDERED, long=True)
     yield same("unique(a)", ORDERED, long=True)
+    for name in ("unique_counts", "unique_inverse"):
+        # So many integers are counted rather than sorted.
+        yield Case(f"two({name}(pad(a, 300, PadMode::wrap)))", f"np.{name}(np.pad(a, 300, 'wrap'))", INTEGERS)
     yield Case("two(unique_counts(a))", "np.unique(a, return_counts=True, equal_nan=False)", ORDERED, long=True)
     yield Case("two(unique_inverse(a))", "np.unique(a, True, True, equal_nan=False)[::2]", ORDERED, long=True)
     yield Case("four(unique_all(a))", "np.unique_all(a)", ORDERED, long=True)
@@ -193,6 +197,7 @@ def searching() -> Iterator[Case]:
 def indexing() -> Iterator[Case]:
     yield from map(same, ("take(a, flat_indices)", "take(a, axis_indices, Axis{axis})"))
     yield from map(same, ("take_along_axis(a, along, Axis{axis})", "compress(axis_mask, a, Axis{axis})"))
+    yield Case("filter(a, axis_mask, Axis{axis})", "np.compress(axis_mask, a, axis)")
     yield Case("gather(a, mod(flat_indices, a.size()))", "np.take(a, natural(flat_indices, a.size))")
     yield from (Case(f"filter({array}, {mask})", f"{array}[{mask}]") for array, mask in (("a", "mask"), ("a", "row_mask"), ("cube", "plane_mask")))
     yield Case("(put_along_axis(a, along, T(1), Axis{axis}), a)", "changed(np.put_along_axis, a, along, 1, axis)")

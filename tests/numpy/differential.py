@@ -108,15 +108,26 @@ def read_outcome(stream: io.BytesIO) -> list[Any] | str:
     raise EOFError
 
 
+def evaluated(trial: Trial, inputs: dict[str, Any]) -> list[Any]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        result = eval(trial.case.numpy, vars(cases) | vars(differences) | inputs | {"T": np.dtype(trial.dtype)})
+    return [np.asarray(part) for part in (result if isinstance(result, tuple | list) else [result])]
+
+
 def numpy_outcome(trial: Trial) -> list[Any] | str:
-    names = vars(cases) | vars(differences) | trial.inputs | {"T": np.dtype(trial.dtype)}
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            result = eval(trial.case.numpy, names)
+        results = evaluated(trial, trial.inputs)
     except (ValueError, IndexError) as error:
         return str(error)
-    return [np.asarray(part) for part in (result if isinstance(result, tuple | list) else [result])]
+    if not trial.case.sums or trial.dtype not in ("float32", "complex64"):
+        return results
+    # NumPy's own long sums are less exact than Kiln's, so only the types come from those.
+    wider = {
+        name: value.astype(np.result_type(value, float)) if getattr(value, "dtype", None) == trial.dtype else value
+        for name, value in trial.inputs.items()
+    }
+    return [exact.astype(plain.dtype) for exact, plain in zip(evaluated(trial, wider), results, strict=True)]
 
 
 def largest(array: Any) -> float:

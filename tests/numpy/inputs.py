@@ -7,7 +7,7 @@ import numpy as np
 
 EXTENTS = (0, 1, 1, 2, 3, 4, 5, 8, 9, 17, 32, 33, 61, 70, 130)
 # Past the sizes at which the algorithms change their method.
-LONG_EXTENTS = (300, 2500, 5000, 17000, 70001)
+LONG_EXTENTS = (256, 300, 2500, 5000, 17000, 70001)
 
 
 class Inputs(dict[str, Any]):

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <tuple>
 
+#include "kiln/arrays/creation.hpp"
 #include "kiln/arrays/detail/grids.hpp"
 
 namespace kiln {
@@ -17,23 +18,32 @@ enum class Indexing : bool { xy, ij };
 /// `{{1, 2}, {0, 3}}` for each axis.
 class PadWidths {
  public:
+  /// The widths at the two ends of an axis.
+  struct Ends {
+    /// Both are given.
+    Ends(detail::Extent first, detail::Extent second) : before(first.value), after(second.value) {}
+    Ends() = default;
+
+    Index before = 0, after = 0;
+  };
+
   /// One width, a pair, or a pair for each axis.
   PadWidths(std::integral auto width) : PadWidths(width, width) {}
-  PadWidths(detail::Extent before, detail::Extent after) : widths_{{before.value, after.value}} {}
-  PadWidths(std::initializer_list<std::pair<detail::Extent, detail::Extent>> widths) : count_(0) {
+  PadWidths(detail::Extent before, detail::Extent after) : widths_{{before, after}} {}
+  PadWidths(std::initializer_list<Ends> widths) : count_(0) {
     detail::check_between("pad", "the number of pairs of widths", static_cast<Index>(widths.size()), 1,
                           max_rank);
-    for (const auto& [before, after] : widths) widths_[count_++] = {before.value, after.value};
+    for (const Ends& ends : widths) widths_[count_++] = ends;
   }
 
   /// For Kiln's own use.
-  Shape<2> along(int axis, int rank) const {
+  Ends along(int axis, int rank) const {
     if (count_ > 1) detail::check_between("pad", "the number of pairs of widths", count_, rank, rank);
     return widths_[count_ > 1 ? axis : 0];
   }
 
  private:
-  Shape<2> widths_[max_rank];
+  Ends widths_[max_rank];
   int count_ = 1;
 };
 
@@ -104,15 +114,16 @@ template <ArrayLike E, class Fill = PadMode>
   }
   Shape<E::rank> shape = a.shape();
   for (int axis = 0; axis < E::rank; ++axis) {
-    const Shape<2> added = widths.along(axis, E::rank);
-    for (const Index width : added) {
+    const auto [before, after] = widths.along(axis, E::rank);
+    for (const Index width : {before, after}) {
       detail::check_between("pad", "a width", width, 0, INT64_MAX / 4);
       if (width > 0 && padding.mode != PadMode::constant)
         detail::check_between("pad", "the extent of an axis to be continued", a.extent(axis), 1);
     }
-    padding.before[axis] = added[0];
-    shape[axis] += added[0] + added[1];
+    padding.before[axis] = before;
+    shape[axis] += before + after;
   }
+  if (a.empty()) return kiln::full(queue, shape, padding.value);
   Array<T, E::rank> result(shape, queue.device());
   detail::run_loop({"pad", &queue}, shape, padding, result, a);
   return result;

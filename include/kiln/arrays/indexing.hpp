@@ -5,9 +5,11 @@
 
 #include <array>
 #include <initializer_list>
+#include <tuple>
 
 #include "kiln/arrays/detail/indexing.hpp"
 #include "kiln/arrays/search.hpp"
+#include "kiln/detail/algorithms/deferred.hpp"
 
 namespace kiln::inline KILN_DETAIL_MODE {
 
@@ -125,6 +127,17 @@ template <VectorLike C, ArrayLike E, AxisOption... Options>
   return kiln::compress(condition, a, axis..., queue);
 }
 
+/// The slices along an `Axis` whose condition holds. Unlike `compress`, it needs one for each slice.
+template <ArrayLike E>
+[[nodiscard]] auto filter(const Queue& queue, const E& a, const VectorLike auto& keep, Axis axis) {
+  const Index extent = a.extent(detail::axis_among("filter", E::rank, 0, axis));
+  detail::check_between("filter", "the length of the condition", keep.size(), extent, extent);
+  return kiln::compress(queue, keep, a, axis);
+}
+[[nodiscard]] auto filter(const ArrayLike auto& a, const VectorLike auto& keep, Axis axis) {
+  return kiln::filter(detail::queue_for("filter", a, keep), a, keep, axis);
+}
+
 /// A matrix with a row for each element that is true, or not zero, which holds its position. It waits.
 template <ArrayLike E>
 [[nodiscard]] auto argwhere(const Queue& queue, const E& a) {
@@ -178,15 +191,17 @@ template <ArrayLike E, VectorLike C, AxisOption... Options>
 }
 
 /// The positions that sort by several keys, stably. The last key counts most. The keys are vectors of any
-/// types, as in `lexsort({day, month, year})`, a container of vectors, or the rows of a matrix.
+/// types, as in `lexsort({day, month, year})`, a tuple or a container of vectors, or the rows of a matrix.
 template <class Keys = std::initializer_list<detail::SortKey>>
 [[nodiscard]] auto lexsort(const Queue& queue, const Keys& keys) {
   if constexpr (ArrayLike<Keys>) {
     return kiln::lexsort(queue, kiln::unstack(keys));
+  } else if constexpr (detail::TupleLike<Keys>) {
+    return std::apply([&](const auto&... each) { return kiln::lexsort(queue, {each...}); }, keys);
   } else {
     detail::check_between("lexsort", "the number of keys", static_cast<Index>(keys.size()), 1);
     Array<Index> order;
-    for (const detail::SortKey key : keys) {
+    for (const detail::Deferred<detail::SortKey, Keys> key : keys) {
       detail::check_paired("lexsort", "two keys", detail::SortKey(*keys.begin()).shape(), key.shape());
       order = key.refined(queue, order);
     }
@@ -197,6 +212,8 @@ template <class Keys = std::initializer_list<detail::SortKey>>
 [[nodiscard]] auto lexsort(const Keys& keys) {
   if constexpr (ArrayLike<Keys>) {
     return kiln::lexsort(detail::queue_for("lexsort", keys), keys);
+  } else if constexpr (detail::TupleLike<Keys>) {
+    return kiln::lexsort(detail::queue_for("lexsort", std::get<0>(keys)), keys);
   } else {
     return kiln::lexsort((keys.size() == 0 ? current_device() : keys.begin()->device()).default_queue(),
                          keys);

@@ -8,6 +8,7 @@
 #include "kiln/arrays/detail/checks.hpp"
 #include "kiln/arrays/detail/random.hpp"
 #include "kiln/arrays/gather.hpp"
+#include "kiln/detail/algorithms/deferred.hpp"
 #include "kiln/detail/algorithms/random/shuffle.hpp"
 
 namespace kiln {
@@ -86,8 +87,8 @@ template <class T = Index>
 [[nodiscard]] Array<T> permutation(const Queue& queue, std::integral auto count) {
   detail::check_between("permutation", "the count", static_cast<Index>(count), 0);
   if (count > 0) detail::promote_scalar<T>("permutation", count - 1);
-  const auto keys = kiln::rand<std::conditional_t<true, std::uint32_t, T>>(queue, detail::Shuffle::rounds);
-  const detail::Shuffle shuffle(static_cast<Index>(count), detail::address_of(keys));
+  const auto keys = kiln::rand<detail::Deferred<std::uint32_t, T>>(queue, detail::Shuffle::rounds);
+  const detail::Deferred<detail::Shuffle, T> shuffle(static_cast<Index>(count), detail::address_of(keys));
   return detail::evaluate<T>({"permutation", &queue}, kiln::map(shuffle, detail::Ramp<1>(count)));
 }
 template <class T = Index>

@@ -71,6 +71,14 @@ template <class T>
 Array<T, 2> eye(Index rows, Index columns, Index offset = 0) {
   return kiln::eye<T>(current_device().default_queue(), rows, columns, offset);
 }
+template <class T>
+Array<T, 2> eye(const Queue& queue, Index size) {
+  return kiln::eye<T>(queue, size, size);
+}
+template <class T>
+Array<T, 2> eye(Index size) {
+  return kiln::eye<T>(size, size);
+}
 
 /// A square matrix of zeros, with ones on its diagonal.
 template <class T>

@@ -41,8 +41,18 @@ inline namespace KILN_DETAIL_MODE {
 /// The distinct elements in ascending order, and how often each occurs.
 template <ArrayLike E>
 [[nodiscard]] auto unique_counts(const Queue& queue, const E& a) {
-  const detail::SortedRuns<typename E::value_type, false> runs("unique_counts", queue, a);
-  return UniqueCounts<typename E::value_type>{runs.values(), runs.counts()};
+  using T = typename E::value_type;
+  const char* const operation = "unique_counts";
+  const auto elements = detail::dense(operation, queue, a).reshape(a.size());
+  if constexpr (detail::Integer<T>) {
+    if (const auto census = detail::take_census(operation, queue, elements, ascending)) {
+      return UniqueCounts<T>{
+          detail::select_counted<T>({operation, &queue}, *census, census->steps),
+          detail::select_counted<Index>({operation, &queue}, *census, detail::address_of(census->counts))};
+    }
+  }
+  const detail::SortedRuns<T, false> runs(operation, queue, elements);
+  return UniqueCounts<T>{runs.values(), runs.counts()};
 }
 [[nodiscard]] auto unique_counts(const ArrayLike auto& a) {
   return kiln::unique_counts(detail::queue_for("unique_counts", a), a);
@@ -51,10 +61,18 @@ template <ArrayLike E>
 /// The distinct elements, and for each element of `a` its index among them.
 template <ArrayLike E>
 [[nodiscard]] auto unique_inverse(const Queue& queue, const E& a) {
-  const auto elements = detail::dense("unique_inverse", queue, a);
-  const detail::SortedRuns<typename E::value_type, true> runs("unique_inverse", queue, elements);
+  using T = typename E::value_type;
+  const char* const operation = "unique_inverse";
+  const auto elements = detail::dense(operation, queue, a);
+  if constexpr (detail::Integer<T>) {
+    if (const auto census = detail::take_census(operation, queue, elements.reshape(a.size()), ascending)) {
+      return UniqueInverse<T, E::rank>{detail::select_counted<T>({operation, &queue}, *census, census->steps),
+                                       detail::inverse_by_census(operation, queue, *census, elements)};
+    }
+  }
+  const detail::SortedRuns<T, true> runs(operation, queue, elements);
   const auto values = runs.values();
-  return UniqueInverse<typename E::value_type, E::rank>{values, runs.inverse(elements, values)};
+  return UniqueInverse<T, E::rank>{values, runs.inverse(elements, values)};
 }
 [[nodiscard]] auto unique_inverse(const ArrayLike auto& a) {
   return kiln::unique_inverse(detail::queue_for("unique_inverse", a), a);

@@ -30,7 +30,18 @@ void transfer(const Queue& queue, To&& to, const From& from) {
   detail::move_elements(detail::transfer_of<From>("transfer", &queue), to, from);
 }
 
-/// The same, but it may return first: leave the host memory alone until the next wait on the queue.
+/// The same from an expression, which is computed first.
+template <ArrayOrContainer To, class F, class... Parts>
+void transfer(const Queue& queue, To&& to, const Expression<F, Parts...>& from) {
+  kiln::transfer(queue, to,
+                 kiln::copy(queue.device() == from.device() ? queue : from.device().default_queue(), from));
+}
+template <ArrayOrContainer To, class F, class... Parts>
+void transfer(To&& to, const Expression<F, Parts...>& from) {
+  kiln::transfer(to, kiln::copy(from));
+}
+
+/// Like `transfer`, but it may return first: leave the host memory alone until the next wait on the queue.
 template <ArrayOrContainer To, ArrayOrContainer From>
 void transfer_async(const Queue& queue, To&& to, const From& from) {
   detail::move_elements(detail::transfer_of<From>("transfer_async", &queue, detail::Completion::queued), to,

@@ -1,11 +1,13 @@
 // Gives the search for ranks dense rows, and makes quantiles and partitions out of what it finds.
 #pragma once
 
-#include <span>
+#include <array>
+#include <vector>
 
 #include "kiln/arrays/detail/axes.hpp"
 #include "kiln/arrays/detail/reduce.hpp"
 #include "kiln/arrays/detail/sort.hpp"
+#include "kiln/arrays/transfer.hpp"
 #include "kiln/detail/algorithms/nth.hpp"
 
 namespace kiln::detail {
@@ -33,9 +35,10 @@ struct QuantileKind {
   bool skips_nans;
 };
 
-/// A list of `q`s.
+/// A list of `q`s: a container, or a vector on a device.
 template <class Q>
-concept Fractions = requires(const Q& list) { std::span<const double>(list); };
+concept Fractions =
+    RealNumber<typename Q::value_type> && (requires(const Q& list) { list.begin(); } || Q::rank == 1);
 
 inline namespace KILN_DETAIL_MODE {
 
@@ -60,12 +63,12 @@ auto deliver_reduced(const Submission& submission, const Array<T, Rank>& results
 
 /// Writes a row of `out` for each `q`, with an element for each row of `keys`. With `may_sort`, more of them
 /// than one search takes are read from sorted rows.
-template <bool may_sort, class T, class R>
+template <bool may_sort, class T, class Qs, class R>
 void write_quantiles(const Submission& submission, const QuantileKind& kind, const Array<T, 2>& keys,
-                     std::span<const double> qs, const Array<R, 2>& out) {
+                     const Qs& qs, const Array<R, 2>& out) {
   const Queue& queue = submission.queue();
   const Rows rows{keys.extent(0), keys.extent(1)};
-  for (const double q : qs) quantile_fraction(kind.operation, q, kind.whole);
+  for (const auto q : qs) quantile_fraction(kind.operation, static_cast<double>(q), kind.whole);
   if (out.empty()) return;
   if (keys.empty())
     return detail::fill_elements(Mode{}, {kind.operation, &queue}, out, std::numeric_limits<R>::quiet_NaN());
@@ -79,7 +82,8 @@ void write_quantiles(const Submission& submission, const QuantileKind& kind, con
     NthTargets targets{.count = static_cast<int>(lesser(NthTargets::most, out.extent(0) - first)),
                        .skips_nans = kind.skips_nans};
     for (int k = 0; k < targets.count; ++k)
-      targets.fractions[k] = quantile_fraction(kind.operation, qs[first + k], kind.whole);
+      targets.fractions[k] =
+          quantile_fraction(kind.operation, static_cast<double>(qs[first + k]), kind.whole);
     const Array<Nth<KeyOf<T>>, 2> found({rows.count, targets.count}, queue.device());
     NthSearch<T> search{{rows, targets, ascending}, detail::address_of(sorted), detail::address_of(found)};
     if (qs.size() <= NthTargets::most) {
@@ -101,8 +105,7 @@ auto quantiles(const QuantileKind& kind, const E& source, const Q& q, const O&..
   using T = ValueOf<E>;
   Require<RadixKey<T>, "kiln: quantiles are of real numbers. For complex ones, take abs(z) or real(z)">
       real_numbers;
-  Require<RealNumber<Q> || Fractions<Q>,
-          "kiln: q is a number, or a list of doubles on the host: quantile(a, {0.25, 0.75})">
+  Require<RealNumber<Q> || Fractions<Q>, "kiln: q is a number, or a list of them: quantile(a, {0.25, 0.75})">
       numbers;
   using R = MeanOf<E>;
   auto submission = detail::submit<reduction_options | option::into>(kind.operation, options...);
@@ -124,7 +127,13 @@ auto quantiles(const QuantileKind& kind, const E& source, const Q& q, const O&..
       detail::dense(kind.operation, queue, source.permuted(order)).reshape({count, length});
 
   if constexpr (Fractions<Q>) {
-    const std::span<const double> qs(q);
+    const auto qs = [&] {
+      if constexpr (ArrayLike<Q>) {
+        return kiln::to_host(q);
+      } else {
+        return std::vector<typename Q::value_type>(q.begin(), q.end());
+      }
+    }();
     constexpr bool keeps = option::count<option::keepdims, O...> > 0;
     Shape<1 + (keeps ? E::rank : kept_rank)> shape;
     shape[0] = static_cast<Index>(qs.size());
@@ -139,7 +148,7 @@ auto quantiles(const QuantileKind& kind, const E& source, const Q& q, const O&..
       detail::result_among<R>(submission, shape, options...).assign(queue, out.reshape(shape));
     }
   } else {
-    const double one[] = {static_cast<double>(q)};
+    const std::array<Q, 1> one{q};
     const Array<R, 2> out({1, count}, queue.device());
     detail::write_quantiles<false>(submission, kind, keys, one, out);
     return detail::deliver_reduced(submission, out, source.shape(), removal, options...);

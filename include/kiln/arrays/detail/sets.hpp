@@ -79,6 +79,19 @@ class SortedRuns {
   Array<Index> order_, starts_;
 };
 
+/// Each integer's index among the distinct ones.
+template <class T, int Rank>
+auto inverse_by_census(const char* operation, const Queue& queue, const Census<T>& census,
+                       const Array<T, Rank>& integers) {
+  const auto present =
+      detail::express(operation, [](Index count) -> Index { return count > 0 ? 1 : 0; }, census.counts);
+  const auto before = detail::scan(operation, Scan::exclusive, present, Partial<Index>(0), plus, queue);
+  const auto look_up = [table = detail::address_of(before), steps = census.steps](T value) {
+    return table[steps(value)];
+  };
+  return detail::copy_of(operation, queue, detail::express(operation, look_up, integers));
+}
+
 /// How many bins `bincount` needs. It waits.
 template <class E>
 auto bins_for(const Queue& queue, const E& integers, Index min_length) {

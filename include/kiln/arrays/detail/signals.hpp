@@ -21,7 +21,7 @@ template <class R, class Y>
 struct Polyline {
   const R* xs;
   const Y* ys;
-  Index last;
+  int last;
   bool has_ends;
   Y left, right;
 
@@ -31,10 +31,9 @@ struct Polyline {
     if (x < xs[0]) return has_ends ? left : ys[0];
     if (!(x < xs[last])) return has_ends && x > xs[last] ? right : ys[last];
     // Most tables are evenly spaced, and then this guess spares the search.
-    Index k =
-        lesser(kiln::saturating_cast<int>((x - xs[0]) / (xs[last] - xs[0]) * static_cast<R>(last)), last - 1);
-    if (!(xs[k] <= x && x < xs[k + 1]))
-      k = partition_point(Index{1}, last, [&](Index i) { return xs[i] <= x; }) - 1;
+    int k = lesser32(kiln::saturating_cast<int>((x - xs[0]) / (xs[last] - xs[0]) * static_cast<R>(last)),
+                     last - 1);
+    if (!(xs[k] <= x && x < xs[k + 1])) k = partition_point(1, last, [&](int i) { return xs[i] <= x; }) - 1;
     if (x == xs[k] || ys[k] == ys[k + 1]) return ys[k];
     const Y slope = (ys[k + 1] - ys[k]) / (xs[k + 1] - xs[k]), y = slope * (x - xs[k]) + ys[k];
     // An infinite point gives a NaN from its own side.

@@ -139,22 +139,37 @@ auto sort_pairs(const char* operation, const E& key_source, const F& value_sourc
   return result;
 }
 
-/// The distinct ones of many integers that lie close together, found by counting them; else nothing.
+/// How often each integer occurs, by its steps from the first in some order.
+template <class T>
+struct Census {
+  StepsFrom<T> steps;
+  Array<Index> counts;
+};
+
+/// That of many integers that lie close together, which is quicker to take than a sort; else nothing.
 template <Integer T>
-std::optional<Array<T>> distinct_by_counting(const Queue& queue, const Array<T>& elements, SortOrder order) {
+std::optional<Census<T>> take_census(const char* operation, const Queue& queue, const Array<T>& elements,
+                                     SortOrder order) {
   // Below the first, the wait for the ends takes longer than a sort. The second keeps the counts in the
   // cache.
   constexpr Index fewest_elements = 1 << 17, most_bins = 1 << 22;
   if (elements.size() < fewest_elements) return std::nullopt;
   const auto [least, greatest] =
-      detail::reduce_with("unique", kiln::map(Enclose{}, elements), Rule<Extrema<T>, Enclose>{}, queue);
+      detail::reduce_with(operation, kiln::map(Enclose{}, elements), Rule<Extrema<T>, Enclose>{}, queue);
   const StepsFrom<T> steps{order.is_descending ? greatest : least, order.is_descending};
   const std::uint64_t span = steps(order.is_descending ? least : greatest);
   if (span >= static_cast<std::uint64_t>(lesser(elements.size() / 4, most_bins))) return std::nullopt;
   const Array<Index> counts(static_cast<Index>(span) + 1, queue.device());
-  Index* const totals = detail::address_of(counts);
-  detail::count_bins({"unique", &queue}, kiln::map(steps, elements), counts.size(), totals);
-  return detail::select<T>({"unique", &queue}, counts.size(), static_cast<const Index*>(totals), steps);
+  detail::count_bins({operation, &queue}, kiln::map(steps, elements), counts.size(),
+                     detail::address_of(counts));
+  return Census<T>{steps, counts};
+}
+
+/// `values[k]` for each number of steps `k` at which there is an integer.
+template <class U, class T, class Values>
+Array<U> select_counted(const Submission& submission, const Census<T>& census, const Values& values) {
+  const Index* const counts = detail::address_of(census.counts);
+  return detail::select<U>(submission, census.counts.size(), counts, values);
 }
 
 template <class T, int Rank, class Less>
@@ -162,7 +177,8 @@ Array<T> distinct_elements(const Queue& queue, const Array<T, Rank>& array, cons
   const Array<T> elements =
       (array.is_contiguous() ? array : detail::copy_of("unique", queue, array)).reshape(array.size());
   if constexpr (Integer<T> && sizeof(T) <= 8 && std::same_as<Less, SortOrder>) {
-    if (auto distinct = detail::distinct_by_counting(queue, elements, less)) return *distinct;
+    if (const auto census = detail::take_census("unique", queue, elements, less))
+      return detail::select_counted<T>({"unique", &queue}, *census, census->steps);
   }
   const Array<T> sorted = detail::sort_keys("unique", elements, less, queue);
   const T* const values = detail::address_of(sorted);

@@ -18,6 +18,14 @@ void find_nth(const Submission& submission, NthSearch<T>& search, NthLaunches& l
                             search.plan.rows.count * search.plan.targets.count,
                             [search](Index number) { search.search_alone(number); });
   }
+  using Short = SubgroupSearch<T>;
+  const Index width = queue.device().capabilities().subgroup_width;
+  if (!wants_cpu_body(queue) && search.plan.rows.length <= Short::depth * width) {
+    const Short body{search};
+    return start_groups(pending_on_gpu<Short::items>(submission, body),
+                        divide_up(search.plan.rows.count * search.plan.targets.count, Short::items / width),
+                        Short::items, 0);
+  }
   KernelDescriptor& body =
       wants_cpu_body(queue) ? descriptor<TaskSearch<T>, cpu_body> : descriptor<GroupSearch<T>, gpu_body>;
   launches.search({submission, body, &search, submission.operation()}, search.plan, search.key_bits,

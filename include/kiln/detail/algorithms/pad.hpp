@@ -1,4 +1,4 @@
-// The loop body that surrounds an array with a border.
+// The loop body that surrounds an array that is not empty with a border.
 #pragma once
 
 #include <cstdint>
@@ -37,13 +37,10 @@ struct Padding<T, std::index_sequence<axis...>> {
   T value = detail::zero<T>();
 
   void operator()(decltype(Index{axis})... i, const View<T, rank>& out, const auto& in) const {
-    if ((is_inside(i - before[axis], in.extent(axis)) & ...)) {
-      out(i...) = in((i - before[axis])...);
-    } else if (mode == PadMode::constant) {
-      out(i...) = value;
-    } else {
-      out(i...) = in(folded(i - before[axis], in.extent(axis))...);
-    }
+    // No load waits under a condition, so those of several iterations overlap.
+    const bool copies = (is_inside(i - before[axis], in.extent(axis)) & ...) | (mode != PadMode::constant);
+    const T element = in(folded(i - before[axis], in.extent(axis))...);
+    out(i...) = copies ? element : value;
   }
 
  private:
@@ -53,7 +50,9 @@ struct Padding<T, std::index_sequence<axis...>> {
 
   /// The index whose element appears at `i`. Only a border that is wider than its array takes a division.
   Index folded(Index i, Index extent) const {
-    if (mode == PadMode::edge || extent == 1) return i < 0 ? 0 : lesser(i, extent - 1);
+    if (is_inside(i, extent)) return i;
+    if (mode == PadMode::constant || mode == PadMode::edge || extent == 1)
+      return i < 0 ? 0 : lesser(i, extent - 1);
     const Index repeats_edge = mode == PadMode::symmetric ? 1 : 0;
     const Index period = mode == PadMode::wrap ? extent : 2 * (extent - 1 + repeats_edge);
     if (i < -period || i >= 2 * period) i %= period;

@@ -2,6 +2,7 @@
 // row, or a split of one.
 #pragma once
 
+#include "kiln/detail/algorithms/deferred.hpp"
 #include "kiln/detail/algorithms/nth/plan.hpp"
 #include "kiln/group/rank.hpp"
 #include "kiln/group/reduce.hpp"
@@ -109,7 +110,7 @@ struct GroupSearch : NthSearch<T> {
     const int share =
         maximum(plan.bins() >> std::countr_zero(static_cast<std::uint32_t>(item.group_size())), 1);
     const int first = static_cast<int>(item.local(0)) * share, end = lesser32(first + share, plan.bins());
-    Index total = 0;
+    Deferred<Index, T> total = 0;
     for (int bin = first; bin < end; ++bin) total += count_in(bin);
     if (item.local(0) == 0) {
       if (pass == 0) nth.place = this->place_of(work.target, count_in(plan.bins()));
@@ -130,6 +131,54 @@ struct GroupSearch : NthSearch<T> {
   }
 };
 
+/// For rows too short to pay for bins. A subgroup holds a row in its registers, and finds the key bit by bit.
+template <class T>
+struct SubgroupSearch : NthSearch<T> {
+  using Base = NthSearch<T>;
+  using Key = KeyOf<T>;
+  using Base::plan;
+
+  static constexpr int depth = 8, items = 128;
+
+  void operator()() const {
+    const Deferred<Item<1>, T> item = current_item();
+    const auto subgroup = item.subgroup();
+    const Index search = item.group(0) * subgroup.count() + subgroup.index();
+    const Index searches = plan.rows.count * plan.targets.count;
+    const auto work = this->work_of(lesser(search, searches - 1));
+    const auto length = static_cast<int>(work.count);
+    Key keys[depth];
+    unroll<depth>([&](int k) {
+      const int i = subgroup.lane() + k * subgroup.width();
+      const Key key = this->key_of(work.keys[lesser32(i, length - 1)]);
+      keys[k] = i < length ? key : Base::last_key;
+    });
+    const auto count_below = [&](Key bound) {
+      int count = 0;
+      const auto add = [&](int k) {
+        count += subgroup_rank(subgroup, subgroup.ballot(keys[k] < bound)).count;
+      };
+      unroll<depth / 2>([&](int pair) {
+        if (2 * pair * subgroup.width() < length) add(2 * pair), add(2 * pair + 1);
+      });
+      return count;
+    };
+
+    Nth<Key> nth{this->place_of(work.target, Floating<T> ? length - count_below(Base::last_key) : 0), 0, 0, 0,
+                 Base::last_key};
+    const auto rank = static_cast<int>(nth.place.rank);
+    KILN_DETAIL_UNROLL(1)
+    for (Key bit = Key{1} << (Base::key_bits - 1); bit != 0; bit >>= 1)
+      nth.key |= count_below(nth.key | bit) <= rank ? bit : 0;
+    nth.before = count_below(nth.key);
+    nth.equal = (nth.key == Base::last_key ? length : count_below(nth.key + 1)) - nth.before;
+    unroll<depth>([&](int k) { nth.next = keys[k] > nth.key ? minimum(nth.next, keys[k]) : nth.next; });
+    nth.next = subgroup.reduce(nth.next, minimum);
+    if (rank + 1 < nth.before + nth.equal) nth.next = nth.key;
+    if (subgroup.lane() == 0 && search < searches) this->found[search] = nth;
+  }
+};
+
 /// Each subgroup has a consecutive piece of the split, which it tallies and then copies.
 template <class T>
 struct GroupDivision : NthDivision<T> {
@@ -137,8 +186,8 @@ struct GroupDivision : NthDivision<T> {
   using NthDivision<T>::plan;
 
   void operator()() const {
-    const Item<1> item = current_item();
-    const Subgroup subgroup = item.subgroup();
+    const Deferred<Item<1>, T> item = current_item();
+    const auto subgroup = item.subgroup();
     Index row = item.group(0);
     const Index split = plan.by_split.take(row);
     const Nth<Key> nth = this->found[row];

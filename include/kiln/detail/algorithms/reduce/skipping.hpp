@@ -63,6 +63,20 @@ struct ExpSum : PassedInMemory {
   template <RealNumber T>
   explicit ExpSum(const T& value) : top(static_cast<R>(value)), sum(1) {}
 
+  /// With the greatest of several terms known, each needs less work.
+  template <RealNumber T, int depth>
+  static ExpSum kiln_total_of(const T (&terms)[depth], int size) {
+    ExpSum total;
+    unroll<depth>([&](int k) {
+      total.top = static_cast<R>(terms[k]) > total.top ? static_cast<R>(terms[k]) : total.top;
+    });
+    const R origin = IsInfinite{}(total.top) ? 0 : total.top;
+    unroll<depth>([&](int k) { total.sum += k < size ? Exp{}(static_cast<R>(terms[k]) - origin) : 0; });
+    // Beside an infinite top, any other sum gives the same answer, and this one can be scaled by 0.
+    if (IsInfinite{}(total.sum)) total.sum = 1;
+    return total;
+  }
+
   friend ExpSum operator+(const ExpSum& a, const ExpSum& b) {
     // Equal infinities have no difference. A NaN goes on in the sum.
     const R scale = Exp{}(a.top == b.top ? R{0} : -Abs{}(a.top - b.top));
