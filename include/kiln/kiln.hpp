@@ -36,6 +36,7 @@
 #include "kiln/arrays/signals.hpp"
 #include "kiln/arrays/softmax.hpp"
 #include "kiln/arrays/sort.hpp"
+#include "kiln/arrays/special.hpp"
 #include "kiln/arrays/statistics.hpp"
 #include "kiln/arrays/tensors.hpp"
 #include "kiln/arrays/transfer.hpp"

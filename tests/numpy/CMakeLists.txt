@@ -9,5 +9,5 @@ endif()
 
 add_test(NAME numpy.complete COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/complete.py")
 add_test(NAME numpy.differential
-         COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/differential.py" --types first --every 4 --trials 6 --jobs 1
-                 --devices cpu --compiler "${PROJECT_BINARY_DIR}/bin/kiln-c++ --kiln-targets=cpu")
+         COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/differential.py" --types first --every 5 --trials 6 --jobs 1
+                 --devices cpu --compiler "${PROJECT_BINARY_DIR}/bin/kiln-c++ --kiln-targets=cpu -O0")

@@ -50,7 +50,9 @@ def counted(a: Any) -> Any:
 
 def wide(a: Any) -> Any:
     """Sums, means and quantiles"""
-    return a.astype({"i": np.int64, "u": np.uint64}.get(a.dtype.kind, np.float32 if a.dtype == np.float16 else a.dtype))
+    return a.astype(
+        {"i": np.int64, "u": np.uint64}.get(a.dtype.kind, np.float32 if a.dtype == np.float16 else a.dtype)
+    )
 
 
 def narrow(result: Any, a: Any) -> Any:

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Compares Kiln with NumPy 2 on seeded random arrays of many types, shapes and layouts.
 
-It writes programs that hold the calls of cases.py, builds them, and feeds each the inputs that NumPy gets. The
-results must agree in type, shape and value, and one side must refuse whatever the other does.
+It writes programs that hold the calls of cases.py, builds them, and feeds each the inputs that NumPy gets.
+The results must agree in type, shape and value, and one side must refuse whatever the other does.
 """
 
 import argparse
@@ -63,10 +63,17 @@ def laid_out(array: Any, rng: np.random.Generator) -> bytes:
         order, steps, offset = rng.permutation(array.ndim), list(rng.choice([1, -1, 2], array.ndim)), 1
     room = [abs(steps[axis]) * array.shape[axis] for axis in order]
     flat = np.ones(offset + int(np.prod(room)), array.dtype)
-    view = flat[offset:].reshape(room).transpose(np.argsort(order))[tuple(slice(None, None, step) for step in steps)]
+    view = (
+        flat[offset:]
+        .reshape(room)
+        .transpose(np.argsort(order))[tuple(slice(None, None, step) for step in steps)]
+    )
     view[...] = array
     first = (view.ctypes.data - flat.ctypes.data) // flat.itemsize if array.size > 0 else 0
-    return pack(first, *view.shape, *(stride // flat.itemsize for stride in view.strides), flat.size) + flat.tobytes()
+    return (
+        pack(first, *view.shape, *(stride // flat.itemsize for stride in view.strides), flat.size)
+        + flat.tobytes()
+    )
 
 
 def make_trial(case: Case, dtype: str, seed: int, number: int) -> Trial:
@@ -86,15 +93,13 @@ def source_of(trials: list[Trial]) -> str:
             return f"const auto {name} = read_array<{cpp_type(value.dtype)}, {value.ndim}>();"
         return f"const auto {name} = exchange::read<{cpp_type(np.array(value).dtype)}>();"
 
-    bodies = (
-        f"[] {{ using T [[maybe_unused]] = {cpp_type(trial.dtype)}; "
-        f"{' '.join(reading(*item) for item in trial.inputs.items())}\n  exchange::write({trial.case.kiln}); }},\n"
-        for trial in trials
-    )
-    return (
-        '#include "exchange.hpp"\nusing namespace kiln;\nusing namespace exchange;\n'
-        f"void (*const cases[])() = {{\n{''.join(bodies)}}};\nint main() {{ return run(cases); }}\n"
-    )
+    lines = ['#include "exchange.hpp"', "using namespace kiln;", "using namespace exchange;"]
+    lines.append("void (*const cases[])() = {")
+    for trial in trials:
+        lines.append(f"[] {{ using T [[maybe_unused]] = {cpp_type(trial.dtype)};")
+        lines.extend(reading(*item) for item in trial.inputs.items())
+        lines.append(f"exchange::write({trial.case.kiln}); }},")
+    return "\n".join([*lines, "};", "int main() { return run(cases); }", ""])
 
 
 def read_outcome(stream: io.BytesIO) -> list[Any] | str:
@@ -104,14 +109,18 @@ def read_outcome(stream: io.BytesIO) -> list[Any] | str:
         if chr(kind) in ".!":
             return results if chr(kind) == "." else stream.read(size).decode()
         shape = struct.unpack(f"{rank}q", stream.read(8 * rank))
-        results.append(np.frombuffer(stream.read(size * int(np.prod(shape))), f"{chr(kind)}{size}").reshape(shape))
+        results.append(
+            np.frombuffer(stream.read(size * int(np.prod(shape))), f"{chr(kind)}{size}").reshape(shape)
+        )
     raise EOFError
 
 
 def evaluated(trial: Trial, inputs: dict[str, Any]) -> list[Any]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        result = eval(trial.case.numpy, vars(cases) | vars(differences) | inputs | {"T": np.dtype(trial.dtype)})
+        result = eval(
+            trial.case.numpy, vars(cases) | vars(differences) | inputs | {"T": np.dtype(trial.dtype)}
+        )
     return [np.asarray(part) for part in (result if isinstance(result, tuple | list) else [result])]
 
 
@@ -124,7 +133,9 @@ def numpy_outcome(trial: Trial) -> list[Any] | str:
         return results
     # NumPy's own long sums are less exact than Kiln's, so only the types come from those.
     wider = {
-        name: value.astype(np.result_type(value, float)) if getattr(value, "dtype", None) == trial.dtype else value
+        name: value.astype(np.result_type(value, float))
+        if getattr(value, "dtype", None) == trial.dtype
+        else value
         for name, value in trial.inputs.items()
     }
     return [exact.astype(plain.dtype) for exact, plain in zip(evaluated(trial, wider), results, strict=True)]
@@ -146,7 +157,9 @@ def disagreement(trial: Trial, found: Any, expected: Any) -> str | None:
             scale = np.maximum(scale, max(map(largest, (expected, *terms))))
         # Kiln computes 16-bit floats in float, and rounds once.
         ulps = min(trial.case.ulps, 2) if limits.bits == 16 else trial.case.ulps
-        agrees |= np.isfinite(expected) & (np.abs(found.astype(np.complex128) - expected) <= ulps * float(limits.eps) * scale)
+        agrees |= np.isfinite(expected) & (
+            np.abs(found.astype(np.complex128) - expected) <= ulps * float(limits.eps) * scale
+        )
     if np.all(agrees):
         return None
     at = tuple(map(int, np.argwhere(~agrees)[0]))
@@ -166,12 +179,16 @@ def complaint(trial: Trial, found: list[Any] | str, expected: list[Any] | str) -
 
 def compare(program: Path, device: str, groups: list[list[Trial]]) -> Iterator[str]:
     trials = b"".join(pack(number) + trial.message for number, group in enumerate(groups) for trial in group)
-    run = subprocess.run([program], input=trials, stdout=subprocess.PIPE, env=os.environ | {"KILN_DEVICE": device})
+    run = subprocess.run(
+        [program], input=trials, stdout=subprocess.PIPE, env=os.environ | {"KILN_DEVICE": device}
+    )
     stream = io.BytesIO(run.stdout)
     for group in groups:
         title = f"{group[0].case.kiln} of {group[0].dtype} on {device}"
         try:
-            complaints = [(trial, complaint(trial, read_outcome(stream), numpy_outcome(trial))) for trial in group]
+            complaints = [
+                (trial, complaint(trial, read_outcome(stream), numpy_outcome(trial))) for trial in group
+            ]
         except EOFError:
             yield f"{title}: the program ended with status {run.returncode}"
             return
@@ -198,7 +215,9 @@ def main() -> int:
     parser.add_argument("--compiler", default="kiln-c++", help="the command that builds a program")
     parser.add_argument("--devices", default="cpu,check")
     parser.add_argument("--filter", default="", help="a regular expression that Kiln's call must match")
-    parser.add_argument("--types", default="", help="one that the type must match, or 'first' for each case's first")
+    parser.add_argument(
+        "--types", default="", help="one that the type must match, or 'first' for each case's first"
+    )
     parser.add_argument("--every", type=int, default=1, help="takes one in so many of the cases")
     parser.add_argument("--trials", type=int, default=24, help="for each case and type")
     parser.add_argument("--seed", type=int, default=0)
@@ -207,7 +226,9 @@ def main() -> int:
     parser.add_argument("--keep", help="a folder in which programs are kept, and used again")
     options = parser.parse_args()
 
-    chosen = [case for case in CASES if re.search(options.filter, case.kiln)][options.seed % options.every :: options.every]
+    chosen = [case for case in CASES if re.search(options.filter, case.kiln)][
+        options.seed % options.every :: options.every
+    ]
     pairs = [
         (case, dtype)
         for case in chosen

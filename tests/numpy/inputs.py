@@ -39,7 +39,9 @@ class Inputs(dict[str, Any]):
         values = np.asarray(self.rng.normal(0, spread, shape))
         if self.rng.random() < 0.4:
             values = np.asarray(np.round(values * 2) / 2)
-        special = {"any": [np.nan, np.inf, -np.inf, 0.0, -0.0], "no inf": [np.nan, -0.0]}.get(self.values, [0.0])
+        special = {"any": [np.nan, np.inf, -np.inf, 0.0, -0.0], "no inf": [np.nan, -0.0]}.get(
+            self.values, [0.0]
+        )
         share = self.rng.choice([0, 0, 0.01, 0.3, 0.95])
         return np.where(self.rng.random(shape) < share, self.rng.choice(special, shape), values)
 
@@ -99,7 +101,9 @@ MAKERS: dict[str, Callable[[Inputs], Any]] = {
     "along": Inputs.along,
     "places": lambda x: x.indices(x["u"].size, x.extent()) % max(x["u"].size, 1),
     "counts": lambda x: x.rng.integers(0, 4, x["a"].shape[x["axis"]], np.int32),
-    "keys": lambda x: np.cumsum(x.rng.random(x["u"].size) < x.rng.choice([0, 0.002, 0.3])).astype(np.int32) % 5,
+    "keys": lambda x: (
+        np.cumsum(x.rng.random(x["u"].size) < x.rng.choice([0, 0.002, 0.3])).astype(np.int32) % 5
+    ),
     "offsets": Inputs.offsets,
     "bits": lambda x: x.rng.integers(0, 7, x["a"].shape).astype(x.dtype),
     # Numbers.

@@ -67,7 +67,14 @@ add("quartiles", "f32", "square", lambda xp, u: xp.quantile(u, xp.asarray([0.25,
 top_k("top_k", "square", TOP, "u")
 top_k("top_k_rows", "square odd tall", FEW, "a")
 # PyTorch has no partition, and JAX makes one from two top_k, so these two sort.
-add("partition", "f32", "square", lambda xp, u: xp.partition(u, len(u) // 3), torch=lambda _, u: u.sort(), jax=lambda xp, u: xp.sort(u))
+add(
+    "partition",
+    "f32",
+    "square",
+    lambda xp, u: xp.partition(u, len(u) // 3),
+    torch=lambda _, u: u.sort(),
+    jax=lambda xp, u: xp.sort(u),
+)
 
 add("nanmean", "f32", "square", lambda xp, u: xp.nanmean(u))
 add("nanstd_columns", "f32", "square", lambda xp, a: xp.nanstd(a, 0), torch=None)
@@ -85,10 +92,30 @@ add(
     torch=lambda xp, places, u: xp.zeros_like(u[: len(u) >> 6]).scatter_reduce_(0, places, u, "amax"),
     jax=lambda xp, places, u: xp.zeros_like(u[: len(u) >> 6]).at[places].max(u),
 )
-add("unique_counts", "i64", "square", lambda xp, keys: xp.unique(keys, return_counts=True), keys=thousand_values, jax=None)
-add("unique_inverse", "i64", "square", lambda xp, keys: xp.unique(keys, return_inverse=True), keys=thousand_values, jax=None)
+add(
+    "unique_counts",
+    "i64",
+    "square",
+    lambda xp, keys: xp.unique(keys, return_counts=True),
+    keys=thousand_values,
+    jax=None,
+)
+add(
+    "unique_inverse",
+    "i64",
+    "square",
+    lambda xp, keys: xp.unique(keys, return_inverse=True),
+    keys=thousand_values,
+    jax=None,
+)
 # By default JAX compares every pair.
-add("isin", "f32", "square", lambda xp, u, v: xp.isin(u, v[: len(v) >> 6]), jax=lambda xp, u, v: xp.isin(u, v[: len(v) >> 6], method="binary_search"))
+add(
+    "isin",
+    "f32",
+    "square",
+    lambda xp, u, v: xp.isin(u, v[: len(v) >> 6]),
+    jax=lambda xp, u, v: xp.isin(u, v[: len(v) >> 6], method="binary_search"),
+)
 add("lexsort", "f32", "square", lambda xp, u, v: xp.lexsort(xp.stack([v, u])), torch=lexsort_in_torch)
 
 add("nonzero", "f32", "square", lambda xp, a: xp.argwhere(a < 0.5), jax=None)
@@ -102,7 +129,13 @@ add(
     torch=lambda _, a, places: a.gather(1, places),
 )
 add("roll", "f32", "square", lambda xp, a: xp.roll(a, 3, 1))
-add("pad_edge", "f32", "square", lambda xp, a: xp.pad(a, 2, "edge"), torch=lambda xp, a: xp.nn.functional.pad(a[None], (2, 2, 2, 2), "replicate"))
+add(
+    "pad_edge",
+    "f32",
+    "square",
+    lambda xp, a: xp.pad(a, 2, "edge"),
+    torch=lambda xp, a: xp.nn.functional.pad(a[None], (2, 2, 2, 2), "replicate"),
+)
 add(
     "permutation",
     "i64",
@@ -120,4 +153,11 @@ add(
     lambda xp, u, row: xp.convolve(u, row[:TAPS], "valid"),
     torch=lambda xp, u, row: xp.conv1d(u[None, None], row[None, None, :TAPS]),
 )
-add("interp", "f32", "square", lambda xp, u, knots: xp.interp(u, knots, knots), knots=lambda x: x.sorted(x.rows), torch=None)
+add(
+    "interp",
+    "f32",
+    "square",
+    lambda xp, u, knots: xp.interp(u, knots, knots),
+    knots=lambda x: x.sorted(x.rows),
+    torch=None,
+)

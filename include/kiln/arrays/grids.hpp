@@ -116,7 +116,9 @@ template <ArrayLike E, class Fill = PadMode>
   for (int axis = 0; axis < E::rank; ++axis) {
     const auto [before, after] = widths.along(axis, E::rank);
     for (const Index width : {before, after}) {
-      detail::check_between("pad", "a width", width, 0, INT64_MAX / 4);
+      detail::check_between("pad", "a width", width, 0);
+      detail::check_between("pad", "a width", width, 0,
+                            INT64_MAX / 4);  // so that the new extent cannot overflow
       if (width > 0 && padding.mode != PadMode::constant)
         detail::check_between("pad", "the extent of an axis to be continued", a.extent(axis), 1);
     }
@@ -125,7 +127,7 @@ template <ArrayLike E, class Fill = PadMode>
   }
   if (a.empty()) return kiln::full(queue, shape, padding.value);
   Array<T, E::rank> result(shape, queue.device());
-  detail::run_loop({"pad", &queue}, shape, padding, result, a);
+  detail::loop_over({"pad", &queue}, shape, padding, result, a);
   return result;
 }
 template <class Fill = PadMode>

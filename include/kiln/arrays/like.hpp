@@ -5,7 +5,7 @@
 #include "kiln/arrays/creation.hpp"
 #include "kiln/arrays/options.hpp"
 
-namespace kiln {
+namespace kiln::inline KILN_DETAIL_MODE {
 
 /// Uninitialised elements.
 template <class T = void, ArrayLike E>
@@ -47,4 +47,4 @@ template <class T = void>
   return kiln::full_like<T>(a.device().default_queue(), a, value);
 }
 
-}  // namespace kiln
+}  // namespace kiln::inline KILN_DETAIL_MODE

@@ -105,7 +105,7 @@ template <ArrayLike E, ArrayLike M>
   const auto slots = kiln::zeros<std::uint32_t>(queue, Set::slots_for(held.size()));
   const Set set{detail::address_of(held), detail::address_of(slots),
                 static_cast<std::uint32_t>(slots.size() - 1)};
-  detail::run_loop({"isin", &queue}, held.size(), [set](Index position) { set.insert(position); });
+  detail::loop_over({"isin", &queue}, held.size(), [set](Index position) { set.insert(position); });
   return detail::copy_of("isin", queue, detail::express("isin", set, a));
 }
 [[nodiscard]] auto isin(const ArrayLike auto& a, const ArrayLike auto& members) {

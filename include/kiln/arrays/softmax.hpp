@@ -4,7 +4,9 @@
 
 #include "kiln/arrays/detail/axes.hpp"
 #include "kiln/arrays/detail/reduce.hpp"
-#include "kiln/detail/algorithms/softmax.hpp"
+#include "kiln/detail/algorithms/reduce/exponentials.hpp"
+#include "kiln/detail/algorithms/softmax/cpu.hpp"
+#include "kiln/detail/algorithms/softmax/gpu.hpp"
 #include "kiln/detail/expression/flat.hpp"
 
 namespace kiln {
@@ -26,10 +28,12 @@ auto shares_of_sums(const char* operation, const E& source, const O&... options)
   constexpr int kept = decltype(removal.kept)::rank;
   const Index rows = removal.kept.count(), length = source.size() / rows;
   constexpr Index longest = 16 * max_group_items;
-  if (!wants_cpu_body(queue) && (removal.axes & ((1U << kept) - 1)) == 0 && length <= longest) {
+  if ((removal.axes & ((1U << kept) - 1)) == 0 && length <= longest) {
     const DenseOutput output(submission, result, source.shape(), source);
     const Flat flat(submission, source);
-    if (detail::softmax_in_registers<R, logarithm>(submission, flat.reader(), output.data(), rows, length)) {
+    if (wants_cpu_body(queue)
+            ? detail::softmax_on_cpu<R, logarithm>(submission, flat.reader(), output.data(), rows, length)
+            : detail::softmax_on_gpu<R, logarithm>(submission, flat.reader(), output.data(), rows, length)) {
       output.commit();
       return result;
     }

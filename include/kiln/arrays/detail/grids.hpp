@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "kiln/arrays/detail/axes.hpp"
+#include "kiln/detail/algorithms/loop.hpp"
 #include "kiln/detail/algorithms/pad.hpp"
-#include "kiln/loops/parallel_for.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
 

@@ -93,9 +93,9 @@ void combine_at(Submission& submission, const Array<T, Rank>& destination, const
                                         });
     const auto sorted = detail::sort_pairs(operation, targets, terms, queue);
     const auto totals = detail::reduce_runs_of_keys<T>({operation, &queue}, sorted.first, sorted.second, op);
-    detail::run_loop({operation, &queue}, totals.keys.size(),
-                     [target = detail::address_of(totals.keys), total = detail::address_of(totals.values),
-                      out, op](Index k) { out[target[k]] = detail::combine(op, out[target[k]], total[k]); });
+    detail::loop_over({operation, &queue}, totals.keys.size(),
+                      [target = detail::address_of(totals.keys), total = detail::address_of(totals.values),
+                       out, op](Index k) { out[target[k]] = detail::combine(op, out[target[k]], total[k]); });
   }
   output.commit();
 }

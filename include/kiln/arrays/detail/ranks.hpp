@@ -90,7 +90,7 @@ void write_quantiles(const Submission& submission, const QuantileKind& kind, con
       NthLaunches launches;
       detail::find_nth(submission, search, launches);
     } else if constexpr (may_sort) {
-      detail::run_loop({kind.operation, &queue}, found.shape(), [search](Index row, Index target) {
+      detail::loop_over({kind.operation, &queue}, found.shape(), [search](Index row, Index target) {
         search.read_sorted(row, static_cast<int>(target));
       });
     }

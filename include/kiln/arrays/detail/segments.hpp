@@ -79,7 +79,7 @@ auto reduce_runs_of_keys(Submission&& submission, const K& keys, const V& values
     out_keys[run] = in[first[run]];
     out[run] = pyramid.total(first[run], run + 1 < runs ? first[run + 1] : pyramid.size).value();
   };
-  detail::run_loop(std::move(submission), runs, finish);
+  detail::loop_over(std::move(submission), runs, finish);
   return result;
 }
 
@@ -101,7 +101,7 @@ auto reduce_segments(Submission&& submission, const V& values, const O& offsets,
     total.merge(pyramid.total(begin, end), pyramid.op);
     out[k] = total.value();
   };
-  detail::run_loop(std::move(submission), result.size(), finish);
+  detail::loop_over(std::move(submission), result.size(), finish);
   return result;
 }
 
@@ -138,7 +138,7 @@ auto scan_by_offsets(Submission&& submission, const V& values, const O& offsets,
             "the offsets must rise from 0 to the number of values");
     if (begin < end) detail::store_racing(out[begin], true);
   };
-  detail::run_loop({submission.operation(), &submission.queue()}, offsets.size(), mark);
+  detail::loop_over({submission.operation(), &submission.queue()}, offsets.size(), mark);
   return detail::scan_from_starts(submission, static_cast<const bool*>(detail::address_of(starts)), values,
                                   init, op);
 }

@@ -56,7 +56,7 @@ class SortedRuns {
       detail::search_sorted(submission, values, source, /*after=*/false, ascending,
                             detail::address_of(result));
     } else {
-      detail::run_loop(std::move(submission), result.size(), scatter);
+      detail::loop_over(std::move(submission), result.size(), scatter);
     }
     return result;
   }

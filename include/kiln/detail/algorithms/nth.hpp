@@ -1,9 +1,9 @@
 // Finds the elements of given ranks in dense rows that are not empty, and divides the rows at them.
 #pragma once
 
+#include "kiln/detail/algorithms/loop.hpp"
 #include "kiln/detail/algorithms/nth/cpu.hpp"
 #include "kiln/detail/algorithms/nth/gpu.hpp"
-#include "kiln/loops/parallel_for.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
 
@@ -14,9 +14,9 @@ void find_nth(const Submission& submission, NthSearch<T>& search, NthLaunches& l
   search.plan.share = search.plan.rows.length;
   search.plan.by_target = Divisor(search.plan.targets.count);
   if (NthLaunches::suits_items(search.plan, search.kept_keys)) {
-    return detail::run_loop({submission.operation(), &queue},
-                            search.plan.rows.count * search.plan.targets.count,
-                            [search](Index number) { search.search_alone(number); });
+    return detail::loop_over({submission.operation(), &queue},
+                             search.plan.rows.count * search.plan.targets.count,
+                             [search](Index number) { search.search_alone(number); });
   }
   using Short = SubgroupSearch<T>;
   const Index width = queue.device().capabilities().subgroup_width;
@@ -39,7 +39,7 @@ void divide_at_nth(const Submission& submission, NthDivision<T> division) {
   NthLaunches launches;
   detail::find_nth<T>(submission, division, launches);
   if (NthLaunches::suits_items(division.plan, division.kept_keys)) {
-    return detail::run_loop(
+    return detail::loop_over(
         {submission.operation(), &queue}, division.plan.rows.count,
         [division](Index row) { division.copy_alone(row, 0, division.plan.rows.length, {}); });
   }

@@ -7,9 +7,9 @@
 
 #include <type_traits>
 
+#include "kiln/detail/algorithms/loop.hpp"
 #include "kiln/detail/algorithms/scan.hpp"
 #include "kiln/detail/expression/flat.hpp"
-#include "kiln/loops/parallel_for.hpp"
 
 namespace kiln::detail {
 
@@ -127,7 +127,7 @@ Buffer build_pyramid(const Submission& submission, Pyramid<T, Reader, Op>& pyram
   T *below = nullptr, *level = pyramid.totals;
   for (Index length = pyramid.size; length > pyramid.top; below = level, level += length) {
     length /= pyramid.fan;
-    detail::run_loop({submission.operation(), &queue}, length, [pyramid, below, level](Index block) {
+    detail::loop_over({submission.operation(), &queue}, length, [pyramid, below, level](Index block) {
       level[block] =
           below == nullptr ? pyramid.block_total(pyramid.values, block) : pyramid.block_total(below, block);
     });

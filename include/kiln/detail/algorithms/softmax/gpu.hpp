@@ -5,30 +5,9 @@
 #include <limits>
 
 #include "kiln/detail/algorithms/launching.hpp"
-#include "kiln/detail/algorithms/reduce/skipping.hpp"
+#include "kiln/detail/expression/math.hpp"
 
-namespace kiln::detail {
-
-/// An element's share of a sum of exponentials, or the logarithm of that.
-template <class R, bool logarithm>
-struct ShareOfSum {
-  R top;
-  /// The reciprocal of the sum, or its logarithm. It is NaN if `top` is infinite.
-  R factor;
-
-  /// As the last step of a reduction, and then as a function of each element and that result.
-  ShareOfSum operator()(const ExpSum<R>& total, Index /*terms*/) const {
-    if (IsInfinite{}(total.top)) return {total.top, std::numeric_limits<R>::quiet_NaN()};
-    return {total.top, logarithm ? Log{}(total.sum) : 1 / total.sum};
-  }
-  template <RealNumber T>
-  R operator()(const T& value, const ShareOfSum& row) const {
-    const R distance = static_cast<R>(value) - row.top;
-    return logarithm ? distance - row.factor : Exp{}(distance)*row.factor;
-  }
-};
-
-inline namespace KILN_DETAIL_MODE {
+namespace kiln::detail::inline KILN_DETAIL_MODE {
 
 /// A team has `batch` rows, striped, with `depth` elements of each for an item. It is some lanes of a
 /// subgroup, or else the whole group, which then has one row.
@@ -134,12 +113,10 @@ bool start_row_softmax(const Submission& submission, const Reader& reader, Out* 
 /// Queues that body for dense rows that are not empty, unless they are too long for it. An item always has 16
 /// loads in flight.
 template <class R, bool logarithm, class Out, class Reader>
-bool softmax_in_registers(const Submission& submission, const Reader& reader, Out* out, Index rows,
-                          Index length) {
+bool softmax_on_gpu(const Submission& submission, const Reader& reader, Out* out, Index rows, Index length) {
   if (length <= 4 * submission.queue().device().capabilities().subgroup_width)
     return detail::start_row_softmax<R, logarithm, 4, 4>(submission, reader, out, rows, length);
   return detail::start_row_softmax<R, logarithm, 16, 1>(submission, reader, out, rows, length);
 }
 
-}  // namespace KILN_DETAIL_MODE
-}  // namespace kiln::detail
+}  // namespace kiln::detail::inline KILN_DETAIL_MODE
