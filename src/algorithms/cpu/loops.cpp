@@ -9,11 +9,13 @@
 #include <cstdlib>
 #include <cstring>
 #include <numeric>
+#include <optional>
 
 #include "algorithms/cpu/reduction_walk.hpp"
 #include "kiln/detail/algorithms/cache_line.hpp"
 #include "kiln/loops/chunks.hpp"
 #include "kiln/loops/reduction.hpp"
+#include "runtime/launch/block.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -33,10 +35,15 @@ class Layouts {
  public:
   Layouts(const PendingLaunch& launch, std::span<const RangeAxis> axes, Index total) : axes_(axes) {
     if (axes.size() == 1 || total < shortest_arranged) return;
-    const std::span closure(static_cast<const std::byte*>(launch.closure), launch.kernel.argument_bytes);
+    std::span closure(static_cast<const std::byte*>(launch.closure), launch.kernel.argument_bytes);
     if (const CompiledKernel* compiled = launch.kernel.compiled) {
+      // The views that a body reaches through references are among the copies of the host's data.
+      std::optional<runtime::Block> copies;
+      if (const HostData* data = runtime::block_data(launch.kernel))
+        closure = {static_cast<const std::byte*>(copies.emplace(launch.kernel, launch.closure).data()),
+                   data->block.bytes};
       for (const PointerSlot& slot : std::span(compiled->pointer_slots, compiled->pointer_slot_count))
-        add_if_view(closure.subspan(std::min<std::size_t>(slot.offset, closure.size())));
+        add_if_view(closure.subspan(slot.offset));
     } else {
       for (std::size_t offset = 0; offset < closure.size(); offset += alignof(void*))
         add_if_view(closure.subspan(offset));
@@ -76,15 +83,23 @@ class Layouts {
     if (tag.rank() != std::ssize(axes_)) return;
     Index shape[2 * max_rank];
     std::memcpy(shape, bytes.data() + header, 2 * rank * sizeof(Index));
-    const Index* const strides = shape + rank;
+    Index* const strides = shape + rank;
     std::uint64_t checksum = 0;
-    bool covers = true;
-    for (std::size_t axis = 0; axis < rank; ++axis) {
+    for (std::size_t axis = 0; axis < rank; ++axis)
       checksum = ViewTag::add(ViewTag::add(checksum, shape[axis]), strides[axis]);
-      // The faces of a grid are one more or one fewer than its cells.
-      covers &= shape[axis] >= axes_[axis].extent - 1;
+    if (!tag.has_checksum(checksum)) return;
+    if (!covers(shape)) {
+      // It may be indexed the other way round, as in a transposition.
+      std::reverse(shape, strides);
+      std::reverse(strides, strides + rank);
     }
-    if (tag.has_checksum(checksum) && covers) add_view(strides, static_cast<Index>(tag.element_bytes()));
+    if (covers(shape)) add_view(strides, static_cast<Index>(tag.element_bytes()));
+  }
+
+  bool covers(const Index* shape) const {
+    // The faces of a grid are one more or one fewer than its cells.
+    return std::equal(axes_.begin(), axes_.end(), shape,
+                      [](const RangeAxis& axis, Index extent) { return extent >= axis.extent - 1; });
   }
 
   void add_view(const Index* strides, Index element_bytes) {

@@ -267,6 +267,7 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
       make_masks_from_bits(span);
     }
   }
+  if (!kernel.preferred) show_strides(span);
   bind_math(module, kernel, set);
   remove_unused_declarations(module);
 

@@ -11,6 +11,7 @@
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
 #include "compiler/optimize.hpp"
+#include "compiler/rewrite.hpp"
 
 namespace kiln::compiler::cpu {
 namespace {
@@ -172,6 +173,16 @@ VectorGain prepare_strided_loops(Function& function) {
     }
   }
   return gain;
+}
+
+void show_strides(Function& function) {
+  for (FreezeInst* frozen : instructions_of<FreezeInst>(function)) {
+    const auto is_access = [&](const Use& use) {
+      auto& user = *cast<Instruction>(use.getUser());
+      return isa<LoadInst, StoreInst>(user) && &use == &address_of(user);
+    };
+    if (all_of(frozen->uses(), is_access)) replace(*frozen, frozen->getOperand(0));
+  }
 }
 
 }  // namespace kiln::compiler::cpu

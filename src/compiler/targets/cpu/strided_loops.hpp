@@ -20,4 +20,7 @@ enum class VectorGain : std::uint8_t {
 /// One with much arithmetic gathers its elements. Only the vectorizer may follow.
 VectorGain prepare_strided_loops(llvm::Function& function);
 
+/// Follows the vectorizer. It lets the code generator step through the addresses again.
+void show_strides(llvm::Function& function);
+
 }  // namespace kiln::compiler::cpu
