@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import random
 from dataclasses import replace
 
 from generate import ATOMICS, COMPARISONS, INTEGERS, Context, Generator
-from syntax import Kernel, Node, statement
+from syntax import Kernel, Node, block, statement
 
 BETWEEN_BARRIERS = "item.barrier();\n{}\nitem.barrier();"
 FOLDS = ("plus", "minimum", "maximum")
@@ -22,14 +23,18 @@ class IdiomGenerator(Generator):
         if not context.together:
             return general(context)
         self.budget -= 1
-        return self.pick(
+        idiom = self.pick(
             (4, lambda: self.guarded_write(context)),
             (2, lambda: self.flag(context)),
-            (2, lambda: self.shared_total(context)),
             (3 * self.has_atomics, lambda: self.atomic_update(context)),
             (1 * (self.budget > 4), lambda: self.loop(context)),
             (1, lambda: general(context)),
         )
+        # These draw from a stream of their own, so that the other idioms of a seed do not depend on them.
+        kept, self.random = self.random, random.Random(self.seed * 100 + self.budget)
+        totals = [self.shared_total(context)] if self.random.random() < 0.15 else []
+        self.random = kept
+        return block([idiom, *totals]) if totals else idiom
 
     def guarded_write(self, context: Context) -> Node:
         """Only a range of items works between two barriers."""

@@ -50,12 +50,12 @@ constexpr StringRef scalar_passes =
     "dse,loop-mssa(licm),adce,simplifycfg<hoist-common-insts;sink-common-insts>,loop(loop-rotate))";
 /// For each instruction set.
 constexpr StringRef vector_passes =
-    "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg<no-keep-loops>,"
-    "loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa<preserve-cfg>,early-cse<memssa>,slp-vectorizer,"
-    "vector-combine,instcombine<no-verify-fixpoint>,loop-mssa(licm),div-rem-pairs,simplifycfg)";
-/// In their place for a rare one, and for the variant that is seldom run.
-constexpr StringRef lean_vector_passes =
     "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg<no-keep-loops>)";
+/// After them, where the code is worth it.
+constexpr StringRef polishing_passes =
+    "function(loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa<preserve-cfg>,early-cse<memssa>,slp-"
+    "vectorizer,"
+    "vector-combine,instcombine<no-verify-fixpoint>,loop-mssa(licm),div-rem-pairs,simplifycfg)";
 /// In place of `scalar_passes`, for the variant that is seldom run.
 constexpr StringRef modest_passes =
     "function(sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
@@ -260,8 +260,10 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
   offer_vector_math(module, set);
   if (kernel.preferred || (gain != VectorGain::none && !set.is_rare)) {
     prepare_to_vectorize(span, set);
-    run_passes(module, set.is_rare || !kernel.preferred ? lean_vector_passes : vector_passes,
-               target_machine(module.getTargetTriple().str(), set.cpu, set.features));
+    Optimizer optimizer(module, target_machine(module.getTargetTriple().str(), set.cpu, set.features));
+    optimizer.run(module, vector_passes);
+    if (kernel.preferred && !set.is_rare && !has_only_short_vector_loops(span))
+      optimizer.run(module, polishing_passes);
     if (set.has_masks) {
       avoid_code_generator_bugs(span);
       make_masks_from_bits(span);

@@ -205,4 +205,14 @@ void prepare_to_vectorize(Function& function, const InstructionSet& set) {
   }
 }
 
+bool has_only_short_vector_loops(Function& function) {
+  const LoopInfo loops((DominatorTree(function)));
+  return all_of(loops.getLoopsInPreorder(), [](const Loop* loop) {
+    if (!loop->isInnermost()) return true;
+    const ICmpInst* test = loop->getLatchCmpInst();
+    return has_tag(*loop, "llvm.loop.isvectorized") && loop->getNumBlocks() == 1 && !has_long_body(*loop) &&
+           test != nullptr && !isa<Constant>(test->getOperand(1));
+  });
+}
+
 }  // namespace kiln::compiler::cpu

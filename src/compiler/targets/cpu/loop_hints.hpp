@@ -36,4 +36,8 @@ void forget_loops_with_barriers(llvm::Function& function);
 /// Chooses the form of the tagged loops, and lets them be unrolled from here on.
 void prepare_to_vectorize(llvm::Function& function, const InstructionSet& set);
 
+/// After the vectorizer: whether it has taken every innermost loop, and each is simple and of unknown length.
+/// Then no later pass has much to gain.
+bool has_only_short_vector_loops(llvm::Function& function);
+
 }  // namespace kiln::compiler::cpu

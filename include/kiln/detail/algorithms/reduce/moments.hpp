@@ -2,7 +2,6 @@
 // its result does.
 #pragma once
 
-#include <complex>
 #include <limits>
 #include <type_traits>
 
@@ -55,7 +54,11 @@ struct Scaled {
 /// A number as a `T`, or as a complex `T` if it is complex.
 template <class T, Number Element>
 auto as_wide_as(const Element& value) {
-  return static_cast<std::conditional_t<Complex<Element>, std::complex<Real<T>>, T>>(value);
+  if constexpr (Complex<Element>) {
+    return static_cast<typename WithParts<Element, Real<T>>::type>(value);
+  } else {
+    return static_cast<T>(value);
+  }
 }
 
 /// The exponent of the largest part of any of some terms. Its scale brings that part near 1, so that squares
