@@ -169,6 +169,12 @@ def rearranging() -> Iterator[Case]:
         same, ("roll(a, k)", "roll(cube, k, Axis{axis3})", "roll(cube, {k, n}, Axes{axis3, other3})")
     )
     yield same("pad(a, n)")
+    # The middle of so large an array is copied apart from its borders.
+    yield Case(
+        "pad(resize(block, {1500, 1400}), {n, 3}, PadMode::wrap)",
+        "np.pad(kept_in_place(block, (1500, 1400)), (n, 3), 'wrap')",
+        ("int8",),
+    )
     yield Case("pad(u, {n, 2}, 1)", "np.pad(u, (n, 2), constant_values=1)")
     for mode in ("edge", "reflect", "symmetric", "wrap"):
         yield same(f"pad(block, {{{{n, 1}}, {{size, n}}}}, PadMode::{mode})")
@@ -416,6 +422,13 @@ def products() -> Iterator[Case]:
                 sums=True,
                 long=True,
             )
+    yield Case(
+        "interp(tile(u, 600), knots, v)",
+        "narrow(np.interp(np.tile(u, 600), knots, v), u)",
+        WIDE,
+        16,
+        sums=True,
+    )
     yield Case("interp(a, knots, v)", "narrow(np.interp(a, knots, v), a)", WIDE, 16, sums=True)
     yield Case("interp(u, knots, v, k, q)", "narrow(np.interp(u, knots, v, k, q), u)", WIDE, 16, sums=True)
 

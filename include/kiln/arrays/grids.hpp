@@ -127,7 +127,7 @@ template <ArrayLike E, class Fill = PadMode>
   }
   if (a.empty()) return kiln::full(queue, shape, padding.value);
   Array<T, E::rank> result(shape, queue.device());
-  detail::loop_over({"pad", &queue}, shape, padding, result, a);
+  detail::write_padded(queue, result, a, padding);
   return result;
 }
 template <class Fill = PadMode>

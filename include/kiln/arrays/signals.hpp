@@ -72,16 +72,14 @@ template <ArrayLike X, ArrayLike Xs, ArrayLike Ys, detail::Number... Ends>
       typename detail::Common<detail::Inexact<detail::Promoted<X, Xs>>, typename Ys::value_type>::type>>;
   using R = detail::Real<Y>;
   detail::check_paired("interp", "xs and ys", xs.shape(), ys.shape());
-  detail::check_between("interp", "the number of points", xs.size(), 1, INT32_MAX);
+  detail::check_between("interp", "the number of points", xs.size(), 1);
   const auto from = detail::dense<R>("interp", queue, xs);
   const auto to = detail::dense<Y>("interp", queue, ys);
   const Y ends[2] = {detail::promote_scalar<Y>("interp", left_and_right)...};
-  const detail::Polyline<R, Y> line{detail::address_of(from),
-                                    detail::address_of(to),
-                                    static_cast<int>(xs.size() - 1),
-                                    sizeof...(Ends) > 0,
-                                    ends[0],
-                                    ends[1]};
+  detail::Polyline<R, Y> line{
+      detail::address_of(from), detail::address_of(to), xs.size() - 1, sizeof...(Ends) > 0, ends[0], ends[1]};
+  detail::Submission submission("interp", &queue);
+  const detail::Buffer table = line.guide.make(submission, line.xs, xs.size(), x.size());
   return detail::copy_of("interp", queue, detail::express("interp", line, x));
 }
 [[nodiscard]] auto interp(const ArrayLike auto& x, const ArrayLike auto& xs, const ArrayLike auto& ys,

@@ -1,4 +1,4 @@
-// Makes the results of `meshgrid` and `roll` out of copies between views.
+// Makes the results of `meshgrid`, `pad` and `roll` out of copies between views.
 #pragma once
 
 #include <tuple>
@@ -23,6 +23,23 @@ auto span_grid(const Queue& queue, bool swaps, const Vectors& vectors, std::inde
     return detail::copy_of("meshgrid", queue, detail::swapped(grid, 0, swaps ? 1 : 0));
   };
   return std::make_tuple(spread(std::get<k>(vectors), k)...);
+}
+
+/// A small result takes one launch. The middle of a large one is a plain copy, which is faster.
+template <class T, int Rank, class E, class Body>
+void write_padded(const Queue& queue, Array<T, Rank> rest, const E& source, Body padding) {
+  if (source.size() < 1 << 21) return detail::loop_over({"pad", &queue}, rest.shape(), padding, rest, source);
+  for (int axis = 0; axis < Rank; ++axis) {
+    const Index before = padding.before[axis], end = before + source.extent(axis);
+    for (const Slice side : {Slice{0, before}, Slice{end, rest.extent(axis)}}) {
+      const Array<T, Rank> border = detail::narrowed(rest, axis, side);
+      padding.before[axis] = before - side.begin;
+      detail::loop_over({"pad", &queue}, border.shape(), padding, border, source);
+    }
+    rest = detail::narrowed(rest, axis, {before, end});
+    padding.before[axis] = 0;
+  }
+  detail::assign_elements(Mode{}, {"pad", &queue}, rest, source);
 }
 
 /// Each axis from `axis` on that has a shift cuts the copy in two.

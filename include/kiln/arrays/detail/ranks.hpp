@@ -212,6 +212,11 @@ auto first_of_rows(const Submission& submission, const Array<T, Rank>& keys, Ind
     shape[Rank - 1] = k;
     const Array<T, Rank> values(shape, queue.device());
     const Array<Index, Rank> positions(shape, queue.device());
+    if (!values.empty() && keys.extent(-1) <= 64) {
+      detail::place_by_counting<T>({operation, &queue}, detail::address_of(keys), rows_in(keys.shape()),
+                                   order, k, detail::address_of(values), detail::address_of(positions));
+      return std::pair{values, positions};
+    }
     detail::divide_rows(submission, keys, k - 1, order, k, detail::address_of(values),
                         detail::address_of(positions));
     return detail::sort_pairs(operation, values, positions, order, queue);

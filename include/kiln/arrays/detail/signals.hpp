@@ -6,7 +6,7 @@
 #include "kiln/arrays/detail/axes.hpp"
 #include "kiln/arrays/math.hpp"
 #include "kiln/detail/algorithms/convolve.hpp"
-#include "kiln/group/partition_point.hpp"
+#include "kiln/detail/algorithms/search.hpp"
 
 namespace kiln {
 
@@ -21,19 +21,20 @@ template <class R, class Y>
 struct Polyline {
   const R* xs;
   const Y* ys;
-  int last;
+  Index last;
   bool has_ends;
   Y left, right;
+  Guide<R> guide{};
 
   Y operator()(const auto& given) const {
     const auto x = static_cast<R>(given);
     if (is_nan(x) && last > 0) return static_cast<Real<Y>>(x);
     if (x < xs[0]) return has_ends ? left : ys[0];
     if (!(x < xs[last])) return has_ends && x > xs[last] ? right : ys[last];
-    // Most tables are evenly spaced, and then this guess spares the search.
-    int k = lesser32(kiln::saturating_cast<int>((x - xs[0]) / (xs[last] - xs[0]) * static_cast<R>(last)),
-                     last - 1);
-    if (!(xs[k] <= x && x < xs[k + 1])) k = partition_point(1, last, [&](int i) { return xs[i] <= x; }) - 1;
+    const auto [low, high] = guide.bounds(x, last);
+    // Even if the points are not in order, this is one of their intervals.
+    const Index k =
+        lesser(maximum(partition_point(low, high, [&](Index i) { return xs[i] <= x; }), 1), last) - 1;
     if (x == xs[k] || ys[k] == ys[k + 1]) return ys[k];
     const Y slope = (ys[k + 1] - ys[k]) / (xs[k + 1] - xs[k]), y = slope * (x - xs[k]) + ys[k];
     // An infinite point gives a NaN from its own side.

@@ -32,6 +32,24 @@ void find_nth(const Submission& submission, NthSearch<T>& search, NthLaunches& l
                   sizeof(KeyOf<T>));
 }
 
+/// Writes the first `width` elements of each sorted row, and their positions. Each element counts those that
+/// come before it, which for short rows is quicker than a search and a sort.
+template <class T>
+void place_by_counting(Submission&& submission, const T* keys, Rows rows, SortOrder order, Index width,
+                       T* values, Index* positions) {
+  const auto place = [=, length = static_cast<int>(rows.length)](Index row, Index i) {
+    const T* const line = keys + row * length;
+    const KeyOf<T> own = kiln::radix_bits(line[i], order);
+    int rank = 0;
+    for (int other = 0; other < length; ++other) {
+      const KeyOf<T> key = kiln::radix_bits(line[other], order);
+      rank += (other < static_cast<int>(i) ? key <= own : key < own) ? 1 : 0;
+    }
+    if (rank < width) values[row * width + rank] = line[i], positions[row * width + rank] = i;
+  };
+  detail::loop_over(std::move(submission), Shape(rows.count, rows.length), place);
+}
+
 /// Searches for one rank, and then copies.
 template <class T>
 void divide_at_nth(const Submission& submission, NthDivision<T> division) {

@@ -170,15 +170,19 @@ struct NthSearch {
   /// The whole search of a short row by one item, which keeps the least keys so far in registers, in order.
   static constexpr int kept_keys = 32;
   void search_alone(Index search) const {
+    plan.rows.length <= 8 ? search_keeping<8>(search) : search_keeping<kept_keys>(search);
+  }
+  template <int kept>
+  void search_keeping(Index search) const {
     const Work work = work_of(search);
-    Key least[kept_keys];
-    unroll<kept_keys>([&](int k) { least[k] = last_key; });
+    Key least[kept];
+    unroll<kept>([&](int k) { least[k] = last_key; });
     Index nans = 0;
     for_each_rolled(work.count, [&](Index i) {
       const Key key = key_of(work.keys[i]);
       nans += is_nan_key(key) ? 1 : 0;
-      unroll<kept_keys - 1>([&](int back) {
-        const int k = kept_keys - 1 - back;
+      unroll<kept - 1>([&](int back) {
+        const int k = kept - 1 - back;
         least[k] = minimum(least[k], maximum(least[k - 1], key));
       });
       least[0] = minimum(least[0], key);
@@ -187,8 +191,7 @@ struct NthSearch {
     const auto rank = static_cast<int>(place.rank);
     // Only a NaN's rank can be past those that are kept.
     Key key = last_key, next = last_key;
-    unroll<kept_keys>(
-        [&](int k) { key = k == rank ? least[k] : key, next = k == rank + 1 ? least[k] : next; });
+    unroll<kept>([&](int k) { key = k == rank ? least[k] : key, next = k == rank + 1 ? least[k] : next; });
     Nth<Key> nth{place, 0, 0, key, next};
     for_each_rolled(plan.targets.rank >= 0 ? work.count : 0, [&](Index i) {
       nth.before += key_of(work.keys[i]) < key ? 1 : 0;
