@@ -64,7 +64,7 @@ class Picks {
           move(i++, first);
         } else {
           const Index run = lesser(lines_.inner - std::exchange(inner, 0), end - i);
-          for_each_independent(run, [&](Index step) { move(i + step, first + step); });
+          for (Index step = 0; step < run; ++step) move(i + step, first + step);
           i += run;
         }
       }
@@ -201,39 +201,6 @@ void gather_elements(Submission& submission, const Lines& lines, const E& source
   detail::for_each_picked<along_axis>(submission, lines, indices, detail::gathering(flat.reader(), out));
 }
 
-template <class T, class Terms>
-void add_on_cpu(const Submission& submission, const Terms& terms, Index bins, T* out) {
-  using Sum = Computed<T>;
-  const Index size = terms.picks.size();
-  const BinPlan plan = plan_bins_on_cpu(submission.queue(), size, bins, sizeof(Sum));
-  // An atomic addition takes about as long as this many plain ones.
-  constexpr Index atomic_cost = 4;
-  if (plan.groups * atomic_cost < lesser(submission.queue().device().limits().compute_units, size >> 13) ||
-      (plan.groups == 1 && !std::same_as<Sum, T> && bins > size)) {
-    return detail::move_picked_on_cpu(
-        submission, terms.picks,
-        [in = terms.values, out](Index from, Index to) { kiln::atomic_add(out[to], convert<T>(in[from])); });
-  }
-  if constexpr (std::same_as<Sum, T>) {
-    if (plan.groups == 1) return detail::add_to_tables_on_cpu(submission, plan, terms, out);
-  }
-  const Buffer memory = cleared_tables(submission, plan, sizeof(Sum));
-  Sum* const tables = static_cast<Sum*>(memory.data());
-  detail::add_to_tables_on_cpu(submission, plan, terms, tables);
-  constexpr Index share = 1 << 12;
-  detail::run_tasks(submission, divide_up(bins, share), [plan, tables, out](Index task) {
-    const Index first = task * share, count = lesser(share, plan.bins - first);
-    Sum* const totals = tables + first;
-    for (Index table = 1; table < plan.tables; ++table)
-      for_each_independent(count, [&](Index k) {
-        totals[k] = static_cast<Sum>(Add{}(totals[k], totals[table * plan.pitch + k]));
-      });
-    for_each_independent(count, [&](Index k) {
-      if (totals[k] != 0) out[first + k] = static_cast<T>(Add{}(static_cast<Sum>(out[first + k]), totals[k]));
-    });
-  });
-}
-
 template <bool along_axis, bool adds, ArrayLike E, ArrayLike I, class T>
 void scatter_elements(Submission& submission, const Lines& lines, const E& values, const I& indices, T* out) {
   const Flat flat(submission, values);
@@ -243,7 +210,8 @@ void scatter_elements(Submission& submission, const Lines& lines, const E& value
     const Terms terms{{picked.reader(), indices.size(), lines}, flat.reader()};
     // With no elements, every index is out of range, and no bin is touched.
     const Index bins = maximum(lines.count() * lines.length, Index{1});
-    if (wants_cpu_body(submission.queue())) return detail::add_on_cpu(submission, terms, bins, out);
+    if (wants_cpu_body(submission.queue()))
+      return detail::add_to_bins_on_cpu(submission, terms, terms.picks.size(), bins, out);
     using Sum = decltype(+Computed<T>{});
     GroupBins<T, Sum, Terms> body{{}, terms, out};
     const PendingLaunch launch = pending_on_gpu(submission, body);
