@@ -64,6 +64,11 @@ def permute_row(array: Any, order: tuple[int, ...]) -> Row:
     )
 
 
+@cache
+def generator(numpy: Any) -> Any:
+    return numpy.random.default_rng(0)
+
+
 def in_place_rows(floats: Any, integers: Any) -> Iterator[Row]:
     """The GPU libraries with NumPy's interface do not share these."""
     yield row("broadcast", [floats], None, torch=lambda _, a: a.fill_(0), numpy=lambda _, a: a.fill(0))
@@ -72,7 +77,7 @@ def in_place_rows(floats: Any, integers: Any) -> Iterator[Row]:
         [floats],
         None,
         torch=lambda _, a: a.uniform_(),
-        numpy=lambda xp, a: xp.random.default_rng().random(dtype=a.dtype, out=a),
+        numpy=lambda xp, a: generator(xp).random(dtype=a.dtype, out=a),
     )
     # NumPy cannot draw integers in place; these are its generator's raw words.
     yield row(
@@ -80,14 +85,14 @@ def in_place_rows(floats: Any, integers: Any) -> Iterator[Row]:
         [integers],
         None,
         torch=lambda _, a: a.random_(),
-        numpy=lambda xp, a: xp.random.PCG64().random_raw(a.size),
+        numpy=lambda xp, a: generator(xp).bit_generator.random_raw(a.size),
     )
     yield row(
         "randn!/Float32",
         [floats],
         None,
         torch=lambda _, a: a.normal_(),
-        numpy=lambda xp, a: xp.random.default_rng().standard_normal(dtype=a.dtype, out=a),
+        numpy=lambda xp, a: generator(xp).standard_normal(dtype=a.dtype, out=a),
     )
 
 

@@ -12,12 +12,12 @@ import cupy
 import jax
 import torch
 from array_rows import INTEGER_BITS, TYPE_NAMES, Draws, Row, median_microseconds
-from selection import selected_rows
+from selection import option_parser, selected_rows
 
 WAITS: dict[str, Callable[[Any], Any]] = {
     "torch": lambda _: torch.cuda.synchronize(),
-    "cupy": lambda _: cupy.cuda.runtime.deviceSynchronize(),
     "jax": jax.block_until_ready,
+    "cupy": lambda _: cupy.cuda.runtime.deviceSynchronize(),
 }
 
 
@@ -59,16 +59,22 @@ def main() -> None:
     # JAX reads this when it first uses the GPU, and would otherwise take most of its memory.
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     jax.config.update("jax_enable_x64", True)
-    for size, rows in selected_rows(__doc__, Draws(TYPE_NAMES, values, below, torch.msort)):
-        cases = [(row, peer) for row in rows for peer in WAITS]
-        torch.cuda.synchronize()
-        # Compiling takes longer than timing, so it is done first, on many cores.
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 12)) as pool:
-            calls = list(pool.map(lambda case: prepare(*case), cases))
+    parser = option_parser(__doc__)
+    parser.add_argument("--after-input", action="store_true", help="time nothing until the input is closed")
+    options = parser.parse_args()
+    rows = list(selected_rows(options, Draws(TYPE_NAMES, values, below, torch.msort)))
+    torch.cuda.synchronize()
+    # Compiling takes longer than timing, so it is done first, on many cores.
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
+        calls = [{peer: pool.submit(prepare, row, peer) for peer in WAITS} for _, row in rows]
+    if options.after_input:
+        sys.stdin.read()
+    for peer, wait in WAITS.items():
+        torch.cuda.empty_cache()
         cupy.get_default_memory_pool().free_all_blocks()
-        for (row, peer), call in zip(cases, calls, strict=True):
-            if call is not None:
-                print(f"{size},{row.name},{peer},{median_microseconds(call, WAITS[peer]):.1f}", flush=True)
+        for (size, row), prepared in zip(rows, calls, strict=True):
+            if call := prepared[peer].result():
+                print(f"{size},{row.name},{peer},{median_microseconds(call, wait):.1f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy
 from array_rows import INTEGER_BITS, TYPE_NAMES, Draws, median_microseconds
-from selection import selected_rows
+from selection import option_parser, selected_rows
 
 
 def below(count: int, limit: int) -> Any:
@@ -23,11 +23,11 @@ def values(kind: str, count: int, seed: int) -> Any:
 
 
 def main() -> None:
-    for size, rows in selected_rows(__doc__, Draws(TYPE_NAMES.keys() - {"bf16"}, values, below, numpy.sort)):
-        for row in rows:
-            if function := row.functions["numpy"]:
-                microseconds = median_microseconds(partial(function, numpy, *row.inputs), lambda _: None)
-                print(f"{size},{row.name},numpy,{microseconds:.1f}", flush=True)
+    draws = Draws(TYPE_NAMES.keys() - {"bf16"}, values, below, numpy.sort)
+    for size, row in selected_rows(option_parser(__doc__).parse_args(), draws):
+        if function := row.functions["numpy"]:
+            microseconds = median_microseconds(partial(function, numpy, *row.inputs), lambda _: None)
+            print(f"{size},{row.name},numpy,{microseconds:.1f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,103 +1,81 @@
-// CUB on the one-dimensional rows. Its results stay on the device, and its scratch is allocated beforehand.
-#include <thrust/iterator/counting_iterator.h>
-
+// CUB on the one-dimensional rows. Its results stay on the device.
 #include <algorithm>
-#include <cub/cub.cuh>
-#include <numeric>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
+#include <cub/device/device_transform.cuh>
 
-#include "peers/cuda/support.cuh"
-#include "problems/matrices.hpp"
+#include "peers/cuda/array_inputs.cuh"
 #include "problems/streams.hpp"
 
 namespace bench {
 namespace {
 
-// `call(scratch, bytes)` follows CUB's convention: given no scratch, it says how much it needs.
-template <class Call>
-void measure(Trial& trial, Call call, const Action& check_result) {
-  std::size_t bytes = 0;
-  check(call(nullptr, bytes));
-  const DeviceVector<char> scratch(static_cast<Index>(bytes));
-  trial.set_peer("cub");
-  trial.measure([&] { check(call(scratch.data(), bytes)); }, check_result);
-}
-
-template <class T>
-struct Input {
-  explicit Input(Trial& trial)
-      : count(static_cast<int>(Matrix(trial, 0).count)), host(draw(count)), device(host) {}
-
-  static std::vector<T> draw(Index count) {
-    if constexpr (std::is_integral_v<T>) {
-      return random_integers<T>(count, -10, 10);
-    } else {
-      return random_floats(count);
-    }
-  }
-
-  int count;
-  std::vector<T> host;
-  DeviceVector<T> device;
-};
-
-template <class T>
-constexpr double tolerance = std::is_integral_v<T> ? 0 : 1e-3;
-
-template <class T>
+template <class T, int added>
 void measure_reduce(Trial& trial) {
   const Input<T> in(trial);
   const DeviceVector<T> out(1);
   measure(
       trial,
       [&](void* scratch, std::size_t& bytes) {
-        return cub::DeviceReduce::Sum(scratch, bytes, in.device.data(), out.data(), in.count);
+        if constexpr (added == 0)
+          return cub::DeviceReduce::Sum(scratch, bytes, in.device, out.data(), in.count);
+        return cub::DeviceReduce::TransformReduce(scratch, bytes, in.device, out.data(), in.count,
+                                                  cuda::std::plus<T>(), Plus<T, added>(), T{});
       },
-      [&] {
-        expect_near(out.values()[0], std::accumulate(in.host.begin(), in.host.end(), 0.0), tolerance<T>);
-      });
+      [&] { in.check_sums(out.values(), {in.count, 1}, 0, added); });
 }
 
 template <class T>
 void measure_scan(Trial& trial) {
   const Input<T> in(trial);
   const DeviceVector<T> out(in.count);
-  std::vector<double> totals(in.count);
-  std::inclusive_scan(in.host.begin(), in.host.end(), totals.begin(), std::plus<double>(), 0.0);
   measure(
       trial,
       [&](void* scratch, std::size_t& bytes) {
-        return cub::DeviceScan::InclusiveSum(scratch, bytes, in.device.data(), out.data(), in.count);
+        return cub::DeviceScan::InclusiveSum(scratch, bytes, in.device, out.data(), in.count);
       },
-      [&] { expect_elements(out.values(), in.count, [&](Index i) { return totals[i]; }, tolerance<T>); });
+      [&] { in.check_scans(out.values(), {in.count, 1}, 0); });
 }
 
-// Keeps source[i] where a random mask is true. `value(i)` is what the source holds.
-template <class T, class Source, class Value>
-void measure_select(Trial& trial, int count, Source source, Value value) {
-  const std::vector<char> flags = random_integers<char>(count, 0, 1, 1);
-  const DeviceVector<char> mask(flags);
+// Keeps `source[i]`, which is `value(i)`, where `flags[i]` is true, as `is_kept(i)` says.
+template <class T>
+void measure_select(Trial& trial, int count, auto source, auto value, auto flags, auto is_kept) {
   const DeviceVector<T> out(count);
   const DeviceVector<int> kept(1);
   const auto check_result = [&] {
-    std::vector<T> expected(count);
-    int length = 0;
+    const std::vector<T> result = out.values();
+    int length = 0, wrong = 0;
     for (int i = 0; i < count; ++i) {
-      expected[length] = value(i);
-      length += flags[i];
+      wrong += is_kept(i) & (result[length] != value(i));
+      length += is_kept(i);
     }
-    expected.resize(length);
-    std::vector<T> result = out.values();
-    result.resize(kept.values()[0]);
-    expect(result == expected, "the selection differs");
+    expect(wrong == 0 && length == kept.values()[0], "the selection differs");
   };
-  const bool* is_kept = reinterpret_cast<const bool*>(mask.data());
   measure(
       trial,
       [&](void* scratch, std::size_t& bytes) {
-        return cub::DeviceSelect::Flagged(scratch, bytes, source, is_kept, out.data(), kept.data(), count);
+        return cub::DeviceSelect::Flagged(scratch, bytes, source, flags, out.data(), kept.data(), count);
       },
       check_result);
 }
+
+// The same by a random mask.
+template <class T>
+void measure_masked(Trial& trial, int count, auto source, auto value) {
+  const std::vector<char> flags = random_integers<char>(count, 0, 1, 1);
+  const DeviceVector<char> mask(flags);
+  measure_select<T>(trial, count, source, value, reinterpret_cast<const bool*>(mask.data()),
+                    [&](int i) { return flags[i] != 0; });
+}
+
+struct IsOdd {
+  __host__ __device__ bool operator()(std::int64_t value) const { return (value & 1) != 0; }
+};
+struct MultiplyAdd {
+  __device__ float operator()(float a, float b, float c) const { return a + b * c; }
+};
 
 const Row sum_row("bandwidth/sum", [](Trial& trial) {
   const Streams problem(trial, 1);
@@ -118,10 +96,25 @@ const Row copy_row("copy", [](Trial& trial) {
                 [&] { problem.check_copy(out.values()); });
 });
 
-const Row reduce_floats_row("reduce/Float32/1d", measure_reduce<float>);
-const Row reduce_integers_row("reduce/Int64/1d", measure_reduce<std::int64_t>);
-const Row scan_floats_row("accumulate/Float32/1d", measure_scan<float>);
-const Row scan_integers_row("accumulate/Int64/1d", measure_scan<std::int64_t>);
+const Row sum_rows[] = {{"reduce/Float32/1d", measure_reduce<float, 0>},
+                        {"reduce/Int64/1d", measure_reduce<std::int64_t, 0>},
+                        {"mapreduce/Float32/1d", measure_reduce<float, 1>},
+                        {"mapreduce/Int64/1d", measure_reduce<std::int64_t, 1>},
+                        {"accumulate/Float32/1d", measure_scan<float>},
+                        {"accumulate/Int64/1d", measure_scan<std::int64_t>}};
+
+const Row fused_row("fused/a+b*c", [](Trial& trial) {
+  const Matrix problem(trial, 4);
+  const Floats a(problem.input(0)), b(problem.input(1)), c(problem.input(2)), out(problem.count);
+  const auto expected = [](Index i) { return random_float(0, i) + random_float(1, i) * random_float(2, i); };
+  trial.set_peer("cub");
+  trial.measure(
+      [&] {
+        check(cub::DeviceTransform::Transform(cuda::std::tuple(a.data(), b.data(), c.data()), out.data(),
+                                              static_cast<int>(problem.count), MultiplyAdd()));
+      },
+      [&] { expect_elements(out.values(), problem.count, expected, 2e-7); });
+});
 
 const Row findmin_row("findmin/1d", [](Trial& trial) {
   const Input<float> in(trial);
@@ -130,43 +123,38 @@ const Row findmin_row("findmin/1d", [](Trial& trial) {
   measure(
       trial,
       [&](void* scratch, std::size_t& bytes) {
-        return cub::DeviceReduce::ArgMin(scratch, bytes, in.device.data(), value.data(), position.data(),
-                                         in.count);
+        return cub::DeviceReduce::ArgMin(scratch, bytes, in.device, value.data(), position.data(), in.count);
       },
-      [&] {
-        expect_near(position.values()[0], std::min_element(in.host.begin(), in.host.end()) - in.host.begin(),
-                    0);
-      });
+      [&] { expect_near(position.values()[0], std::ranges::min_element(in.host) - in.host.begin(), 0); });
 });
 
 const Row logical_row("logical", [](Trial& trial) {
   const Input<float> in(trial);
-  measure_select<float>(trial, in.count, in.device.data(), [&](int i) { return in.host[i]; });
+  measure_masked<float>(trial, in.count, in.device, [&](int i) { return in.host[i]; });
 });
 
 const Row findall_row("findall/bool", [](Trial& trial) {
   const int count = static_cast<int>(Matrix(trial, 0).count);
-  measure_select<std::int64_t>(trial, count, thrust::counting_iterator<std::int64_t>(0),
+  measure_masked<std::int64_t>(trial, count, thrust::counting_iterator<std::int64_t>(0),
                                [](int i) { return i; });
+});
+
+const Row findall_odd_row("findall/int", [](Trial& trial) {
+  const Input<std::int64_t> in(trial);
+  measure_select<std::int64_t>(
+      trial, in.count, thrust::counting_iterator<std::int64_t>(0), [](int i) { return i; },
+      thrust::make_transform_iterator(in.device, IsOdd()), [&](int i) { return IsOdd()(in.host[i]); });
 });
 
 const Row sort_row("sorting/1d", [](Trial& trial) {
   const Input<float> in(trial);
   const Floats out(in.count);
-  // The keys are multiples of 2^-24, so their sum in double is exact in any order.
-  const auto total = [](const std::vector<float>& keys) {
-    return std::accumulate(keys.begin(), keys.end(), 0.0);
-  };
   measure(
       trial,
       [&](void* scratch, std::size_t& bytes) {
-        return cub::DeviceRadixSort::SortKeys(scratch, bytes, in.device.data(), out.data(), in.count);
+        return cub::DeviceRadixSort::SortKeys(scratch, bytes, in.device, out.data(), in.count);
       },
-      [&] {
-        const std::vector<float> keys = out.values();
-        expect(std::is_sorted(keys.begin(), keys.end()) && total(keys) == total(in.host),
-               "the keys are not sorted");
-      });
+      [&] { in.check_sorted(out.values(), in.count); });
 });
 
 }  // namespace
