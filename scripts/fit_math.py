@@ -8,12 +8,12 @@ Sollya's fpminimax then chooses coefficients that a float or a double can hold.
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from mpmath import mp  # type: ignore[import-untyped,import-not-found,unused-ignore]
+from mpmath import mp
 
 mp.prec = 256
 OUTPUT = Path(__file__).resolve().parents[1] / "src/math/coefficients.hpp"
@@ -55,6 +55,10 @@ def even(function: Function) -> Function:
     return lambda z: function(mp.sqrt(z))
 
 
+def log_ratio(base: int, x: Real) -> Real:
+    return mp.log(1 + x, base) / x
+
+
 def stirling(x: Real) -> Real:
     return mp.loggamma(x) - (x - 0.5) * mp.log(x) + x
 
@@ -78,6 +82,8 @@ def elementary() -> Iterator[Fit]:
     yield Fit("sinh", "sinh(x) / x, in x^2", odd(mp.sinh), 0, 1, (24.5, 52.5), fixed=(1,))
     yield Fit("tanh", "tanh(x) / x, in x^2", odd(mp.tanh), 0, 0.36, (23.5, 0), fixed=(1,))
     yield Fit("log1p", "log1p(x) / x", lambda x: mp.log1p(x) / x, -0.2935, 0.415, (24, 0), fixed=(1,))
+    for base in (2, 10):
+        yield Fit(f"log{base}", f"log{base}(1 + x) / x", partial(log_ratio, base), -0.2935, 0.415, (24, 0))
     twice_atanh = odd(lambda x: 2 * mp.atanh(x))
     yield Fit("atanh", "2 atanh(x) / x, in x^2", twice_atanh, 0, 0.0295, (0, 55), fixed=(2,))
     yield Fit(
@@ -129,10 +135,12 @@ def special() -> Iterator[Fit]:
         "gamma(x) e^x / x^(x - 1/2), in 1 / x",
         lambda t: mp.exp(stirling(1 / t)),
         0,
-        (1 / 14.5, 1 / 23.5),
+        (1 / 4.5, 1 / 23.5),
     )
     yield Fit("lgamma_0", "1 / gamma(1 + x)", lambda x: mp.rgamma(1 + x), 0, 0.7, fixed=(1,))
-    yield Fit("lgamma_1", "lgamma(x) / (x - 1)", lambda x: mp.loggamma(x) / (x - 1), 0.7, 1.5, (22.5, 51.5), 1)
+    yield Fit(
+        "lgamma_1", "lgamma(x) / (x - 1)", lambda x: mp.loggamma(x) / (x - 1), 0.7, 1.5, (22.5, 51.5), 1
+    )
     yield Fit("lgamma_2", "lgamma(x) / (x - 2)", lambda x: mp.loggamma(x) / (x - 2), 1.5, 3, (22.5, 51.5), 2)
     yield Fit(
         "lgamma_far",
@@ -166,14 +174,26 @@ def bessel(n: int) -> Iterator[Fit]:
     series, over = (odd, " / x") if n else (even, "")
     first = (0.5 if n else 1,)
     yield Fit(f"j{n}_0", f"J{n}(x){over}, in x^2", series(j), 0, 4, fixed=first, weight=absolute)
-    yield Fit(f"y{n}_0", f"the regular part of Y{n}(x){over}, in x^2", series(regular_y), 0, 1, weight=absolute)
+    yield Fit(
+        f"y{n}_0", f"the regular part of Y{n}(x){over}, in x^2", series(regular_y), 0, 1, weight=absolute
+    )
     for low in (2, 4):
         yield Fit(f"j{n}_{low}", f"J{n}(x)", j, low, 2 * low, (24.5, 53.5), 1.5 * low, weight=absolute)
     for low in (1, 2, 4):
         yield Fit(f"y{n}_{low}", f"Y{n}(x)", y, low, 2 * low, (24, 53), 1.5 * low, weight=absolute)
     yield Fit(f"modulus{n}", f"|J{n}(x) + i Y{n}(x)| sqrt(x), in 1 / x^2", even(modulus), 0, 1 / 64, (24, 53))
-    yield Fit(f"phase{n}", "x times the shift of its phase, in 1 / x^2", odd(phase), 0, 1 / 64, (21, 50), weight=absolute)
-    yield Fit(f"i{n}_0", f"I{n}(x){over}, in x^2", series(lambda x: mp.besseli(n, x)), 0, 64, (24, 53), fixed=first)
+    yield Fit(
+        f"phase{n}",
+        "x times the shift of its phase, in 1 / x^2",
+        odd(phase),
+        0,
+        1 / 64,
+        (21, 50),
+        weight=absolute,
+    )
+    yield Fit(
+        f"i{n}_0", f"I{n}(x){over}, in x^2", series(lambda x: mp.besseli(n, x)), 0, 64, (24, 53), fixed=first
+    )
     yield Fit(
         f"i{n}_far",
         f"I{n}(x) sqrt(x) / e^x, in 1 / x",
@@ -281,12 +301,15 @@ def constants() -> Iterator[str]:
         ("two_thirds", "2 / 3", mp.mpf(2) / 3, 2, (0, 0)),
         ("half_pi", "pi / 2", mp.pi / 2, 3, (0, 0)),
     ):
-        widths = [[digits - less] + [digits] * (count - 1) for digits, less in zip(DIGITS, spare, strict=True)]
+        widths = [
+            [digits - less] + [digits] * (count - 1) for digits, less in zip(DIGITS, spare, strict=True)
+        ]
         yield table(f"{name}_parts", f"They add up to {meaning}.", [parts(value, each) for each in widths])
     with mp.workprec(1400):
         bits = int(mp.ldexp(2 / mp.pi, 64 * 19))
     words = ", ".join(f"{bits >> 64 * n & (2**64 - 1):#x}" for n in reversed(range(20)))
-    yield f"/// The bits of 2 / pi, after a word of zeros.\nconstexpr Unsigned64 two_over_pi_bits[] = {{{words}}};\n"
+    comment = "The bits of 2 / pi, after a word of zeros."
+    yield f"/// {comment}\nconstexpr Unsigned64 two_over_pi_bits[] = {{{words}}};\n"
 
 
 def describe(fit: Fit) -> str:

@@ -128,6 +128,16 @@ bool is_positive_normal(T x) {
   return is_between(x, least_normal<T>, infinity<T>);
 }
 
+/// What `biased_exponent` gives for the number 1.
+template <class T>
+constexpr T exponent_origin = shifter<T> + bias<T>;
+
+/// The exponent in `word`, plus `exponent_origin`. Not every processor converts vectors of 64-bit integers.
+template <class T>
+T biased_exponent(Word<T> word) {
+  return __builtin_bit_cast(T, bits_of(shifter<T>) | word >> exponent_shift<T>);
+}
+
 /// 2^n, for an `n` that the exponent of a normal number can be.
 template <class T>
 T two_to(Word<T> n) {

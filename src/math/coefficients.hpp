@@ -106,6 +106,18 @@ constexpr Terms<9, 0> log1p_fit = {{0x1p+0F, -0x1p-1F, 0x1.555708p-2F, -0x1.0002
                                     -0x1.53b4b8p-3F, 0x1.324476p-3F, -0x1.22ee24p-3F, 0x1.5c773ep-4F},
                                    {}};
 
+/// log2(1 + x) / x. Error: 2^-24.9.
+constexpr Terms<9, 0> log2_fit = {
+    {0x1.715476p+0F, -0x1.715474p-1F, 0x1.ec737ep-2F, -0x1.7159b2p-2F, 0x1.26d806p-2F, -0x1.e9d31p-3F,
+     0x1.ba14a8p-3F, -0x1.a57e2ep-3F, 0x1.fa0c0cp-4F},
+    {}};
+
+/// log10(1 + x) / x. Error: 2^-24.4.
+constexpr Terms<9, 0> log10_fit = {
+    {0x1.bcb7bp-2F, -0x1.bcb7bp-3F, 0x1.287cd2p-3F, -0x1.bcbdbp-4F, 0x1.62ea54p-4F, -0x1.26e22cp-4F,
+     0x1.0b0848p-4F, -0x1.fc40e2p-5F, 0x1.2d4ec2p-5F},
+    {}};
+
 /// 2 atanh(x) / x, in x^2. Error: 2^-59.4.
 constexpr Terms<0, 8> atanh_fit = {
     {},
@@ -250,9 +262,9 @@ constexpr Terms<8, 15> gamma_fit = {
      -0x1.c364cdb3deab8p-13, 0x1.0c8aa69625ea4p-13, -0x1.51d6947fdbac3p-16, -0x1.502652ef0e7b4p-20,
      0x1.3186d3910901cp-20, -0x1.af76f7b058cd3p-23}};
 
-/// gamma(x) e^x / x^(x - 1/2), in 1 / x. Error: 2^-24.8 and 2^-53.1.
-constexpr Terms<3, 7> stirling_fit = {
-    {0x1.40d932p+1F, 0x1.abd3ap-3F, 0x1.07d74ap-7F},
+/// gamma(x) e^x / x^(x - 1/2), in 1 / x. Error: 2^-27.7 and 2^-53.1.
+constexpr Terms<4, 7> stirling_fit = {
+    {0x1.40d932p+1F, 0x1.abcc92p-3F, 0x1.1cd66p-7F, -0x1.b8324cp-8F},
     {0x1.40d931ff62705p+1, 0x1.abcc42a9dac07p-3, 0x1.1d32d6f79da26p-7, -0x1.b8790eb49eafap-8,
      -0x1.2dcf99663f4a4p-11, 0x1.037ddf1dcda9ap-9, -0x1.e17a39090708bp-15}};
 

@@ -1,8 +1,9 @@
-// The real parts of complex products and quotients, with the infinities of C's Annex G. The imaginary part of
-// either is the real part that `b - ai` gives in place of `a + bi`.
+// The real parts of complex logarithms, products and quotients, with the infinities of C's Annex G. The
+// imaginary part of a product or quotient is the real part that `b - ai` gives in place of `a + bi`.
 #pragma once
 
 #include "math/exact.hpp"
+#include "math/logarithm.hpp"
 
 namespace kiln::math {
 namespace {
@@ -16,6 +17,25 @@ bool has_infinity(T re, T im) {
 template <class T>
 T direction(T x) {
   return copysign(pick(fabs(x) == infinity<T>, T(1), T(0)), x);
+}
+
+/// Of log(a + bi).
+template <class T>
+T real_log(T a, T b) {
+  const bool is_steep = fabs(b) > fabs(a);
+  const T more = fabs(pick(is_steep, b, a));
+  const T less = pick(is_steep, a, b);
+  const T norm = mad(more, more, less * less);
+  const auto [fraction, exponent] = split_for_log(norm);
+  // Near the unit circle the logarithm of the rounded norm would keep no digits.
+  const T twice =
+      natural_log<T>({pick(exponent == 0, mad(more - 1, more + 1, less * less), fraction), exponent});
+  return unless(!is_between(norm, by_type<T>(0x1p-90, 0x1p-900), infinity<T>), twice / 2, [=] {
+    const T shift = copysign(by_type<T>(100, 600), 1 - norm);
+    const T scale = two_to<T>(bottom(shift + shifter<T>));
+    const auto [f, n] = split(mad(more * scale, more * scale, (less * scale) * (less * scale)));
+    return pick(has_infinity(a, b), infinity<T>, natural_log<T>({f, n - 2 * shift}) / 2);
+  });
 }
 
 /// Of (a + bi) (c + di). An infinity times a nonzero number is an infinity.

@@ -42,7 +42,10 @@ int ilogb(T x) {
 template <class T>
 T logb(T x) {
   const T a = fabs(x);
-  return pick(a == 0, -infinity<T>, pick(a < infinity<T>, static_cast<T>(exponent_of(a)), a));
+  const bool is_tiny = a < least_normal<T>;
+  const T origin = pick(is_tiny, exponent_origin<T> + digits<T>, exponent_origin<T>);
+  const T exponent = biased_exponent<T>(top(pick(is_tiny, a * normalizer<T>, a))) - origin;
+  return pick(a == 0, -infinity<T>, pick(a < infinity<T>, exponent, a));
 }
 
 template <class T>

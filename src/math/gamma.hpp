@@ -48,7 +48,8 @@ T gamma_by_stirling(T x) {
 template <class T>
 T tgamma(T x) {
   // Stepping gives each factorial exactly that the type can hold.
-  const bool steps = is_within(x, by_type<T>(14.5, 23.5));
+  const bool steps = is_float<T> ? is_within(x, pick(x + shifter<T> - shifter<T> == x, T(14.5), T(4.5)))
+                                 : is_within(x, T(23.5));
   return either(
       steps, [=] { return gamma_by_steps(pick(steps, x, T(1))); }, [=] { return gamma_by_stirling(x); });
 }

@@ -47,7 +47,7 @@ EXPORT_1(erf) EXPORT_1(erfc) EXPORT_1(erfinv) EXPORT_1(tgamma) EXPORT_1(lgamma)
 EXPORT_AS(j0, bessel_j<0>, 1) EXPORT_AS(y0, bessel_y<0>, 1) EXPORT_AS(i0, bessel_i<0>, 1)
 EXPORT_AS(j1, bessel_j<1>, 1) EXPORT_AS(y1, bessel_y<1>, 1) EXPORT_AS(i1, bessel_i<1>, 1)
 EXPORT_2(fmod) EXPORT_2(remainder) EXPORT_2(nextafter) EXPORT_1(logb)
-EXPORT_4(real_product) EXPORT_4(real_quotient)
+EXPORT_2(real_log) EXPORT_4(real_product) EXPORT_4(real_quotient)
 EXPORT_WITH_INTEGERS(float, f) EXPORT_WITH_INTEGERS(double, )
 EXPORT_1(far_sin) EXPORT_1(far_cos) EXPORT_1(far_angle) EXPORT_2(far_fmod) EXPORT_4(far_real_quotient)
 

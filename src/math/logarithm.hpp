@@ -22,16 +22,6 @@ Word<T> centered(T x) {
   return top(x) + (top(T(1)) - root_half<T>);
 }
 
-/// What `biased_exponent` gives for the number 1.
-template <class T>
-constexpr T exponent_origin = shifter<T> + bias<T>;
-
-/// The exponent in `word`, plus `exponent_origin`. Not every processor converts vectors of 64-bit integers.
-template <class T>
-T biased_exponent(Word<T> word) {
-  return __builtin_bit_cast(T, bits_of(shifter<T>) | word >> exponent_shift<T>);
-}
-
 /// `origin` if `x` has a finite logarithm, and otherwise minus its logarithm.
 template <class T>
 T origin_unless_special(T x, T origin) {
@@ -87,13 +77,17 @@ T natural_log(Split<T> x) {
   return mad(n, term<ln2_parts, 0, T>, f + log1p_excess(f, n * term<ln2_parts, 1, T>));
 }
 
-/// log(1 + f) times what `parts` add up to, plus `addend`.
-template <const auto& parts, class T>
-T scaled_log1p(T f, T addend) {
-  constexpr T factor = is_float<T> ? term<parts, 0, T> + term<parts, 1, T> : term<parts, 0, T>;
-  // For a float the second part is not worth its time.
-  if constexpr (!is_float<T>) addend = mad(f, term<parts, 1, T>, addend);
-  return exact_mad(f, factor, mad(log1p_excess(f, T(-0.0)), factor, addend));
+/// `addend` plus log(1 + f) in another base. A float has a polynomial for it, and for a double `parts` add up
+/// to the factor.
+template <const auto& fit, const auto& parts, class T>
+T log1p_in_base(T f, T addend) {
+  if constexpr (is_float<T>) {
+    static_assert(term<fit, fit.template count<T> - 1, T> > 0, "an infinite fraction must keep its sign");
+    return mad(f, horner<fit, 0, 1>(f), addend);
+  } else {
+    constexpr T factor = term<parts, 0, T>;
+    return exact_mad(f, factor, mad(log1p_excess(f, T(-0.0)), factor, mad(f, term<parts, 1, T>, addend)));
+  }
 }
 
 template <class T>
@@ -104,13 +98,15 @@ T log(T x) {
 template <class T>
 T log2(T x) {
   const auto [f, n] = split_for_log(x);
-  return scaled_log1p<log2_e_parts>(f, T(-0.0)) + n;
+  // The errors of a double's several roundings are least if `n` comes last.
+  return log1p_in_base<log2_fit, log2_e_parts>(f, is_float<T> ? n : T(-0.0)) + (is_float<T> ? T(-0.0) : n);
 }
 
 template <class T>
 T log10(T x) {
   const auto [f, n] = split_for_log(x);
-  return mad(n, term<log10_2_parts, 0, T>, scaled_log1p<log10_e_parts>(f, n * term<log10_2_parts, 1, T>));
+  return mad(n, term<log10_2_parts, 0, T>,
+             log1p_in_base<log10_fit, log10_e_parts>(f, n * term<log10_2_parts, 1, T>));
 }
 
 /// log(x) with a dozen more bits than `T` has, for a logarithm that will be multiplied and exponentiated. The

@@ -32,7 +32,9 @@ T sine_of(Angle<T> angle, Word<T> more_quarters = 0) {
 /// Whether three parts of pi / 2 are too few for `x`.
 template <class T>
 bool is_far(T x) {
-  return fabs(x) > by_type<T>(0x1p17, 0x1p40);
+  constexpr T limit = by_type<T>(0x1p17, 0x1p40);
+  // NaN needs no slow path, but keeping it out takes a GPU's unit for doubles.
+  return in_halves<T> ? !is_within(x, limit) : fabs(x) > limit;
 }
 
 /// `x - n pi / 2`. Cody and Waite, "Software manual for the elementary functions", 1980.
@@ -61,7 +63,7 @@ inline Unsigned64 multiply_high(Unsigned64 a, Unsigned64 b) {
 /// Hanek, "Radian reduction for trigonometric functions", 1983.
 template <class T>
 Angle<T> reduce_far(T x) {
-  if (!is_far(x) || fabs(x) == infinity<T>) return {0, not_a_number<T>};
+  if (!is_far(x) || !(fabs(x) < infinity<T>)) return {0, not_a_number<T>};
   constexpr Bits<T> unit = bits_of(least_normal<T>);
   const Unsigned64 mantissa = (bits_of(x) & (unit - 1)) | unit;
   const auto start = static_cast<unsigned>(bits_of(fabs(x)) / unit) + 63 - bias<T> - digits<T>;

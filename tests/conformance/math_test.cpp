@@ -236,12 +236,13 @@ std::array<std::vector<T>, 2> arguments_for(const Function& function, int count)
   return arguments;
 }
 
-/// One kernel serves all tests, since it is slow to compile.
+/// One kernel serves all tests, since it is slow to compile, and some drivers compile again for each size of
+/// group.
 template <class T>
 std::vector<T> results_of(Op op, const kiln::Array<T>& x, const kiln::Array<T>& y) {
   const auto results = kiln::empty<T>(x.size());
   kiln::launch(
-      results.size(),
+      kiln::Range{results.size()}.group(64),
       [op](kiln::Item<1> item, T* results, const T* x, const T* y) {
         const Index i = item.global(0);
         results[i] = evaluate(op, x[i], y[i]);

@@ -58,16 +58,7 @@ Complex<T> cexp(Complex<T> z) {
 
 template <class T>
 Complex<T> clog(Complex<T> z) {
-  const bool is_steep = fabs(z.im) > fabs(z.re) || is_inf(z.im);
-  T large = fabs(is_steep ? z.im : z.re);
-  T small = is_inf(large) ? 0 : fabs(is_steep ? z.re : z.im);
-  // Near the unit circle the logarithm of a rounded magnitude would keep no digits. The rest is scaled to
-  // there.
-  const int exponent = large > T(0.5) && large < 2 ? 0 : exponent_of(large);
-  large = scale(large, -exponent);
-  small = scale(small, -exponent);
-  return {(log1p(((large - 1) * (large + 1)) + (small * small)) / 2) + (T(exponent) * T(0.6931471805599453)),
-          atan2(z.im, z.re)};
+  return {real_log(z.re, z.im), atan2(z.im, z.re)};
 }
 
 template <class T>

@@ -11,9 +11,12 @@ namespace {
   [[maybe_unused]] inline double name(double x, double y) { return __builtin_##name(x, y); }
 
 // The parts of src/math/complex.hpp.
-#define OVERLOAD_4(name, T, suffix)                                 \
-  extern "C" [[gnu::const]] T kiln_math_##name##suffix(T, T, T, T); \
-  [[maybe_unused]] inline T name(T a, T b, T c, T d) { return kiln_math_##name##suffix(a, b, c, d); }
+#define OVERLOAD_PARTS(T, suffix)                                                                           \
+  extern "C" [[gnu::const]] T kiln_math_real_log##suffix(T, T), kiln_math_real_product##suffix(T, T, T, T), \
+      kiln_math_real_quotient##suffix(T, T, T, T);                                                          \
+  inline T real_log(T a, T b) { return kiln_math_real_log##suffix(a, b); }                                  \
+  inline T real_product(T a, T b, T c, T d) { return kiln_math_real_product##suffix(a, b, c, d); }          \
+  inline T real_quotient(T a, T b, T c, T d) { return kiln_math_real_quotient##suffix(a, b, c, d); }
 
 // clang-format off
 OVERLOAD_1(asinh) OVERLOAD_1(cos) OVERLOAD_1(cosh) OVERLOAD_1(exp) OVERLOAD_1(fabs) OVERLOAD_1(log)
@@ -21,8 +24,7 @@ OVERLOAD_1(log1p) OVERLOAD_1(rint) OVERLOAD_1(round) OVERLOAD_1(sin) OVERLOAD_1(
 OVERLOAD_1(trunc)
 OVERLOAD_2(atan2) OVERLOAD_2(copysign) OVERLOAD_2(fmax) OVERLOAD_2(fmin) OVERLOAD_2(fmod) OVERLOAD_2(hypot)
 OVERLOAD_2(remainder)
-OVERLOAD_4(real_product, float, f) OVERLOAD_4(real_product, double, )
-OVERLOAD_4(real_quotient, float, f) OVERLOAD_4(real_quotient, double, )
+OVERLOAD_PARTS(float, f) OVERLOAD_PARTS(double, )
 
 template <class T> constexpr T infinity = __builtin_inff();
 template <class T> bool is_inf(T x) { return __builtin_isinf(x); }
