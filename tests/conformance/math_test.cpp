@@ -20,7 +20,7 @@ KILN_DEVICE_SUITE(Math);
 enum class Op : std::uint8_t {
   exp, log, sin, cos, pow, sqrt, cbrt, exp2, expm1, log2, log10, log1p, tan, asin, acos, atan, sinh, cosh, tanh,
   asinh, acosh, atanh, erf, erfc, tgamma, lgamma, atan2, hypot, fmod, remainder, fdim, divide,
-  floor, ceil, trunc, round, rint, rsqrt, sinpi, cospi, erfinv, i0, i1, j0, j1, y0, y1, j5, y5,
+  floor, ceil, trunc, round, rint, rsqrt, sinpi, cospi, sine, cosine, erfinv, i0, i1, j0, j1, y0, y1, j5, y5,
 };
 
 template <class T>
@@ -46,6 +46,7 @@ T evaluate(Op op, T x, T y) {
     case Op::trunc: return std::trunc(x);       case Op::round: return std::round(x);
     case Op::rint: return std::rint(x);         case Op::rsqrt: return kiln::rsqrt(x);
     case Op::sinpi: return kiln::sinpi(x);      case Op::cospi: return kiln::cospi(x);
+    case Op::sine: return kiln::sincos(x).sin;  case Op::cosine: return kiln::sincos(x).cos;
     case Op::erfinv: return kiln::erfinv(x);    case Op::i0: return kiln::i0(x);
     case Op::i1: return kiln::i1(x);            case Op::j0: return kiln::j0(x);
     case Op::j1: return kiln::j1(x);            case Op::y0: return kiln::y0(x);
@@ -158,6 +159,7 @@ const std::vector<Function> functions = {
     {"trunc", Op::trunc, unary<mpfr_rint_trunc>, 0, 9}, {"round", Op::round, unary<mpfr_rint_round>, 0, 9},
     {"rint", Op::rint, unary<mpfr_rint>, 0, 9},         {"rsqrt", Op::rsqrt, unary<reciprocal_root>, 2, 4},
     {"sinpi", Op::sinpi, unary<mpfr_sinpi>, 2, 9},      {"cospi", Op::cospi, unary<mpfr_cospi>, 2, 9},
+    {"sine", Op::sine, unary<mpfr_sin>, 4, 100},        {"cosine", Op::cosine, unary<mpfr_cos>, 4, 100},
     {"erfinv", Op::erfinv, unary<inverse_erf>, 4, 1},   {"i0", Op::i0, unary<modified_bessel<0>>, 8, 20},
     {"i1", Op::i1, unary<modified_bessel<1>>, 8, 20},   {"j0", Op::j0, unary<mpfr_j0>, 8, 12},
     {"j1", Op::j1, unary<mpfr_j1>, 8, 12},              {"y0", Op::y0, unary<mpfr_y0>, 8, 12},
@@ -290,7 +292,7 @@ void expect_landmarks() {
       {Op::exp, 0, 0, 1},        {Op::exp2, 10, 0, 1024},   {Op::log2, 8, 0, 3},      {Op::log10, 1000, 0, 3},
       {Op::cos, 0, 0, 1},        {Op::cosh, 0, 0, 1},       {Op::tanh, 50, 0, 1},     {Op::sin, pi / 2, 0, 1},
       {Op::atan, 1, 0, pi / 4},  {Op::asin, 1, 0, pi / 2},  {Op::acos, -1, 0, pi},    {Op::acos, 0, 0, pi / 2},
-      {Op::atan2, 0, -1, pi},    {Op::atan2, 1, 0, pi / 2}, {Op::atan2, 1, 1, pi / 4}, {Op::cbrt, -27, 0, -3},
+      {Op::atan2, 0, -1, pi},    {Op::atan2, 1, 0, pi / 2}, {Op::atan2, 1, 1, pi / 4}, {Op::cbrt, -8, 0, -2},
       {Op::hypot, 3, 4, 5},      {Op::erf, 9, 0, 1},        {Op::erfc, 0, 0, 1},      {Op::tgamma, 11, 0, 3628800},
       {Op::pow, 10, 3, 1000},    {Op::pow, 10, 10, 1e10},   {Op::pow, 2, -20, 0x1p-20}, {Op::pow, -3, 13, -1594323},
       {Op::pow, 10, -2, T(0.01)}, {Op::pow, 9, 1.5, 27},    {Op::pow, 16, 0.25, 2},
@@ -325,7 +327,8 @@ TEST_P(Math, AnArgumentHasOneResult) {
   const std::vector<float> together = kiln::to_host(results);
   const std::vector<float> reversed(x.rbegin(), x.rend());
   Index start = 0;
-  for (const auto& [op, y] : {std::pair(Op::sin, 0.0F), {Op::cos, 0.0F}, {Op::pow, -2.5F}, {Op::pow, 3.0F}}) {
+  for (const auto& [op, y] :
+       {std::pair(Op::sine, 0.0F), {Op::cosine, 0.0F}, {Op::pow, -2.5F}, {Op::pow, 3.0F}}) {
     const auto alone = results_of(op, kiln::to_device(reversed), kiln::to_device(std::vector(x.size(), y)));
     for (Index i = 0; i < count; ++i) {
       const float a = together[start + i], b = alone[count - 1 - i];
