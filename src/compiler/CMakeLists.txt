@@ -65,10 +65,10 @@ function(kiln_embed_bitcode source architecture)
   target_sources(kiln_compiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
 endfunction()
 
+kiln_embed_bitcode(math/c_library.cpp x86_64)
 kiln_embed_bitcode(math/c_library.cpp aarch64)
-kiln_embed_bitcode(math/c_library.cpp aarch64)
-# Scalars in, scalars out: the math library serves any calling convention. That of arm64 packs no pair of floats into
-# a vector, and -O1 makes no branch of a choice between values; lanes could take neither.
+# Scalars in, scalars out: the math library does not depend on a calling convention. At -O1 clang makes no branch
+# of a choice between values, which lanes could not take.
 set(math ../math/library.cpp x86_64 -I${PROJECT_SOURCE_DIR}/src -fno-math-errno -fno-jump-tables)
 kiln_embed_bitcode(${math} NAME math_unfused -DKILN_MATH_LANES -O1)
 kiln_embed_bitcode(${math} NAME math_fused -DKILN_MATH_LANES -DKILN_MATH_FUSED -O1)

@@ -32,9 +32,7 @@ T sine_of(Angle<T> angle, Word<T> more_quarters = 0) {
 /// Whether three parts of pi / 2 are too few for `x`.
 template <class T>
 bool is_far(T x) {
-  constexpr T limit = by_type<T>(0x1p17, 0x1p40);
-  // NaN needs no slow path, but keeping it out takes a GPU's unit for doubles.
-  return in_halves<T> ? !is_within(x, limit) : fabs(x) > limit;
+  return fabs(x) > by_type<T>(0x1p17, 0x1p40);
 }
 
 /// `x - n pi / 2`. Cody and Waite, "Software manual for the elementary functions", 1980.
