@@ -34,6 +34,7 @@ class Accumulators {
     {
       add(value);
     }
+    /// Adds the negative of `value` to a sum.
     void operator-=(const T& value) const
       requires std::same_as<Op, detail::Plus>
     {
