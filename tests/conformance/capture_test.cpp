@@ -55,6 +55,7 @@ struct Solver {
     kiln::parallel_for(queue, out.shape(), [this](Index i, Index j) {
       out(i, j) = in(i, j) * material->weights[i] * scale + std::max(in(i, j), material->offset);
       if (follows) out(i, j) += material->next->offset;
+      if (mode == 1) out(i, j) += material[in(i, j)].offset;
       if (mode > 2) kiln::atomic_add(*tally, 1);
     });
   }
@@ -100,6 +101,8 @@ TEST_P(Capture, LeavesPathsThatAreNotTaken) {
   solver.mode = 3;
   if (is_apart(capabilities())) {
     EXPECT_TRUE(fails_with({"writes through a host pointer"}, [&] { solver.step(); }));
+    solver.mode = 1;
+    EXPECT_TRUE(fails_with({"bounds"}, [&] { solver.step(); }));
   } else {
     solver.step();
     EXPECT_EQ(tally, 12);

@@ -204,7 +204,7 @@ void HostCopies::add_access(const Access& access) {
     if (piece) read.sources.push_back({*piece, place});
     read.is_complete &= piece.has_value();
     paths_.objects[place.object].escapes |= !piece;
-    if (!piece || !has(data_.pieces[*piece], PieceTrait::assumed)) note_direct(access, place.object);
+    if (!piece || !has(data_.pieces[*piece], PieceTrait::assumed)) note_direct(access, place.object, piece);
   }
   if (read.sources.empty()) return;
   Instruction& instruction = *access.instruction;
@@ -235,11 +235,15 @@ std::vector<detail::Guard> HostCopies::guards_of(const Access& access) const {
   return guards;
 }
 
-void HostCopies::note_direct(const Access& access, unsigned object) {
+void HostCopies::note_direct(const Access& access, unsigned object, std::optional<unsigned> piece) {
   const std::optional<std::uint32_t> pointer =
       offset_of(paths_.objects[object].parent, paths_.objects[object].word);
   if (!pointer || is_librarys(object)) return;
-  const std::vector<detail::Guard> guards = guards_of(access);
+  std::vector<detail::Guard> guards = guards_of(access);
+  if (piece) {
+    guards.push_back(
+        {.low = 0, .span = 0, .offset = 0, .bytes = 0, .piece = *piece, .low_address = detail::Guard::none});
+  }
   const auto is_implied = [&](const detail::Guard& guard) { return is_contained(guards, guard); };
   const auto stands_for_it = [&](const detail::DirectAccess& each) {
     return each.pointer == *pointer && each.writes >= access.writes &&

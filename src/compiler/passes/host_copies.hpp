@@ -50,7 +50,8 @@ class HostCopies {
   std::vector<detail::Guard> guards_of(const Access& access) const;
   bool is_changed(unsigned object, std::int64_t begin, std::int64_t end) const;
   void add_access(const Access& access);
-  void note_direct(const Access& access, unsigned object);
+  /// With a `piece`, the access is direct only when that is not copied.
+  void note_direct(const Access& access, unsigned object, std::optional<unsigned> piece);
   void lay_out();
   llvm::Value* stand_in(const Read& read) const;
   void complete_slots();

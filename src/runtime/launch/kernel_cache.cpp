@@ -159,7 +159,8 @@ KernelDriver& load_module(DeviceState& device, const KernelDescriptor& descripto
          Bytes{local_limit});
   }
   const std::size_t argument_limit = device.traits().limits.argument_bytes;
-  if (as_passed(descriptor, device).argument_bytes > argument_limit && !device.traits().runs_in_call) {
+  // The plugin has a large closure go through memory, and without it a kernel runs on the host.
+  if (image != nullptr && block_data(descriptor) == nullptr && descriptor.argument_bytes > argument_limit) {
     fail("the arguments and captures take ", Bytes{descriptor.argument_bytes}, "; the limit is ",
          Bytes{argument_limit}, ", so pass large data in an Array");
   }

@@ -142,6 +142,7 @@ class HostUses {
     return std::ranges::all_of(
         std::span(data_->guards + access.first_guard, access.guard_count), [&](const detail::Guard& guard) {
           if (guard.piece != detail::Guard::none && is_in_place(*data_, arguments_, guard.piece)) return true;
+          if (guard.bytes == 0) return false;
           std::uint64_t value = 0;
           std::uint64_t low = guard.low;
           std::memcpy(&value, arguments_ + guard.offset, guard.bytes);
@@ -297,7 +298,7 @@ Uses find_uses(DeviceState& device, const KernelDescriptor& kernel, const void* 
     // The plan of an array operation has unused parts, which may hold any old view from the stack.
     const std::uint32_t unknown =
         bit(SlotUse::may_read) | bit(SlotUse::may_write) | (footprint ? 0 : bit(SlotUse::reads));
-    finder.uses.indirect_reads = finder.uses.indirect_writes = !footprint;
+    finder.uses.indirect_reads = finder.uses.indirect_writes = finder.uses.writes_host = !footprint;
     for (std::size_t offset = 0; offset + sizeof(void*) <= bytes.size(); offset += alignof(void*)) {
       finder.add({bytes.subspan(offset), unknown});
     }

@@ -97,9 +97,9 @@ Write write_to(const WatchState& watch, const Uses& uses) {
 /// Whether a kernel on `device` that writes through pointers in memory may reach what `watch` watches.
 bool is_within_reach(const WatchState& watch, const detail::DeviceState& device, const Uses& uses) {
   const Allocation& allocation = allocation_of(watch.buffer);
-  // A kernel on the CPU can follow a reference to an `Array` itself.
-  if (allocation.device != &device || !(allocation.is_exposed() || device.backend.target == Target::cpu))
-    return false;
+  // A kernel that has the run of the host's memory can follow a reference to an `Array` itself.
+  const bool finds_any = uses.writes_host || device.backend.target == Target::cpu;
+  if (allocation.device != &device || !(allocation.is_exposed() || finds_any)) return false;
   // An expression that is an argument of the launch would be read back at each launch, although it rarely
   // outlives it.
   return std::ranges::none_of(uses.list,

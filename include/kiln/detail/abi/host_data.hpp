@@ -44,7 +44,8 @@ struct HostPiece {
 };
 
 /// A test that a launch can make, and on which some accesses depend. It holds if the number at `offset`, less
-/// `low`, is at most `span`, in unsigned arithmetic of the number's width.
+/// `low`, is at most `span`, in unsigned arithmetic of the number's width. It also holds if the number's
+/// piece is read in place, and with no `bytes`, only then.
 struct Guard {
   static constexpr std::uint32_t none = ~0U;
 
