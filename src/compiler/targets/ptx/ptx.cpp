@@ -16,6 +16,7 @@
 #include "compiler/targets/gpu/retarget.hpp"
 #include "compiler/targets/lowerings.hpp"
 #include "compiler/targets/ptx/atomics.hpp"
+#include "compiler/targets/ptx/class_tests.hpp"
 #include "compiler/targets/ptx/machine_code.hpp"
 
 namespace kiln::compiler {
@@ -194,6 +195,7 @@ Expected<std::vector<LoweredImage>> lower_for_cuda(Kernel kernel, const Options&
   make_entry_point(entry, kernel);
   link_math(kernel, estimate);
   optimize_for_gpu(entry, *machine);
+  order_class_tests(entry);
   forget_argument_invariance(entry);
   select_atomics(entry, *machine);
   image.code = generate_code(module, *machine, CodeGenFileType::AssemblyFile);
