@@ -11,7 +11,10 @@
 
 int main(int count, char** words) {
   const std::string self = llvm::sys::fs::getMainExecutable(words[0], reinterpret_cast<void*>(&std::exit));
-  const std::string plugin = llvm::sys::path::parent_path(self).str() + "/../lib/kiln/" KILN_PLUGIN_NAME;
+  const llvm::StringRef folder = llvm::sys::path::parent_path(self);
+  // Copying a prefix may have turned the links in lib/kiln/linkers into files.
+  const std::string plugin =
+      folder.str() + (folder.ends_with("/linkers") ? "/../" : "/../lib/kiln/") + KILN_PLUGIN_NAME;
   void* library = dlopen(plugin.c_str(), RTLD_LAZY);
   void* step = library != nullptr ? dlsym(library, "kiln_link") : nullptr;
   if (step == nullptr) {

@@ -109,30 +109,28 @@ int run_alone(ArrayRef<const char*> arguments) {
   return write_object(command, files, command.output) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-/// The linker that the compiler would have run, had it not found this program first.
+bool is_real_linker(StringRef path) {
+  SmallString<128> real;
+  return sys::fs::can_execute(path) && !sys::fs::real_path(path, real) &&
+         sys::path::filename(real) != own_name && !sys::path::parent_path(real).ends_with("kiln/linkers");
+}
+
+/// The linker that the compiler would have run, had it not found this program first. Empty if there is none.
 std::string find_linker(StringRef name) {
-  if (const auto chosen = sys::Process::GetEnv("KILN_LD"); chosen && !chosen->empty()) {
-    const auto found = sys::findProgramByName(*chosen);
-    return found ? *found : *chosen;
-  }
+  if (name.contains('/')) return is_real_linker(name) ? name.str() : "";
   // GCC says where it looks. Clang looks beside itself.
   const std::string folders = sys::Process::GetEnv("COMPILER_PATH").value_or(KILN_LLVM_TOOLS) + ":" +
                               sys::Process::GetEnv("PATH").value_or("") + ":/usr/bin";
   for (const StringRef folder : split(folders, ':')) {
-    std::string path = (folder + "/" + name).str();
-    SmallString<128> real;
-    if (sys::fs::can_execute(path) && !sys::fs::real_path(path, real) &&
-        sys::path::filename(real) != own_name) {
-      return path;
-    }
+    if (std::string path = (folder + "/" + name).str(); is_real_linker(path)) return path;
   }
   return "";
 }
 
 int run_before_linker(StringRef name, ArrayRef<const char*> arguments) {
+  if (const char* chosen = std::getenv("KILN_LD"); chosen != nullptr && *chosen != 0) name = chosen;
   const std::string linker = find_linker(name);
-  if (!sys::fs::can_execute(linker))
-    return fail("cannot find the linker '" + (linker.empty() ? name : linker) + "'");
+  if (linker.empty()) return fail("cannot find the linker '" + name + "'");
   const LinkCommand command = read_link_command(arguments);
   const std::vector<InputFile> files = command.relocatable ? std::vector<InputFile>() : open_inputs(command);
   if (none_of(files, [](const InputFile& file) {
