@@ -122,6 +122,23 @@ TEST(CpuBlocks, ReductionsAlongEachAxis) {
   });
 }
 
+TEST(CpuBlocks, AGraphKeepsTheScratchOfItsReductions) {
+  const auto totals = kiln::empty<double>({64});
+  const auto sum_columns = [](Index rows, const kiln::Array<double>& out) {
+    kiln::sum(kiln::to_device({1.0}).broadcast_to({rows, out.size()}), kiln::Axis{0}, kiln::into(out));
+  };
+  const auto ones = kiln::to_device({1.0}).broadcast_to({4096, 64});
+  const kiln::Graph graph = kiln::capture([&] { kiln::sum(ones, kiln::Axis{0}, kiln::into(totals)); });
+  // The queue replaces its scratch memory with a larger one, and other arrays may get the old.
+  sum_columns(1 << 16, kiln::empty<double>({1024}));
+  std::vector<kiln::Array<double>> others;
+  for (Index size = 512; size <= 8192; size *= 2)
+    others.push_back(kiln::to_device(std::vector<double>(size, 7)));
+  graph.replay();
+  EXPECT_EQ(kiln::to_host(totals), std::vector<double>(64, 4096));
+  for (const auto& other : others) EXPECT_EQ(kiln::to_host(other), std::vector<double>(other.size(), 7));
+}
+
 struct Tally {
   std::uint32_t count, weighted, mixed;
 

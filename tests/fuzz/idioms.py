@@ -56,18 +56,19 @@ class IdiomGenerator(Generator):
         return statement(text, first, self.test(context, uniform=False), second)
 
     def shared_total(self, context: Context) -> Node:
-        """A group shares a loop and combines its totals: mostly, but not always, by the loop's own operator."""
+        """A group shares a loop and combines its totals, mostly by the loop's own operator."""
         counter = self.random.choice(("i64", "i32", "u32"))
         kind = self.random.choice(("u32", "u64"))
         inner = self.random.choice(FOLDS)
         outer = self.random.choice((inner, inner, inner, *FOLDS))
         axis = self.axis()
+        name = self.random.choice(list(self.varyings))
         text = (
             f"{{ {kind} total = {self.random.choice((0, 0, 0, 5))};\n"
-            f"for ({counter} k = {counter}(i64(below($, 3)) + item.local({axis})); k < {counter}(below($, 90)); "
-            f"k += {counter}(item.group_size({axis})))\n"
+            f"for ({counter} k = {counter}(i64(below($, 3)) + item.local({axis})); "
+            f"k < {counter}(below($, 90)); k += {counter}(item.group_size({axis})))\n"
             f"total = kiln::{inner}(total, {kind}(u64($) * u64(k + 1)));\n"
-            f"mix({self.random.choice(list(self.varyings))}, kiln::group_reduce(item, total, kiln::{outer})); }}"
+            f"mix({name}, kiln::group_reduce(item, total, kiln::{outer})); }}"
         )
         values = (self.value(context, uniform=self.random.random() < 0.9, depth=1) for _ in range(3))
         return statement(text, *values)

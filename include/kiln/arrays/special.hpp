@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kiln/arrays/math.hpp"
+#include "kiln/detail/algorithms/block_formula.hpp"
 #include "kiln/kernel/math.hpp"
 
 namespace kiln {
@@ -13,7 +14,7 @@ auto of_reals(const char* operation, const F& function, const E& source) {
   Require<MathArgument<ValueOf<E>>,
           "kiln: this function takes real numbers. For complex ones, apply it to real(z) or abs(z)">
       real_numbers;
-  return detail::express(operation, function, source);
+  return detail::express(operation, Costly<F>{function}, source);
 }
 
 /// Like a `SinCos`, for two expressions, whose types differ.

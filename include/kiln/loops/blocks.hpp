@@ -38,7 +38,7 @@ struct Block {
   /// How many of the rows meet empty lanes, and how many terms a finished total has.
   Index empty_rows, terms;
   /// A reduction sets this at the end of each step, which one that fails does not reach.
-  bool* done;
+  std::uint32_t* done;
 };
 
 /// An array or a coordinate. At the launch it describes the whole operation, and in a run the block.

@@ -165,7 +165,8 @@ void block_for_stencils(std::span<const RangeAxis> levels, Index element_bytes, 
 /// simple iterations. So their number grows as a square root, up to 32.
 Index short_chunk(Index total) {
   const auto root = Index{1} << std::bit_width(static_cast<std::uint64_t>(total)) / 2;
-  return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(std::max(4 * root, total / 32))));
+  return static_cast<Index>(std::bit_ceil(
+      static_cast<std::uint64_t>(std::max({4 * root, std::min<Index>(total / 16, 1024), total / 32}))));
 }
 
 }  // namespace
@@ -257,8 +258,9 @@ bool start_cpu_loop_reduction(const PendingLaunch& launch, std::span<const Range
   const Index unit = axes[0].group_size != 0 ? count_group_items(operation, axes, max_group_items)
                                              : std::min(2 * terms_in_a_row * lanes, short_chunk(total));
   const Index length = std::min(plan.extents[1], unit);
-  plan.choose_lanes(length > 32 ? std::max<Index>(length / 4, 32) : length, lanes);
-  const bool takes_rows = rank > 1 && (is_turned || plan.extents[1] < lanes);
+  const bool takes_rows = rank > 1 && (is_turned || plan.extents[1] <= 2 * lanes);
+  // Combining the lanes should take less time than filling them.
+  plan.choose_lanes(std::min(length, std::max<Index>((takes_rows ? unit : length) / 4, 32)), lanes);
   plan.piece_columns = std::min(length, is_turned ? lanes : terms_in_a_row * plan.lanes);
   plan.piece_rows = takes_rows ? std::clamp<Index>(unit / plan.piece_columns, 1, terms_in_a_row) : 1;
   plan.complete();

@@ -26,13 +26,15 @@ class ReductionWalk {
         plan_(load_plan<ReductionWalkPlan>(walker.original)),
         feeder_(walker, plan_.feed),
         block_(feeder_.block()),
-        lanes_{walker.scratch + plan_.lanes_offset, plan_.pitch} {
+        lanes_{walker.scratch + plan_.lanes_offset, plan_.pitch},
+        partials_(static_cast<std::byte*>(block_.to)),
+        finished_(block_.done) {
     block_.terms = plan_.terms;
     block_.done = &done_;
   }
 
   void run_group(Index group) {
-    done_ = true;
+    done_ = 1;
     const Index split = take_digit(group, plan_.splits);
     for (Index tile = group * plan_.share; tile < std::min((group + 1) * plan_.share, plan_.tiles); ++tile)
       run_tile(tile, split);
@@ -51,8 +53,8 @@ class ReductionWalk {
 
   /// After a failure the totals are not whole, so nothing more is run for the group.
   void run(BlockStep step, Totals totals, Index row_step) {
-    if (!done_) return;
-    done_ = false;
+    if (done_ == 0) return;
+    done_ = 0;
     block_.step = step;
     block_.to = totals.data;
     block_.pitch = totals.pitch;
@@ -83,13 +85,13 @@ class ReductionWalk {
       add_split(at, 0, outputs, split);
     }
     Totals totals = fold(outputs);
-    if (!done_ || (plan_.splits > 1 && !gather_splits(totals, tile, split, outputs))) return;
+    if (done_ == 0 || (plan_.splits > 1 && !gather_splits(totals, tile, split, outputs))) return;
 
     const Patch results{.level = 0, .row_level = 0, .rows = 1, .count = outputs};
     feeder_.aim(at, results);
     block_.count = outputs;
     run(BlockStep::finish, totals, 0);
-    if (done_) feeder_.deliver(at, results);
+    if (done_ != 0) feeder_.deliver(at, results);
   }
 
   /// Leaves the totals of the lanes of some outputs in the lowest storey.
@@ -102,7 +104,7 @@ class ReductionWalk {
     std::uint64_t stacked = 0;
     in_a_row_ = 0;
     const Index end = std::min((split + 1) * plan_.split_pieces, plan_.pieces);
-    for (Index piece = split * plan_.split_pieces; piece < end && done_; ++piece) {
+    for (Index piece = split * plan_.split_pieces; piece < end && done_ != 0; ++piece) {
       if (in_a_row_ >= terms_in_a_row) {
         for (std::uint64_t carries = stacked++; (carries & 1) != 0; carries >>= 1) merge_top();
         ++height;
@@ -156,7 +158,7 @@ class ReductionWalk {
     const Index rows = patch.rows;
     const Index most_rows = rows * patch.count <= plan_.block_terms ? rows : plan_.block_terms / patch.count;
     const bool picks = plan_.layout.picks && plan_.course != Course::across;
-    for (; patch.first_row < rows && done_; patch.first_row += most_rows) {
+    for (; patch.first_row < rows && done_ != 0; patch.first_row += most_rows) {
       patch.rows = std::min(most_rows, rows - patch.first_row);
       feeder_.feed(at, patch);
       block_.empty_rows = in_a_row_ != 0 ? 0 : row_step != 0 ? rows : patch.first_row == 0 ? 1 : 0;
@@ -190,12 +192,12 @@ class ReductionWalk {
   bool gather_splits(Totals& totals, Index tile, Index split, Index outputs) {
     const auto [word_bytes, words, picks] = plan_.layout;
     const Index pitch = plan_.splits * plan_.width * word_bytes;
-    const Totals all{plan_.partials + tile * words * pitch, pitch};
+    const Totals all{partials_ + tile * words * pitch, pitch};
     for (Index word = 0; word < words; ++word) {
       std::copy_n(totals.data + word * totals.pitch, outputs * word_bytes,
                   from(all, split * outputs).data + word * pitch);
     }
-    if (!is_last_to_arrive(plan_.finished[tile], plan_.splits)) return false;
+    if (!is_last_to_arrive(finished_[tile], plan_.splits)) return false;
     totals = all;
     merge(totals, plan_.splits, outputs, outputs);
     return true;
@@ -206,10 +208,13 @@ class ReductionWalk {
   Feeder feeder_;
   Block& block_;
   Totals lanes_;
+  /// The totals of each split of each tile, and how many of a tile's splits are done.
+  std::byte* partials_;
+  std::uint32_t* finished_;
   /// The storey that takes terms, and how many each of its lanes has had.
   Totals top_{};
   Index in_a_row_ = 0;
-  bool done_ = true;
+  std::uint32_t done_ = 1;
 };
 
 void walk_reduction(const Walker& walker, Index first, Index last) {
@@ -261,9 +266,9 @@ void start_walk(const PendingLaunch& launch, BlocksToFill blocks, ReductionWalkP
     for (BlockOperand& out : blocks.operands.subspan(plan.feed.sources)) out.data = result + out.first;
   }
   if (plan.splits > 1) {
-    plan.partials =
-        static_cast<std::byte*>(scratch.memory(plan.tiles * plan.width * plan.splits * words * word_bytes));
-    plan.finished = scratch.counters(plan.tiles);
+    // They are passed in pointers that the kernel uses, because a graph keeps alive only what those lead to.
+    blocks.header.block.to = scratch.memory(plan.tiles * plan.width * plan.splits * words * word_bytes);
+    blocks.header.block.done = scratch.counters(plan.tiles);
   }
   store_plan(blocks.header, plan);
   Geometry geometry = flat_geometry(divide_up(plan.tiles, plan.share) * plan.splits, 1);

@@ -50,8 +50,6 @@ struct ReductionWalkPlan {
   /// The lanes between the totals that wait to be combined, and the bytes between the arrays of their words.
   Index storey = 0, pitch = 0;
   std::size_t lanes_offset = 0;
-  std::byte* partials = nullptr;
-  std::uint32_t* finished = nullptr;
 
   /// The lanes of an output if its terms lie along rows of `length`, and the terms of a block's row.
   void choose_lanes(Index length, Index most_lanes);

@@ -27,7 +27,7 @@ struct Rows {
 struct ByGroup : Rows {
   void operator()() const {
     const float* row = in + kiln_group_id(0) * columns;
-    float greatest = 0, sum = 0;
+    float greatest = -__builtin_inff(), sum = 0;
     for (Index k = kiln_local_id(0); k < columns; k += kiln_local_size(0))
       greatest = row[k] > greatest ? row[k] : greatest;
     greatest = combine<kiln_group_fold>(greatest, FoldOp::maximum);

@@ -55,6 +55,10 @@ void write_block(const Formula& formula, const Blocks<count>& blocks, void* to, 
   }
 }
 
+/// Marks a function object for `is_costly`.
+template <class F>
+struct Costly : F {};
+
 template <class F, class... Listed>
 inline constexpr bool is_among = (__is_same(F, Listed) || ...);
 
@@ -63,6 +67,8 @@ template <class F>
 inline constexpr bool is_costly =
     is_among<F, Sqrt, Cbrt, Exp, Exp2, Expm1, Log, Log2, Log10, Log1p, Sin, Cos, Tan, Asin, Acos, Atan, Sinh,
              Cosh, Tanh, Asinh, Acosh, Atanh, Erf, Erfc, Tgamma, Lgamma, Atan2, Hypot, Fmod, Power>;
+template <class F>
+inline constexpr bool is_costly<Costly<F>> = true;
 template <class T, class Op>
 inline constexpr bool is_costly<InType<T, Op>> = is_costly<Op>;
 

@@ -88,7 +88,7 @@ struct CpuReduction : Terms {
     } else {
       this->take_terms();
     }
-    *block.done = true;
+    *block.done = 1;
   }
 };
 

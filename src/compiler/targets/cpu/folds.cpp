@@ -163,8 +163,10 @@ void Fold::allow_any_order(PHINode& total, const Loop& loop) const {
   Value* term = extremum_term(total, loop, keeps_nan);
   IRBuilder<> builder(cast<Instruction>(total.getIncomingValueForBlock(loop.getLoopLatch())));
   if (!keeps_nan) {
-    term = builder.CreateSelect(builder.CreateFCmpORD(term, term), term,
-                                total.getIncomingValueForBlock(loop.getLoopPredecessor()));
+    // A NaN becomes the first value, which changes nothing. A select would be merged with the step below.
+    term =
+        builder.CreateBinaryIntrinsic(op_ == FoldOp::maximum ? Intrinsic::maximumnum : Intrinsic::minimumnum,
+                                      term, total.getIncomingValueForBlock(loop.getLoopPredecessor()));
     FastMathFlags flags;
     flags.setNoNaNs();
     flags.setNoSignedZeros();
