@@ -115,7 +115,11 @@ void start_scan(const PendingLaunch& launch, ScanTiling& tiling, const Lines& li
   const Index wave = count_resident_groups(launch, items, tuned.resident_tiles);
   const Index one_wave = divide_up(lines.count() * lines.length, items * wave) | 1;
   const Index least_depth = one_wave <= depth ? one_wave : 1;
-  while (depth > least_depth && local_bytes(items, usual_columns) > tuned.tile_bytes) depth -= 2;
+  // An item takes long over several lines of wide values, so more tiles must be there to use memory
+  // meanwhile.
+  const bool is_slow = value_bytes > 4 && lines.inner == 1 && lines.length < depth;
+  const Index tile_bytes = is_slow ? tuned.tile_bytes * 3 / 4 : tuned.tile_bytes;
+  while (depth > least_depth && local_bytes(items, usual_columns) > tile_bytes) depth -= 2;
   while (items > 1 && local_bytes(items, std::min(items, usual_columns)) > most_bytes) items /= 2;
 
   // Lines that are shorter than a tile leave room for more columns.

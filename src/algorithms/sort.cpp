@@ -13,7 +13,9 @@ MergeTiling plan_merge(const PendingLaunch& sorting, const PendingLaunch& mergin
                        std::size_t slot_bytes) {
   const SortTuning& tuned = tuning_for(sorting.submission.queue().device()).sort;
   const std::size_t item_bytes = depth * slot_bytes;
-  Index limit = tuned.max_merge_items;
+  constexpr Index many_tiles = 64;
+  const bool is_long = rows.length > many_tiles * tuned.max_merge_items * depth;
+  Index limit = is_long ? tuned.long_merge_items : tuned.max_merge_items;
   const auto fit = [&](const KernelInfo& kernel) {
     // One more byte aligns the origins.
     while (limit > 2 &&

@@ -20,6 +20,7 @@ constexpr Tuning nvidia{
     .select = {.group_items = 256, .max_chunks = 32},
     .sort = {.min_merge_items = 128,
              .max_merge_items = 512,
+             .long_merge_items = 256,
              .radix_tile_bytes = 48 << 10,
              .histogram_items = 512,
              .histogram_groups_per_unit = 4},

@@ -52,6 +52,8 @@ struct SortTuning {
   /// The bounds of a merge sort's groups: powers of two.
   Index min_merge_items;
   Index max_merge_items;
+  /// For rows of many tiles, where smaller groups gain more in each pass than one more pass costs.
+  Index long_merge_items;
   /// The local memory in which a tile of a radix sort orders its keys.
   Index radix_tile_bytes;
   /// The groups that count a radix sort's digits: their size, and how many each compute unit gets.

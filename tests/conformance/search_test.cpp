@@ -110,6 +110,12 @@ TEST_P(Search, FindsTheFirstAndTheLast) {
     EXPECT_EQ(kiln::find_last(x < count - low), count - low - 1);
   }
   EXPECT_EQ(kiln::find_first(x >= 70'000), std::nullopt);
+  const auto flags = kiln::zeros<bool>(1003);
+  for (const Index place : {1002, 1000, 125, 0}) {
+    flags.slice(kiln::Slice{place, place + 1}).fill(true);
+    EXPECT_EQ(kiln::find_first(flags), place);
+    EXPECT_EQ(kiln::find_last(flags.reversed(0)), 1002 - place);
+  }
   EXPECT_EQ(kiln::find_first(x.slice(kiln::Slice{0, 0}) >= 0), std::nullopt);
 }
 

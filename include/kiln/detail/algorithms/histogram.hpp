@@ -4,10 +4,12 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "kiln/detail/algorithms/bins/cpu.hpp"
 #include "kiln/detail/algorithms/bins/gpu.hpp"
 #include "kiln/detail/expression/flat.hpp"
+#include "kiln/detail/expression/math.hpp"
 #include "kiln/group/partition_point.hpp"
 #include "kiln/loops/parallel_for.hpp"
 
@@ -18,7 +20,8 @@ namespace kiln::detail {
 [[gnu::visibility("default")]] double check_bins(const char* operation, Index bins, double low, double high,
                                                  double most = 1);
 
-/// The bin of a value among equal ones; -1 if it is outside. A product only guesses it, and the edges decide.
+/// The bin of a value among equal ones; -1 if it is outside. Near an edge, a product only guesses it, and the
+/// edges decide.
 template <class Real>
 struct EvenBins {
   const Real* edges;
@@ -29,10 +32,22 @@ struct EvenBins {
 
   Index operator()(const auto& element) const {
     const auto value = static_cast<Real>(element);
+    const Real place = (value / 2 - low / 2) * scale;
+    if (place > 0 && place < static_cast<Real>(lesser(bins, 1 << 30))) {
+      const auto bin = static_cast<std::int32_t>(place);
+      if (Abs{}(place - static_cast<Real>(bin) - Real{0.5}) < Real{0.5} - doubt()) return bin;
+    }
     if (!(value >= low && value <= high)) return -1;
-    const Index guess = lesser(static_cast<Index>((value / 2 - low / 2) * scale), bins - 1);
+    const Index guess = lesser(static_cast<Index>(place), bins - 1);
     if (edges[guess] <= value && value < edges[guess + 1]) return guess;
     return partition_point(Index{1}, bins, [&](Index k) { return edges[k] <= value; }) - 1;
+  }
+
+  /// In bins, more than rounding can have moved a place and an edge together.
+  Real doubt() const {
+    using Limits = std::numeric_limits<Real>;
+    const Real reach = maximum(Abs{}(low), Abs{}(high));
+    return 4 * (Limits::epsilon() * (static_cast<Real>(bins) + reach * scale) + Limits::min() * scale);
   }
 };
 

@@ -104,13 +104,23 @@ std::optional<Index> find_from_end(Submission&& submission, const E& condition, 
     // 32 bits and a forward walk in both directions, so that it vectorizes.
     const auto count = static_cast<std::int32_t>(lesser(length, size - done));
     const Index first = backward ? size - done - count : done;
-    const auto distance = [reader = flat.reader(), first, count, backward](Index i) {
-      const auto offset = static_cast<std::int32_t>(i);
-      return static_cast<bool>(reader[first + i]) ? (backward ? count - 1 - offset : offset) : count;
+    // An iteration looks at several narrow elements, `gap` apart, or it would cost more than their loads. If
+    // the count is no multiple of that, some are looked at twice.
+    constexpr int each = sizeof(typename FlatReader<E>::Fetched) <= 2 ? 8 : 1;
+    const std::int32_t gap = count / each;
+    const auto distance = [reader = flat.reader(), first, count, gap, backward](Index i) {
+      std::int32_t least = count;
+      unroll<each>([&](int k) {
+        const std::int32_t offset = static_cast<std::int32_t>(i) + k * gap;
+        const bool holds = static_cast<bool>(reader[first + i + Index{k} * gap]);
+        least = lesser32(least, holds ? (backward ? count - 1 - offset : offset) : count);
+      });
+      return least;
     };
-    const std::int32_t nearest = detail::reduce_to_host({submission.operation(), &queue}, Shape<1>(count),
-                                                        Partial<std::int32_t>(count), minimum, distance)
-                                     .value();
+    const std::int32_t nearest =
+        detail::reduce_to_host({submission.operation(), &queue}, Shape<1>(gap + count % each),
+                               Partial<std::int32_t>(count), minimum, distance)
+            .value();
     if (nearest < count) return backward ? size - 1 - done - nearest : done + nearest;
   }
   return std::nullopt;

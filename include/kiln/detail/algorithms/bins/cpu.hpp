@@ -50,8 +50,9 @@ template <class T, class Terms>
 void add_to_bins_on_cpu(const Submission& submission, const Terms& terms, Index size, Index count, T* bins) {
   using Sum = Computed<T>;
   const BinPlan plan = plan_bins_on_cpu(submission.queue(), size, count, sizeof(Sum));
-  // An atomic addition takes about as long as this many plain ones.
-  constexpr Index atomic_cost = 4;
+  // An atomic addition takes about as long as this many plain ones, which are quick while the bins stay in a
+  // cache.
+  const Index atomic_cost = count * Index{sizeof(T)} > 32 << 20 ? 4 : 32;
   const Index busy_cores = lesser(submission.queue().device().limits().compute_units, size >> 13);
   if (plan.groups * atomic_cost < busy_cores || (count > size && !std::same_as<Sum, T>))
     return detail::add_atomically_on_cpu(submission, terms, size, bins);

@@ -11,8 +11,10 @@ struct GpuMap : Map<T, Formula> {
   using Map<T, Formula>::reader, Map<T, Formula>::sweep;
 
   static constexpr std::size_t bytes = Formula::bytes != 0 ? Formula::bytes : sizeof(T);
-  /// One of two operands is often broadcast, and then takes no share of the memory bus.
-  static constexpr Index depth = batch_depth(Formula::operands == 2 ? bytes / 2 : bytes);
+  /// Of two or three operands, all but one are often broadcast, and then take no share of the memory bus.
+  static constexpr Index depth = Formula::operands == 2                  ? batch_depth(bytes / 2)
+                                 : Formula::operands == 3 && bytes <= 12 ? 8
+                                                                         : batch_depth(bytes);
   static constexpr Index pack = pack_size<Formula>(depth, sizeof(T));
 
   void operator()() const {

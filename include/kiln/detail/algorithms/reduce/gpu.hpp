@@ -22,8 +22,10 @@ struct BatchTerms : Base {
   using At = typename Base::At;
   using Base::plan, Base::reduced, Base::rule;
 
+  static constexpr std::size_t loaded_bytes = Base::term_bytes - (Base::locates ? Coordinate::bytes : 0);
+  /// Finding a batch costs as much as adding dozens of bytes.
   static constexpr Index depth =
-      batch_depth((Base::term_bytes - (Base::locates ? Coordinate::bytes : 0) + 1) / 2);
+      loaded_bytes == 1 && std::integral<T> ? 32 : batch_depth((loaded_bytes + 1) / 2);
   /// Packs change the order of the terms, and the bits of a result must not depend on where an array starts.
   static constexpr Index pack = std::integral<T> ? pack_size<typename Base::Read>(depth, 0) : 1;
 
