@@ -8,7 +8,6 @@
 #include "compiler/cache/fingerprint.hpp"
 #include "compiler/clone.hpp"
 #include "compiler/diagnostics.hpp"
-#include "compiler/fold_primitives.hpp"
 #include "compiler/passes/recursion.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/targets/host_code.hpp"
@@ -49,10 +48,10 @@ Kernel anonymous_copy(const Kernel& kernel) {
 
 /// Leaves the collectives as the headers write them.
 void decline_folds(Module& module) {
-  if (calls_to(module, FoldPrimitive::has_folds).empty()) return;
-  fold_calls(module, FoldPrimitive::has_folds, 0);
-  erase_calls(module, FoldPrimitive::group_fold);
-  erase_calls(module, FoldPrimitive::subgroup_fold);
+  if (calls_to(module, Primitive::has_folds).empty()) return;
+  fold_calls(module, Primitive::has_folds, 0);
+  erase_calls(module, Primitive::group_fold);
+  erase_calls(module, Primitive::subgroup_fold);
   for (Function& function : module) {
     if (!function.isDeclaration()) removeUnreachableBlocks(function);
   }

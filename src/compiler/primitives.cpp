@@ -5,8 +5,6 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 
-#include "compiler/fold_primitives.hpp"
-
 namespace kiln::compiler {
 namespace {
 
@@ -69,7 +67,7 @@ constexpr std::array entries = {
     Entry{"kiln_group_fold", "llii", Effect::barrier},
     Entry{"kiln_subgroup_fold", "llii", Effect::exchange},
 };
-static_assert(entries.size() == static_cast<std::size_t>(FoldPrimitive::subgroup_fold) + 1);
+static_assert(entries.size() == static_cast<std::size_t>(Primitive::subgroup_fold) + 1);
 
 const Entry& entry_of(Primitive primitive) { return entries[static_cast<std::size_t>(primitive)]; }
 

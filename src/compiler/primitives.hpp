@@ -47,6 +47,10 @@ enum class Primitive : std::uint8_t {
   request,
   scoped,
   fence,
+  // Only the CPU's lowering sees these.
+  has_folds,
+  group_fold,
+  subgroup_fold,
 };
 
 std::optional<Primitive> primitive_of(const llvm::Function& function);

@@ -5,7 +5,6 @@
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/IR/CFG.h>
 
-#include "compiler/fold_primitives.hpp"
 #include "compiler/primitives.hpp"
 
 namespace kiln::compiler {
@@ -99,7 +98,7 @@ void Uniformity::mark_divergent(BasicBlock& block) {
 
 void Uniformity::propagate(Instruction& instruction) {
   for (User* user : instruction.users()) {
-    if (primitive_called(*user) != FoldPrimitive::group_fold) mark_varying(*cast<Instruction>(user));
+    if (primitive_called(*user) != Primitive::group_fold) mark_varying(*cast<Instruction>(user));
   }
   BasicBlock& block = *instruction.getParent();
   if (!instruction.isTerminator() || join_of(block) == nullptr) return;

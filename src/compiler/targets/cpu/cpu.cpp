@@ -4,7 +4,6 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "compiler/fold_primitives.hpp"
 #include "compiler/optimize.hpp"
 #include "compiler/passes/functions.hpp"
 #include "compiler/primitives.hpp"
@@ -65,7 +64,7 @@ constexpr GroupSize single_item = {1, 1, 1};
 /// A subgroup is one item, and edge groups have their real size.
 void implement_subgroups(Module& module) {
   fold_calls(module, Primitive::exact_groups, 1);
-  fold_calls(module, FoldPrimitive::has_folds, 1);
+  fold_calls(module, Primitive::has_folds, 1);
   fold_calls(module, Primitive::subgroup_width, 1);
   erase_calls(module, Primitive::subgroup_barrier);
   replace_calls(module, Primitive::subgroup_shuffle,

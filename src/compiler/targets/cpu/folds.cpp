@@ -4,7 +4,6 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
 
-#include "compiler/fold_primitives.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/rewrite.hpp"
 
@@ -226,7 +225,7 @@ void Fold::lower() {
 }
 
 void lower_subgroup_folds(Function& function) {
-  const SmallVector<Fold> folds = folds_in(function, FoldPrimitive::subgroup_fold);
+  const SmallVector<Fold> folds = folds_in(function, Primitive::subgroup_fold);
   if (folds.empty()) return;
   const LoopInfo loops((DominatorTree(function)));
   for (const Fold& fold : folds) {
@@ -238,7 +237,7 @@ void lower_subgroup_folds(Function& function) {
 }
 
 void lower_group_folds(Function& function) {
-  for (Fold& fold : folds_in(function, FoldPrimitive::group_fold)) fold.lower();
+  for (Fold& fold : folds_in(function, Primitive::group_fold)) fold.lower();
 }
 
 }  // namespace kiln::compiler::cpu

@@ -7,7 +7,6 @@
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "compiler/fold_primitives.hpp"
 #include "compiler/targets/cpu/folds.hpp"
 #include "compiler/uniformity.hpp"
 #include "kiln/detail/abi/records.hpp"
@@ -44,7 +43,7 @@ class Finder {
   explicit Finder(Function& function)
       : uniformity_(function),
         loops_(DominatorTree(function)),
-        folds_(folds_in(function, FoldPrimitive::group_fold)) {}
+        folds_(folds_in(function, Primitive::group_fold)) {}
 
   /// The first loop that would be shared if its step were the size of the group, and whose step `fits`.
   std::optional<SharedLoop> find(function_ref<bool(Value&)> fits) {
