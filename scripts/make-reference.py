@@ -19,7 +19,7 @@ HIDDEN = [
     # Members from such a comment to the end of its paragraph.
     r"^ */// For Kiln's own use.*\n(?:(?!\};).+\n)*",
     # Bases from `detail`, friend classes, and specializations of the standard library's templates.
-    r" : public detail::\w+",
+    r"\s+: public detail::\w+(?:<.*>)?",
     r"^(?: *template <.*>\n)? *friend (?:class |struct )?[\w:]+;$",
     r"^(?:///.*\n)*template <.*>\n(?:  requires.*\n)*(?:struct|class) std::(?s:.*?)(?:^|\{)\};$",
     # The namespace and the template parameter that keep files with different options apart.

@@ -20,8 +20,9 @@ KILN_DEVICE_FORM_SUITE(Analysis);
 /// Multiples of a quarter, so that sums are exact. With few `levels`, many are equal.
 std::vector<float> quarters(Index count, int levels) {
   std::mt19937 random(static_cast<unsigned>(count));
+  const int lowest = -levels / 2;
   return tabulate(
-      count, [&](Index) { return static_cast<float>(static_cast<int>(random() % levels) - levels / 2) / 4; });
+      count, [&](Index) { return static_cast<float>(lowest + static_cast<int>(random() % levels)) / 4; });
 }
 
 TEST_P(Analysis, FindsRanksAsASortDoes) {

@@ -171,6 +171,11 @@ void mistake() { rand({2, 3}); }
 // Says: concatenate({a, b})
 void mistake() { concatenate(floats, floats); }
 
+// Says: one type of elements
+void mistake() { concatenate({floats, integers}); }
+// Says: one rank
+void mistake() { stack({floats, matrix}, Axis{1}); }
+
 // Says: a.reshape({2, 3})
 void mistake() { floats.reshape(2, 3); }
 

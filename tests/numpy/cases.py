@@ -105,6 +105,8 @@ def elementwise() -> Iterator[Case]:
     yield same("fmod(a, b)", FLOATS)
     yield same("pow(a, b)", FLOATS, ulps=16)
     yield same("pow(a, bits)", INTEGERS)
+    yield Case("pow(a, k)", "whole_power(a, k)", ("int32", "int64"))
+    yield same("fmod(a, b)", ("int32", "int8"), "doubles")
     yield from (same(f"{name}(a)", REALS) for name in ("floor", "ceil", "trunc", "signbit"))
     yield same("rint(a)", INEXACT)
     yield Case("round(a)", "away_from_zero(a)", REALS)
@@ -241,13 +243,7 @@ def reductions() -> Iterator[Case]:
             same(call, through="wide").numpy.replace("np.", "quantiles(np.", 1).replace("(wide", ", wide", 1)
         )
         yield Case(call, numpy, REALS, 8, sums=True, values="no inf", long=True)
-    yield Case(
-        "quantile(where(isinf(u), T(NAN), u), q)",
-        "quantiles(np.quantile, wide(without_infinities(u)), q)",
-        FLOATS,
-        8,
-        sums=True,
-    )
+    yield Case("quantile(block, 0.375)", "toward_infinity(block, 0.375)", WIDE, 8, sums=True)
     yield Case("logsumexp(a, Axis{axis})", "log_sum_exp(wide(a), axis)", FLOATS, 16, sums=True, long=True)
     yield Case("softmax(a, Axis{axis})", "np.exp(log_softmax(a, axis)).astype(T)", FLOATS, 256, long=True)
     yield Case(
@@ -423,14 +419,20 @@ def products() -> Iterator[Case]:
                 long=True,
             )
     yield Case(
-        "interp(tile(u, 600), knots, v)",
-        "narrow(np.interp(np.tile(u, 600), knots, v), u)",
+        "interp(tile(u, 600), knots, heights)",
+        "narrow(np.interp(np.tile(u, 600), knots, heights), u)",
         WIDE,
         16,
         sums=True,
     )
-    yield Case("interp(a, knots, v)", "narrow(np.interp(a, knots, v), a)", WIDE, 16, sums=True)
-    yield Case("interp(u, knots, v, k, q)", "narrow(np.interp(u, knots, v, k, q), u)", WIDE, 16, sums=True)
+    yield Case("interp(a, knots, heights)", "narrow(np.interp(a, knots, heights), a)", WIDE, 16, sums=True)
+    yield Case(
+        "interp(u, knots, heights, k, q)",
+        "narrow(np.interp(u, knots, heights, k, q), u)",
+        WIDE,
+        16,
+        sums=True,
+    )
 
 
 # What NumPy has no single function for.

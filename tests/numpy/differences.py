@@ -15,6 +15,11 @@ def quotient(a: Any, b: Any) -> Any:
     return np.floor_divide(a - np.fmod(a, b), b)
 
 
+def whole_power(a: Any, exponent: int) -> Any:
+    """`pow` of integers"""
+    return np.where(np.abs(a) == 1, a ** abs(exponent), 0) if exponent < 0 else a**exponent
+
+
 def away_from_zero(a: Any) -> Any:
     """`round`"""
     if a.dtype.kind != "f":
@@ -65,9 +70,10 @@ def nans_last(a: Any, axis: int) -> Any:
     return np.argsort(-a if a.dtype.kind == "f" else ~a, axis, kind="stable")
 
 
-def without_infinities(a: Any) -> Any:
+def toward_infinity(a: Any, q: float) -> Any:
     """`quantile` beside an infinity"""
-    return np.where(np.isinf(a), np.nan, a).astype(a.dtype)
+    low, high = (np.quantile(a, q, method=method) for method in ("lower", "higher"))
+    return low + high if np.isinf(low) or np.isinf(high) else low if low == high else np.quantile(a, q)
 
 
 def counts_alone(histogram: tuple[Any, Any]) -> Any:

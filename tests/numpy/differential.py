@@ -38,6 +38,7 @@ CPP_TYPES = {
     "complex64": "std::complex<float>",
     "complex128": "std::complex<double>",
 }
+WIDER = {"float32": np.float64, "float64": np.longdouble, "complex64": np.complex128}
 
 
 def cpp_type(dtype: Any) -> str:
@@ -129,13 +130,11 @@ def numpy_outcome(trial: Trial) -> list[Any] | str:
         results = evaluated(trial, trial.inputs)
     except (ValueError, IndexError) as error:
         return str(error)
-    if not trial.case.sums or trial.dtype not in ("float32", "complex64"):
+    if not trial.case.long or not trial.case.sums or trial.dtype not in WIDER:
         return results
     # NumPy's own long sums are less exact than Kiln's, so only the types come from those.
     wider = {
-        name: value.astype(np.result_type(value, float))
-        if getattr(value, "dtype", None) == trial.dtype
-        else value
+        name: value.astype(WIDER[trial.dtype]) if getattr(value, "dtype", None) == trial.dtype else value
         for name, value in trial.inputs.items()
     }
     return [exact.astype(plain.dtype) for exact, plain in zip(evaluated(trial, wider), results, strict=True)]

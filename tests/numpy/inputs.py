@@ -89,7 +89,10 @@ MAKERS: dict[str, Callable[[Inputs], Any]] = {
     "v": lambda x: x.elements(x.extent() if not x.long else x.between(200, 2600)),
     "w": lambda x: x.elements(x["u"].size),
     "rising": lambda x: np.sort(x["u"]),
-    "knots": lambda x: np.cumsum(x.rng.choice([1, x.between(1, 3)], x["v"].size)).astype(x.dtype) / 4 - 5,
+    "heights": lambda x: x.elements(x.extent(1)),
+    "knots": lambda x: (
+        np.cumsum(x.rng.choice([1, x.between(1, 3)], x["heights"].size)).astype(x.dtype) / 4 - 5
+    ),
     "samples": lambda x: x.elements(x["places"].size),
     # Masks and integers.
     "mask": lambda x: x.conditions(*x["a"].shape),

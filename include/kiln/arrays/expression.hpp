@@ -36,6 +36,7 @@ class [[nodiscard]] Expression
     (detail::watch(parts, next), ...);
   }
 
+  /// For Kiln's own use: these only say what to write instead.
   template <class Other>
   auto operator=(const Other& /*other*/) {
     return detail::refuse_array_member<Other>();

@@ -59,7 +59,7 @@ template <ArrayLike E, class Keep>
   } else {
     detail::Require<Keep::rank == E::rank, "kiln: a filter's condition has at most the axes of its source">
         same_rank;
-    detail::check_shape("filter", keep.shape(), a.shape());
+    detail::check_paired("filter", "the condition and the array", keep.shape(), a.shape());
     detail::Submission submission("filter", &queue);
     const detail::Flat values(submission, a);
     const detail::Flat condition(submission, keep);

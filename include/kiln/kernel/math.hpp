@@ -1,4 +1,4 @@
-// Functions of one number that <cmath> lacks, for kernels and for the host.
+// Functions of one number that `<cmath>` lacks, for kernels and for the host.
 //
 // Integers are taken as doubles, and 16-bit floats are computed in float.
 #pragma once

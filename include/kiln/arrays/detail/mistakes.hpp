@@ -27,6 +27,17 @@ template <class T>
 auto refuse_loose_arrays(const T& /*first*/) {
   Require<never<T>, "kiln: the arrays are one argument. Put them in braces: concatenate({a, b})"> braced;
 }
+struct AnyArray {
+  AnyArray(const ArrayLike auto& /*array*/) {}
+};
+
+template <class... Options>
+auto refuse_unlike_arrays() {
+  Require<never<Options...>,
+          "kiln: the arrays to join have one rank and one type of elements. Convert with kiln::astype">
+      alike;
+}
+
 template <class T>
 auto refuse_pair(T /*first*/) {
   Require<never<T>, "kiln: to compare element by element, write maximum(a, b) or minimum(a, b)"> one_array;
@@ -80,15 +91,23 @@ auto randn(I rows, std::integral auto, auto...) {
 
 auto concatenate(const ArrayLike auto& a, const auto&...) { return detail::refuse_loose_arrays(a); }
 auto stack(const ArrayLike auto& a, const auto&...) { return detail::refuse_loose_arrays(a); }
+template <class... Options>
+auto concatenate(std::initializer_list<detail::AnyArray>, const Options&...) {
+  return detail::refuse_unlike_arrays<Options...>();
+}
+template <class... Options>
+auto stack(std::initializer_list<detail::AnyArray>, const Options&...) {
+  return detail::refuse_unlike_arrays<Options...>();
+}
 
 auto min(detail::Number auto a, const ArrayLike auto&) { return detail::refuse_pair(a); }
 auto max(detail::Number auto a, const ArrayLike auto&) { return detail::refuse_pair(a); }
 
 template <ArrayLike E>
 auto where(const E& /*condition*/) {
-  detail::Require<
-      detail::never<E>,
-      "kiln: where takes three arguments. For the positions where a condition holds, write find_all">
+  detail::Require<detail::never<E>,
+                  "kiln: where takes three arguments. For the positions where a condition holds, write "
+                  "find_all or nonzero">
       complete;
 }
 

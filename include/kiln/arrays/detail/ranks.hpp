@@ -212,7 +212,9 @@ auto first_of_rows(const Submission& submission, const Array<T, Rank>& keys, Ind
     shape[Rank - 1] = k;
     const Array<T, Rank> values(shape, queue.device());
     const Array<Index, Rank> positions(shape, queue.device());
-    if (!values.empty() && keys.extent(-1) <= 64) {
+    // On a GPU with much to do, the square of the length soon costs more than the further launches.
+    const Index longest_counted = wants_cpu_body(queue) || keys.size() < 1 << 22 ? 64 : 32;
+    if (!values.empty() && keys.extent(-1) <= longest_counted) {
       detail::place_by_counting<T>({operation, &queue}, detail::address_of(keys), rows_in(keys.shape()),
                                    order, k, detail::address_of(values), detail::address_of(positions));
       return std::pair{values, positions};
