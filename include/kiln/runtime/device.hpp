@@ -56,7 +56,7 @@ struct Limits {
   int group_size[3] = {detail::max_group_items, detail::max_group_items, detail::max_group_items};
   /// Local memory for one group.
   std::size_t local_bytes = 0;
-  /// A kernel's arguments and captures together.
+  /// The arguments and captures that the driver takes at once. Kiln passes more through memory.
   std::size_t argument_bytes = 0;
   /// Multiprocessors of a GPU, or threads of a CPU.
   int compute_units = 1;

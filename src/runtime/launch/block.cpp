@@ -151,7 +151,7 @@ Block::Attachment Block::send(Timeline& timeline, bool is_recorded) {
   };
   Attachment attachment;
   if (runs_on_host(device)) {
-    attachment.on_host.reset(new std::byte[bytes]());
+    attachment.on_host = std::make_shared<std::byte[]>(bytes);
     fill(attachment.on_host.get(), attachment.on_host.get());
     return attachment;
   }
