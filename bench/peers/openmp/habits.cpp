@@ -1,5 +1,5 @@
-// The habits/ rows as one would write them for a CPU. Where the best form depends on the machine, each is tried,
-// and the fastest is measured.
+// The habits/ rows as one would write them for a CPU. Where the best form depends on the machine, each is
+// tried, and the fastest is measured.
 #include "problems/habits.hpp"
 
 #include <algorithm>
@@ -14,7 +14,8 @@ using namespace bench::habits;
 using bench::HostBuffer;
 using bench::Index;
 
-void measure_fastest(bench::Trial& trial, const std::vector<bench::Action>& forms, const bench::Action& check) {
+void measure_fastest(bench::Trial& trial, const std::vector<bench::Action>& forms,
+                     const bench::Action& check) {
   const auto best_time = [](const bench::Action& form) {
     auto best = std::chrono::steady_clock::duration::max();
     for (int round = 0; round < 5; ++round) {
@@ -35,7 +36,8 @@ void sparse(bench::Trial& trial) {
   const HostBuffer values(problem.values), vector(problem.x);
   const HostBuffer<double> product(Sparse::rows);
   const auto form = [&]<bool in_vectors>(std::bool_constant<in_vectors>) -> bench::Action {
-    return [start = starts.data(), column = columns.data(), value = values.data(), x = vector.data(), y = product.data()] {
+    return [start = starts.data(), column = columns.data(), value = values.data(), x = vector.data(),
+            y = product.data()] {
 #pragma omp parallel for schedule(static)
       for (Index row = 0; row < Sparse::rows; ++row) {
         double sum = 0;
@@ -50,7 +52,8 @@ void sparse(bench::Trial& trial) {
     };
   };
   trial.set_bytes(problem.bytes());
-  measure_fastest(trial, {form(std::false_type{}), form(std::true_type{})}, [&] { problem.check(product.values()); });
+  measure_fastest(trial, {form(std::false_type{}), form(std::true_type{})},
+                  [&] { problem.check(product.values()); });
 }
 
 void rows(bench::Trial& trial) {
@@ -60,7 +63,11 @@ void rows(bench::Trial& trial) {
   const auto call = [input = given.data(), output = shifted.data()] {
 #pragma omp parallel for schedule(static)
     for (Index first = 0; first < Rows::rows * Rows::columns; first += Rows::columns) {
-      float greatest = -std::numeric_limits<float>::infinity();
+      // Clang vectorizes a maximum only if it may assume that there is no NaN.
+#if defined(__clang__)
+#pragma float_control(precise, off)
+#endif
+      float greatest = std::numeric_limits<float>::lowest();
       float sum = 0;
 #pragma omp simd reduction(max : greatest) reduction(+ : sum)
       for (Index k = 0; k < Rows::columns; ++k) {
@@ -80,14 +87,17 @@ void turn_tiles(const float* input, float* output) {
 #pragma omp parallel for collapse(2) schedule(static)
   for (Index top = 0; top < Transpose::rows; top += tile) {
     for (Index left = 0; left < Transpose::columns; left += tile) {
-      const Index height = std::min(tile, Transpose::rows - top), width = std::min(tile, Transpose::columns - left);
+      const Index height = std::min(tile, Transpose::rows - top),
+                  width = std::min(tile, Transpose::columns - left);
       const float* const from = input + top * Transpose::columns + left;
       alignas(64) float staged[tile][tile + 1];
-      for (Index y = 0; staging && y < height; ++y) std::copy_n(from + y * Transpose::columns, width, staged[y]);
+      for (Index y = 0; staging && y < height; ++y)
+        std::copy_n(from + y * Transpose::columns, width, staged[y]);
       for (Index x = 0; x < width; ++x) {
 #pragma omp simd
         for (Index y = 0; y < height; ++y)
-          output[(left + x) * Transpose::rows + top + y] = staging ? staged[y][x] : from[y * Transpose::columns + x];
+          output[(left + x) * Transpose::rows + top + y] =
+              staging ? staged[y][x] : from[y * Transpose::columns + x];
       }
     }
   }
@@ -126,7 +136,8 @@ void stencil(bench::Trial& trial) {
   const HostBuffer result(std::vector<double>(field.size()));
   std::vector<bench::Action> forms = {[&] { sweep_tiles(field.data(), result.data(), 1, Stencil::side); }};
   for (const Index depth : {Index{16}, Stencil::planes}) {
-    for (const Index height : {8, 16, 32}) forms.emplace_back([&, depth, height] { sweep_tiles(field.data(), result.data(), depth, height); });
+    for (const Index height : {8, 16, 32})
+      forms.emplace_back([&, depth, height] { sweep_tiles(field.data(), result.data(), depth, height); });
   }
   trial.set_bytes(Stencil::bytes);
   measure_fastest(trial, forms, [&] { problem.check(result.values()); });
