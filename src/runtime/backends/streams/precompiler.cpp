@@ -37,6 +37,7 @@ struct Precompiler::Job {
 };
 
 std::string Precompiler::compile(const KernelDescriptor& kernel, const Image& image) {
+  wanted_bytes_ += image.code_bytes;
   std::shared_ptr<Job> job = std::exchange(jobs_[{kernel.compiled->hash, image.dense != 0}], nullptr);
   if (job != nullptr && job->source == code_of(image)) {
     ++good_guesses_;
@@ -118,6 +119,8 @@ void Precompiler::guess(const CompiledKernel& kernel) {
       best = &image;
   }
   if (best == nullptr || device_.find_machine_code(kernel, *best) != nullptr) return;
+  // Exit waits for a guess, so none may take much longer than the program's own kernels have.
+  if (best->code_bytes > 2 * wanted_bytes_) return;
   const auto [place, is_new] = jobs_.try_emplace({kernel.hash, best->dense != 0});
   if (!is_new) return;
   ++guesses_;

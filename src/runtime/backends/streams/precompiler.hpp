@@ -43,6 +43,8 @@ class Precompiler {
   /// Every image that has been started. Those that a launch has asked for are null.
   std::map<Key, std::shared_ptr<Job>> jobs_;
   std::size_t guesses_ = 0, good_guesses_ = 0;
+  /// Of all the images that launches have asked for.
+  std::size_t wanted_bytes_ = 0;
   bool last_was_slow_ = false;
 
   std::mutex mutex_;
