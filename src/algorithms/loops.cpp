@@ -10,8 +10,15 @@
 namespace kiln::detail {
 namespace {
 
-/// Items of a long body take many registers, and small groups of them leave the fewest unused.
-constexpr Index long_body_items = 128;
+/// Large groups share the most cached data. But small ones leave fewer registers unused where each item takes
+/// many, and fewer compute units where the range is short.
+Index group_items_for_long_body(Index usual, Index total, const KernelInfo& info, const Limits& limits) {
+  constexpr int few_registers = 32;
+  constexpr Index fewest_items = 64, groups_per_unit = 4;
+  Index items = info.registers > few_registers ? std::min(usual, 2 * fewest_items) : usual;
+  while (items > fewest_items && total < items * groups_per_unit * limits.compute_units) items /= 2;
+  return items;
+}
 
 void choose_tile(std::span<RangeAxis> axes, Index budget, Index row_items) {
   Index most[max_rank];
@@ -61,7 +68,8 @@ Index plan_tiles(const PendingLaunch& launch, std::span<RangeAxis> axes, std::sp
   const StreamTuning& tuned = tuning_for(launch.submission.queue().device()).stream;
   const CompiledKernel* compiled = launch.kernel.compiled;
   const bool is_long = compiled != nullptr && (compiled->features & bit(Feature::long_body)) != 0;
-  const Index budget = std::min(is_long ? long_body_items : tuned.group_items, limit);
+  const Index budget = std::min(
+      is_long ? group_items_for_long_body(tuned.group_items, total, info, limits) : tuned.group_items, limit);
 
   // Items take several iterations as soon as that still leaves a group for each compute unit.
   const bool deep =

@@ -29,6 +29,38 @@ TEST_P(Loop, TakesArraysAsViews) {
   EXPECT_TRUE(holds(y, {1, 3, 5, 7, 9, 11}));
 }
 
+// On a GPU such a body gets one iteration for each item, shared addresses, and an unrolled inner loop.
+TEST_P(Loop, RunsALongBodyOverViews) {
+  const Index side = scaled(93, 14), reach = 2;
+  const auto point = [](Index z, Index y, Index x, auto in) {
+    int line[5];
+    for (int d = -2; d <= 2; ++d) line[d + 2] = in(z + d, y, x) - 3 * in(z, y - d, x + d);
+    int sum = 0;
+    for (int d = 0; d < 5; ++d) sum += (d + 1) * line[4 - d];
+    for (Index k = 0; k < x % 11; ++k) sum += in(z, y, k) % 7;
+    return sum;
+  };
+  std::vector<int> values = iota(side * side * side);
+  for (int& value : values) value = value % 1009 * (value % 13);
+  const kiln::View<const int, 3> on_host(values.data(), {side, side, side});
+  const auto in = kiln::to_device(values, on_host.shape());
+
+  std::vector<int> expected(values.size());
+  Index total = 0;
+  for (Index i = 0; i < std::ssize(values); ++i) {
+    const Index z = i / side / side, y = i / side % side, x = i % side;
+    if (std::min({z, y, x}) >= reach && std::max({z, y, x}) < side - reach)
+      total += expected[i] = point(z, y, x, on_host);
+  }
+  const Slice inside{reach, side - reach};
+  const Range range{inside, inside, inside};
+  const auto out = kiln::zeros<int>(in.shape());
+  const auto add = [=](Index z, Index y, Index x, auto in, auto out) { out(z, y, x) += point(z, y, x, in); };
+  kiln::parallel_for(range, kiln::max_registers<32>(add), in, out);
+  EXPECT_TRUE(holds(out, expected));
+  EXPECT_EQ(kiln::parallel_reduce(range, point, in), total);
+}
+
 TEST_P(Loop, CoversEveryLength) {
   for (const Index n : {1, 2, 63, 64, 255, 257, 1023, 4097, 8191, 70'001})
     EXPECT_TRUE(visits_once(Range{n})) << n;

@@ -11,6 +11,9 @@
 #include "compiler/optimize.hpp"
 #include "compiler/passes/batch.hpp"
 #include "compiler/primitives.hpp"
+#include "compiler/targets/gpu/addresses.hpp"
+#include "compiler/targets/gpu/open_loops.hpp"
+#include "compiler/targets/gpu/pressure.hpp"
 #include "compiler/targets/gpu/private_arrays.hpp"
 
 namespace kiln::compiler {
@@ -238,8 +241,12 @@ void optimize_for_gpu(Function& entry, TargetMachine& machine) {
   widen_struct_copies(entry);
   batch_independent_iterations(entry, optimizer);
   unroll_for_private_arrays(entry, optimizer);
+  reserve_open_loops(entry);
   optimizer.run(module, "default<O3>");
+  unroll_open_loops(entry, optimizer);
   sink_batched_stores(entry, optimizer);
+  share_addresses(entry, optimizer);
+  relieve_register_pressure(entry, optimizer);
   keep_clamps_narrow(entry);
 }
 
