@@ -143,7 +143,7 @@ class KernelCompiler {
     expand_printing(entry);
     forget_known_vtable_reads(*kernel.module);
     use_host_code_addresses(entry);
-    excuse_optional_code(entry, source_.is_linked);
+    has_excuses_ = excuse_optional_code(entry, source_.is_linked);
     if (!source_.is_linked) {
       std::vector<Problem> problems = validate(entry);
       if (any_of(problems, [](const Problem& each) { return each.cure == Cure::link; })) {
@@ -240,9 +240,11 @@ class KernelCompiler {
 
   Kernel in_own_form(const OwnForm& form, const Kernel& simplified) {
     Kernel kernel = isolate_kernel(&form);
-    unmark_optional_code(*kernel.module);
     run_passes(*kernel.module, "function(lower-constant-intrinsics),globaldce");
     expand_printing(kernel.entry());
+    name_code_addresses(*kernel.module);
+    if (has_excuses_) excuse_optional_code(kernel.entry(), source_.is_linked, /*may_simplify=*/false);
+    unmark_optional_code(*kernel.module);
     take_initializers(*kernel.module);
     resize_arguments(kernel, simplified.argument_bytes, simplified.argument_alignment);
     load_host_addresses(kernel, compiled_.host_data.symbols, compiled_.host_data.block.addresses);
@@ -311,6 +313,8 @@ class KernelCompiler {
   Session& session_;
   CompiledKernel compiled_;
   bool has_failed_ = false;
+  /// Whether some of its optional code has become a failure.
+  bool has_excuses_ = false;
 };
 
 /// For the whole result, which spares a kernel even its flattening. Unlike a job's key, it changes when the

@@ -62,6 +62,8 @@ GlobalObject* Gatherer::definition_of(GlobalObject& global) {
 
 GlobalObject* Gatherer::definition_of_function(Function& function) {
   if (function.isIntrinsic() || primitive_of(function) || is_c_math(function)) return nullptr;
+  // A second copy would get another name, and not be known for what it is.
+  if (function.getName() == "kiln_is_kernel_copy") return nullptr;
   // A file's own copy of an inline function has that file's flags.
   Function* definition = function.isDeclaration() || function.isInterposable() ? nullptr : &function;
   // A call that does not return is a failure already, and the body would only print and exit.

@@ -79,26 +79,31 @@ void choose_among_variables(Function& kernel) {
 
 }  // namespace
 
-void use_host_code_addresses(Function& kernel) {
-  Module& module = *kernel.getParent();
-  bool has_changed = false;
+void name_code_addresses(Module& module) {
   const auto replace_with_host = [&](GlobalObject& global) {
     global.removeDeadConstantUsers();
-    if (none_of(global.uses(), is_address)) return;
+    if (none_of(global.uses(), is_address)) return false;
     StringRef name = global.getName();
     name.consume_front(math_prefix);
     global.replaceUsesWithIf(
         module.getOrInsertGlobal((host_prefix + name).str(), Type::getInt8Ty(module.getContext())),
         is_address);
-    has_changed = true;
+    return true;
   };
   // These go first, and take along the functions that only they mention.
-  for (GlobalVariable& variable : module.globals()) {
-    if (is_vtable(variable)) replace_with_host(variable);
-  }
+  bool has_changed = false;
+  for (GlobalVariable& variable : module.globals())
+    has_changed |= is_vtable(variable) && replace_with_host(variable);
   if (has_changed) run_passes(module, "globaldce");
+  has_changed = false;
+  for (Function& function : module) has_changed |= replace_with_host(function);
+  if (has_changed) run_passes(module, "globaldce");
+}
+
+void use_host_code_addresses(Function& kernel) {
+  Module& module = *kernel.getParent();
+  name_code_addresses(module);
   choose_among_variables(kernel);
-  for (Function& function : module) replace_with_host(function);
   SmallVector<GlobalVariable*> addresses;
   for (GlobalVariable& variable : module.globals()) {
     if (variable.getName().starts_with(host_prefix)) addresses.push_back(&variable);

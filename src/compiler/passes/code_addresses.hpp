@@ -8,4 +8,7 @@ namespace kiln::compiler {
 
 void use_host_code_addresses(llvm::Function& kernel);
 
+/// The same for a kernel that must not be simplified. It leaves the tables that hold such addresses.
+void name_code_addresses(llvm::Module& module);
+
 }  // namespace kiln::compiler

@@ -104,9 +104,9 @@ void end_optional_code(IRBuilder<>& builder, Value& beginning) {
   call_marker(builder, end_name, builder.getVoidTy(), beginning);
 }
 
-void excuse_optional_code(Function& kernel, bool is_linked) {
+bool excuse_optional_code(Function& kernel, bool is_linked, bool may_simplify) {
   Module& module = *kernel.getParent();
-  if (module.getFunction(begin_name) == nullptr) return;
+  if (module.getFunction(begin_name) == nullptr) return false;
   SmallVector<std::pair<WeakVH, std::string>> excused;
   OptionalParts parts(kernel);
   for (const Problem& problem : validate(kernel)) {
@@ -129,7 +129,12 @@ void excuse_optional_code(Function& kernel, bool is_linked) {
     changeToUnreachable(instruction);
   }
   unmark_optional_code(module);
-  clean_up(module);
+  if (may_simplify) {
+    clean_up(module);
+  } else {
+    run_passes(module, "function(unreachableblockelim),globaldce");
+  }
+  return !excused.empty();
 }
 
 void unmark_optional_code(Module& module) {

@@ -10,9 +10,10 @@ namespace kiln::compiler {
 llvm::Value* begin_optional_code(llvm::IRBuilder<>& builder, const llvm::Function& target);
 void end_optional_code(llvm::IRBuilder<>& builder, llvm::Value& beginning);
 
-/// Requires a simplified kernel. Replaces each problem of validate.hpp that lies in optional code with a
+/// Replaces each problem of validate.hpp that lies in optional code with a
 /// failure, and removes the enclosures. Unless the kernel `is_linked`, problems that linking may mend stay.
-void excuse_optional_code(llvm::Function& kernel, bool is_linked);
+/// Returns whether there were any.
+bool excuse_optional_code(llvm::Function& kernel, bool is_linked, bool may_simplify = true);
 
 /// Only removes the enclosures.
 void unmark_optional_code(llvm::Module& module);

@@ -1,5 +1,6 @@
 // RUN: %x86-ir %s | %kiln-opt -passes=%flatten,kiln-simplify -S | FileCheck %s --implicit-check-not="i32 %{{[a-z0-9.]*}}("
-// Calls through a constant table, or through a choice among functions, need neither addresses nor the link step.
+// Calls through a constant table, or through a choice among functions, need neither addresses nor the link
+// step.
 static int twice(int x) { return 2 * x; }
 static int plus_seven(int x) { return x + 7; }
 static int never(int x) { return x ^ 12345; }
