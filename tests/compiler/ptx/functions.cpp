@@ -1,4 +1,4 @@
-// RUN: %x86-cxx -DKILN_TARGETS=3 -mllvm -kiln-dump=%t/dump -c %s -o %t.o && cat %t/dump/*dense*.ptx > %t.ptx
+// RUN: %x86-cxx -O1 -DKILN_TARGETS=3 -mllvm -kiln-dump=%t/dump -c %s -o %t.o && cat %t/dump/*dense*.ptx > %t.ptx
 // RUN: FileCheck %s < %t.ptx
 // RUN: grep -c call.uni %t.ptx | FileCheck --check-prefix=CALLS %s
 #include "bare.hpp"
