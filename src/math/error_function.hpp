@@ -13,7 +13,8 @@ T erf(T x) {
   if constexpr (is_float<T>) {
     const T exponent = polynomial<log2_erfc_fit>(a);
     const T complement = has_estimates ? kiln_estimate_exp2f(exponent) : scaled_exp2(exponent).near();
-    return copysign(pick(a < 1, mad(a, polynomial<erf_fit>(a * a), a), 1 - complement), x);
+    // NaN takes the polynomial, since scaling by a power of two would lose it.
+    return copysign(pick(a >= 1, 1 - complement, mad(a, polynomial<erf_fit>(a * a), a)), x);
   } else {
     return copysign(near_expm1(reduced_expm1(a * polynomial<log_erfc_fit>(a))), x);
   }
