@@ -126,6 +126,8 @@ void HostCopies::lay_out() {
 
 bool HostCopies::is_changed(unsigned object, std::int64_t begin, std::int64_t end) const {
   return any_of(uses_[object], [&](const auto& use) {
+    // Another class may have other members there. If such a write does happen, the launch uses no copies.
+    if (any_of(use.first->tests, [](const Test& test) { return test.address.has_value(); })) return false;
     return !use.first->is_plain_read && use.second.is_bounded && use.second.first < end &&
            begin < use.second.last + use.first->bytes;
   });
@@ -168,7 +170,8 @@ void HostCopies::choose_pieces(unsigned object, bool is_assumed) {
 
   std::vector<std::tuple<bool, std::int64_t, std::int64_t>> spans;
   for (const auto& [access, place] : uses) {
-    if (place.is_bounded && !is_changed(object, place.first, place.last + access->bytes))
+    if (access->is_plain_read && place.is_bounded &&
+        !is_changed(object, place.first, place.last + access->bytes))
       spans.emplace_back(is_table(place, access->bytes), place.first, place.last + access->bytes);
   }
   // The runtime knows a view by its tag and its whole layout.
