@@ -34,6 +34,16 @@ TEST_P(Calls, ReachOtherFiles) {
   }
 }
 
+int negated_element_of(const kiln::Array<int>& values, Index i) { return -values(i); }
+
+TEST_P(Calls, IndexArraysInOtherFilesAndBehindPointers) {
+  const auto values = kiln::to_device({1, 20, 300});
+  for (const auto read : {element_of, negated_element_of}) {
+    EXPECT_EQ(kiln::parallel_reduce(3, [&](Index i) { return 2 * values(i) + read(values, i); }),
+              read == element_of ? 963 : 321);
+  }
+}
+
 constexpr Index shape_count = 12;
 
 void make_numbered(Slot& slot, Index i) {

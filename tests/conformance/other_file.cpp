@@ -105,6 +105,8 @@ Row reversed(Row row) {
   return row;
 }
 
+int element_of(const kiln::Array<int>& values, kiln::Index i) { return values(i); }
+
 int from_neighbour(const kiln::Item<1>& item, int value) {
   const kiln::Local<int, 8> values(item);
   values(item.local(0)) = value;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 
+#include "kiln/arrays/array.hpp"
 #include "kiln/kernel/item.hpp"
 
 namespace conformance::other_file {
@@ -24,6 +25,7 @@ Pair halves(float value);
 Row reversed(Row row);
 /// What the next item of a group of 8 has given.
 int from_neighbour(const kiln::Item<1>& item, int value);
+int element_of(const kiln::Array<int>& values, kiln::Index i);
 
 class Shape {
  public:
