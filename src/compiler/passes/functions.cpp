@@ -1,6 +1,7 @@
 #include "compiler/passes/functions.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/MathExtras.h>
 #include <llvm/Transforms/IPO/ArgumentPromotion.h>
@@ -23,6 +24,8 @@ constexpr StringLiteral may_stay_attribute = "kiln-may-stay";
 constexpr std::uint64_t many_copies = 16;
 constexpr std::uint64_t least_size = 60;
 constexpr std::uint64_t most_inlined_size = 6000;
+/// For a function that shrinks when it is inlined, or whose call would keep its caller's variables in memory.
+constexpr std::uint64_t most_profitable_size = 24'000;
 
 constexpr StringLiteral tidy_passes = "function(sroa<modify-cfg>,early-cse,simplifycfg),globaldce";
 
@@ -70,6 +73,21 @@ std::uint64_t size_of(const Function& function) {
                                             return isa<CallInst>(each) && !isa<IntrinsicInst>(each) &&
                                                    !primitive_called(each);
                                           });
+}
+
+/// Lambdas, and the templates of Kiln and of the standard library, count on their arguments being folded.
+bool is_written_for_inlining(const Function& function) {
+  const std::string name = demangle(function.getName().split('.').first);
+  return StringRef(name).contains("::operator()") ||
+         any_of(std::array{"_ZN4kiln", "_ZNK4kiln", "_ZSt", "_ZNSt", "_ZNKSt"},
+                [&](StringRef prefix) { return function.getName().starts_with(prefix); });
+}
+
+/// Requires that all that can be is passed by value.
+bool is_better_inlined(const Function& function) {
+  return !function.hasFnAttribute(Attribute::NoInline) &&
+         any_of(function.args(), [](const Argument& each) { return each.getType()->isPointerTy(); }) &&
+         function.getNumUses() * size_of(function) <= most_profitable_size;
 }
 
 bool is_plain_constant(const Constant& constant) {
@@ -227,8 +245,9 @@ void settle_calls(Function& kernel) {
   Module& module = *kernel.getParent();
   SmallVector<Function*> cheap;
   count_copies(kernel, kept_callee, [&](Function& function, std::uint64_t copies) {
+    const std::uint64_t most = is_written_for_inlining(function) ? most_profitable_size : most_inlined_size;
     const bool stays = function.hasFnAttribute(Attribute::NoInline) ||
-                       (copies >= many_copies && copies > most_inlined_size / size_of(function));
+                       (copies >= many_copies && copies > most / size_of(function));
     if (!stays) cheap.push_back(&function);
     return stays;
   });
@@ -237,8 +256,9 @@ void settle_calls(Function& kernel) {
   for (bool changed = true; changed && calls_what_may_stay(kernel);) {
     pass_by_value(module);
     const SmallVector<Function*> order = callees_first(kernel);
-    const auto* opaque = find_if(
-        order, [&](const Function* each) { return each != &kernel && !shows_its_effects(*each, kernel); });
+    const auto* opaque = find_if(order, [&](const Function* each) {
+      return each != &kernel && (!shows_its_effects(*each, kernel) || is_better_inlined(*each));
+    });
     changed = opaque != order.end();
     if (changed) inline_everywhere(**opaque);
   }
