@@ -65,8 +65,13 @@ void offer_fences(Module& module) {
     SplitBlockAndInsertIfThenElse(builder.CreateIsNotNull(chosen), barrier->getIterator(), &if_chosen,
                                   &otherwise);
     barrier->moveBefore(otherwise->getIterator());
-    IRBuilder<>(if_chosen).CreateFence(AtomicOrdering::AcquireRelease,
-                                       module.getContext().getOrInsertSyncScopeID("subgroup"));
+    // Without a subgroup operation whose result is used, the lanes of a short subgroup would run one by one.
+    builder.SetInsertPoint(if_chosen);
+    Value* lanes = builder.CreateCall(&declare(module, Primitive::subgroup_ballot), builder.getTrue());
+    builder.SetInsertPoint(
+        SplitBlockAndInsertIfThen(builder.CreateIsNotNull(lanes), if_chosen, /*Unreachable=*/false));
+    builder.CreateFence(AtomicOrdering::AcquireRelease,
+                        module.getContext().getOrInsertSyncScopeID("subgroup"));
   }
 }
 

@@ -84,7 +84,7 @@ constexpr Row table[] = {
      .constant = detail::spirv_abi::private_addresses_vary},
 
     // Defect: a subgroup barrier that only some subgroups of a group reach loses their work, or crashes.
-    // Remedy: a fence, which is enough where the lanes are those of a vector.
+    // Remedy: a vote and a fence, which are enough where the lanes are those of a vector.
     // Test: SharedLoops.Nest in conformance.spirv.intel.
     {.quirk = Quirk::subgroup_barrier_holds_group,
      .driver = Driver::intel_cpu,
