@@ -157,7 +157,8 @@ TEST_F(OpenCLFaults, ALaunchThatFindsNoMemoryIsRetriedUnlessItWasQueued) {
     const bool failed = error_of([&] { add_two(default_queue(), sum); }) != "no error";
     made = record().calls - before;
     record().failing_call = -1;
-    retries += !failed && memory_statistics().cached_bytes == 0;
+    // A retry empties the cache, to which the memory for the arguments then returns.
+    retries += !failed && memory_statistics().cached_bytes < 1 << 20;
     EXPECT_THAT(download(default_queue(), sum), ElementsAre(AnyOf(2, failed ? 0 : 2))) << call;
   }
   record().fails_for_memory = false;

@@ -53,6 +53,6 @@ refuses "--kiln-dump needs a value" --kiln-dump
 refuses "--kiln-targets needs a value" --kiln-targets=
 refuses "cannot create the folder 'clang/dump'" --kiln-dump=clang/dump
 refuses "exclude each other" --kiln-fast-math --kiln-strict-math
-refuses "such as sm_80, not '90'" --kiln-cuda-arch=90
+refuses "such as sm_80, or several with commas between, not '90'" --kiln-cuda-arch=90
 VERSION=14.0.6 refuses "Kiln needs clang 22, but $KILN_CXX is version 14.0.6"
 KILN_CXX=no-such-clang refuses "Kiln needs clang 22, but KILN_CXX names no-such-clang"
