@@ -1,6 +1,6 @@
-// The inputs and checks of the habits/ rows: work that is shared among items in the ways that suit a GPU. Their
-// peers on the CPU are the best plain loops for the same result. The floats are small whole numbers, so that sums
-// are exact in any order.
+// The inputs and checks of the habits/ rows: work that is shared among items in the ways that suit a GPU.
+// Their peers on the CPU are the best plain loops for the same result. The floats are small whole numbers, so
+// that sums are exact in any order.
 #pragma once
 
 #include <algorithm>
@@ -72,11 +72,14 @@ struct Stencil {
   static constexpr Index bytes = 2 * planes * plane * sizeof(double);
   const std::vector<double> input = random_integers<double>(planes * plane, -99, 99);
 
-  static double at(const double* u) { return u[-plane] + u[plane] + u[-side] + u[side] + u[-1] + u[1] - 6 * *u; }
+  static double at(const double* u) {
+    return u[-plane] + u[plane] + u[-side] + u[side] + u[-1] + u[1] - 6 * *u;
+  }
   void check(const std::vector<double>& output) const {
     expect_elements(output, planes * plane, [&](Index i) {
       const auto is_inside = [](Index index, Index extent) { return index > 0 && index < extent - 1; };
-      const bool inside = is_inside(i / plane, planes) && is_inside(i / side % side, side) && is_inside(i % side, side);
+      const bool inside =
+          is_inside(i / plane, planes) && is_inside(i / side % side, side) && is_inside(i % side, side);
       return inside ? at(&input[i]) : 0;
     });
   }

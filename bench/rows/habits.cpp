@@ -33,7 +33,8 @@ void sparse_by_group(bench::Trial& trial) {
     sum = kiln::group_reduce(item, sum);
     if (item.local(0) == 0) y(row) = sum;
   };
-  sparse(trial, [&](const auto&... arrays) { kiln::launch(kiln::Grid{Sparse::rows}.group(32), kernel, arrays...); });
+  sparse(trial,
+         [&](const auto&... arrays) { kiln::launch(kiln::Grid{Sparse::rows}.group(32), kernel, arrays...); });
 }
 
 void sparse_by_subgroup(bench::Trial& trial) {
@@ -49,7 +50,8 @@ void sparse_by_subgroup(bench::Trial& trial) {
   };
   constexpr Index items = 128;
   const Index groups = Sparse::rows / (items / kiln::current_device().capabilities().subgroup_width);
-  sparse(trial, [&](const auto&... arrays) { kiln::launch(kiln::Grid{groups}.group(items), kernel, arrays...); });
+  sparse(trial,
+         [&](const auto&... arrays) { kiln::launch(kiln::Grid{groups}.group(items), kernel, arrays...); });
 }
 
 void rows_by_group(bench::Trial& trial) {
@@ -105,7 +107,10 @@ void stencil(bench::Trial& trial) {
   };
   trial.set_bytes(Stencil::bytes);
   trial.measure(
-      [&] { kiln::parallel_for(kiln::Range{kiln::Slice{1, Stencil::planes - 1}, across, across}, body, input, output); },
+      [&] {
+        kiln::parallel_for(kiln::Range{kiln::Slice{1, Stencil::planes - 1}, across, across}, body, input,
+                           output);
+      },
       [&] { problem.check(kiln::to_host(output)); });
 }
 
@@ -132,7 +137,8 @@ void local_histogram(bench::Trial& trial) {
     item.barrier();
     for (Index k = item.local(0); k < slice; k += size) kiln::atomic_add(bins(keys(first + k)), 1);
     item.barrier();
-    for (Index bin = item.local(0); bin < Histogram::bins; bin += size) kiln::atomic_add(counts(bin), bins(bin));
+    for (Index bin = item.local(0); bin < Histogram::bins; bin += size)
+      kiln::atomic_add(counts(bin), bins(bin));
   };
   histogram(trial, [&](const auto& keys, const auto& counts) {
     kiln::launch(kiln::Grid{Histogram::count / slice}.group(256), kernel, keys, counts);
@@ -141,7 +147,9 @@ void local_histogram(bench::Trial& trial) {
 
 void global_histogram(bench::Trial& trial) {
   histogram(trial, [](const auto& keys, const auto& counts) {
-    kiln::parallel_for(keys.size(), [](Index i, auto keys, auto counts) { kiln::atomic_add(counts(keys(i)), 1); }, keys, counts);
+    kiln::parallel_for(
+        keys.size(), [](Index i, auto keys, auto counts) { kiln::atomic_add(counts(keys(i)), 1); }, keys,
+        counts);
   });
 }
 
