@@ -124,6 +124,15 @@ TEST_P(Functions, FailWhenTheStackOverflows) {
   }));
 }
 
+TEST_P(Functions, RecurseInALoopThatAGroupShares) {
+  const kiln::Array<Index> out(1);
+  kiln::launch(kiln::Grid{1}, [&](kiln::Item<1> item) {
+    const Index total = kiln::parallel_reduce(item, 4, [](Index levels) { return descend(levels); });
+    if (item.local(0) == 0) out(0) = total;
+  });
+  EXPECT_EQ(out.get(0), 0 + 1 + 5 + 18);
+}
+
 // NOLINTEND(misc-no-recursion)
 
 TEST_P(Functions, PrintAsTheCLibraryDoes) {

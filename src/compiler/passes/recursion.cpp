@@ -23,6 +23,11 @@ constexpr std::uint64_t host_stack_bytes = 256 * 1024;
 /// A frame ends with the number of the state in which its function goes on after a call.
 constexpr std::uint64_t state_bytes = 4;
 
+/// Until `size_stacks`, so that no pass takes a deep frame to be out of bounds.
+Type* unsized_stack(LLVMContext& context) {
+  return ArrayType::get(Type::getInt8Ty(context), detail::max_stack_bytes);
+}
+
 /// How many other recursions are nested in that of a stack. Two of one height never run at once.
 std::uint64_t height_of(const CallInst& stack_bytes) {
   return cast<ConstantInt>(stack_bytes.getArgOperand(1))->getZExtValue();
@@ -99,7 +104,7 @@ class Machine {
         builder_(BasicBlock::Create(first_.getContext(), "", &loop_)),
         invariants_(find_invariants(cycle)) {
     loop_.setAttributes(first_.getAttributes());
-    stack_ = variable(ArrayType::get(builder_.getInt8Ty(), detail::max_stack_bytes));
+    stack_ = variable(unsized_stack(loop_.getContext()));
     frame_ = variable(builder_.getInt32Ty());
     state_ = variable(builder_.getInt32Ty());
     for (Function* function : cycle) members_.push_back(declare_member(*function));
@@ -366,12 +371,19 @@ void size_stacks(Module& module, std::uint32_t options, bool on_host) {
   const std::uint64_t asked = detail::stack_bytes_in(options);
   const std::uint64_t usual = on_host ? host_stack_bytes : gpu_stack_bytes;
   const std::uint64_t bytes = asked == 0 ? usual : std::max(asked, on_host ? usual : 0);
+  for (Function& function : module) {
+    for (AllocaInst* stack : instructions_of<AllocaInst>(function)) {
+      if (stack->getAllocatedType() != unsized_stack(module.getContext())) continue;
+      for (User* user : to_vector(stack->users())) {
+        if (auto* marker = dyn_cast<LifetimeIntrinsic>(user)) marker->eraseFromParent();
+      }
+      // Its recursion was in a branch that can never run.
+      if (stack->use_empty()) stack->eraseFromParent();
+    }
+  }
   DenseMap<std::uint64_t, AllocaInst*> shared;
   replace_calls(module, Primitive::stack_bytes, [&](IRBuilder<>& builder, CallInst& call) {
     auto& own = *cast<AllocaInst>(call.getArgOperand(0));
-    for (User* user : to_vector(own.users())) {
-      if (auto* marker = dyn_cast<LifetimeIntrinsic>(user)) marker->eraseFromParent();
-    }
     AllocaInst& stack = *shared.try_emplace(height_of(call), &own).first->second;
     stack.setAllocatedType(ArrayType::get(builder.getInt8Ty(), bytes));
     stack.setAlignment(std::max(stack.getAlign(), own.getAlign()));
