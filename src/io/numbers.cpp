@@ -57,7 +57,8 @@ bool is_same_value(From value, To result) {
   } else if constexpr (std::integral<From>) {
     // Rounding may have left the integer's range, from where there is no converting back.
     using Limits = std::numeric_limits<From>;
-    constexpr To beyond = 2 * static_cast<To>(Limits::max() / 2 + 1);
+    constexpr auto half_way = Limits::max() / 2 + 1;
+    constexpr To beyond = 2 * static_cast<To>(half_way);
     return result >= static_cast<To>(Limits::min()) && result < beyond && static_cast<From>(result) == value;
   } else {
     return result == value || value != value;

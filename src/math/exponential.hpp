@@ -16,7 +16,8 @@ struct Scaled {
 
   /// For an `n` up to 1.4 times the greatest exponent. Only the second of two factors rounds.
   T far() const {
-    const T part = pick(shifted < shifter<T>, T(-(bias<T> + 1) / 2), T((bias<T> + 1) / 2));
+    constexpr int half_range = (bias<T> + 1) / 2;
+    const T part = pick(shifted < shifter<T>, T(-half_range), T(half_range));
     return value * two_to<T>(bottom(shifted - part)) * two_to<T>(bottom(shifter<T> + part));
   }
 };

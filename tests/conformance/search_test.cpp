@@ -135,7 +135,7 @@ TEST_P(Search, FindsPlacesInASortedVector) {
 
 // So many searches make a guide table, whose buckets these ends and gaps must not mislead.
 TEST_P(Search, FindsPlacesOfManyValues) {
-  const auto ordinary = tabulate(60, [](Index i) { return static_cast<float>(i / 2 * (i / 2) - 100); });
+  const auto ordinary = tabulate(60, [](Index i) { return static_cast<float>((i >> 1) * (i >> 1) - 100); });
   for (const auto& [low, high] :
        {std::pair{-100.0F, 900.0F}, {-3e38F, 3e38F}, {-INFINITY, INFINITY}, {-100.0F, NAN}}) {
     const kiln::SortOrder order{low == -3e38F || high == 900};
