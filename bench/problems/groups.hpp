@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/data.hpp"
+#include "problems/keys.hpp"
 
 namespace bench::groups {
 
@@ -54,20 +55,10 @@ struct Transpose {
 };
 
 /// Each group counts its keys in local bins, and adds those to the global ones.
-struct Histogram {
-  static constexpr Index bins = 256;
+struct Histogram : Keys<Index{1} << 24> {
   static constexpr Index group = 256;
   static constexpr Index keys_per_item = 16;
-  static constexpr Index count = Index{1} << 24;
   static constexpr Index groups = count / (group * keys_per_item);
-  static constexpr Index bytes = count * sizeof(int);
-  const std::vector<int> keys = random_integers<int>(count, 0, bins - 1);
-
-  void check(const std::vector<int>& counts) const {
-    std::vector<int> expected(bins);
-    for (const int key : keys) ++expected[key];
-    expect_elements(counts, bins, [&](Index i) { return expected[i]; });
-  }
 };
 
 }  // namespace bench::groups

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/data.hpp"
+#include "problems/keys.hpp"
 
 namespace bench::habits {
 
@@ -85,16 +86,6 @@ struct Stencil {
   }
 };
 
-struct Histogram {
-  static constexpr Index bins = 256, count = Index{1} << 25;
-  static constexpr Index bytes = count * sizeof(int);
-  const std::vector<int> keys = random_integers<int>(count, 0, bins - 1);
-
-  void check(const std::vector<int>& counts) const {
-    std::vector<int> expected(bins);
-    for (const int key : keys) ++expected[key];
-    expect_elements(counts, bins, [&](Index i) { return expected[i]; });
-  }
-};
+using Histogram = Keys<Index{1} << 25>;
 
 }  // namespace bench::habits
