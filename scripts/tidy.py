@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-Wno-error"]
+SCOPE = ROOT / "scripts/tidy_scope.cpp"
 
 
 @functools.cache
@@ -47,6 +48,19 @@ def key_of(commands: list[str], inputs: dict[str, list[Path]], tool: bytes) -> s
     return key.hexdigest()
 
 
+def scope_plugin(build: Path) -> Path:
+    """Builds the plugin that spares clang-tidy the system headers, and checks its source too."""
+    plugin = build / f"tidy-scope-{digest_of(SCOPE).hex()[:16]}.so"
+    if not plugin.exists():
+        headers = subprocess.check_output(["llvm-config-22", "--includedir"], text=True).strip()
+        flags = ["-std=c++20", "-Wall", "-Werror", "-isystem", headers]
+        unchecked = plugin.with_suffix(".new")
+        subprocess.check_call(["clang++-22", *flags, "-shared", "-fPIC", SCOPE, "-o", unchecked])
+        subprocess.check_call([*TIDY, f"--load={unchecked}", SCOPE, "--", *flags])
+        unchecked.rename(plugin)
+    return plugin
+
+
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
     commands: dict[Path, list[str]] = {}
@@ -57,7 +71,8 @@ def main() -> int:
             commands.setdefault(source, []).append(entry["command"])
 
     settings = subprocess.check_output(["git", "ls-files", "*.clang-tidy"], cwd=ROOT, text=True).splitlines()
-    tool = subprocess.check_output([TIDY[0], "--version"]) + " ".join(TIDY).encode()
+    tidy = [*TIDY, f"--load={scope_plugin(build)}"]
+    tool = subprocess.check_output([TIDY[0], "--version"]) + " ".join(tidy).encode()
     tool += b"".join(digest_of(ROOT / name) for name in settings)
     inputs = inputs_by_object(build)
     keys = {source: key_of(each, inputs, tool) for source, each in commands.items()}
@@ -67,7 +82,7 @@ def main() -> int:
     def passes(source: Path) -> bool:
         if keys[source] in passed:
             return True
-        result = subprocess.run([*TIDY, "-p", build, source], capture_output=True, text=True, check=False)
+        result = subprocess.run([*tidy, "-p", build, source], capture_output=True, text=True, check=False)
         if result.returncode != 0:
             print(result.stdout + result.stderr, flush=True)
         return result.returncode == 0
