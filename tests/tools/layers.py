@@ -25,6 +25,7 @@ LAYERS = (
     ("kiln/patterns/", "patterns/", "kiln/interop/"),
     ("kiln/io/", "io/"),
     ("kiln/kiln.hpp",),
+    ("kiln/gradient/", "kiln/gradient.hpp", "gradient/"),
 )
 # The compiler stands beside them. It shares only the lowest layer, and nothing uses it.
 COMPILER = "compiler/"

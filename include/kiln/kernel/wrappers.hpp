@@ -20,6 +20,18 @@ struct WithOption {
   }
 };
 
+/// A body of Kiln's own, which is to get derivatives as a user's does.
+template <class F>
+WithOption<F, KernelOption::differentiable> differentiable(F body) {
+  return {body};
+}
+
+/// A body that calls a user's function but needs no derivatives, because its operation has a rule.
+template <class F>
+WithOption<F, KernelOption::underived> underived(F body) {
+  return {body};
+}
+
 template <auto f>
 struct Function {
   template <class... A>

@@ -143,6 +143,7 @@ GlobalVariable& Embedder::embed(Module& host, Comdat* comdat, CompiledKernel ker
       records.u32(texts.size()),
       records.u32(kernel.features),
       host_data_record(records, kernel.host_data),
+      records.null(),
   }));
 }
 

@@ -17,7 +17,7 @@ inline constexpr int max_rank = 8;
 
 namespace kiln::detail {
 
-inline constexpr std::uint32_t abi_version = 3;
+inline constexpr std::uint32_t abi_version = 4;
 
 /// The first word of every `KernelDescriptor`. The plugin finds kernels by it.
 inline constexpr std::uint64_t descriptor_magic = 0x4b494c4e'4b524e4c;
@@ -44,6 +44,10 @@ enum class KernelOption : std::uint32_t {
   strict_math = 4,
   /// It uses an `Array` itself, so it may reach arrays that no view has been taken of.
   uses_arrays = 8,
+  /// Where its file asks for gradients, it gets derivatives although it is Kiln's, or none although it is
+  /// not.
+  differentiable = 1024,
+  underived = 2048,
 };
 
 constexpr std::uint32_t bit(KernelOption option) { return static_cast<std::uint32_t>(option); }
@@ -132,6 +136,8 @@ constexpr std::uint64_t text_id(const char* text, std::size_t length) {
 
 /// See host_data.hpp.
 struct HostData;
+/// See derivatives.hpp.
+struct Derivatives;
 
 /// All that the plugin made of one kernel.
 struct CompiledKernel {
@@ -153,6 +159,8 @@ struct CompiledKernel {
   std::uint32_t features;
   /// Null if the kernel cannot reach the host's memory.
   const HostData* host_data = nullptr;
+  /// Null unless its file asks for gradients.
+  const Derivatives* derivatives = nullptr;
 };
 
 /// Runs one item of a kernel on the host, calling the runtime's primitives.
