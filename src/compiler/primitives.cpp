@@ -66,8 +66,18 @@ constexpr std::array entries = {
     Entry{"kiln_has_folds", "b", Effect::pure},
     Entry{"kiln_group_fold", "llii", Effect::barrier},
     Entry{"kiln_subgroup_fold", "llii", Effect::exchange},
+    Entry{"kiln_matrix_unit", "iii", Effect::pure},
+    Entry{"kiln_matrix_step", "vipipp", Effect::barrier},
+    Entry{"kiln_matrix_load", "vppb", Effect::barrier},
+    Entry{"kiln_matrix_start", "vipipipibb", Effect::barrier},
+    Entry{"kiln_matrix_wait", "vipii", Effect::barrier},
+    Entry{"kiln_matrix_routine", "viplpllplllll", Effect::barrier},
+    Entry{"kiln_copy_target", "pp", Effect::pure},
+    Entry{"kiln_copy_commit", "v", Effect::barrier},
+    Entry{"kiln_copy_wait", "vi", Effect::barrier},
+    Entry{"kiln_unroll", "vi", Effect::marker},
 };
-static_assert(entries.size() == static_cast<std::size_t>(Primitive::subgroup_fold) + 1);
+static_assert(entries.size() == static_cast<std::size_t>(Primitive::unroll) + 1);
 
 const Entry& entry_of(Primitive primitive) { return entries[static_cast<std::size_t>(primitive)]; }
 

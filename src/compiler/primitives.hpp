@@ -51,6 +51,17 @@ enum class Primitive : std::uint8_t {
   has_folds,
   group_fold,
   subgroup_fold,
+  // See matrix_unit.hpp.
+  matrix_unit,
+  matrix_step,
+  matrix_load,
+  matrix_start,
+  matrix_wait,
+  matrix_routine,
+  copy_target,
+  copy_commit,
+  copy_wait,
+  unroll,
 };
 
 std::optional<Primitive> primitive_of(const llvm::Function& function);

@@ -5,6 +5,7 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/legalize/passes.hpp"
+#include "compiler/matrix_unit.hpp"
 #include "compiler/optimize.hpp"
 #include "compiler/passes/batch.hpp"
 #include "compiler/passes/functions.hpp"
@@ -106,6 +107,7 @@ AddressSpace space_of_variable(const GlobalVariable& variable) {
 
 void prepare_to_legalize(const Kernel& kernel, unsigned subgroup_width) {
   Module& module = *kernel.module;
+  adopt_matrix_unit(module, {}, subgroup_width);
   inline_all_but_numeric(kernel.entry());
   align_local_memory(module);
   fold_subgroups(module, subgroup_width);

@@ -12,6 +12,7 @@
 #include "compiler/passes/local_memory.hpp"
 #include "compiler/targets/amdgcn/chips.hpp"
 #include "compiler/targets/amdgcn/link.hpp"
+#include "compiler/targets/amdgcn/matrices.hpp"
 #include "compiler/targets/amdgcn/primitives.hpp"
 #include "compiler/targets/amdgcn/reload.hpp"
 #include "compiler/targets/gpu/retarget.hpp"
@@ -124,6 +125,7 @@ LoweredImage compile(Kernel& kernel, const Chip& chip, const Options& options) {
   LoweredImage image;
   image.architecture = chip.name;
 
+  amdgcn::lower_tiles(module, chip);
   amdgcn::select_atomics(kernel.entry(), options.hip_device_atomics);
   amdgcn::select_ldexp(module);
   amdgcn::lower_primitives(kernel, chip.lanes);

@@ -5,6 +5,7 @@
 #include <llvm/IR/ReplaceConstant.h>
 
 #include "compiler/legalize/passes.hpp"
+#include "compiler/matrix_unit.hpp"
 #include "compiler/passes/flatten.hpp"
 #include "compiler/passes/functions.hpp"
 #include "compiler/passes/local_memory.hpp"
@@ -114,6 +115,7 @@ void instrument(Kernel& whole, const OwnForm::Context& context, Texts& texts) {
     guard_divisions(*function);
     inherit_host_attributes(*function, context.host_entry);
   }
+  decline_matrix_units(*kernel.getParent());
   check_accesses(kernel, texts);
   name_failures(kernel, texts);
   name_collectives(*kernel.getParent(), texts);

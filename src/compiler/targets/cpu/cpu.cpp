@@ -4,6 +4,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/matrix_unit.hpp"
 #include "compiler/optimize.hpp"
 #include "compiler/passes/functions.hpp"
 #include "compiler/primitives.hpp"
@@ -171,6 +172,20 @@ void unpack_float_pairs(Function& entry) {
   if (has_pairs) run_passes(*entry.getParent(), "function(scalarizer<load-store>)");
 }
 
+/// Products of tiles stay calls of the runtime's routine, which waits for no other item.
+void adopt_routine(Module& module) {
+  adopt_matrix_unit(module, {.has_routine = true}, /*lanes=*/1);
+  for (CallInst* call : calls_to(module, Primitive::matrix_routine)) {
+    Function& routine = *call->getCalledFunction();
+    routine.setNotConvergent();
+    routine.setOnlyAccessesArgMemory();
+    for (Argument& parameter : routine.args()) {
+      if (parameter.getType()->isPointerTy())
+        parameter.addAttr(Attribute::getWithCaptureInfo(module.getContext(), CaptureInfo::none()));
+    }
+  }
+}
+
 /// Folds what the CPU decides, which may leave some `Local` unused.
 void prepare(Kernel& kernel, const InstructionSet& baseline) {
   Module& module = *kernel.module;
@@ -178,6 +193,7 @@ void prepare(Kernel& kernel, const InstructionSet& baseline) {
   const bool is_single = certain_size(kernel) == single_item;
   entry.addDereferenceableParamAttr(0, kernel.argument_bytes);
   entry.addParamAttr(0, Attribute::getWithAlignment(module.getContext(), Align(kernel.argument_alignment)));
+  adopt_routine(module);
   set_instruction_set(entry, baseline);
   tag_independent_loops(entry, is_single);
   if (!is_single) keep_atomic_loops_rolled(entry);

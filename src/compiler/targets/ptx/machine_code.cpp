@@ -30,6 +30,11 @@ std::string ask_for_architectures(StringRef program) {
 
 }  // namespace
 
+unsigned number_of(StringRef architecture) {
+  unsigned number = 0;
+  return architecture.consume_front("sm_") && !architecture.consumeInteger(10, number) ? number : 0;
+}
+
 std::string find_ptx_assembler() {
   if (auto on_path = sys::findProgramByName("ptxas")) return *on_path;
   auto in_toolkit = sys::findProgramByName("ptxas", {"/usr/local/cuda/bin", "/opt/cuda/bin"});
@@ -57,11 +62,21 @@ std::string identify_ptx_assembler(const std::string& path) {
          itostr(file.getLastModificationTime().time_since_epoch().count());
 }
 
-std::vector<LoweredImage> assemble(const LoweredImage& ptx, const Options& options) {
+std::vector<LoweredImage> assemble(ArrayRef<LoweredImage> sources, const Options& options) {
   std::vector<LoweredImage> images;
   if (options.cuda_assembler.empty()) return images;
   const StringRef assembler = StringRef(options.cuda_assembler).rsplit('\n').first;
-  for (const StringRef architecture : split(options.cuda_machine_code, ',')) {
+  for (const StringRef chip : split(options.cuda_machine_code, ',')) {
+    // A suffix ties PTX to one chip, and must be repeated to the assembler.
+    const auto is_tied = [](const LoweredImage& ptx) { return ptx.architecture.ends_with('a'); };
+    const auto suits = [&](const LoweredImage& ptx) {
+      return is_tied(ptx) ? number_of(ptx.architecture) == number_of(chip)
+                          : number_of(ptx.architecture) <= number_of(chip);
+    };
+    const auto best = find_if(reverse(sources), suits);
+    if (best == sources.rend()) continue;
+    const LoweredImage& ptx = *best;
+    const StringRef architecture = is_tied(ptx) ? StringRef(ptx.architecture) : chip;
     if (auto code = expectedToOptional(pass_through({assembler, "-arch", architecture}, ptx.code))) {
       LoweredImage& image = images.emplace_back();
       image.architecture = (architecture + detail::ptx_abi::machine_code_suffix).str();

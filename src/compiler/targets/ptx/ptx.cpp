@@ -9,6 +9,7 @@
 #include <llvm/Support/NVPTXAddrSpace.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/clone.hpp"
 #include "compiler/optimize.hpp"
 #include "compiler/passes/link_math.hpp"
 #include "compiler/passes/local_memory.hpp"
@@ -18,6 +19,8 @@
 #include "compiler/targets/ptx/atomics.hpp"
 #include "compiler/targets/ptx/class_tests.hpp"
 #include "compiler/targets/ptx/machine_code.hpp"
+#include "compiler/targets/ptx/matrices.hpp"
+#include "kiln/detail/abi/ptx.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -29,13 +32,6 @@ constexpr unsigned oldest_architecture = 70;
 
 constexpr StringLiteral triple = "nvptx64-nvidia-cuda";
 constexpr unsigned warp_lanes = 32;
-constexpr std::uint32_t max_static_local_bytes = 48 * 1024;
-
-/// The 90 of "sm_90a", or 0.
-unsigned number_of(StringRef architecture) {
-  unsigned number = 0;
-  return architecture.consume_front("sm_") && !architecture.consumeInteger(10, number) ? number : 0;
-}
 
 TargetMachine* nvptx_machine(StringRef architecture) {
   const unsigned number = number_of(architecture);
@@ -166,29 +162,51 @@ void forget_argument_invariance(Function& entry) {
   }
 }
 
-Expected<std::vector<LoweredImage>> lower_for_cuda(Kernel kernel, const Options& options) {
-  Module& module = *kernel.module;
-  Expected<StringRef> architecture = oldest_of(options.cuda_architectures);
-  if (!architecture) return architecture.takeError();
-  TargetMachine* machine = nvptx_machine(*architecture);
-  std::vector<LoweredImage> images(1);
-  LoweredImage& image = images.front();
-  image.architecture = *architecture;
+/// Puts the `Local`s at the start of the launch-sized local memory, and returns the room that they take.
+std::uint32_t size_locals_at_launch(Module& module) {
+  // It has no length, which is how memory that is sized at launch is spelled.
+  auto* memory = new GlobalVariable(module, ArrayType::get(Type::getInt8Ty(module.getContext()), 0), false,
+                                    GlobalValue::ExternalLinkage, nullptr, "dynamic_local", nullptr,
+                                    GlobalValue::NotThreadLocal, ADDRESS_SPACE_SHARED);
+  const auto at = [&](std::uint64_t offset) {
+    return ConstantExpr::getGetElementPtr(
+        Type::getInt8Ty(module.getContext()),
+        ConstantExpr::getAddrSpaceCast(memory, PointerType::getUnqual(module.getContext())),
+        ConstantInt::get(Type::getInt64Ty(module.getContext()), offset));
+  };
+  Align strictest(detail::dynamic_local_alignment);
+  std::uint64_t end = 0;
+  for (GlobalVariable& local : make_early_inc_range(module.globals())) {
+    if (!is_local_memory(local)) continue;
+    const Align alignment = std::max(local.getAlign().valueOrOne(), Align(16));
+    strictest = std::max(strictest, alignment);
+    local.replaceAllUsesWith(at(alignTo(end, alignment)));
+    end = alignTo(end, alignment) + local.getValueType()->getArrayNumElements();
+    local.eraseFromParent();
+  }
+  memory->setAlignment(strictest);
+  end = alignTo(end, detail::dynamic_local_alignment);
+  replace_calls(module, Primitive::dynamic_local, [&](IRBuilder<>&, CallInst&) { return at(end); });
+  return std::min<std::uint64_t>(end, UINT32_MAX);
+}
 
+LoweredImage generate_ptx(Kernel& kernel, StringRef architecture) {
+  Module& module = *kernel.module;
+  TargetMachine* machine = nvptx_machine(architecture);
+  LoweredImage image;
+  image.architecture = architecture;
+
+  lower_tiles(kernel, architecture, number_of(architecture));
   fold_calls(module, Primitive::subgroup_width, warp_lanes);
   lower_position(kernel);
   lower_cooperation(module);
   // The branches for other subgroup widths go, and their local memory with them.
   run_passes(module, "function(instsimplify,simplifycfg),globaldce");
   image.local_bytes = local_memory_bytes(module);
-  if (image.local_bytes > max_static_local_bytes) {
-    image.refusal = "its Local arrays take " + std::to_string(image.local_bytes) +
-                    " bytes of local memory, and the limit is " + std::to_string(max_static_local_bytes) +
-                    "; kiln::local_memory can have more";
-    return images;
-  }
 
   retarget(module, *machine);
+  if (image.local_bytes > detail::ptx_abi::max_static_local_bytes)
+    image.local_bytes = size_locals_at_launch(module);
   place_local_memory(module, ADDRESS_SPACE_SHARED);
   mark_global_pointers(kernel.entry(), ADDRESS_SPACE_GLOBAL);
   Function& entry = add_launch_state(kernel, ADDRESS_SPACE_GENERIC, ADDRESS_SPACE_GLOBAL, hardware_group_id);
@@ -199,7 +217,25 @@ Expected<std::vector<LoweredImage>> lower_for_cuda(Kernel kernel, const Options&
   forget_argument_invariance(entry);
   select_atomics(entry, *machine);
   image.code = generate_code(module, *machine, CodeGenFileType::AssemblyFile);
-  for (LoweredImage& assembled : assemble(image, options)) images.push_back(std::move(assembled));
+  return image;
+}
+
+/// PTX for the oldest architecture, and for the later ones that have more for this kernel's tiles.
+Expected<std::vector<LoweredImage>> lower_for_cuda(Kernel kernel, const Options& options) {
+  Expected<StringRef> oldest = oldest_of(options.cuda_architectures);
+  if (!oldest) return oldest.takeError();
+  SmallVector<StringRef> architectures = {*oldest};
+  for (const StringRef later : architectures_for_tiles(*kernel.module)) {
+    const bool is_special = later.ends_with("a") && later != *oldest;
+    if (number_of(later) + (is_special ? 1 : 0) > number_of(*oldest)) architectures.push_back(later);
+  }
+  std::vector<LoweredImage> images;
+  for (const StringRef architecture : drop_end(architectures)) {
+    Kernel copy{KernelFacts(kernel), isolate(kernel.entry(), kernel.symbol)};
+    images.push_back(generate_ptx(copy, architecture));
+  }
+  images.push_back(generate_ptx(kernel, architectures.back()));
+  for (LoweredImage& assembled : assemble(images, options)) images.push_back(std::move(assembled));
   return images;
 }
 

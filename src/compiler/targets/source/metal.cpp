@@ -50,6 +50,21 @@ static float kiln_atomic_fadd_global_32(device uchar* address, float value) {
 }
 )";
 
+// The result is two floats. metal_tiles.hpp says which elements a lane has.
+constexpr StringLiteral matrix_step = R"(
+static ulong kiln_simdgroup_step(float a0, float a1, float b0, float b1, float c0, float c1) {
+  simdgroup_float8x8 a, b, c, d;
+  a.thread_elements()[0] = a0;
+  a.thread_elements()[1] = a1;
+  b.thread_elements()[0] = b0;
+  b.thread_elements()[1] = b1;
+  c.thread_elements()[0] = c0;
+  c.thread_elements()[1] = c1;
+  simdgroup_multiply_accumulate(d, a, b, c);
+  return as_type<ulong>(float2(d.thread_elements()[0], d.thread_elements()[1]));
+}
+)";
+
 constexpr StringLiteral fence = R"(
 #if __METAL_VERSION__ >= 410
 #define kiln_$NAME_$REACH() atomic_thread_fence($FLAGS, memory_order_$ORDER, thread_scope_$SCOPE)
@@ -134,6 +149,7 @@ Library make_library() {
   Library library;
   library.add(soft_float_source());
   library.add(primitives);
+  library.add(matrix_step);
   add_atomics(library, "global", "device");
   add_atomics(library, "local", "threadgroup");
   add_fences(library);

@@ -7,6 +7,7 @@
 #include "compiler/legalize/passes.hpp"
 #include "compiler/passes/features.hpp"
 #include "compiler/targets/lowerings.hpp"
+#include "compiler/targets/source/metal_tiles.hpp"
 #include "compiler/targets/source/printer.hpp"
 
 namespace kiln::compiler {
@@ -38,6 +39,7 @@ void on_copy(Kernel& kernel, function_ref<void()> lower) {
 }
 
 Expected<std::vector<LoweredImage>> lower_for_metal(Kernel kernel, const Options& options) {
+  lower_metal_tiles(*kernel.module);
   prepare_to_legalize(kernel, source_abi::metal_subgroup_width);
   if (!options.soft_double && computes_with_double(kernel.entry())) {
     return createStringError("the kernel " + kernel.symbol +

@@ -80,11 +80,15 @@ class Cuda final : public Vendor {
     const bool runs = architecture.ends_with('a')
                           ? needs == has
                           : needs <= has && (!architecture.ends_with('f') || needs / 10 == has / 10);
-    return runs ? needs : 0;
+    return runs ? 2 * needs + (architecture.ends_with('a') ? 1 : 0) : 0;
   }
 
   bool compiles(const Image& image) const override {
     return image.target == Target::cuda && image.code != nullptr;
+  }
+
+  std::size_t locals_sized_at_launch(const Image& image) const override {
+    return image.local_bytes > detail::ptx_abi::max_static_local_bytes ? image.local_bytes : 0;
   }
 
   /// Machine code runs on the later chips of its own generation.

@@ -123,6 +123,8 @@ class Vendor {
   /// Fills in what differs between chips, and returns the name that `rank` knows the chip by.
   virtual std::string describe_device(int ordinal, Traits& traits) const = 0;
   virtual int rank(std::string_view chip, std::string_view architecture) const = 0;
+  /// The bytes of an image's `Local`s, if it expects each launch to provide them.
+  virtual std::size_t locals_sized_at_launch(const Image& /*image*/) const { return 0; }
   /// Whether the image is of this vendor's, and one that the driver has to compile.
   virtual bool compiles(const Image& /*image*/) const { return false; }
   /// The same as `rank`, for an image that is the result of compiling such a one.

@@ -24,7 +24,9 @@ const Image* StreamDevice::find_machine_code(const CompiledKernel& kernel, const
 }
 
 StreamKernel::StreamKernel(StreamDevice& device, const KernelDescriptor& descriptor, const Image& image)
-    : device_(device), module_(device, device.api.unload_module) {
+    : device_(device),
+      module_(device, device.api.unload_module),
+      added_local_bytes_(device.vendor.locals_sized_at_launch(image)) {
   const char* symbol = descriptor.compiled->symbol;
   const Image* built = device.find_machine_code(*descriptor.compiled, image);
   const bool is_loaded = (built != nullptr && load_machine_code(code_of(*built), symbol)) ||
@@ -35,11 +37,12 @@ StreamKernel::StreamKernel(StreamDevice& device, const KernelDescriptor& descrip
   info.max_group_items = std::min(attribute(function_max_items), device.traits.limits.group_items);
   info.registers = attribute(function_registers);
   info.private_bytes = attribute(function_private_bytes);
-  info.local_bytes = attribute(function_local_bytes);
+  info.local_bytes = attribute(function_local_bytes) + added_local_bytes_;
   const std::size_t limit = device.traits.limits.local_bytes;
   info.max_dynamic_local_bytes =
       limit - std::min(limit, round_up(info.local_bytes, detail::dynamic_local_alignment));
   allowed_local_bytes_ = attribute(function_max_dynamic_local_bytes);
+  if (added_local_bytes_ != 0) allow_all_local_memory();
   suggest_group(descriptor);
 }
 
@@ -80,7 +83,8 @@ void StreamKernel::suggest_group(const KernelDescriptor& descriptor) {
   for (const int candidate : {256, 128, 512}) {
     const int items = std::min(fixed != 0 ? fixed : candidate, info.max_group_items);
     int groups = 0;
-    device_.vendor.check(device_.api.resident_groups(&groups, function_, items, 0), "work out occupancy");
+    device_.vendor.check(device_.api.resident_groups(&groups, function_, items, added_local_bytes_),
+                         "work out occupancy");
     if (groups * items <= most_items) continue;
     most_items = groups * items;
     info.suggested_group_items = items;
@@ -88,16 +92,19 @@ void StreamKernel::suggest_group(const KernelDescriptor& descriptor) {
   }
 }
 
+void StreamKernel::allow_all_local_memory() {
+  const std::size_t bytes = info.max_dynamic_local_bytes + added_local_bytes_;
+  device_.vendor.check(device_.vendor.allow_local_bytes(function_, static_cast<int>(bytes)),
+                       "give the kernel more local memory");
+  allowed_local_bytes_ = bytes;
+}
+
 void StreamKernel::launch(const Launch& launch, Stream stream) {
   const Vendor& vendor = device_.vendor;
   const Index* groups = launch.geometry.groups;
   const std::uint32_t* size = launch.geometry.group_size;
-  const std::size_t local_bytes = launch.geometry.dynamic_local_bytes;
-  if (local_bytes > allowed_local_bytes_.load(std::memory_order_acquire)) {
-    vendor.check(vendor.allow_local_bytes(function_, static_cast<int>(info.max_dynamic_local_bytes)),
-                 "give the kernel more local memory");
-    allowed_local_bytes_ = info.max_dynamic_local_bytes;
-  }
+  const std::size_t local_bytes = launch.geometry.dynamic_local_bytes + added_local_bytes_;
+  if (local_bytes > allowed_local_bytes_.load(std::memory_order_acquire)) allow_all_local_memory();
   void* parameters[] = {const_cast<void*>(launch.arguments), const_cast<LaunchState*>(&launch.state)};
   if (vendor.push_range != nullptr) vendor.push_range(launch.label);
   const Result result =

@@ -21,12 +21,15 @@ class StreamKernel final : public KernelDriver {
   void load_image(const Image& image, const char* symbol);
   int attribute(FunctionAttribute which) const;
   void suggest_group(const KernelDescriptor& descriptor);
+  void allow_all_local_memory();
 
   StreamDevice& device_;
   /// A driver may read the image long after loading it.
   std::string code_;
   Owned<Module> module_;
   Function function_ = nullptr;
+  /// What each launch adds to its dynamic local memory, for the `Local`s.
+  std::size_t added_local_bytes_;
   /// The dynamic local memory that a launch can have without asking.
   std::atomic<std::size_t> allowed_local_bytes_ = 0;
 };

@@ -113,9 +113,11 @@ bool Precompiler::may_guess() const {
 
 /// Takes the variant for dense views, which most launches use.
 void Precompiler::guess(const CompiledKernel& kernel) {
+  const auto merit = [&](const Image& image) { return std::pair(image.dense, device_.rank(image)); };
   const Image* best = nullptr;
   for (const Image& image : std::span(kernel.images, kernel.image_count)) {
-    if (device_.vendor.compiles(image) && device_.rank(image) > 0 && (best == nullptr || image.dense != 0))
+    if (device_.vendor.compiles(image) && device_.rank(image) > 0 &&
+        (best == nullptr || merit(image) > merit(*best)))
       best = &image;
   }
   if (best == nullptr || device_.find_machine_code(kernel, *best) != nullptr) return;

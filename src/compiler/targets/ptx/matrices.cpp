@@ -1,0 +1,355 @@
+// The layouts and the descriptors are those of the chapters on `mma` and `wgmma` in NVIDIA's "PTX ISA".
+#include "compiler/targets/ptx/matrices.hpp"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+
+#include "compiler/matrix_unit.hpp"
+#include "compiler/optimize.hpp"
+#include "compiler/primitives.hpp"
+#include "compiler/rewrite.hpp"
+
+namespace kiln::compiler {
+namespace {
+
+using namespace llvm;
+using namespace llvm::NVPTXAS;
+
+constexpr unsigned warp_lanes = 32;
+constexpr unsigned ampere = 80, hopper = 90;
+constexpr StringLiteral joining_architecture = "sm_90a";
+constexpr StringLiteral wait_for_all = "wgmma.commit_group.sync.aligned;\n\twgmma.wait_group.sync.aligned 0;";
+
+struct Factors {
+  MatrixType type;
+  unsigned depth;
+  StringLiteral name, sum_name;
+};
+
+constexpr std::array<Factors, 6> all_factors = {{
+    {MatrixType::float16, 16, "f16", "f32"},
+    {MatrixType::bfloat16, 16, "bf16", "f32"},
+    {MatrixType::tf32, 8, "tf32", "f32"},
+    {MatrixType::float64, 8, "f64", "f64"},
+    {MatrixType::int8, 32, "s8", "s32"},
+    {MatrixType::uint8, 32, "u8", "s32"},
+}};
+
+const Factors& factors_of(MatrixType type) {
+  return *find_if(all_factors, [&](const Factors& each) { return each.type == type; });
+}
+
+MatrixUnit unit_of(StringRef architecture, unsigned number) {
+  if (number < ampere) return {};
+  MatrixUnit unit{
+      .row_lanes = 0b11100, .run = 2, .block_rows = 16, .loads_blocks = true, .copies_ahead = true};
+  for (const Factors& each : all_factors) {
+    unit[each.type] = {
+        .depth = each.depth,
+        .joins_subgroups = architecture == joining_architecture && each.type != MatrixType::float64};
+  }
+  return unit;
+}
+
+/// Builds a statement of inline assembly that updates some sums.
+class Assembly {
+ public:
+  explicit Assembly(ArrayRef<Value*> sums = {}) : sums_(sums) {}
+
+  /// The text that stands for the sums, and for further operands.
+  std::string sums() const { return list(0, sums_.size()); }
+  std::string operand(Value* value) { return StringRef(operands(value)).trim("{}").str(); }
+  std::string operands(ArrayRef<Value*> values) {
+    const unsigned first = 2 * sums_.size() + operands_.size();
+    append_range(operands_, values);
+    return list(first, values.size());
+  }
+
+  /// Returns the new sums. One that is not `ordered` touches no memory, and may move.
+  SmallVector<Value*> emit(IRBuilderBase& builder, const Twine& text, bool ordered) const {
+    SmallVector<std::string> constraints;
+    for (const Value* sum : sums_) constraints.push_back("=" + register_class(*sum));
+    for (unsigned tied = 0; tied < sums_.size(); ++tied) constraints.push_back(utostr(tied));
+    for (const Value* each : operands_) constraints.push_back(register_class(*each));
+    if (ordered) constraints.emplace_back("~{memory}");
+    SmallVector<Value*> arguments(sums_);
+    append_range(arguments, operands_);
+    const auto types_of = [](ArrayRef<Value*> values) {
+      return map_to_vector(values, [](const Value* each) { return each->getType(); });
+    };
+    Type* result =
+        sums_.empty() ? builder.getVoidTy() : StructType::get(builder.getContext(), types_of(sums_));
+    auto* type = FunctionType::get(result, types_of(arguments), false);
+    CallInst* call =
+        builder.CreateCall(InlineAsm::get(type, text.str(), join(constraints, ","), ordered), arguments);
+    call->setConvergent();
+    call->setDoesNotThrow();
+    if (!ordered) call->setDoesNotAccessMemory();
+    SmallVector<Value*> results;
+    for (unsigned n = 0; n < sums_.size(); ++n) results.push_back(builder.CreateExtractValue(call, n));
+    return results;
+  }
+
+ private:
+  static std::string list(unsigned first, unsigned count) {
+    SmallVector<std::string> names;
+    for (unsigned n = first; n < first + count; ++n) names.push_back("$" + utostr(n));
+    return "{" + join(names, ", ") + "}";
+  }
+
+  static std::string register_class(const Value& value) {
+    const Type* type = value.getType();
+    if (type->isFloatingPointTy()) return type->isFloatTy() ? "f" : "d";
+    return type->isIntegerTy(32) ? "r" : "l";
+  }
+
+  SmallVector<Value*> sums_, operands_;
+};
+
+SmallVector<Value*> emit_mma(IRBuilderBase& builder, const Factors& factors, StringRef shape,
+                             ArrayRef<Value*> sums, ArrayRef<Value*> left, ArrayRef<Value*> right) {
+  Assembly assembly(sums);
+  const std::string a = assembly.operands(left), b = assembly.operands(right);
+  return assembly.emit(builder,
+                       "mma.sync.aligned." + shape + ".row.col." + factors.sum_name + "." + factors.name +
+                           "." + factors.name + "." + factors.sum_name + " " + assembly.sums() + ", " + a +
+                           ", " + b + ", " + assembly.sums() + ";",
+                       /*ordered=*/false);
+}
+
+/// A lane has two registers of terms for each of its two rows. The instructions want the rows to alternate.
+constexpr std::array<unsigned, 4> left_order = {0, 2, 1, 3};
+
+void lower_step(IRBuilder<>& builder, const MatrixStep& step, unsigned number) {
+  const Factors& factors = factors_of(step.type());
+  const bool is_double = step.type() == MatrixType::float64;
+  Type* word = is_double ? builder.getDoubleTy() : builder.getInt32Ty();
+  const auto left = map_to_vector(left_order, [&](unsigned n) { return step.left(word, n); });
+  const std::array<Value*, 2> right = {step.right(word, 0), step.right(word, 1)};
+  SmallVector<Value*> sums = step.sums();
+  if (!is_double || number >= hopper)
+    return step.set_sums(emit_mma(builder, factors, "m16n8k" + utostr(factors.depth), sums, left, right));
+  for (const unsigned n : seq(4U)) {
+    Value** const row = &sums[2 * (n % 2)];
+    copy(emit_mma(builder, factors, "m8n8k4", {row, 2}, left[n], right[n / 2]), row);
+  }
+  step.set_sums(sums);
+}
+
+Value* in_space(IRBuilderBase& builder, Value* address, unsigned space) {
+  return builder.CreateAddrSpaceCast(address, builder.getPtrTy(space));
+}
+
+void lower_load(IRBuilder<>& builder, CallInst& call) {
+  const Intrinsic::ID id = constant_argument(call, 2) != 0
+                               ? Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_trans_b16
+                               : Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_b16;
+  Value* line = in_space(builder, call.getArgOperand(1), ADDRESS_SPACE_SHARED);
+  Value* words = builder.CreateIntrinsic(id, {line->getType()}, {line});
+  for (const unsigned n : seq(4U)) {
+    builder.CreateStore(builder.CreateExtractValue(words, n),
+                        builder.CreateConstInBoundsGEP1_32(builder.getInt32Ty(), call.getArgOperand(0), n));
+  }
+}
+
+/// The address and two strides, in units of 16 bytes, and how the chunks of a line are permuted.
+Value* describe(IRBuilderBase& builder, Value* address, std::uint32_t form) {
+  const std::uint64_t line = detail::line_bytes_in(form);
+  const std::uint64_t leading = detail::is_across_terms(form) ? detail::panel_bytes_in(form) / 16 : 1;
+  const std::uint64_t swizzle = line == 128 ? 1 : line == 64 ? 2 : 3;
+  Value* start =
+      builder.CreatePtrToInt(in_space(builder, address, ADDRESS_SPACE_SHARED), builder.getInt32Ty());
+  return builder.CreateOr(builder.CreateZExt(builder.CreateLShr(start, 4), builder.getInt64Ty()),
+                          leading << 16 | (8 * line / 16) << 32 | swizzle << 62);
+}
+
+/// Passes the sums at `addresses` through the statement that `text` writes.
+void update_sums(IRBuilderBase& builder, Type* type, ArrayRef<Value*> addresses,
+                 function_ref<std::string(Assembly&)> text) {
+  Assembly assembly(
+      map_to_vector(addresses, [&](Value* each) -> Value* { return builder.CreateLoad(type, each); }));
+  const std::string statement = text(assembly);
+  for (const auto [sum, address] : zip(assembly.emit(builder, statement, /*ordered=*/true), addresses))
+    builder.CreateStore(sum, address);
+}
+
+void lower_start(IRBuilder<>& builder, CallInst& call) {
+  const Factors& factors = factors_of(static_cast<MatrixType>(constant_argument(call, 0)));
+  const unsigned columns = constant_argument(call, 2);
+  const unsigned left_form = constant_argument(call, 4), right_form = constant_argument(call, 6);
+  const auto may_be = [&](unsigned flag) { return call.getArgOperand(flag) != builder.getFalse(); };
+  Type* sum = sum_type_of(factors.type, call.getContext());
+  SmallVector<Value*> addresses;
+  for (const unsigned n : seq(columns / 2)) {
+    const unsigned row = n / 2 % 2, column = n / 4 * 2 + n % 2;
+    addresses.push_back(
+        builder.CreateConstInBoundsGEP1_32(sum, call.getArgOperand(1), row * columns / 4 + column));
+  }
+  update_sums(builder, sum, addresses, [&](Assembly& assembly) {
+    const auto held = [&](unsigned n) -> Value* {
+      Type* word = builder.getInt32Ty();
+      return builder.CreateLoad(word, builder.CreateConstInBoundsGEP1_32(word, call.getArgOperand(3), n));
+    };
+    // The fence orders earlier writes to registers, which may come at any time before the statement.
+    std::string text = may_be(7) || left_form == 0 ? "wgmma.fence.sync.aligned;\n\t" : "";
+    text += ("wgmma.mma_async.sync.aligned.m64n" + Twine(columns) + "k" + Twine(factors.depth) + "." +
+             factors.sum_name + "." + factors.name + "." + factors.name + " " + assembly.sums() + ", ")
+                .str();
+    text += left_form == 0 ? assembly.operands(map_to_vector(left_order, held))
+                           : assembly.operand(describe(builder, call.getArgOperand(3), left_form));
+    text += ", " + assembly.operand(describe(builder, call.getArgOperand(5), right_form));
+    text += sum->isFloatTy() ? ", 1, 1, 1" : ", 1";
+    if (factors.type == MatrixType::float16 || factors.type == MatrixType::bfloat16) {
+      for (const unsigned form : {left_form, right_form})
+        text += form == 0 ? "" : detail::is_across_terms(form) ? ", 1" : ", 0";
+    }
+    return text + (may_be(8) ? ";\n\twgmma.commit_group.sync.aligned;" : ";");
+  });
+}
+
+void lower_wait(IRBuilder<>& builder, CallInst& call) {
+  Type* sum = sum_type_of(static_cast<MatrixType>(constant_argument(call, 0)), call.getContext());
+  const auto addresses = map_to_vector(seq(constant_argument(call, 2)), [&](unsigned n) {
+    return builder.CreateConstInBoundsGEP1_32(sum, call.getArgOperand(1), n);
+  });
+  update_sums(builder, sum, addresses, [&](Assembly&) {
+    return "wgmma.wait_group.sync.aligned " + utostr(constant_argument(call, 3)) + ";";
+  });
+}
+
+/// Sums that have stayed in private memory are stored right after the instruction, so that must have ended.
+void finish_stored_products(Function& kernel) {
+  const auto is_stored = [](const User* sum) { return any_of(sum->users(), IsaPred<StoreInst>); };
+  for (CallInst* call : instructions_of<CallInst>(kernel)) {
+    const auto* assembly = dyn_cast<InlineAsm>(call->getCalledOperand());
+    if (assembly == nullptr || !assembly->getAsmString().contains("mma_async") ||
+        none_of(call->users(), is_stored))
+      continue;
+    const std::string text =
+        ("wgmma.fence.sync.aligned;\n\t" + assembly->getAsmString() + "\n\t" + wait_for_all).str();
+    call->setCalledOperand(
+        InlineAsm::get(call->getFunctionType(), text, assembly->getConstraintString(), true));
+  }
+}
+
+/// `wgmma` reads local memory by another route than stores take, and takes the permutation of a line from its
+/// address.
+void prepare_local_memory(Module& module) {
+  for (CallInst* barrier : calls_to(module, Primitive::barrier)) {
+    IRBuilder<> builder(barrier);
+    Assembly().emit(builder, "fence.proxy.async.shared::cta;", /*ordered=*/true);
+  }
+  constexpr std::uint64_t least_pattern = 256, largest_pattern = 1024;
+  for (GlobalVariable& local : make_filter_range(module.globals(), is_local_memory)) {
+    const std::uint64_t bytes = local.getValueType()->getArrayNumElements();
+    if (bytes % least_pattern == 0)
+      local.setAlignment(
+          std::max(local.getAlign().valueOrOne(), commonAlignment(Align(largest_pattern), bytes)));
+  }
+}
+
+bool points_only_to(const Value* address, function_ref<bool(const Value*)> is_wanted) {
+  SmallVector<const Value*> objects;
+  getUnderlyingObjects(address, objects, nullptr, 0);
+  return all_of(objects, is_wanted);
+}
+
+/// Where the bytes that `write` stores come from, if it is a copy.
+std::pair<Value*, std::uint64_t> source_of(Instruction& write) {
+  if (auto* copy = dyn_cast<MemCpyInst>(&write); copy != nullptr && isa<ConstantInt>(copy->getLength()))
+    return {copy->getRawSource(), constant_argument(*copy, 2)};
+  auto* load = isa<StoreInst>(write) ? dyn_cast<LoadInst>(write.getOperand(0)) : nullptr;
+  if (load == nullptr || !load->isSimple() || load->getParent() != write.getParent() ||
+      any_of(make_range(load->getIterator(), write.getIterator()),
+             std::mem_fn(&Instruction::mayWriteToMemory))) {
+    return {};
+  }
+  const std::uint64_t bytes = write.getDataLayout().getTypeStoreSize(load->getType());
+  return {load->getAlign() >= bytes ? load->getPointerOperand() : nullptr, bytes};
+}
+
+/// A copy that is not seen to go from an array to local memory stays an ordinary one.
+void lower_copies(Function& kernel) {
+  Module& module = *kernel.getParent();
+  const auto is_local = [](const Value* object) {
+    const auto* global = dyn_cast<GlobalVariable>(object);
+    return global != nullptr ? is_local_memory(*global)
+                             : primitive_called(*object) == Primitive::dynamic_local;
+  };
+  const auto is_array = [&](const Value* object) {
+    const auto* load = dyn_cast<LoadInst>(object);
+    return load != nullptr && getUnderlyingObject(load->getPointerOperand(), 0) == kernel.getArg(0);
+  };
+  for (CallInst* target : calls_to(module, Primitive::copy_target)) {
+    Value* to = target->getArgOperand(0);
+    for (User* user : to_vector(target->users())) {
+      auto& write = *cast<Instruction>(user);
+      const auto [from, bytes] = source_of(write);
+      if (from == nullptr || !is_contained({4U, 8U, 16U}, bytes) || !points_only_to(to, is_local) ||
+          !points_only_to(from, is_array)) {
+        continue;
+      }
+      IRBuilder<> builder(&write);
+      builder.CreateIntrinsic(
+          bytes == 16  ? Intrinsic::nvvm_cp_async_cg_shared_global_16
+          : bytes == 8 ? Intrinsic::nvvm_cp_async_ca_shared_global_8
+                       : Intrinsic::nvvm_cp_async_ca_shared_global_4,
+          {in_space(builder, to, ADDRESS_SPACE_SHARED), in_space(builder, from, ADDRESS_SPACE_GLOBAL)});
+      write.eraseFromParent();
+    }
+  }
+  erase_calls(module, Primitive::copy_target);
+  replace_calls(module, Primitive::copy_commit, [](IRBuilder<>& builder, CallInst&) {
+    return builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_commit_group, {});
+  });
+  replace_calls(module, Primitive::copy_wait, [](IRBuilder<>& builder, CallInst& call) {
+    return builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_wait_group, {call.getArgOperand(0)});
+  });
+}
+
+void lower_each(Module& module, Primitive primitive, function_ref<void(IRBuilder<>&, CallInst&)> lower) {
+  replace_calls(module, primitive, [&](IRBuilder<>& builder, CallInst& call) {
+    lower(builder, call);
+    return nullptr;
+  });
+}
+
+}  // namespace
+
+SmallVector<StringRef> architectures_for_tiles(Module& module) {
+  const auto is_multiplied = [&](const Factors& each) { return multiplies(module, each.type); };
+  const auto is_joined = [](const CallInst* call) {
+    return static_cast<MatrixType>(constant_argument(*call, 0)) != MatrixType::float32;
+  };
+  SmallVector<StringRef> architectures;
+  if (any_of(all_factors, is_multiplied) || !calls_to(module, Primitive::copy_target).empty())
+    architectures.push_back("sm_80");
+  if (multiplies(module, MatrixType::float64) || any_of(calls_to(module, Primitive::matrix_start), is_joined))
+    architectures.push_back(joining_architecture);
+  return architectures;
+}
+
+void lower_tiles(const Kernel& kernel, StringRef architecture, unsigned number) {
+  Module& module = *kernel.module;
+  if (!uses_tiles(module)) return;
+  const MatrixUnit unit = unit_of(architecture, number);
+  adopt_matrix_unit(module, unit, warp_lanes);
+  if (number < ampere) return;
+  if (!calls_to(module, Primitive::matrix_start).empty()) prepare_local_memory(module);
+  lower_each(module, Primitive::matrix_step, [&](IRBuilder<>& builder, CallInst& call) {
+    lower_step(builder, {builder, call, unit}, number);
+  });
+  lower_each(module, Primitive::matrix_load, lower_load);
+  lower_each(module, Primitive::matrix_start, lower_start);
+  lower_each(module, Primitive::matrix_wait, lower_wait);
+  lower_copies(kernel.entry());
+  clean_up(module);
+  finish_stored_products(kernel.entry());
+}
+
+}  // namespace kiln::compiler
