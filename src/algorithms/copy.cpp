@@ -9,6 +9,7 @@
 #include "kiln/detail/algorithms/copy/cpu.hpp"
 #include "kiln/detail/algorithms/launching.hpp"
 #include "kiln/detail/expression/repacking.hpp"
+#include "runtime/queue/observer.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -57,6 +58,7 @@ bool transpose_as(const Submission& submission, const Operand& to, const Operand
   cut_tiles(space, crossing, transposer.tile_side, transposer.tile_side, transposer.origins);
   transposer.share = divide_up(space.size(), shares);
   run_tasks(submission, divide_up(space.size(), transposer.share), transposer);
+  note_overwritten(*to.buffer, to.elements());
   return true;
 }
 
@@ -106,6 +108,7 @@ bool start_in_tiles(const PendingLaunch& launch, std::span<const Operand> operan
   tiles.written = describe_side(space, 0, written);
   cut_tiles(space, crossing, read, written, tiles.origins);
   launch.start(flat_geometry(space.size(), items));
+  note_overwritten(*operands.back().buffer, operands.back().elements());
   return true;
 }
 
@@ -137,7 +140,10 @@ void repack(const char* operation, const Queue& queue, KernelDescriptor& repacki
   } else {
     space.batch_for_items(items, 8, closure.sweep.to_fill());
   }
-  launch.start(flat_geometry(divide_up(space.size(), items), items));
+  const auto start = [&] { launch.start(flat_geometry(divide_up(space.size(), items), items)); };
+  if (!runtime::is_observed()) return start();
+  runtime::observer.load()->copy(operation, {*to.buffer, to.elements()}, {*from.buffer, from.elements()},
+                                 start);
 }
 
 }  // namespace kiln::detail

@@ -4,6 +4,7 @@
 #include "algorithms/sharing.hpp"
 #include "algorithms/space.hpp"
 #include "kiln/detail/algorithms/map/plan.hpp"
+#include "kiln/runtime/differentiation.hpp"
 
 namespace kiln::detail {
 
@@ -33,6 +34,7 @@ void start_map(const PendingLaunch& launch, std::span<const Operand> operands, S
   }
   sweep.batching.is_packed = is_packed;
   launch.start(flat_geometry(divide_up(space.size(), items), items));
+  note_overwritten(*operands.back().buffer, operands.back().elements());
 }
 
 }  // namespace kiln::detail

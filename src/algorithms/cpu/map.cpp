@@ -9,6 +9,7 @@
 #include "algorithms/cpu/feeder.hpp"
 #include "algorithms/cpu/levels.hpp"
 #include "algorithms/sharing.hpp"
+#include "kiln/runtime/differentiation.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -154,6 +155,7 @@ void start_cpu_map(const PendingLaunch& launch, std::span<const Operand> operand
   Geometry geometry = flat_geometry(divide_up(plan.tiles, plan.share), 1);
   geometry.walk = {walk_map, Feeder::scratch_bytes(plan.feed, blocks.operands)};
   launch.start(geometry);
+  note_overwritten(*operands.back().buffer, operands.back().elements());
 }
 
 }  // namespace kiln::detail

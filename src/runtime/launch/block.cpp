@@ -78,8 +78,8 @@ KernelDescriptor as_passed(const KernelDescriptor& kernel, const DeviceState& de
   return passed;
 }
 
-Block::Block(const KernelDescriptor& kernel, const void* closure)  // NOLINT(*-member-init): `small_` is room.
-    : data_(*block_data(kernel)), bytes_(small_) {
+Block::Block(const detail::HostData& data)  // NOLINT(*-member-init): `small_` is room.
+    : data_(data), bytes_(small_) {
   const detail::BlockLayout& layout = data_.block;
   if (layout.bytes > sizeof small_ || layout.alignment > inline_alignment) {
     std::size_t room = layout.bytes + layout.alignment;
@@ -87,6 +87,15 @@ Block::Block(const KernelDescriptor& kernel, const void* closure)  // NOLINT(*-m
     void* start = large_.get();
     bytes_ = static_cast<std::byte*>(std::align(layout.alignment, layout.bytes, start, room));
   }
+}
+
+Block::Block(const KernelDescriptor& kernel, const Contents& contents) : Block(*block_data(kernel)) {
+  contents_ = &contents;
+  std::ranges::copy(contents.bytes, bytes_);
+}
+
+Block::Block(const KernelDescriptor& kernel, const void* closure) : Block(*block_data(kernel)) {
+  const detail::BlockLayout& layout = data_.block;
   std::memcpy(bytes_, closure, kernel.argument_bytes);
   // A piece that is not copied stays zero, and so the paths that lead on from it end.
   std::memset(bytes_ + kernel.argument_bytes, 0, layout.bytes - kernel.argument_bytes);
@@ -104,6 +113,29 @@ Block::Block(const KernelDescriptor& kernel, const void* closure)  // NOLINT(*-m
              : read_host_memory(bytes_ + piece.copy, pointer + piece.distance, piece.bytes));
     if (!is_copied) set_in_place(k);
   }
+}
+
+bool Block::has_table(std::size_t piece) const {
+  return has(data_.pieces[piece], PieceTrait::table) && !is_in_place(data_, bytes_, piece);
+}
+
+void Block::read_table(std::byte* to, std::size_t piece) const {
+  const HostPiece& table = data_.pieces[piece];
+  if (contents_ != nullptr) {
+    std::ranges::copy(contents_->tables[piece], to);
+  } else {
+    read_host_memory(to, pointer_at(bytes_, table.pointer) + table.distance, table.bytes);
+  }
+}
+
+Block::Contents Block::contents() const {
+  Contents contents{{bytes_, bytes_ + data_.block.bytes}, {}};
+  for (std::size_t k = 0; k < data_.piece_count; ++k) {
+    if (!has_table(k)) continue;
+    contents.tables.resize(k);
+    read_table(contents.tables.emplace_back(data_.pieces[k].bytes).data(), k);
+  }
+  return contents;
 }
 
 void Block::set_pointer(std::uint32_t offset, const void* pointer) {
@@ -127,7 +159,7 @@ Block::Attachment Block::send(Timeline& timeline, bool is_recorded) {
     std::size_t end = spills ? data_.block.bytes : 0;
     for (std::size_t k = 0; k < data_.piece_count; ++k) {
       const HostPiece& piece = data_.pieces[k];
-      if (!has(piece, PieceTrait::table) || is_in_place(data_, bytes_, k)) continue;
+      if (!has_table(k)) continue;
       const std::size_t start =
           round_up(end, word_bytes) + static_cast<std::size_t>(piece.distance) % word_bytes;
       visit(k, start);
@@ -136,16 +168,15 @@ Block::Attachment Block::send(Timeline& timeline, bool is_recorded) {
     return end;
   };
   // The host cannot change a table while a kernel that has finished by the end of the call reads it.
-  if (timeline.synchronous() && !is_recorded)
+  if (timeline.synchronous() && !is_recorded && contents_ == nullptr)
     for_each_table([&](std::size_t k, std::size_t) { set_in_place(k); });
   const std::size_t bytes = for_each_table([](std::size_t, std::size_t) {});
   if (bytes == 0) return {};
 
   const auto fill = [&](std::byte* to, const std::byte* seen_at) {
     for_each_table([&](std::size_t k, std::size_t start) {
-      const HostPiece& piece = data_.pieces[k];
-      read_host_memory(to + start, pointer_at(bytes_, piece.pointer) + piece.distance, piece.bytes);
-      set_pointer(piece.copy, seen_at + start);
+      read_table(to + start, k);
+      set_pointer(data_.pieces[k].copy, seen_at + start);
     });
     if (spills) std::memcpy(to, bytes_, data_.block.bytes);
   };

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "kiln/detail/abi/host_data.hpp"
 #include "runtime/queue/timeline.hpp"
@@ -46,10 +47,19 @@ class Block {
  public:
   /// Follows the kernel's paths from `closure`, and copies the pieces that are in plain host memory.
   Block(const KernelDescriptor& kernel, const void* closure);
+  /// A block's bytes, and those of the table of each piece that has one.
+  struct Contents {
+    std::vector<std::byte> bytes;
+    std::vector<std::vector<std::byte>> tables;
+  };
+  /// Takes the host's data from `contents`, which must outlive it.
+  Block(const KernelDescriptor& kernel, const Contents& contents);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
 
   const void* data() const { return bytes_; }
+  Contents contents() const;
+  void set_pointer(std::uint32_t offset, const void* pointer);
 
   /// For a kernel on the host that may write to what its pieces are copies of.
   void read_all_in_place();
@@ -67,10 +77,14 @@ class Block {
  private:
   static constexpr std::size_t inline_alignment = 64;
 
+  explicit Block(const detail::HostData& data);
+
   void set_in_place(std::size_t piece);
-  void set_pointer(std::uint32_t offset, const void* pointer);
+  bool has_table(std::size_t piece) const;
+  void read_table(std::byte* to, std::size_t piece) const;
 
   const detail::HostData& data_;
+  const Contents* contents_ = nullptr;
   std::byte* bytes_;
   std::unique_ptr<std::byte[]> large_;
   alignas(inline_alignment) std::byte small_[detail::max_passed_bytes];

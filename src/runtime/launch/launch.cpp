@@ -7,6 +7,7 @@
 
 #include "runtime/device/device_state.hpp"
 #include "runtime/launch/block.hpp"
+#include "runtime/launch/kept_launch.hpp"
 #include "runtime/launch/kernel_cache.hpp"
 #include "runtime/launch/pieces.hpp"
 #include "runtime/launch/pointers.hpp"
@@ -139,6 +140,9 @@ class Arguments {
     if (closure != nullptr && block_data(kernel) != nullptr) data_ = block.emplace(kernel, closure).data();
   }
 
+  Arguments(const KernelDescriptor& kernel, const Block::Contents& contents)
+      : data_(block.emplace(kernel, contents).data()) {}
+
   const void* data() const { return data_; }
 
   std::optional<Block> block;
@@ -160,17 +164,12 @@ Uses uses_of(DeviceState& device, const KernelDescriptor& kernel, Arguments& arg
   return uses;
 }
 
-/// Returns whether the caller must wait for the kernel.
-bool launch_checked(const Queue& queue, Recording* recording, KernelDescriptor& kernel, const void* closure,
-                    const Geometry& geometry, const char* label, const Footprint& footprint,
-                    Refresh refresh) {
+/// Submits or records a launch that has passed its checks. `loaded` is its variant if it has no block.
+void start(const Queue& queue, Recording* recording, KernelDescriptor& kernel, const LoadedKernel* loaded,
+           Arguments& arguments, const Geometry& geometry, const char* label, Uses& uses, Refresh refresh) {
   Timeline& timeline = timeline_of(queue);
   DeviceState& device = timeline.device();
   const Traits& traits = device.traits();
-  Arguments arguments(kernel, closure);
-  const LoadedKernel* loaded = &load_kernel(device, kernel, arguments.data());
-  check_group(geometry, kernel, loaded->driver->info, traits.limits);
-  Uses uses = uses_of(device, kernel, arguments, footprint, recording != nullptr);
   Block::Attachment attachment;
   if (arguments.block) {
     loaded = &load_kernel(device, kernel, arguments.data());
@@ -202,15 +201,34 @@ bool launch_checked(const Queue& queue, Recording* recording, KernelDescriptor& 
       recorded->issue(timeline.device(), driver);
       timeline.counters().after_launch();
     };
-    recording->add({issue, std::move(uses), refresh.update == nullptr});
-    return false;
+    return recording->add({issue, std::move(uses), refresh.update == nullptr});
   }
-  submit_using(queue, uses, [&](QueueDriver& driver) {
+  submit_in_turn(queue, uses, [&](QueueDriver& driver) {
     if (may_report) timeline.reports().expect_status();
     profiled(timeline, driver, launch.label, [&] { issue_pieces(device, driver, pieces, launch); });
     timeline.counters().after_launch();
   });
-  return reaches_containers(uses);
+}
+
+/// Returns whether the caller must wait for the kernel.
+bool launch_checked(const Queue& queue, Recording* recording, KernelDescriptor& kernel, const void* closure,
+                    const Geometry& geometry, const char* label, const Footprint& footprint,
+                    Refresh refresh) {
+  DeviceState& device = timeline_of(queue).device();
+  Arguments arguments(kernel, closure);
+  const LoadedKernel* loaded = &load_kernel(device, kernel, arguments.data());
+  check_group(geometry, kernel, loaded->driver->info, device.traits().limits);
+  Uses uses = uses_of(device, kernel, arguments, footprint, recording != nullptr);
+  const auto work = [&] {
+    start(queue, recording, kernel, loaded, arguments, geometry, label, uses, refresh);
+  };
+  if (recording == nullptr && is_observed()) {
+    const Operation::Launch call{kernel, closure, geometry, label, footprint};
+    observer.load()->perform({label != nullptr ? label : default_label(kernel), queue, uses, call}, work);
+  } else {
+    work();
+  }
+  return recording == nullptr && reaches_containers(uses);
 }
 
 const LoadedKernel& inspect(Device device, KernelDescriptor& kernel, const void* arguments) {
@@ -270,3 +288,58 @@ std::string kernel_code(Device device, KernelDescriptor& kernel, const void* arg
 }
 
 }  // namespace kiln::detail
+
+namespace kiln::runtime {
+
+std::optional<KeptLaunch> KeptLaunch::of(const Operation& operation) {
+  const Uses& uses = operation.uses;
+  if (uses.indirect_reads || uses.indirect_writes || uses.writes_host) return std::nullopt;
+  const auto& call = std::get<Operation::Launch>(operation.call);
+  const detail::Arguments arguments(call.kernel, call.closure);
+  auto pointers = find_movable_pointers(operation.queue.device().state(), call.kernel, arguments.data());
+  if (!pointers) return std::nullopt;
+  KeptLaunch kept;
+  kept.kernel_ = &call.kernel;
+  kept.geometry_ = call.geometry;
+  if (call.label != nullptr) kept.label_ = call.label;
+  kept.pointers_ = std::move(*pointers);
+  if (arguments.block) {
+    kept.arguments_ = arguments.block->contents();
+  } else {
+    const auto* closure = static_cast<const std::byte*>(call.closure);
+    kept.arguments_.bytes.assign(closure, closure + call.kernel.argument_bytes);
+  }
+  return kept;
+}
+
+void KeptLaunch::run(const Queue& queue, const std::function<std::uintptr_t(std::uintptr_t)>& move,
+                     Uses uses) const {
+  const auto moved = [&](std::uint32_t offset) {
+    return reinterpret_cast<const void*>(  // NOLINT(performance-no-int-to-ptr)
+        move(reinterpret_cast<std::uintptr_t>(pointer_at(arguments_.bytes.data(), offset))));
+  };
+  const Inside inside;
+  std::vector<std::byte> storage;
+  std::optional<detail::Arguments> arguments;
+  if (block_data(*kernel_) != nullptr) {
+    arguments.emplace(*kernel_, arguments_);
+    for (const std::uint32_t offset : pointers_) arguments->block->set_pointer(offset, moved(offset));
+  } else {
+    std::size_t room = kernel_->argument_bytes + kernel_->argument_alignment;
+    storage.resize(room);
+    void* closure = storage.data();
+    std::align(kernel_->argument_alignment, kernel_->argument_bytes, closure, room);
+    std::ranges::copy(arguments_.bytes, static_cast<std::byte*>(closure));
+    for (const std::uint32_t offset : pointers_) {
+      const void* pointer = moved(offset);
+      std::memcpy(static_cast<std::byte*>(closure) + offset, static_cast<const void*>(&pointer),
+                  sizeof pointer);
+    }
+    arguments.emplace(*kernel_, closure);
+  }
+  const LoadedKernel& loaded = load_kernel(queue.device().state(), *kernel_, arguments->data());
+  detail::start(queue, nullptr, *kernel_, &loaded, *arguments, geometry_, label_ ? label_->c_str() : nullptr,
+                uses, {});
+}
+
+}  // namespace kiln::runtime

@@ -194,6 +194,7 @@ class Finder {
   /// First, so that its arrays are let go after the allocator's lock.
   Uses uses;
   HostUses host_uses;
+  bool reaches_host = false;
 
  private:
   void add_elsewhere(const Pointer& pointer) {
@@ -218,6 +219,7 @@ class Finder {
   void add_host_pointer(const Pointer& pointer) {
     if (pointer.origin().serial > Origin::wrapped) refuse_stale();
     uses.writes_host |= pointer.has(SlotUse::writes);
+    reaches_host |= pointer.has(SlotUse::reads) || pointer.has(SlotUse::writes);
     if (device_.backend.target != Target::cpu && !opaque_) host_uses.refuse(pointer);
   }
 
@@ -325,6 +327,35 @@ Uses find_uses(DeviceState& device, std::span<const void* const> reads, std::spa
   for (const void* const& address : writes)
     finder.add({std::as_bytes(std::span(&address, 1)), bit(SlotUse::may_write) | bit(SlotUse::writes)});
   return std::move(finder.uses);
+}
+
+std::optional<std::vector<std::uint32_t>> find_movable_pointers(DeviceState& device,
+                                                                const KernelDescriptor& kernel,
+                                                                const void* arguments) {
+  const std::span bytes = bytes_of(kernel, arguments);
+  const CompiledKernel* compiled = kernel.compiled;
+  std::vector<std::uint32_t> offsets;
+  if (compiled == nullptr) {
+    for (std::uint32_t offset = 0; offset + sizeof(void*) <= bytes.size(); offset += alignof(void*))
+      offsets.push_back(offset);
+    return offsets;
+  }
+  const detail::Footprint none;
+  Finder finder(device, none, false);
+  const HostUses host_uses = finder.host_uses = HostUses(kernel, arguments);
+  for (const PointerSlot& slot : std::span(compiled->pointer_slots, compiled->pointer_slot_count)) {
+    const Pointer pointer(bytes.subspan(slot.offset), host_uses.narrowed(slot.offset, slot.uses));
+    finder.add(pointer);
+    if (pointer.has(SlotUse::stored) || finder.reaches_host) return std::nullopt;
+    offsets.push_back(slot.offset);
+  }
+  const detail::HostData* data = compiled->host_data;
+  for (std::size_t k = 0; data != nullptr && k < data->piece_count; ++k) {
+    const std::uint32_t offset = data->pieces[k].pointer;
+    if (is_in_place(*data, arguments, k) && std::ranges::find(offsets, offset) == offsets.end())
+      offsets.push_back(offset);
+  }
+  return offsets;
 }
 
 DeviceState* find_device(const DeviceState& device, const KernelDescriptor& kernel, const void* arguments) {

@@ -1,6 +1,8 @@
 // Finds the arrays that a launch's arguments point into, and checks that its device can use them.
 #pragma once
 
+#include <optional>
+
 #include "runtime/memory/use.hpp"
 
 namespace kiln::runtime {
@@ -14,6 +16,12 @@ Uses find_uses(detail::DeviceState& device, const KernelDescriptor& kernel, cons
 /// The same for host code that reads and writes the arrays at some addresses.
 Uses find_uses(detail::DeviceState& device, std::span<const void* const> reads,
                std::span<const void* const> writes, const detail::Footprint& footprint);
+
+/// The offsets of the words among `arguments` through which a kernel may reach arrays. There are none if it
+/// also reaches plain host memory, or stores a pointer.
+std::optional<std::vector<std::uint32_t>> find_movable_pointers(detail::DeviceState& device,
+                                                                const KernelDescriptor& kernel,
+                                                                const void* arguments);
 
 /// The device of the first array among a compiled kernel's `arguments`, or null. A container counts
 /// only if `device` cannot reach it.

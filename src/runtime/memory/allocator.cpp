@@ -10,6 +10,7 @@
 
 #include "kiln/runtime/mutex.hpp"
 #include "runtime/device/device_state.hpp"
+#include "runtime/queue/observer.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {
@@ -61,6 +62,7 @@ Allocation& attach(const Buffer& buffer, const Memory& memory, std::size_t bytes
 }  // namespace
 
 void Allocation::dispose() noexcept {
+  if (detail::is_any_tape_live()) observer.load()->released(*this);
   device->allocator.release(*this);
   delete this;
 }

@@ -56,13 +56,20 @@ Uses with_host_side(const Queue& queue, const void* data, std::size_t bytes, Wri
   return uses;
 }
 
+/// Whether an operation is to be shown to the tapes. One that is captured is shown at each replay.
+bool is_observed_now() { return is_observed() && current_recording() == nullptr; }
+
+BufferElements bytes_at(const Buffer& buffer, std::size_t offset, std::size_t bytes) {
+  return {buffer, {place_of(buffer, offset).address(), bytes, {}, {}}};
+}
+
 /// Submits or records `command`.
-template <class Operation>
-void enqueue(const char* operation, const Queue& queue, const Uses& uses, const Operation& command) {
+template <class Issue>
+void enqueue(const char* operation, const Queue& queue, const Uses& uses, const Issue& command) {
   if (Recording* recording = recording_for(queue, operation)) {
     recording->add({command, uses});
   } else {
-    submit_using(queue, uses, command);
+    submit_in_turn(queue, uses, command);
   }
 }
 
@@ -74,13 +81,16 @@ Recording* recording_for(const Queue& queue, const char* operation, Completion c
 
 /// Submits a copy from or to the caller's memory, which an exception may free. A driver can fail after it has
 /// queued some of the copy, and a wait can fail before the copy has run.
-template <class Operation>
-void copy_with_host(const Queue& queue, const Uses& uses, Completion completion, const Operation& command) {
-  Timeline& timeline = timeline_of(queue);
-  try {
-    submit_using(queue, uses, [&](QueueDriver& driver) {
+template <class Issue>
+void copy_with_host(const Operation& operation, Completion completion, const Issue& command) {
+  Timeline& timeline = timeline_of(operation.queue);
+  const auto submit = [&] {
+    submit_in_turn(operation.queue, operation.uses, [&](QueueDriver& driver) {
       timeline.device().allocator.making_room([&] { command(driver); });
     });
+  };
+  try {
+    is_observed() ? observer.load()->perform(operation, submit) : submit();
     if (completion == Completion::finished) timeline.drain();
   } catch (const Error&) {
     timeline.drain_quietly();
@@ -127,7 +137,7 @@ void copy_across_devices(const Queue& queue, const Buffer& to, std::size_t to_of
                          std::size_t from_offset, std::size_t bytes) {
   if (Recording* recording = runtime::recording_for(queue, "copy between devices")) {
     return recording->add({nullptr, reading(from, from_offset, bytes, writing(to, to_offset, bytes)), false,
-                           [=] { copy_across_devices(queue, to, to_offset, from, from_offset, bytes); }});
+                           [=] { copy_bytes(queue, to, to_offset, from, from_offset, bytes); }});
   }
   const bool pulls = queue.device() == to.device();
   const Queue& other = (pulls ? from : to).device().default_queue();
@@ -174,7 +184,8 @@ void copy_to_device(const Queue& queue, const Buffer& to, std::size_t offset, co
   const auto write = [=](QueueDriver& driver) { driver.write(place, from, bytes); };
   const Uses uses = with_host_side(queue, from, bytes, Write::no, writing(to, offset, bytes));
   if (recording != nullptr) return recording->add({write, uses, false});
-  copy_with_host(queue, uses, completion, write);
+  copy_with_host({"copy from the host", queue, uses, Operation::Upload{bytes_at(to, offset, bytes)}},
+                 completion, write);
 }
 
 void copy_to_host(const Queue& queue, void* to, const Buffer& from, std::size_t offset, std::size_t bytes,
@@ -189,7 +200,7 @@ void copy_to_host(const Queue& queue, void* to, const Buffer& from, std::size_t 
   const auto read = [=](QueueDriver& driver) { driver.read(to, place, bytes); };
   const Uses uses = with_host_side(queue, to, bytes, Write::yes, reading(from, offset, bytes));
   if (recording != nullptr) return recording->add({read, uses, false});
-  copy_with_host(queue, uses, completion, read);
+  copy_with_host({"copy to the host", queue, uses, Operation::Download{}}, completion, read);
   if (completion == Completion::finished) timeline_of(queue).reports().conclude();
 }
 
@@ -199,6 +210,14 @@ void copy_bytes(const Queue& queue, const Buffer& to, std::size_t to_offset, con
   check_range("copy", to, to_offset, bytes);
   check_range("copy", from, from_offset, bytes);
   if (queue.device() != to.device()) checked_place("copy", queue, from, from_offset, bytes);
+  if (is_observed_now()) {
+    const Uses uses = reading(from, from_offset, bytes, writing(to, to_offset, bytes));
+    const Operation::Copy copy{bytes_at(to, to_offset, bytes), bytes_at(from, from_offset, bytes)};
+    return observer.load()->copy("copy", copy.to, copy.from, [&] {
+      observer.load()->perform({"copy", queue, uses, copy},
+                               [&] { copy_bytes(queue, to, to_offset, from, from_offset, bytes); });
+    });
+  }
   if (to.device() != from.device())
     return copy_across_devices(queue, to, to_offset, from, from_offset, bytes);
 
@@ -218,6 +237,12 @@ void fill_bytes(const Queue& queue, const Buffer& to, std::size_t offset, const 
   if (bytes == 0) return;
   const Place place = checked_place("fill", queue, to, offset, bytes);
   const std::span values(static_cast<const std::byte*>(pattern), pattern_bytes);
+  if (is_observed_now()) {
+    const Uses uses = writing(to, offset, bytes);
+    return observer.load()->perform(
+        {"fill", queue, uses, Operation::Fill{bytes_at(to, offset, bytes), values}},
+        [&] { fill_bytes(queue, to, offset, pattern, pattern_bytes, count); });
+  }
 
   if (const std::size_t width = fill_width(values, queue.device().state().traits().fill_width, place)) {
     std::uint32_t word = 0;

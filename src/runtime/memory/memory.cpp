@@ -2,6 +2,7 @@
 #include "kiln/runtime/memory.hpp"
 
 #include "runtime/device/device_state.hpp"
+#include "runtime/queue/observer.hpp"
 #include "runtime/queue/recording.hpp"
 #include "runtime/support.hpp"
 
@@ -33,7 +34,9 @@ detail::Buffer detail::Buffer::allocate(Device device, std::size_t bytes, Memory
   if (recording != nullptr && recording->queue().device() == device && kind == MemoryKind::device &&
       bytes != 0)
     return recording->allocate(bytes);
-  return device.state().allocator.allocate(bytes, kind);
+  Buffer buffer = device.state().allocator.allocate(bytes, kind);
+  if (is_observed() && bytes != 0) observer.load()->allocated(allocation_of(buffer));
+  return buffer;
 }
 
 detail::Buffer detail::Buffer::wrap(Device device, void* data, std::size_t bytes, ForeignOwner owner) {

@@ -8,6 +8,7 @@
 #include <exception>
 
 #include "runtime/device/device_state.hpp"
+#include "runtime/queue/observer.hpp"
 #include "runtime/queue/queue_state.hpp"
 #include "runtime/queue/recording.hpp"
 #include "runtime/support.hpp"
@@ -77,7 +78,7 @@ ScratchLease::~ScratchLease() {
     }
   }
   for (Buffer& region : scratch_->regions) {
-    if (region.bytes() > max_kept_bytes) region = {};
+    if (region && !allocation_of(region).is_scratch) region = {};
   }
   // A late write to an abandoned result must not be taken for the next one.
   if (std::exchange(scratch_->result_pending, false)) scratch_->result = {};
@@ -89,8 +90,9 @@ ScratchLease::~ScratchLease() {
 void* ScratchLease::memory(std::size_t bytes) {
   if (scratch_->regions_used == scratch_->regions.size()) scratch_->regions.emplace_back();
   Buffer& region = scratch_->regions[scratch_->regions_used++];
-  if (bytes > max_kept_bytes) {
-    region = Buffer::allocate(queue_.device(), bytes);
+  // A tape would take memory that is used again for one array, whose derivatives live on.
+  if (bytes > max_kept_bytes || (thread_observation.is_recording && current_recording() == nullptr)) {
+    region = Buffer::allocate(queue_.device(), std::max<std::size_t>(bytes, 1));
   } else {
     grow(region, queue_.device(), bytes);
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "runtime/queue/observer.hpp"
 #include "runtime/queue/recording.hpp"
 
 namespace kiln {
@@ -21,12 +22,12 @@ bool is_shareable(const Allocation& allocation) {
 bool Uses::wants(Allocation& allocation, bool may_write) {
   has_containers |= allocation.holds_containers;
   if (current_recording() != nullptr) return true;
-  if (allocation.is_scratch) return false;
+  if (allocation.is_scratch) return is_observed();
   if (is_shareable(allocation)) return is_shared = true;
   is_partial = true;
   UseHistory& history = *allocation.history;
   if (may_write) history.written_untracked.store(true, std::memory_order_relaxed);
-  return (may_write || indirect_writes) && history.watches != 0;
+  return ((may_write || indirect_writes) && history.watches != 0) || is_observed();
 }
 
 void Uses::add(const detail::Buffer& buffer, const Area& area, bool reads, Write write) {
@@ -72,7 +73,7 @@ void detail::Footprint::add(const Buffer& buffer, const Elements& elements, bool
   if (buffer.bytes() == 0) return;
   Allocation& allocation = allocation_of(buffer);
   const bool is_watched = writes && allocation.history->watches != 0;
-  if (!is_watched && !is_shareable(allocation) && current_recording() == nullptr) return;
+  if (!is_watched && !is_shareable(allocation) && current_recording() == nullptr && !is_observed()) return;
   if (!state_) state_ = Handle(new FootprintState);
   const Use use{&allocation, Area(elements), true, writes ? Write::yes : Write::no,
                 buffer.origin().unordered};

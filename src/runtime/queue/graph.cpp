@@ -31,10 +31,11 @@ class Stretch {
     if (commands_.front().on_host) return commands_.front().on_host();
     Timeline& timeline = timeline_of(queue);
     const Uses uses = uses_.tracked();
-    submit_using(queue, uses, [&](QueueDriver& driver) {
+    const auto command = [&](QueueDriver& driver) {
       timeline.reports().expect_status();
       profiled(timeline, driver, "graph", [&] { graph_ ? graph_->replay() : issue(driver); });
-    });
+    };
+    submit_using(queue, uses, command, "Graph::replay");
     if (reaches_containers(uses)) timeline.finish();
   }
 

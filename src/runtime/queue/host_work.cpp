@@ -15,10 +15,13 @@ void runtime::submit_host_work(const char* operation, const Queue& queue, std::s
                                const std::function<void()>& work) {
   Recording* recording = recording_for(queue, operation);
   const Uses uses = find_uses(queue.device().state(), reads, writes, footprint);
-  const auto run = [queue, work](const Uses& tracked) {
-    const DriverCall call(queue.device().state());
-    submit_using(queue, tracked, [](QueueDriver& /*driver*/) {});
-    work();
+  const auto run = [operation, queue, work](const Uses& tracked) {
+    const auto perform = [&] {
+      const DriverCall call(queue.device().state());
+      submit_in_turn(queue, tracked, [](QueueDriver& /*driver*/) {});
+      work();
+    };
+    is_observed() ? observer.load()->perform({operation, queue, tracked}, perform) : perform();
   };
   if (recording == nullptr) return run(uses);
   Command command{nullptr, uses, false};
@@ -34,6 +37,7 @@ void detail::hand_over(const char* operation, const Queue& queue, const Buffer& 
   Uses uses;
   uses.add(buffer, Area(elements), true, Write::maybe);
   if (uses.list.empty()) return;
+  if (is_observed()) observer.load()->perform({operation, queue, uses, Operation::Handover{}}, [] {});
   note_writes(buffer.device().state(), uses);
   keep_suspecting(uses.list.front());
   if (!uses.is_shared) return;

@@ -8,6 +8,7 @@
 #include "kiln/runtime/mutex.hpp"
 #include "runtime/memory/use.hpp"
 #include "runtime/memory/watches.hpp"
+#include "runtime/queue/observer.hpp"
 #include "runtime/queue/queue_state.hpp"
 
 namespace kiln::runtime {
@@ -44,9 +45,9 @@ class Turn {
   bool is_ordered_ = false;
 };
 
-/// `Timeline::submit`, for an operation that uses memory.
-template <class Operation>
-void submit_using(const Queue& queue, const Uses& uses, const Operation& operation) {
+/// `submit_using`, for an operation that tapes need not see.
+template <class Command>
+void submit_in_turn(const Queue& queue, const Uses& uses, const Command& command) {
   Timeline& timeline = timeline_of(queue);
   const bool is_indirect = uses.indirect_reads || uses.indirect_writes;
   const bool skips_indirect = is_indirect && (timeline.synchronous() || timeline.device().open_queues == 1);
@@ -55,8 +56,16 @@ void submit_using(const Queue& queue, const Uses& uses, const Operation& operati
   if (uses.is_shared || (is_indirect && !skips_indirect)) turn.emplace(timeline, uses);
   timeline.submit([&](QueueDriver& driver) {
     if (uses.is_partial || skips_indirect) timeline.note_untracked();
-    operation(driver);
+    command(driver);
   });
+}
+
+/// `Timeline::submit`, for an operation that uses memory.
+template <class Command>
+void submit_using(const Queue& queue, const Uses& uses, const Command& command,
+                  const char* name = "a call of a vendor's library") {
+  if (!is_observed()) return submit_in_turn(queue, uses, command);
+  observer.load()->perform({name, queue, uses}, [&] { submit_in_turn(queue, uses, command); });
 }
 
 }  // namespace kiln::runtime

@@ -1,0 +1,10 @@
+#include "gradient/launches.hpp"
+
+namespace kiln::gradient {
+
+bool differentiate_launch(Recorder& /*recorder*/, const runtime::Operation& /*operation*/,
+                          const runtime::Uses& /*uses*/, Recorder::Sequel& /*sequel*/) {
+  return false;
+}
+
+}  // namespace kiln::gradient
