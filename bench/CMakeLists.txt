@@ -31,6 +31,12 @@ add_executable(kiln-bench-wide EXCLUDE_FROM_ALL ${wide_rows})
 target_link_libraries(kiln-bench-wide PRIVATE bench_main)
 set_target_properties(kiln-bench-wide PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
+# So are the matrix products, which products/compare.py runs.
+file(GLOB product_rows CONFIGURE_DEPENDS products/*.cpp)
+add_executable(kiln-bench-products EXCLUDE_FROM_ALL ${product_rows})
+target_link_libraries(kiln-bench-products PRIVATE bench_harness Kiln::kiln ${CMAKE_DL_LIBS})
+set_target_properties(kiln-bench-products PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 if(KILN_BUILD_TESTS)
   # Each row checks its result, so the small size is a test too. It takes too long for every run.
   if(KILN_LARGE_TESTS)

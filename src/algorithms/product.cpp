@@ -1,28 +1,19 @@
-// The shapes of matrix products, and the layouts that a BLAS can take.
-#include "kiln/detail/algorithms/product.hpp"
-
+// Checks the shapes of a product, and gives it to a vendor's library or to the CPU body.
 #include <algorithm>
-#include <climits>
-#include <optional>
 
+#include "algorithms/product/cpu.hpp"
+#include "algorithms/product/library.hpp"
 #include "kernel/describe.hpp"
+#include "kiln/kernel/library.hpp"
+#include "runtime/memory/area.hpp"
+#include "runtime/queue/host_work.hpp"
 
 namespace kiln::detail {
 namespace {
 
-/// A smaller product takes far less time than loading a library.
-constexpr Index fewest_library_terms = 64 * 64 * 64;
-
-/// The transpose of a matrix, as BLAS sees it; nothing if it has gaps or steps that BLAS cannot express.
-std::optional<BlasMatrix> transposed_for_blas(const Operand& matrix) {
-  for (const int dense : {1, 0}) {
-    const Index length = matrix.shape[dense];
-    const Index leading = matrix.shape[1 - dense] == 1 ? length : matrix.strides[1 - dense];
-    if ((length == 1 || matrix.strides[dense] == 1) && leading >= length && leading <= INT_MAX) {
-      return BlasMatrix{matrix.data, static_cast<int>(leading), dense == 0};
-    }
-  }
-  return std::nullopt;
+bool stretches_to(std::span<const Index> shape, std::span<const Index> target) {
+  return std::ranges::equal(shape, target.last(shape.size()),
+                            [](Index own, Index wanted) { return own == wanted || own == 1; });
 }
 
 }  // namespace
@@ -43,40 +34,53 @@ void check_same_shape(const char* operation, std::span<const Index> a, std::span
     refuse(operation, "the shapes " + describe(a) + " and " + describe(b) + " differ");
 }
 
-bool offer_to_library(const Queue& queue, BlasType type, const void* alpha, const Operand& a,
-                      const Operand& b, const void* beta, const Operand& c) {
-  const Index rows = c.shape[0];
-  const Index columns = c.shape[1];
-  const Index terms = a.shape[1];
-  if (std::min(rows * columns, fewest_library_terms) * std::min(terms, fewest_library_terms) <
-          fewest_library_terms ||
-      std::max({rows, columns, terms}) > INT_MAX) {
-    return false;
+void find_product_shape(const char* operation, std::span<const Index> left, std::span<const Index> right,
+                        std::span<Index> result) {
+  check_factors(operation, left.last(2), right.last(2));
+  const std::span<Index> stack = result.first(result.size() - 2);
+  broadcast_shapes(operation, stack, 0, left.first(left.size() - 2));
+  broadcast_shapes(operation, stack, static_cast<int>(left.size()) - 2, right.first(right.size() - 2));
+  result[stack.size()] = left[left.size() - 2];
+  result.back() = right.back();
+}
+
+void check_product_shape(const char* operation, std::span<const Index> left, std::span<const Index> right,
+                         std::span<const Index> result) {
+  Index extents[max_rank];
+  const std::span<Index> own(extents, std::max(left.size(), right.size()));
+  find_product_shape(operation, left, right, own);
+  if (!stretches_to(own, result) || !std::ranges::equal(own.last(2), result.last(2)))
+    check_shape(operation, result, own);
+}
+
+void check_fused_shapes(const char* operation, std::span<const Operand> arrays,
+                        std::span<const Index> result) {
+  for (const Operand& array : arrays) {
+    if (!stretches_to(array.shape, result)) {
+      refuse(operation, "an operand of then(..) has shape " + describe(array.shape) +
+                            ", which does not broadcast to the product's " + describe(result));
+    }
   }
-  auto left = transposed_for_blas(a);
-  auto right = transposed_for_blas(b);
-  const auto result = transposed_for_blas(c);
-  if (!left || !right || !result) return false;
-  // The transpose of the product is the product of the transposes, in the other order.
-  BlasProduct product{type,
-                      static_cast<int>(columns),
-                      static_cast<int>(rows),
-                      static_cast<int>(terms),
-                      alpha,
-                      beta,
-                      *right,
-                      *left,
-                      *result};
-  if (result->transposed) {
-    std::swap(product.m, product.n);
-    std::swap(product.a, product.b);
-    for (BlasMatrix* matrix : {&product.a, &product.b, &product.c}) matrix->transposed = !matrix->transposed;
-  }
-  Footprint footprint;
-  footprint.add_source(*a.buffer, a.elements());
-  footprint.add_source(*b.buffer, b.elements());
-  footprint.add_destination(*c.buffer, c.elements());
-  return multiply_with_library(queue, product, footprint);
+}
+
+bool shares_elements(const Operand& a, const Operand& b) {
+  return overlaps(a, {&b, 1}) && runtime::Area(a.elements()).overlaps(runtime::Area(b.elements()));
+}
+
+bool prefers_unfused(const Queue& queue, const ProductCall& call) {
+  return wants_cpu_body(queue) || repays_storing_sums(queue, Product(call));
+}
+
+bool multiply_without_kernels(const Submission& submission, const ProductCall& call,
+                              KernelDescriptor& repacking) {
+  const Product product(call);
+  if (offer_to_library(submission, call, product, repacking)) return true;
+  if (!wants_cpu_body(submission.queue())) return false;
+  const void* const reads[] = {call.a.data, call.b.data};
+  const void* const writes[] = {call.c.data};
+  runtime::submit_host_work(submission.operation(), submission.queue(), reads, writes, submission.footprint(),
+                            [product] { multiply_on_host(product, /*threaded=*/true); });
+  return true;
 }
 
 }  // namespace kiln::detail

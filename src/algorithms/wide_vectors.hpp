@@ -17,7 +17,7 @@ inline int vector_bytes() {
 
 #if defined(__x86_64__)
 template <class F>
-[[gnu::target("avx2"), gnu::flatten]] void with_avx2(const F& f) {
+[[gnu::target("avx2,f16c"), gnu::flatten]] void with_avx2(const F& f) {
   const F own = f;  // which no store can change
   own();
 }

@@ -8,67 +8,12 @@ namespace conformance {
 namespace {
 
 KILN_DEVICE_SUITE(ArrayAlgebra);
-KILN_DEVICE_FORM_SUITE(ArrayProduct);
 
 using Complex = std::complex<float>;
 
 template <class T>
 Array<T, 2> matrix(Index rows, const std::vector<T>& elements) {
   return kiln::to_device(elements, {rows, -1});
-}
-
-/// `2 * a * b + 3 * c`.
-template <class T>
-std::vector<T> multiply_serially(const Model<T, 2>& a, const Model<T, 2>& b, const Model<T, 2>& c) {
-  return tabulate(c.array.shape(), [&](const Shape<2>& at) {
-    const Index terms = a.array.extent(1);
-    T sum{};
-    for (Index k = 0; k < terms; ++k)
-      sum += a.values[at[0] * terms + k] * b.values[k * c.array.extent(1) + at[1]];
-    return T(2) * sum + T(3) * c.at(at);
-  });
-}
-
-template <class T, class Make>
-void check_products(int count, Index least, Index most, Make make) {
-  Cases cases;
-  for (int each = 0; each < count; ++each) {
-    const auto extent = [&] { return least + cases.below(most - least); };
-    const Index rows = extent(), terms = extent(), columns = extent();
-    const auto a = cases.model<T>(Shape(rows, terms), 5, make);
-    const auto b = cases.model<T>(Shape(terms, columns), 5, make);
-    const auto c = cases.model<T>(Shape(rows, columns), 5, make);
-    kiln::gemm(T(2), a.array, b.array, T(3), c.array);
-    ASSERT_TRUE(holds(c.array, multiply_serially(a, b, c)))
-        << layout_of(a.array) << " times " << layout_of(b.array) << " into " << layout_of(c.array);
-  }
-}
-
-constexpr auto as_float = [](Index n) { return static_cast<float>(n); };
-constexpr auto as_complex = [](Index n) { return Complex(static_cast<float>(n), static_cast<float>(n % 3)); };
-
-TEST_P(ArrayProduct, MultipliesAnyLayouts) {
-  check_products<float>(static_cast<int>(scaled(20, 4)), 1, 80, as_float);
-  check_products<Complex>(3, 1, 70, as_complex);
-  check_products<int>(3, 1, 70, [](Index n) { return static_cast<int>(n); });
-}
-
-TEST_P(ArrayAlgebra, MultipliesWhatALibraryWouldTake) {
-  const auto count = static_cast<int>(scaled(40, 1));
-  check_products<float>(count, 64, 100, as_float);
-  check_products<double>(count / 4, 64, 100, [](Index n) { return static_cast<double>(n); });
-  check_products<Complex>(count / 4, 64, 100, as_complex);
-}
-
-TEST_P(ArrayAlgebra, MultipliesInPlaceAndIgnoresOldElements) {
-  const Array<float, 2> a = matrix<float>(2, {1, 2, 3, 4});
-  EXPECT_TRUE(holds(kiln::matmul(a, a), {7, 10, 15, 22}));
-  const Array<float, 2> c = kiln::full({2, 2}, NAN);
-  kiln::gemm(1, a, a.transposed(), 0, c);
-  EXPECT_TRUE(holds(c, {5, 11, 11, 25}));
-  kiln::gemm(1, a, a, 1, a);
-  EXPECT_TRUE(holds(a, {8, 12, 18, 26}));
-  EXPECT_TRUE(holds_only(kiln::matmul(kiln::empty<float>({2, 0}), kiln::empty<float>({0, 3})), 0));
 }
 
 TEST_P(ArrayAlgebra, MultipliesVectors) {

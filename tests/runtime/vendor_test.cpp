@@ -159,7 +159,7 @@ TEST_F(Hip, ShowsLabelsToAProfilerInTheProcess) {
   EXPECT_THAT(std::exchange(record().profiler_ranges, {}), ElementsAre("step", "end"));
 }
 
-BlasProduct product_of(BlasType type) {
+BlasProduct product_of(FactorType type) {
   static char places[5];
   return {type,
           2,
@@ -167,18 +167,18 @@ BlasProduct product_of(BlasType type) {
           4,
           &places[0],
           &places[1],
-          {&places[2], 5, false},
-          {&places[3], 6, true},
-          {&places[4], 7, false}};
+          {&places[2], 5},
+          {&places[3], 6, detail::BlasForm::transposed},
+          {&places[4], 7}};
 }
 
 TEST_F(Blas, IsGivenEachProductOnItsQueue) {
   const bool is_cuda = current_device().backend() == cuda;
   for (const auto& [type, cublas, rocblas] :
-       {std::tuple(BlasType::float32, "cublasSgemm_v2", "rocblas_sgemm"),
-        {BlasType::float64, "cublasDgemm_v2", "rocblas_dgemm"},
-        {BlasType::complex64, "cublasCgemm_v2", "rocblas_cgemm"},
-        {BlasType::complex128, "cublasZgemm_v2", "rocblas_zgemm"}}) {
+       {std::tuple(FactorType::float32, "cublasSgemm_v2", "rocblas_sgemm"),
+        {FactorType::float64, "cublasDgemm_v2", "rocblas_dgemm"},
+        {FactorType::complex64, "cublasCgemm_v2", "rocblas_cgemm"},
+        {FactorType::complex128, "cublasZgemm_v2", "rocblas_zgemm"}}) {
     const Queue queue;
     const BlasProduct p = product_of(type);
     ASSERT_TRUE(multiply_with_library(queue, p));
@@ -190,16 +190,27 @@ TEST_F(Blas, IsGivenEachProductOnItsQueue) {
   }
 }
 
+TEST_F(Blas, IsGivenStacksOfNarrowFloats) {
+  BlasProduct p = product_of(FactorType::brain_float16);
+  p.a.step = 30, p.c.step = 50, p.count = 9, p.is_wide = true;
+  const Queue queue;
+  ASSERT_TRUE(multiply_with_library(queue, p));
+  std::ostringstream call;
+  call << "stack " << queue.native_handle()
+       << (current_device().backend() == cuda ? " 0 1 30 0 50 9 14 0 68" : " 111 112 30 0 50 9 168 151 151");
+  EXPECT_THAT(std::exchange(record().products, {}), ElementsAre(call.str()));
+}
+
 /// Says who would compute a product on the current device.
 void name_multiplier() {
-  const bool by_library = multiply_with_library(default_queue(), product_of(BlasType::float32));
+  const bool by_library = multiply_with_library(default_queue(), product_of(FactorType::float32));
   throw Error(by_library ? "the vendor's library" : "Kiln's own kernel");
 }
 
-int calls_to_start_blas() { return std::string_view(std::getenv("KILN_DEVICE")) == hip ? 2 : 1; }
+constexpr int calls_to_start_blas = 2;
 
 TEST_F(Blas, IsLeftOutIfItCannotStart) {
-  for (int call = 0; call < calls_to_start_blas(); ++call) {
+  for (int call = 0; call < calls_to_start_blas; ++call) {
     expect_error_at_start([call] { record().blas_calls_until_failure = call, name_multiplier(); },
                           "Kiln's own");
   }
@@ -214,8 +225,8 @@ TEST_F(Blas, EachCallCanFailWithoutHarm) {
   const std::vector actions = {"use the queue", "multiply the matrices"};
   for (int call = 0; call < std::ssize(actions); ++call) {
     const auto fail_and_go_on = [call] {
-      const auto multiply = [] { multiply_with_library(default_queue(), product_of(BlasType::float32)); };
-      record().blas_calls_until_failure = calls_to_start_blas() + call;
+      const auto multiply = [] { multiply_with_library(default_queue(), product_of(FactorType::float32)); };
+      record().blas_calls_until_failure = calls_to_start_blas + call;
       const std::string message = error_of(multiply);
       multiply();
       if (record().products.size() == 1 && record().violations.empty()) throw Error(message);
@@ -228,7 +239,7 @@ TEST_F(Blas, EachCallCanFailWithoutHarm) {
 TEST_F(Hip, RunsOneProductAtATime) {
   const Queue first, second;
   Kernel<Nothing>()(first, {});
-  for (const Queue& queue : {first, second}) multiply_with_library(queue, product_of(BlasType::float32));
+  for (const Queue& queue : {first, second}) multiply_with_library(queue, product_of(FactorType::float32));
   record().products.clear();
   ASSERT_FALSE(first.done());
   second.synchronize();

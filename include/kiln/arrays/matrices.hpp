@@ -1,9 +1,9 @@
-// Products, triangles and diagonals of matrices. Each function takes an optional leading `Queue`.
+// Outer products, triangles and diagonals of matrices. Each function takes an optional leading `Queue`.
 #pragma once
 
 #include <type_traits>
 
-#include "kiln/arrays/detail/stacks.hpp"
+#include "kiln/arrays/products.hpp"
 #include "kiln/arrays/rearrange.hpp"
 
 namespace kiln {
@@ -12,62 +12,6 @@ namespace kiln {
 enum class Triangle : bool { lower, upper };
 
 inline namespace KILN_DETAIL_MODE {
-
-/// The product of two matrices, or of a matrix and a vector in either order. Further leading axes are a stack
-/// of matrices, and broadcast.
-template <ArrayLike A, ArrayLike B>
-auto matmul(const Queue& queue, const A& a, const B& b) {
-  detail::Require<(A::rank + B::rank > 2 && A::rank > 0 && B::rank > 0),
-                  "kiln: matmul takes two matrices, or a matrix and a vector. For two vectors, write dot">
-      ranks;
-  using T = detail::Promoted<A, B>;
-  if constexpr (A::rank <= 2 && B::rank <= 2) detail::check_factors("matmul", a.shape(), b.shape());
-  if constexpr (A::rank > 2 || B::rank > 2) {
-    return detail::multiply_stacks<T>(queue, a, b);
-  } else if constexpr (A::rank == 1) {
-    return kiln::matmul(queue, b.transposed(), a);
-  } else if constexpr (B::rank == 1) {
-    return detail::materialize<T>("matmul", queue, detail::multiply_vector<T>("matmul", queue, a, b));
-  } else {
-    Array<T, 2> c({a.extent(0), b.extent(1)}, queue.device());
-    detail::multiply_into("matmul", queue, 1, a, b, 0, c);
-    return c;
-  }
-}
-auto matmul(const ArrayLike auto& a, const ArrayLike auto& b) {
-  return kiln::matmul(detail::queue_for("matmul", a, b), a, b);
-}
-
-/// `c = alpha * a * b + beta * c`.
-template <MatrixLike A, MatrixLike B, class T>
-void gemm(const Queue& queue, Coefficient<T> alpha, const A& a, const B& b, Coefficient<T> beta,
-          const Array<T, 2>& c) {
-  using Factor = detail::FactorOf<A, B, T>;
-  detail::Require<detail::kind_of<Factor> == detail::kind_of<T>,
-                  "kiln: the destination's elements cannot hold the result. Convert it with kiln::astype">
-      fits;
-  const auto wide = detail::materialize<Factor>("gemm", queue, c);
-  detail::multiply_into("gemm", queue, alpha.value, a, b, beta.value, wide);
-  if constexpr (!std::is_same_v<Factor, T>) c.assign(queue, wide);
-}
-template <MatrixLike A, MatrixLike B, class T>
-void gemm(Coefficient<T> alpha, const A& a, const B& b, Coefficient<T> beta, const Array<T, 2>& c) {
-  kiln::gemm(detail::queue_for("gemm", c), alpha, a, b, beta, c);
-}
-
-/// `y = alpha * a * x + beta * y`.
-template <MatrixLike A, VectorLike X, class T>
-void gemv(const Queue& queue, Coefficient<T> alpha, const A& a, const X& x, Coefficient<T> beta,
-          const Array<T>& y) {
-  detail::check_shape("gemv", y.shape(), Shape(a.extent(0)));
-  const auto product = detail::multiply_vector<detail::FactorOf<A, X, T>>("gemv", queue, a, x);
-  detail::assign_elements(detail::Mode{}, {"gemv", &queue}, y,
-                          detail::linear_combination(alpha.value, product, beta.value, y));
-}
-template <MatrixLike A, VectorLike X, class T>
-void gemv(Coefficient<T> alpha, const A& a, const X& x, Coefficient<T> beta, const Array<T>& y) {
-  kiln::gemv(detail::queue_for("gemv", y), alpha, a, x, beta, y);
-}
 
 /// The matrix of `x(i) * y(j)`.
 auto outer(const Queue& queue, const VectorLike auto& x, const VectorLike auto& y) {

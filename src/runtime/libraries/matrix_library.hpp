@@ -7,7 +7,7 @@
 namespace kiln::runtime {
 
 using detail::BlasProduct;
-using detail::BlasType;
+using detail::FactorType;
 
 /// Never destroyed. It may be called from several threads, for different queues.
 class MatrixLibrary {
@@ -16,7 +16,8 @@ class MatrixLibrary {
 
   /// False if the library cannot start on the device, which then runs Kiln's own kernels.
   virtual bool serves(DeviceDriver& /*device*/) { return true; }
-  virtual void multiply(DeviceDriver& device, QueueDriver& queue, const BlasProduct& product) = 0;
+  /// Does nothing and returns false if the library lacks this kind of product.
+  virtual bool multiply(DeviceDriver& device, QueueDriver& queue, const BlasProduct& product) = 0;
 };
 
 /// Loads the library at the first call. Null if the back end has none, or if it is not installed.

@@ -1,4 +1,5 @@
 // The double is also cuBLAS and rocBLAS. It notes each product, and computes none.
+#include <cstdint>
 #include <sstream>
 
 #include "machine.hpp"
@@ -53,6 +54,15 @@ extern "C" {
 int cublasCreate_v2(void** handle) { return create(handle, 0); }
 int cublasGetProperty(int /*property*/, int* value) { return *value = 13, 0; }
 int cublasSetStream_v2(void* handle, void* stream) { return set_stream(handle, stream); }
+int cublasSetMathMode(void* /*handle*/, int /*mode*/) { return status(); }
+int cublasGemmStridedBatchedEx(void* handle, int form_a, int form_b, int /*m*/, int /*n*/, int /*k*/,
+                               const void* /*alpha*/, const void* /*a*/, int type_a, int /*lda*/,
+                               long long step_a, const void* /*b*/, int /*type_b*/, int /*ldb*/,
+                               long long step_b, const void* /*beta*/, void* /*c*/, int type_c, int /*ldc*/,
+                               long long step_c, int count, int arithmetic, int /*algorithm*/) {
+  return note("stack", state_of(handle), form_a, form_b, step_a, step_b, step_c, count, type_a, type_c,
+              arithmetic);
+}
 GEMM(cublasSgemm_v2)
 GEMM(cublasDgemm_v2)
 GEMM(cublasCgemm_v2)
@@ -64,6 +74,16 @@ int rocblas_set_atomics_mode(void* handle, int allowed) {
   if (const int error = status()) return error;
   state_of(handle).allows_atomics = allowed;
   return 0;
+}
+int rocblas_gemm_strided_batched_ex(void* handle, int form_a, int form_b, int /*m*/, int /*n*/, int /*k*/,
+                                    const void* /*alpha*/, const void* /*a*/, int type_a, int /*lda*/,
+                                    std::int64_t step_a, const void* /*b*/, int /*type_b*/, int /*ldb*/,
+                                    std::int64_t step_b, const void* /*beta*/, const void* /*c*/,
+                                    int /*type_c*/, int /*ldc*/, std::int64_t /*step_c*/, void* /*d*/,
+                                    int type_d, int /*ldd*/, std::int64_t step_d, int count, int arithmetic,
+                                    int /*algorithm*/, int /*solution*/, unsigned /*flags*/) {
+  return note("stack", state_of(handle), form_a, form_b, step_a, step_b, step_d, count, type_a, type_d,
+              arithmetic);
 }
 GEMM(rocblas_sgemm)
 GEMM(rocblas_dgemm)

@@ -1,4 +1,4 @@
-// What the functions of vectors and matrices share: products in any layout, and the steps built on them.
+// What the functions of vectors and matrices share.
 #pragma once
 
 #include <limits>
@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "kiln/arrays/coefficient.hpp"
+#include "kiln/arrays/detail/products.hpp"
 #include "kiln/arrays/reduce.hpp"
-#include "kiln/detail/algorithms/product.hpp"
 #include "kiln/detail/algorithms/substitution.hpp"
 
 namespace kiln {
@@ -20,10 +20,6 @@ template <class E>
 concept MatrixLike = ArrayLike<E> && E::rank == 2;
 
 namespace detail {
-
-/// What two factors are multiplied in, for a product that is added to elements of type `T`.
-template <class A, class B, class T>
-using FactorOf = typename Common<Promoted<A, B>, T>::type;
 
 /// The expression `alpha * x + beta * y`, for a result that goes to `y`.
 template <class X, class T, int Rank>
@@ -72,33 +68,6 @@ struct Rotation {
 };
 
 inline namespace KILN_DETAIL_MODE {
-
-/// `c = alpha * a * b + beta * c`, computed in the type of `c`.
-template <class A, class B, class T>
-void multiply_into(const char* operation, const Queue& queue, const Computed<T>& alpha, const A& a,
-                   const B& b, const Computed<T>& beta, const Array<T, 2>& c) {
-  check_factors(operation, a.shape(), b.shape());
-  check_shape(operation, c.shape(), Shape(a.extent(0), b.extent(1)));
-  // With no terms, the NaNs of the factors cannot reach the result.
-  const Slice terms{0, alpha == Computed<T>{} ? 0 : a.extent(1)};
-  const Array<T, 2> left = detail::materialize<T>(operation, queue, a).slice(Slice{}, terms);
-  const Array<T, 2> right = detail::materialize<T>(operation, queue, b).slice(terms);
-  Submission submission(operation, &queue);
-  const Output output(submission, c, detail::operands_of(left, right), Writing::strided,
-                      repacking_kernel<T>());
-  if (c.empty()) return;
-  if (beta != Computed<T>{}) output.preload();
-  detail::multiply_matrices<T>(submission, alpha, left, right, beta, output.operand());
-  output.commit();
-}
-
-/// A product with a vector reads each element of the matrix once, so it is a reduction.
-template <class T, class A, class X>
-Array<Computed<T>> multiply_vector(const char* operation, const Queue& queue, const A& a, const X& x) {
-  check_factors(operation, a.shape(), x.shape());
-  const auto terms = detail::express(operation, DotTerm<Computed<T>, false>{}, a, x);
-  return detail::reduce_with(operation, terms, adding<Computed<T>>(), Axis{1}, queue);
-}
 
 /// Overwrites `x` with the solution. Halving leaves nearly all of the work to matrix products.
 template <class T>

@@ -9,7 +9,7 @@
 namespace kiln::runtime {
 namespace {
 
-enum : int { column_major = 102, no_transpose = 111, transpose = 112 };
+enum : int { column_major = 102, no_transpose = 111 };
 
 /// Real factors are passed by value, and complex ones by address.
 template <class Factor>
@@ -25,27 +25,42 @@ class CpuBlas final : public MatrixLibrary {
     library.bind(float64_, "cblas_dgemm");
     library.bind(complex64_, "cblas_cgemm");
     library.bind(complex128_, "cblas_zgemm");
+    try {
+      int (*threading)() = nullptr;
+      library.bind(threading, "openblas_get_parallel");
+      is_serial_ = threading() == 0;
+    } catch (const Error&) {
+      is_serial_ = false;  // only OpenBLAS says
+    }
   }
 
-  void multiply(DeviceDriver& /*device*/, QueueDriver& queue, const BlasProduct& p) override {
+  bool serves(DeviceDriver& device) override {
+    return !is_serial_ || device.traits.limits.compute_units == 1;
+  }
+
+  bool multiply(DeviceDriver& /*device*/, QueueDriver& queue, const BlasProduct& p) override {
+    if (!p.is_classic()) return false;
     queue.synchronize();
     // Some builds are not thread-safe, and the others use every core for one product.
     const std::scoped_lock lock(mutex_);
     const auto call = [&](auto* gemm, auto alpha, auto beta) {
-      gemm(column_major, p.a.transposed ? transpose : no_transpose, p.b.transposed ? transpose : no_transpose,
+      gemm(column_major, no_transpose + static_cast<int>(p.a.form), no_transpose + static_cast<int>(p.b.form),
            p.m, p.n, p.k, alpha, p.a.data, p.a.leading, p.b.data, p.b.leading, beta, p.c.data, p.c.leading);
     };
-    if (p.type == BlasType::float32) {
+    if (p.type == FactorType::float32) {
       call(float32_, *static_cast<const float*>(p.alpha), *static_cast<const float*>(p.beta));
-    } else if (p.type == BlasType::float64) {
+    } else if (p.type == FactorType::float64) {
       call(float64_, *static_cast<const double*>(p.alpha), *static_cast<const double*>(p.beta));
     } else {
-      call(p.type == BlasType::complex64 ? complex64_ : complex128_, p.alpha, p.beta);
+      call(p.type == FactorType::complex64 ? complex64_ : complex128_, p.alpha, p.beta);
     }
+    return true;
   }
 
  private:
   detail::Mutex mutex_;
+  /// A library that was built without threads is slower than Kiln's own body on two.
+  bool is_serial_ = false;
   Gemm<float>* float32_ = nullptr;
   Gemm<double>* float64_ = nullptr;
   Gemm<const void*>* complex64_ = nullptr;

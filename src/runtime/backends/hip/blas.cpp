@@ -19,7 +19,7 @@ constexpr streams::BlasDialect rocblas{
     .set_stream = "rocblas_set_stream",
     .gemm = {"rocblas_sgemm", "rocblas_dgemm", "rocblas_cgemm", "rocblas_zgemm"},
     .plain = 111,
-    .transposed = 112,
+    .lacking = {2, 15},
     .shares_workspace = true};
 
 /// Whether the installed rocBLAS has kernels for a chip; on any other it aborts the process. They lie in a
@@ -51,6 +51,7 @@ class Rocblas final : public streams::StreamBlas {
   explicit Rocblas(const SharedLibrary& library) : StreamBlas(library, rocblas) {
     library.bind(init_, "hipInit");
     library.bind(allow_atomics_, "rocblas_set_atomics_mode");
+    library.bind(gemm_any_, "rocblas_gemm_strided_batched_ex");
   }
 
   bool suits(const streams::StreamDevice& device) const override {
@@ -64,7 +65,24 @@ class Rocblas final : public streams::StreamBlas {
   /// ROCm 6 allows atomics by default, and sums made with them do not repeat.
   int configure(Handle handle) const override { return allow_atomics_(handle, 0); }
 
+  /// The old and the new result are separate arguments here. Floats keep their precision.
+  int multiply_any(Handle handle, const BlasProduct& p) const override {
+    // Values of rocblas_datatype in the order of `FactorType`.
+    constexpr int data_types[] = {151, 152, 154, 155, 150, 168};
+    const int type = data_types[static_cast<int>(p.type)];
+    const int sum = p.type >= FactorType::float16 ? data_types[0] : type;
+    const int result = p.is_wide ? sum : type;
+    return gemm_any_(handle, form_of(p.a), form_of(p.b), p.m, p.n, p.k, p.alpha, p.a.data, type, p.a.leading,
+                     p.a.step, p.b.data, type, p.b.leading, p.b.step, p.beta, p.c.data, result, p.c.leading,
+                     p.c.step, p.c.data, result, p.c.leading, p.c.step, p.count, sum, 0, 0, 0);
+  }
+
   decltype(streams::Api::init) init_ = nullptr;
+  int (*gemm_any_)(Handle handle, int form_a, int form_b, int m, int n, int k, const void* alpha,
+                   const void* a, int type_a, int lda, std::int64_t step_a, const void* b, int type_b,
+                   int ldb, std::int64_t step_b, const void* beta, const void* c, int type_c, int ldc,
+                   std::int64_t step_c, void* d, int type_d, int ldd, std::int64_t step_d, int count,
+                   int arithmetic, int algorithm, int solution, unsigned flags) = nullptr;
   int (*allow_atomics_)(Handle handle, int allowed) = nullptr;
 };
 

@@ -29,20 +29,21 @@ bool StreamBlas::serves(DeviceDriver& driver) {
   return session.started;
 }
 
-void StreamBlas::multiply(DeviceDriver& device, QueueDriver& queue, const BlasProduct& p) {
+bool StreamBlas::multiply(DeviceDriver& device, QueueDriver& queue, const BlasProduct& p) {
   const Current current(static_cast<StreamDevice&>(device));
   const std::scoped_lock lock(mutex_);
   Session& session = sessions_[&device];
   if (session.last_product) queue.wait(*session.last_product);
   check(set_stream_(session.handle, queue.native_handle()), "use the queue");
-  const auto form = [&](const detail::BlasMatrix& x) {
-    return x.transposed ? dialect_.transposed : dialect_.plain;
-  };
-  Gemm* const gemm = gemm_[static_cast<std::size_t>(p.type)];
-  check(gemm(session.handle, form(p.a), form(p.b), p.m, p.n, p.k, p.alpha, p.a.data, p.a.leading, p.b.data,
-             p.b.leading, p.beta, p.c.data, p.c.leading),
-        "multiply the matrices");
+  const int status = p.is_classic()
+                         ? gemm_[static_cast<std::size_t>(p.type)](
+                               session.handle, form_of(p.a), form_of(p.b), p.m, p.n, p.k, p.alpha, p.a.data,
+                               p.a.leading, p.b.data, p.b.leading, p.beta, p.c.data, p.c.leading)
+                         : multiply_any(session.handle, p);
+  if (status == dialect_.lacking[0] || status == dialect_.lacking[1]) return false;
+  check(status, "multiply the matrices");
   if (dialect_.shares_workspace) session.last_product = queue.record(false);
+  return true;
 }
 
 }  // namespace kiln::runtime::streams

@@ -16,10 +16,12 @@ struct BlasDialect {
   const char* name;
   const char* create;
   const char* set_stream;
-  /// In the order of `BlasType`.
+  /// In the order of `FactorType`.
   std::array<const char*, 4> gemm;
-  /// How a factor is said to be plain, and transposed.
-  int plain, transposed;
+  /// How a factor is said to be plain. The other `BlasForm`s follow it.
+  int plain;
+  /// The statuses that say that the library lacks a kind of product, on this chip or on all.
+  std::array<int, 2> lacking;
   /// Whether a handle's products share memory, so that they must not overlap even on different streams.
   bool shares_workspace;
 };
@@ -30,7 +32,7 @@ class StreamBlas : public MatrixLibrary {
   StreamBlas(const SharedLibrary& library, const BlasDialect& dialect);
 
   bool serves(DeviceDriver& device) final;
-  void multiply(DeviceDriver& device, QueueDriver& queue, const BlasProduct& product) final;
+  bool multiply(DeviceDriver& device, QueueDriver& queue, const BlasProduct& product) final;
 
  protected:
   using Handle = void*;
@@ -39,6 +41,12 @@ class StreamBlas : public MatrixLibrary {
   virtual bool suits(const StreamDevice& /*device*/) const { return true; }
   /// Sets up a new handle, and returns the library's status.
   virtual int configure(Handle /*handle*/) const { return 0; }
+  /// Queues a product that is not classic, and returns the library's status.
+  virtual int multiply_any(Handle handle, const BlasProduct& product) const = 0;
+
+  int form_of(const detail::BlasMatrices& factor) const {
+    return dialect_.plain + static_cast<int>(factor.form);
+  }
 
  private:
   using Gemm = int(Handle handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha,

@@ -1,0 +1,189 @@
+// What the GPU bodies of a product share, and the two in which an item has one quad of the result.
+#pragma once
+
+#include "kiln/detail/algorithms/product/finish.hpp"
+#include "kiln/detail/algorithms/product/plan.hpp"
+#include "kiln/detail/expression/math.hpp"
+
+namespace kiln::detail::inline KILN_DETAIL_MODE {
+
+/// The closure of every body.
+template <class T, class Finish>
+struct GpuProduct {
+  using Element = T;
+  using Sum = ProductSum<T>;
+  using Out = typename Finish::Result;
+  /// The numbers of the operands.
+  static constexpr int of_c = Finish::operands, of_a = of_c + 1, of_b = of_c + 2;
+  using At = Offsets<of_c + 3>;
+
+  /// The part of the work that one group has.
+  struct Share {
+    /// Of its matrices.
+    At origin;
+    Index top, left, terms;
+    /// The first term of its first line of each factor.
+    const T *a, *b;
+    /// Where its matrix starts among the partial sums, in quads.
+    Index partial;
+    bool is_needed;
+  };
+
+  Finish finish;
+  Out* c;
+  ProductPlan plan{};
+  At row_strides{}, column_strides{};
+  Nest<of_c + 3> stack{};
+
+  ProductToFill to_fill() { return {plan, row_strides.of, column_strides.of, stack.to_fill()}; }
+
+  static Sum widened(const T& element, [[maybe_unused]] const Factor& factor) {
+    if constexpr (Complex<T>) {
+      return {element.real(), factor.conjugate ? -element.imag() : element.imag()};
+    } else {
+      return static_cast<Sum>(element);
+    }
+  }
+
+  const T* start_of(const Factor& factor, Index offset, Index line, Index term) const {
+    return static_cast<const T*>(factor.data) +
+           (offset + line * factor.line_stride + term * factor.term_stride);
+  }
+
+  Share share_of(Index group) const {
+    const Index in_band = plan.band.take(group);
+    const Index left = plan.across.take(group) * plan.tile_columns;
+    const Index top = (plan.bands.take(group) * plan.band_tiles + in_band) * plan.tile_rows;
+    const Index split = plan.splits.take(group);
+    const Index first = split * plan.split_terms;
+    const At origin = stack.locate(group);
+    const bool is_outside = (plan.triangle > 0 && left >= top + plan.tile_rows) ||
+                            (plan.triangle < 0 && top >= left + plan.tile_columns);
+    return {origin,
+            top,
+            left,
+            lesser(plan.split_terms, plan.terms - first),
+            start_of(plan.a, origin.of[of_a], top, first),
+            start_of(plan.b, origin.of[of_b], left, first),
+            split * plan.split_quads + group * plan.rows * row_quads(),
+            top < plan.rows && !is_outside};
+  }
+
+  /// Writes the results of four sums of a row, of which at least one is inside the matrix.
+  void store(const At& origin, Index row, Index column, const Sum* sums) const {
+    const At first = origin.advanced(row, row_strides).advanced(column, column_strides);
+    const int count = at_most(plan.columns - column, 4);
+    const Index stride = column_strides.of[of_c];
+    Out* const to = c + first.of[of_c];
+    Slots<Out, 4> results;
+    unroll<4>([&](int k) { results.values[k] = detail::zero<Out>(); });
+    if constexpr (Number<Out>) {
+      if (finish.reads_old()) {
+        Quad<Out> old;
+        old.load(to, stride, count, plan.packs_results);
+        unroll<4>([&](int k) { results.values[k] = old[k]; });
+      }
+    }
+    unroll<4>([&](int k) {
+      const At at = first.advanced(lesser32(k, count - 1), column_strides);
+      results.values[k] = finish(sums[k], results.values[k], at.of);
+    });
+    if constexpr (Number<Out>) {
+      if (plan.packs_results && count == 4) return detail::store_quad(to, results.values);
+    }
+    unroll<4>([&](int k) {
+      if (k < count) to[k * stride] = results.values[k];
+    });
+  }
+
+  /// The same for a place in a group's tile, which may be outside, and whose sums may be partial.
+  void deliver(const Share& share, int down, int across, const Sum* sums) const {
+    const Index row = share.top + down, column = share.left + across;
+    if (row >= plan.rows || column >= plan.columns) return;
+    if (plan.split_count == 1) return store(share.origin, row, column, sums);
+    detail::store_quad(static_cast<Sum*>(plan.partials) + (4 * (share.partial + row * row_quads()) + column),
+                       sums);
+  }
+
+ private:
+  Index row_quads() const { return (plan.columns + 3) >> 2; }
+};
+
+/// For tiny matrices, and for few terms. It needs no local memory and no barrier.
+template <class Base>
+struct DirectProduct : Base {
+  using T = typename Base::Element;
+  using Sum = typename Base::Sum;
+  using Base::plan;
+
+  void operator()() const {
+    Index number = current_item().global(0);
+    if (number >= plan.split_quads) return;
+    const Index column = 4 * plan.row_quads.take(number);
+    const Index row = plan.matrix_rows.take(number);
+    const auto origin = this->stack.locate(number);
+    const T* from_a = this->start_of(plan.a, origin.of[Base::of_a], row, 0);
+    const T* from_b = this->start_of(plan.b, origin.of[Base::of_b], column, 0);
+    const int columns = at_most(plan.columns - column, 4);
+    Sum sums[4] = {};
+    KILN_DETAIL_UNROLL(1)
+    for (int left = static_cast<int>(plan.terms); left > 0; left -= 4) {
+      Quad<T> a, b[4];
+      a.load(from_a, plan.a.term_stride, left, plan.a.is_packed);
+      if (plan.b.is_packed && columns == 4 && left >= 4) {
+        unroll<4>([&](int k) { b[k].load_packed(from_b + k * plan.b.term_stride); });
+      } else {
+        unroll<4>([&](int k) {
+          b[k].load_spaced(from_b + k * plan.b.term_stride, plan.b.line_stride, k < left ? columns : 0);
+        });
+      }
+      unroll<16>([&](int n) {
+        sums[n % 4] = detail::multiply_add(Base::widened(a[n / 4], plan.a),
+                                           Base::widened(b[n / 4][n % 4], plan.b), sums[n % 4]);
+      });
+      from_a += 4 * plan.a.term_stride;
+      from_b += 4 * plan.b.term_stride;
+    }
+    this->store(origin, row, column, sums);
+  }
+};
+
+template <class Sum>
+void add_quad(Sum* sums, const Sum* terms) {
+  Quad<Sum> quad;
+  quad.load_packed(terms);
+  unroll<4>([&](int k) { sums[k] = static_cast<Sum>(Add{}(sums[k], quad[k])); });
+}
+
+/// Adds the partial sums of a product whose terms were split, always in the same order.
+template <class Base>
+struct ProductTotals : Base {
+  using Sum = typename Base::Sum;
+  using Base::plan;
+
+  void operator()() const {
+    const Item<1> item = current_item();
+    const auto index = static_cast<int>(item.local(0));
+    const int sharers = 1 << plan.sharing_bits;
+    const int width = static_cast<int>(item.group_size()) >> plan.sharing_bits;
+    const int sharer = index / width;
+    Index number = item.group(0) * width + (index & (width - 1));
+    const bool is_inside = number < plan.split_quads;
+    Sum sums[4] = {};
+    KILN_DETAIL_UNROLL(4)
+    for (Index split = sharer; is_inside && split < plan.split_count; split += sharers)
+      detail::add_quad(sums,
+                       static_cast<const Sum*>(plan.partials) + 4 * (split * plan.split_quads + number));
+    Sum* const own = dynamic_local<Sum>(item) + 4 * index;
+    detail::store_quad(own, sums);
+    item.barrier();
+    if (sharer != 0 || !is_inside) return;
+    KILN_DETAIL_UNROLL(4)
+    for (int other = 1; other < sharers; ++other) detail::add_quad(sums, own + 4 * other * width);
+    const Index column = 4 * plan.row_quads.take(number);
+    const Index row = plan.matrix_rows.take(number);
+    this->store(this->stack.locate(number), row, column, sums);
+  }
+};
+
+}  // namespace kiln::detail::inline KILN_DETAIL_MODE

@@ -1,0 +1,181 @@
+// The GPU body of a product in ordinary arithmetic. Each item has a block of sums in its registers.
+//
+// The host chooses how a group's items are arranged, so one kernel serves square, tall, thin and small tiles,
+// and factors with any strides. While a group multiplies one pair of panels in local memory, the next is on
+// its way into the items' registers.
+#pragma once
+
+#include "kiln/detail/algorithms/product/gpu.hpp"
+
+namespace kiln::detail::inline KILN_DETAIL_MODE {
+
+/// One item's part in copying a factor to local memory, panel after panel.
+template <class Base, int quads>
+class PanelCopy {
+ public:
+  using T = typename Base::Element;
+  using Sum = typename Base::Sum;
+
+  /// The group has `lines` lines from `first` on. In local memory a line's terms are `pitch` apart.
+  PanelCopy(const Factor& factor, const PanelPlan& panel, int index, const T* first, int lines, int pitch)
+      : factor_(factor), panel_(panel), pitch_(pitch) {
+    const int along = 4 * (index & ((1 << panel.quad_bits) - 1)), row = index >> panel.quad_bits;
+    const int line = factor.along_terms ? row : along;
+    term_ = factor.along_terms ? along : row;
+    source_ = first + (line * factor.line_stride + term_ * factor.term_stride);
+    lines_left_ = lines - line;
+    rows_left_ = panel.quad_rows - row;
+    place_ = panel.start + (term_ >> 2) * panel.slab + (term_ & 3) * pitch + line;
+  }
+
+  /// Starts loading the next panel, of which `terms` are inside the factor.
+  void fetch(int terms, int depth) {
+    const int count = factor_.along_terms ? terms - term_ : lines_left_;
+    const int rows = factor_.along_terms ? lines_left_ : terms - term_;
+    if (factor_.is_packed && count >= 4) {
+      unroll<quads>([&](int k) {
+        held_[k].clear();
+        if (k * panel_.row_step < rows) held_[k].load_packed(source_ + k * panel_.source_step);
+      });
+    } else {
+      const Index stride = factor_.along_terms ? factor_.term_stride : factor_.line_stride;
+      unroll<quads>([&](int k) {
+        held_[k].load_spaced(source_ + k * panel_.source_step, stride,
+                             k * panel_.row_step < rows ? count : 0);
+      });
+    }
+    source_ += depth * factor_.term_stride;
+  }
+
+  void put(Sum* pair) const {
+    const auto each_quad = [&](const auto& store) {
+      unroll<quads>([&](int k) {
+        Sum values[4];
+        unroll<4>([&](int n) { values[n] = Base::widened(held_[k][n], factor_); });
+        if (k * panel_.row_step < rows_left_) store(pair + (place_ + k * panel_.place_step), values);
+      });
+    };
+    if (factor_.along_terms) {
+      each_quad([&](Sum* to, const Sum* values) { unroll<4>([&](int n) { to[n * pitch_] = values[n]; }); });
+    } else {
+      each_quad([&](Sum* to, const Sum* values) { detail::store_quad(to, values); });
+    }
+  }
+
+ private:
+  const Factor& factor_;
+  const PanelPlan& panel_;
+  const T* source_;
+  int pitch_, term_, lines_left_, rows_left_, place_;
+  Quad<T> held_[quads];
+};
+
+/// The squares of a large block interleave with those of 3 other items down the tile, and of 7 across it.
+template <class Base, BlockShape shape>
+struct BlockProduct : Base {
+  using Sum = typename Base::Sum;
+  using Base::plan;
+
+  static constexpr bool is_large = shape.is_large();
+  static constexpr int squares = shape.tall * shape.wide;
+  using Copy = PanelCopy<Base, shape.quads>;
+
+  /// The first row of an item's square, given where it would be if each item had one. Likewise its column.
+  static int row_of(int row, int square) { return (row & ~15) * shape.tall + 16 * square + (row & 15); }
+  static int column_of(int column, int square) {
+    return (column & ~31) * shape.wide + 32 * square + (column & 31);
+  }
+
+  void operator()() const {
+    limit_registers<shape.registers>();
+    const Item<1> item = current_item();
+    const auto share = this->share_of(item.group(0));
+    if (!share.is_needed) return;
+    const BlockPlan& blocks = plan.blocks;
+    const auto index = static_cast<int>(item.local(0));
+    const int a_pitch = is_large ? large_block_pitch : plan.tile_rows;
+    const int b_pitch = is_large ? large_block_pitch : plan.tile_columns;
+    Copy a(plan.a, blocks.a, index, share.a, at_most(plan.rows - share.top, plan.tile_rows), a_pitch);
+    Copy b(plan.b, blocks.b, index, share.b, at_most(plan.columns - share.left, plan.tile_columns), b_pitch);
+
+    // Items form squares of two by two, since local memory serves a quad to such neighbours in one step.
+    const int pair_bit = is_large || blocks.down_bits > 0 ? 1 : 0;
+    const int x = index >> pair_bit & ((1 << blocks.across_bits) - 1);
+    const int y =
+        ((index >> blocks.across_bits & ~pair_bit) | (index & pair_bit)) & ((1 << blocks.down_bits) - 1);
+    const int slice = is_large ? 0 : index >> (blocks.across_bits + blocks.down_bits);
+    const int slices = is_large ? 1 : blocks.slices;
+
+    Sum* const local = dynamic_local<Sum>(item);
+    Sum sums[squares][16] = {};
+    int pair = 0, terms = 0;
+    // The host keeps a group's terms within 31 bits. The first round has no terms, and only fetches.
+    KILN_DETAIL_UNROLL(1)
+    for (auto left = static_cast<int>(share.terms);; left -= blocks.depth) {
+      const int next = lesser32(left, blocks.depth);
+      if (next > 0) a.fetch(next, blocks.depth), b.fetch(next, blocks.depth);
+      int in_a = pair + slice * blocks.a.slab + row_of(4 * y, 0);
+      int in_b = pair + blocks.b.start + slice * blocks.b.slab + column_of(4 * x, 0);
+      KILN_DETAIL_UNROLL(1)
+      for (int term = 4 * slice; term < terms; term += 4 * slices) {
+        unroll<4>([&](int k) { add_term(sums, local + in_a + k * a_pitch, local + in_b + k * b_pitch); });
+        in_a += slices * blocks.a.slab;
+        in_b += slices * blocks.b.slab;
+      }
+      if (next <= 0) break;
+      if (blocks.second_pair == 0 && terms != 0) item.barrier();
+      pair = blocks.second_pair - pair;
+      a.put(local + pair), b.put(local + pair);
+      item.barrier();
+      terms = next;
+    }
+    deliver_all(item, share, sums, 4 * ((4 * ((slice << blocks.down_bits) + y) << blocks.across_bits) + x));
+  }
+
+ private:
+  static void add_term(Sum (*sums)[16], const Sum* from_a, const Sum* from_b) {
+    Quad<Sum> a[shape.tall], b[shape.wide];
+    unroll<shape.tall>([&](int k) { a[k].load_packed(from_a + row_of(0, k)); });
+    unroll<shape.wide>([&](int k) { b[k].load_packed(from_b + column_of(0, k)); });
+    unroll<4 * shape.tall>([&](int i) {
+      unroll<4 * shape.wide>([&](int j) {
+        Sum& sum = sums[i / 4 * shape.wide + j / 4][i % 4 * 4 + j % 4];
+        sum = detail::multiply_add(a[i / 4][i % 4], b[j / 4][j % 4], sum);
+      });
+    });
+  }
+
+  /// The sums pass through local memory, one square of each item at a time. There those of the slices are
+  /// added, and a fused expression is then computed in one short loop. `place` is that of the item's first
+  /// sum.
+  void deliver_all(const Item<1>& item, const typename Base::Share& share, const Sum (*sums)[16],
+                   int place) const {
+    const BlockPlan& blocks = plan.blocks;
+    Sum* const local = dynamic_local<Sum>(item);
+    const int width = 4 << blocks.across_bits, quads = width << blocks.down_bits;
+    KILN_DETAIL_UNROLL(1)
+    for (int square = 0; square < squares; ++square) {
+      item.barrier();
+      unroll<squares>([&](int each) {
+        if (each == square)
+          unroll<4>(
+              [&](int row) { detail::store_quad(local + (place + row * width), sums[each] + 4 * row); });
+      });
+      item.barrier();
+      KILN_DETAIL_UNROLL(1)
+      for (auto quad = static_cast<int>(item.local(0)); quad < quads;
+           quad += static_cast<int>(item.group_size())) {
+        Quad<Sum> first;
+        first.load_packed(local + 4 * quad);
+        Sum totals[4] = {first[0], first[1], first[2], first[3]};
+        KILN_DETAIL_UNROLL(1)
+        for (int slice = 1; !is_large && slice < blocks.slices; ++slice)
+          detail::add_quad(totals, local + 4 * (slice * quads + quad));
+        this->deliver(share, row_of(quad >> blocks.across_bits, square / shape.wide),
+                      column_of(4 * quad & (width - 1), square % shape.wide), totals);
+      }
+    }
+  }
+};
+
+}  // namespace kiln::detail::inline KILN_DETAIL_MODE

@@ -1,0 +1,296 @@
+// Chooses the GPU body of a product, its tiles, and into how many parts its terms are split.
+//
+// Each way that suits the shape gets a rough estimate of its time, in cycles, and the fastest is taken. The
+// choice depends only on the shape and the device, so a product always adds its terms in the same order.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+#include <optional>
+
+#include "algorithms/product/product.hpp"
+#include "algorithms/space.hpp"
+#include "kiln/detail/algorithms/launching.hpp"
+#include "kiln/detail/algorithms/product/plan.hpp"
+#include "kiln/runtime/scratch.hpp"
+
+namespace kiln::detail {
+namespace {
+
+// The estimates were fitted on an H100 and an H200. Any positive values give right results.
+constexpr double load_latency = 700, group_latency = 1500, totals_latency = 5000;
+/// For one compute unit, from the device's cache.
+constexpr double bytes_per_cycle = 32;
+/// A group's terms fit in 31 bits.
+constexpr Index most_split_terms = Index{1} << 30;
+
+/// One way to share out a product.
+struct Way {
+  KernelDescriptor* kernel = nullptr;
+  int tile_rows = 0, tile_columns = 0, items = 0;
+  BlockPlan blocks{};
+  std::size_t local_bytes = 0;
+  /// Multiplications in a cycle: of a busy compute unit, and of one item that has it to itself.
+  double unit_rate = 0, item_rate = 0;
+  /// How many such groups a compute unit holds.
+  int resident = 1;
+  Index splits = 1;
+  double cycles = std::numeric_limits<double>::infinity();
+};
+
+int power_of_two(Index at_least, int most) {
+  return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::clamp<Index>(at_least, 1, most))));
+}
+
+/// Whether each whole quad along an axis of the given stride is aligned. `lines` such axes are `line_stride`
+/// apart.
+bool can_pack(const Product& p, const Matrices& each, Index stride, Index lines, Index line_stride,
+              std::size_t bytes) {
+  std::uintptr_t offsets = lines > 1 ? line_stride : 0;
+  for (int level = 0; level < p.levels; ++level) offsets |= each.steps[level];
+  return stride == 1 && (reinterpret_cast<std::uintptr_t>(each.data) | offsets * bytes) %
+                                std::min<std::size_t>(4 * bytes, 16) ==
+                            0;
+}
+
+class Planner {
+ public:
+  Planner(const Submission& submission, const ProductCall& call, const ProductKernels& kernels,
+          const void* closure, ProductToFill to_fill)
+      : submission_(submission),
+        kernels_(kernels),
+        closure_(closure),
+        p_(call),
+        plan_(to_fill.plan),
+        limits_(submission.queue().device().limits()),
+        bytes_(element_bytes(p_.type)),
+        sum_bytes_(sum_bytes(p_.type)) {
+    plan_.rows = p_.rows, plan_.columns = p_.columns, plan_.terms = p_.terms;
+    plan_.packs_results =
+        can_pack(p_, p_.c, p_.c.column_stride, p_.rows, p_.c.row_stride, call.c.element_bytes);
+    plan_.split_quads = p_.count() * p_.rows * divide_up(p_.columns, 4);
+    plan_.row_quads = Divisor(divide_up(p_.columns, 4));
+    plan_.matrix_rows = Divisor(p_.rows);
+    describe_stack(to_fill);
+  }
+
+  void start() {
+    const bool is_tiny = p_.rows * p_.columns <= 12 * 12 && p_.terms <= (p_.count() > 1 ? 32 : 16);
+    if (is_tiny || p_.terms <= 4) return start_direct();
+    plan_.a = factor_of(p_.a), plan_.b = factor_of(p_.b);
+    // Asking a kernel for its limit loads it, so only the chosen one is asked.
+    for (int items = product_items;; items /= 2) {
+      const Way way = fastest_way(items);
+      if (way.kernel == nullptr) return start_direct();
+      if (way.items <= pending(*way.kernel).info().max_group_items) return start_tiles(way);
+    }
+  }
+
+ private:
+  PendingLaunch pending(KernelDescriptor& kernel) const {
+    return {submission_, kernel, closure_, submission_.operation()};
+  }
+
+  int items_for(const PendingLaunch& launch) const {
+    return static_cast<int>(std::bit_floor<unsigned>(std::min(product_items, launch.info().max_group_items)));
+  }
+
+  void describe_stack(ProductToFill to_fill) const {
+    const auto count = static_cast<int>(p_.others.size()) + 3;
+    to_fill.stack.levels = {.first_bits = 0, .others = std::max(p_.levels, 1), .size = p_.count()};
+    for (int level = 0; level < p_.levels; ++level) to_fill.stack.extents[level] = Divisor(p_.extents[level]);
+    int operand = 0;
+    const auto describe = [&](const Matrices& each) {
+      to_fill.row_strides[operand] = each.row_stride;
+      to_fill.column_strides[operand] = each.column_stride;
+      for (int level = 0; level < p_.levels; ++level)
+        to_fill.stack.strides[(level + 1) * count + operand] = each.steps[level];
+      ++operand;
+    };
+    for (const Matrices& each : p_.others) describe(each);
+    for (const Matrices* each : {&p_.c, &p_.a, &p_.b}) describe(*each);
+  }
+
+  /// With no direction given, quads run along the denser axis.
+  Factor factor_of(const Matrices& each, std::optional<bool> along_terms = {}) const {
+    const bool is_a = &each == &p_.a;
+    const Index lines = is_a ? p_.rows : p_.columns;
+    const Index line_stride = is_a ? each.row_stride : each.column_stride;
+    const Index term_stride = is_a ? each.column_stride : each.row_stride;
+    const bool along = along_terms.value_or(lines == 1 || std::abs(term_stride) <= std::abs(line_stride));
+    const bool is_packed = along ? can_pack(p_, each, term_stride, lines, line_stride, bytes_)
+                                 : can_pack(p_, each, line_stride, p_.terms, term_stride, bytes_);
+    return {each.data, line_stride, term_stride, along, is_packed, each.conjugate};
+  }
+
+  void start_direct() {
+    plan_.a = factor_of(p_.a, true);
+    plan_.b = factor_of(p_.b, false);
+    const PendingLaunch launch = pending(*kernels_.direct);
+    const int items = items_for(launch);
+    start_groups(launch, divide_up(plan_.split_quads, items), items, 0);
+  }
+
+  void start_tiles(const Way& way) {
+    plan_.tile_rows = way.tile_rows, plan_.tile_columns = way.tile_columns;
+    plan_.blocks = way.blocks;
+    describe_copy(way, plan_.a, way.tile_rows, plan_.blocks.a);
+    describe_copy(way, plan_.b, way.tile_columns, plan_.blocks.b);
+
+    constexpr Index tallest_band = 12;
+    const Index down = divide_up(p_.rows, way.tile_rows), across = divide_up(p_.columns, way.tile_columns);
+    const Index bands = across == 1 ? down : divide_up(down, tallest_band), band = divide_up(down, bands);
+    plan_.split_terms = divide_up(p_.terms, way.splits * way.blocks.depth) * way.blocks.depth;
+    const Index splits = plan_.split_count = divide_up(p_.terms, plan_.split_terms);
+    plan_.band_tiles = static_cast<int>(band);
+    plan_.band = Divisor(band), plan_.across = Divisor(across);
+    plan_.bands = Divisor(bands), plan_.splits = Divisor(splits);
+    const Index groups = band * across * bands * splits * p_.count();
+    if (splits == 1) {
+      plan_.triangle = p_.triangle;
+      return start_groups(pending(*way.kernel), groups, way.items, way.local_bytes);
+    }
+    ScratchLease scratch(submission_.queue());
+    plan_.partials = scratch.memory(static_cast<std::size_t>(splits * plan_.split_quads) * 4 * sum_bytes_);
+    start_groups(pending(*way.kernel), groups, way.items, way.local_bytes);
+    start_totals();
+  }
+
+  void start_totals() {
+    const PendingLaunch launch = pending(*kernels_.totals);
+    const int items = items_for(launch);
+    const Index filling = divide_up(Index{limits_.compute_units} * 2 * items, plan_.split_quads);
+    const int sharers = power_of_two(std::min(filling, plan_.split_count / 4), std::min(items, 64));
+    plan_.sharing_bits = bits_for(sharers);
+    start_groups(launch, divide_up(plan_.split_quads, items / sharers), items, items * 4 * sum_bytes_);
+  }
+
+  static void describe_copy(const Way& way, const Factor& factor, int lines, PanelPlan& panel) {
+    const int depth = way.blocks.depth;
+    panel.quad_bits = bits_for((factor.along_terms ? depth : lines) / 4);
+    panel.quad_rows = factor.along_terms ? lines : depth;
+    panel.row_step = way.items >> panel.quad_bits;
+    panel.source_step = panel.row_step * (factor.along_terms ? factor.line_stride : factor.term_stride);
+    panel.place_step = factor.along_terms ? panel.row_step : panel.row_step * (panel.slab / 4);
+  }
+
+  Way fastest_way(int most_items) const {
+    Way best;
+    const auto consider = [&](std::optional<Way> way) {
+      if (way) choose_splits(*way);
+      if (way && way->cycles < best.cycles) best = *way;
+    };
+    for (const int longest : {64, 16, 8, 4}) consider(small_blocks(longest, most_items));
+    if (kernels_.large_blocks != nullptr) {
+      const BlockShape& shape = kernels_.large;
+      for (const auto& [rows, columns] : {std::pair{128, 128}, {128, 64}, {64, 128}, {64, 64}}) {
+        const int down = rows / (4 * shape.tall), across = columns / (4 * shape.wide);
+        if (down * across <= std::min(most_items, shape.items)) consider(with_blocks(shape, down, across, 1));
+      }
+    }
+    return best;
+  }
+
+  /// Tiles of at most `longest` blocks along each side. What items are left over take slices of the terms.
+  std::optional<Way> small_blocks(int longest, int most_items) const {
+    int down = power_of_two(divide_up(p_.rows, 4), longest),
+        across = power_of_two(divide_up(p_.columns, 4), longest);
+    const int quads = kernels_.small.quads;
+    // A slice takes at least one slab of each panel.
+    down = std::max(down, 4 / quads), across = std::max(across, 4 / quads);
+    while (down * across > most_items) (down > across ? down : across) /= 2;
+    const Index tiles = p_.count() * divide_up(p_.rows, 4 * down) * divide_up(p_.columns, 4 * across);
+    const Index terms_in_slice = tiles < 4 * limits_.compute_units ? 16 : 64;
+    int slices = 1;
+    while (down * across * slices < 32 ||
+           (down * across * slices < most_items && p_.terms >= 2 * slices * terms_in_slice))
+      slices *= 2;
+    if (down * across * slices > most_items || std::min(down, across) * quads < 4) return std::nullopt;
+    return with_blocks(kernels_.small, down, across, slices);
+  }
+
+  std::optional<Way> with_blocks(const BlockShape& shape, int down, int across, int slices) const {
+    Way way{.kernel = shape.is_large() ? kernels_.large_blocks : kernels_.small_blocks,
+            .tile_rows = 4 * shape.tall * down,
+            .tile_columns = 4 * shape.wide * across,
+            .items = down * across * slices};
+    BlockPlan& blocks = way.blocks;
+    blocks = {
+        .across_bits = bits_for(across), .down_bits = bits_for(down), .slices = slices, .a = {}, .b = {}};
+    const int held = shape.quads * 4 * way.items / std::max(way.tile_rows, way.tile_columns);
+    blocks.depth = std::max(power_of_two(p_.terms, held), 4 * slices);
+    const std::size_t room = std::min<std::size_t>(limits_.local_bytes, 48 << 10);
+    std::size_t pair_bytes = 0;
+    for (;; blocks.depth /= 2) {
+      if (blocks.depth < 4 * slices) return std::nullopt;
+      // With this between slabs, the items that turn quads of terms store to different banks.
+      const int gap = std::clamp(128 / blocks.depth, 4, 16);
+      blocks.a.slab =
+          4 * (shape.is_large() ? large_block_pitch : way.tile_rows) + (plan_.a.along_terms ? gap : 0);
+      blocks.b.slab =
+          4 * (shape.is_large() ? large_block_pitch : way.tile_columns) + (plan_.b.along_terms ? gap : 0);
+      blocks.b.start = blocks.depth / 4 * blocks.a.slab;
+      pair_bytes = blocks.depth / 4 * (blocks.a.slab + blocks.b.slab) * sum_bytes_;
+      if (pair_bytes <= room) break;
+    }
+    const bool has_two = p_.terms > blocks.depth && 2 * pair_bytes <= room;
+    blocks.second_pair = has_two ? static_cast<int>(pair_bytes / sum_bytes_) : 0;
+    way.local_bytes = std::max(pair_bytes * (has_two ? 2 : 1), way.items * 16 * sum_bytes_);
+    if (way.local_bytes > limits_.local_bytes) return std::nullopt;
+
+    const double cost = static_cast<double>(sum_bytes_) / 4 * (is_complex(p_.type) ? 1.25 : 1);
+    way.unit_rate = (shape.is_large() ? 88 + way.items / 8 : 60) / cost;
+    way.item_rate = (shape.is_large() ? 0.6 : 0.35) / cost;
+    way.resident = std::clamp(static_cast<int>(65536 / shape.registers) / way.items, 1, 24);
+    return way;
+  }
+
+  void choose_splits(Way& way) const {
+    const Index tiles =
+        p_.count() * divide_up(p_.rows, way.tile_rows) * divide_up(p_.columns, way.tile_columns);
+    const Index fewest = divide_up(p_.terms, most_split_terms);
+    const Index most = std::max(p_.terms / std::max(2 * way.blocks.depth, 64), fewest);
+    const Index units = limits_.compute_units, filling = units * way.resident / tiles;
+    for (const Index wanted : {Index{1}, units / tiles, filling / 2, filling, filling + 1, 2 * filling + 3}) {
+      const Index splits = std::clamp(wanted, fewest, most);
+      const double cycles = estimate(way, static_cast<double>(tiles), static_cast<double>(splits));
+      if (cycles < way.cycles) way.cycles = cycles, way.splits = splits;
+      if (most == fewest) break;
+    }
+  }
+
+  double estimate(const Way& way, double tiles, double splits) const {
+    const double area = way.tile_rows * way.tile_columns, terms = static_cast<double>(p_.terms) / splits;
+    const double groups = std::ceil(tiles * splits / limits_.compute_units);
+    const double lines =
+        static_cast<double>(lesser(way.tile_rows, p_.rows) + lesser(way.tile_columns, p_.columns));
+    const double loading = lines * static_cast<double>(bytes_) / bytes_per_cycle;
+    const double busy =
+        groups * (terms * std::hypot(area / way.unit_rate, loading) + area / 8 + 2 * way.items);
+    const double stage = std::max(load_latency, way.blocks.depth * area / way.items / way.item_rate);
+    const double alone =
+        std::ceil(groups / way.resident) * (std::ceil(terms / way.blocks.depth) * stage + group_latency);
+    const double partial_bytes =
+        splits * static_cast<double>(plan_.split_quads) * 4 * static_cast<double>(sum_bytes_);
+    const double totals = totals_latency + 3 * partial_bytes / (bytes_per_cycle * limits_.compute_units);
+    return std::max(busy, alone) + std::min(busy, alone) / 4 + (splits > 1 ? totals : 0);
+  }
+
+  const Submission& submission_;
+  const ProductKernels& kernels_;
+  const void* closure_;
+  const Product p_;
+  ProductPlan& plan_;
+  const Limits& limits_;
+  std::size_t bytes_, sum_bytes_;
+};
+
+}  // namespace
+
+void start_gpu_product(const Submission& submission, const ProductCall& call, const ProductKernels& kernels,
+                       const void* closure, ProductToFill to_fill) {
+  Planner(submission, call, kernels, closure, to_fill).start();
+}
+
+}  // namespace kiln::detail
