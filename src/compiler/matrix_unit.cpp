@@ -31,6 +31,8 @@ std::uint64_t mark_for_unrolling(Loop& loop, const Loops& wanted, const LoopInfo
   for (Loop* inner : loop) size += mark_for_unrolling(*inner, wanted, loops, evolution);
   const unsigned trips = wanted.contains(&loop) ? evolution.getSmallConstantTripCount(&loop) : 0;
   if (trips == 0 || size * trips > most_unrolled_instructions) return size;
+  // Below -O2, clang has marked every loop as not to be unrolled.
+  loop.setLoopID(nullptr);
   addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", trips);
   return size * trips;
 }
