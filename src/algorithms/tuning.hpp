@@ -72,6 +72,18 @@ struct BinTuning {
   Index hashed_copies;
 };
 
+/// Fourier transforms.
+struct FftTuning {
+  /// The local memory for a tile of short lines, and the most for one long row and for columns.
+  Index tile_bytes;
+  Index row_tile_bytes;
+  Index column_tile_bytes;
+  /// How wide a tile of columns should be, and the least that it may be: before they are split, and after.
+  Index column_bytes;
+  Index min_column_bytes;
+  Index min_split_bytes;
+};
+
 /// One row of the table in tuning.cpp.
 struct Tuning {
   StreamTuning stream;
@@ -80,6 +92,7 @@ struct Tuning {
   SelectTuning select;
   SortTuning sort;
   BinTuning bins;
+  FftTuning fft;
 };
 
 /// The row for the device's family.

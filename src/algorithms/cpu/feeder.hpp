@@ -60,6 +60,11 @@ class Feeder {
   /// Sets the block's destinations, which may be buffers. After the run, `deliver` empties those.
   void aim(const Index* at, const Patch& patch);
   void deliver(const Index* at, const Patch& patch) const;
+  /// In place of those two: sets the only destination to dense rows of the caller's.
+  void aim_at(std::byte* data, Index row_bytes) const {
+    current_[sources_].data = data;
+    current_[sources_].row_bytes = row_bytes;
+  }
 
  private:
   /// Some rows of an operand, by their offset from its start.
