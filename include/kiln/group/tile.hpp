@@ -162,10 +162,10 @@ class Tile {
 
   /// Adds `steps` products, as a `pipeline` would in which `fetch(step, left[stage], right[stage])` fills the
   /// factors. But where the matrix units can, they start on each product before they have ended the last.
-  template <Precision precision = Precision::full, int Rank, class U, int m, int k, int stages, Major major,
-            class Right, class Fetch>
-  void multiply_add(const Item<Rank>& item, const LocalTile<U, m, k, stages, major>& left, const Right& right,
-                    Index steps, const Fetch& fetch) {
+  template <Precision precision = Precision::full, int Rank, class Left, class Right, class Fetch>
+  void multiply_add(const Item<Rank>& item, const Left& left, const Right& right, Index steps,
+                    const Fetch& fetch) {
+    constexpr int stages = Left::stage_count;
     using A = decltype(left[0]);
     using B = decltype(right[0]);
     static_assert(Right::stage_count == stages,
