@@ -42,7 +42,8 @@ std::uint64_t mark_for_unrolling(Loop& loop, const Loops& wanted, const LoopInfo
 void unroll_marked_loops(Function& kernel) {
   Module& module = *kernel.getParent();
   Optimizer optimizer(module);
-  optimizer.run(module, "function(loop(loop-rotate))");
+  // What is the same in each iteration is better not copied.
+  optimizer.run(module, "function(loop-mssa(licm,loop-rotate))");
   const LoopInfo& loops = optimizer.analyze<LoopAnalysis>(kernel);
   Loops wanted;
   for (const CallInst* marker : calls_to(module, Primitive::unroll)) {

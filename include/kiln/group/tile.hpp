@@ -364,11 +364,10 @@ class Tile {
         });
       });
     }
-    share.each_element([&](unsigned i, unsigned j, detail::TilePlace) {
-      const Index row = Index{share.own.row} + share.row_offset(i),
-                  column = Index{share.own.column} + share.column_offset(j);
-      slots_.values[share.slot(i, j)] =
-          source.holds(row, column) ? static_cast<T>(*source.address(row, column)) : fill;
+    share.each_place([&](unsigned slot, detail::TilePlace fixed) {
+      T value = fill;
+      source.visit(share.own, fixed, [&](const U& element) { value = static_cast<T>(element); });
+      slots_.values[slot] = value;
     });
   }
 
@@ -402,12 +401,9 @@ class Tile {
                                    [&](unsigned j) { return stored(f, share, slot, fixed, j); });
             });
       }
-      share.each_element([&](unsigned i, unsigned j, detail::TilePlace place) {
-        const Index row = Index{share.own.row} + share.row_offset(i),
-                    column = Index{share.own.column} + share.column_offset(j);
-        if (!destination.holds(row, column)) return;
-        *destination.address(row, column) =
-            static_cast<U>(detail::call_at(f, place, slots_.values[share.slot(i, j)]));
+      share.each_place([&](unsigned slot, detail::TilePlace fixed) {
+        destination.visit(share.own, fixed,
+                          [&](U& element) { element = static_cast<U>(stored(f, share, slot, fixed, 0)); });
       });
     }
   }

@@ -140,7 +140,7 @@ struct TileShare {
   /// Whether the item's whole subgroup holds nothing.
   bool is_idle() const { return shape.rows <= block_rows * (down - 1) && corner.row >= shape.rows; }
 
-  /// Calls `f(slot, row, column)` for each element that the item holds.
+  /// Calls `f(i, j, place)` for each element that the item holds.
   template <class F>
   void each_element(const F& f) const {
     each_slot(rows, [&](unsigned i) {
@@ -153,7 +153,15 @@ struct TileShare {
     });
   }
 
-  /// Calls `f(slot, fixed)` for the start of each run, inside the tile or not.
+  /// Calls `f(slot, fixed)` for each slot, inside the tile or not.
+  template <class F>
+  void each_place(const F& f) const {
+    each_slot(rows, [&](unsigned i) {
+      each_slot(columns, [&](unsigned j) { f(slot(i, j), TilePlace{row_offset(i), column_offset(j)}); });
+    });
+  }
+
+  /// The same for the start of each run.
   template <class F>
   void each_run(const F& f) const {
     each_slot(rows, [&](unsigned i) {
@@ -199,8 +207,9 @@ struct alignas(count) AlignedBytes {
 
 template <unsigned bytes>
 void copy_aligned(void* to, const void* from) {
-  __builtin_memcpy(static_cast<AlignedBytes<bytes>*>(to), static_cast<const AlignedBytes<bytes>*>(from),
-                   bytes);
+  // The `sizeof` instantiates the type, without which clang would take it to be aligned to one byte.
+  using Bytes = AlignedBytes<bytes>;
+  __builtin_memcpy(static_cast<Bytes*>(to), static_cast<const Bytes*>(from), sizeof(Bytes));
 }
 
 /// Copies a power of two of values, at most `chunk_elements`, between addresses that are aligned to them all.

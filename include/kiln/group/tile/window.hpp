@@ -26,6 +26,23 @@ struct WindowAxis {
   Index end() const { return extent - start; }
 };
 
+/// The indices of a window's axis that are inside the matrix, counted from an item's `own`. Testing a
+/// constant against these takes one instruction, where a `WindowAxis` takes four.
+class Stretch {
+ public:
+  Stretch(const WindowAxis& axis, Index length, unsigned own) {
+    const auto first = static_cast<unsigned>(lesser(axis.begin(), length));
+    const Index end = lesser(axis.end(), length);
+    before_ = own - first;
+    count_ = end > first ? static_cast<unsigned>(end) - first : 0;
+  }
+
+  bool holds(unsigned fixed) const { return before_ + fixed < count_; }
+
+ private:
+  unsigned before_, count_;
+};
+
 }  // namespace detail
 
 /// `M` by `N` elements of a matrix, which may reach over its edges. `window` makes one.
@@ -54,15 +71,23 @@ class Window {
     return (across.stride == 1) && (count == 1 || ((bytes % (count * sizeof(T)) == 0) &&
                                                    ((across.start | down.stride) % count == 0)));
   }
+  // Calls `f(element)` if the element is inside both the window and the matrix.
+  template <class F>
+  void visit(detail::TilePlace own, detail::TilePlace fixed, const F& f) const {
+    const Index start = (down.start + own.row) * down.stride + (across.start + own.column) * across.stride;
+    const bool has_row = detail::Stretch(down, M, own.row).holds(fixed.row);
+    const bool has_column = detail::Stretch(across, N, own.column).holds(fixed.column);
+    if (has_row && has_column) f(data[start + fixed.row * down.stride + fixed.column * across.stride]);
+  }
   // Calls `take(i, j, value)` for a small block, with zeros for what lies outside.
   template <class Take>
-  void read(detail::TilePlace own, detail::TilePlace fixed, detail::TilePlace size, bool is_padded,
+  void read(detail::TilePlace own, detail::TilePlace fixed, detail::TilePlace size, bool /*is_padded*/,
             const Take& take) const {
     detail::each_slot(size.row, [&](unsigned i) {
       detail::each_slot(size.column, [&](unsigned j) {
-        const Index row = Index{own.row} + (fixed.row + i), column = Index{own.column} + (fixed.column + j);
-        const bool is_inside = holds(row, column) && (!is_padded || (row < M && column < N));
-        take(i, j, is_inside ? value_type(*address(row, column)) : detail::zero<value_type>());
+        auto value = detail::zero<value_type>();
+        visit(own, {fixed.row + i, fixed.column + j}, [&](const T& element) { value = element; });
+        take(i, j, value);
       });
     });
   }

@@ -7,6 +7,7 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
 #include "compiler/matrix_unit.hpp"
@@ -103,9 +104,8 @@ class Assembly {
   }
 
   static std::string register_class(const Value& value) {
-    const Type* type = value.getType();
-    if (type->isFloatingPointTy()) return type->isFloatTy() ? "f" : "d";
-    return type->isIntegerTy(32) ? "r" : "l";
+    if (value.getType()->isIntegerTy()) return "r";
+    return value.getType()->isFloatTy() ? "f" : "d";
   }
 
   SmallVector<Value*> sums_, operands_;
@@ -157,15 +157,18 @@ void lower_load(IRBuilder<>& builder, CallInst& call) {
   }
 }
 
-/// The address and two strides, in units of 16 bytes, and how the chunks of a line are permuted.
-Value* describe(IRBuilderBase& builder, Value* address, std::uint32_t form) {
-  const std::uint64_t line = detail::line_bytes_in(form);
-  const std::uint64_t leading = detail::is_across_terms(form) ? detail::panel_bytes_in(form) / 16 : 1;
-  const std::uint64_t swizzle = line == 128 ? 1 : line == 64 ? 2 : 3;
-  Value* start =
-      builder.CreatePtrToInt(in_space(builder, address, ADDRESS_SPACE_SHARED), builder.getInt32Ty());
-  return builder.CreateOr(builder.CreateZExt(builder.CreateLShr(start, 4), builder.getInt64Ty()),
-                          leading << 16 | (8 * line / 16) << 32 | swizzle << 62);
+/// Text that sets the register `name` to a factor's address and two strides, in units of 16 bytes, and to how
+/// the chunks of a line are permuted. Left to LLVM, this would be done in 64 bits for each instruction.
+std::string describe(IRBuilderBase& builder, Assembly& assembly, StringRef name, Value* address,
+                     std::uint32_t form) {
+  const std::uint32_t line = detail::line_bytes_in(form);
+  const std::uint32_t leading = detail::is_across_terms(form) ? detail::panel_bytes_in(form) / 16 : 1;
+  const std::uint32_t swizzle = line == 128 ? 1 : line == 64 ? 2 : 3;
+  std::int64_t offset = 0;
+  Value* base = GetPointerBaseWithConstantOffset(address, offset, builder.GetInsertBlock()->getDataLayout());
+  Value* start = builder.CreatePtrToInt(in_space(builder, base, ADDRESS_SPACE_SHARED), builder.getInt32Ty());
+  return formatv("shr.u32 low, {0}, 4; add.s32 low, low, {1}; mov.b64 {2}, {{low, {3}};\n\t",
+                 assembly.operand(start), offset / 16 + (leading << 16), name, 8 * line / 16 | swizzle << 30);
 }
 
 /// Passes the sums at `addresses` through the statement that `text` writes.
@@ -195,20 +198,20 @@ void lower_start(IRBuilder<>& builder, CallInst& call) {
       Type* word = builder.getInt32Ty();
       return builder.CreateLoad(word, builder.CreateConstInBoundsGEP1_32(word, call.getArgOperand(3), n));
     };
+    std::string text = "{ .reg .b32 low; .reg .b64 left, right;\n\t";
+    if (left_form != 0) text += describe(builder, assembly, "left", call.getArgOperand(3), left_form);
+    text += describe(builder, assembly, "right", call.getArgOperand(5), right_form);
     // The fence orders earlier writes to registers, which may come at any time before the statement.
-    std::string text = may_be(7) || left_form == 0 ? "wgmma.fence.sync.aligned;\n\t" : "";
-    text += ("wgmma.mma_async.sync.aligned.m64n" + Twine(columns) + "k" + Twine(factors.depth) + "." +
-             factors.sum_name + "." + factors.name + "." + factors.name + " " + assembly.sums() + ", ")
-                .str();
-    text += left_form == 0 ? assembly.operands(map_to_vector(left_order, held))
-                           : assembly.operand(describe(builder, call.getArgOperand(3), left_form));
-    text += ", " + assembly.operand(describe(builder, call.getArgOperand(5), right_form));
+    if (may_be(7) || left_form == 0) text += "wgmma.fence.sync.aligned;\n\t";
+    text += formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{3} {4}, {5}, right", columns,
+                    factors.depth, factors.sum_name, factors.name, assembly.sums(),
+                    left_form == 0 ? assembly.operands(map_to_vector(left_order, held)) : "left");
     text += sum->isFloatTy() ? ", 1, 1, 1" : ", 1";
     if (factors.type == MatrixType::float16 || factors.type == MatrixType::bfloat16) {
       for (const unsigned form : {left_form, right_form})
         text += form == 0 ? "" : detail::is_across_terms(form) ? ", 1" : ", 0";
     }
-    return text + (may_be(8) ? ";\n\twgmma.commit_group.sync.aligned;" : ";");
+    return text + (may_be(8) ? "; }\n\twgmma.commit_group.sync.aligned;" : "; }");
   });
 }
 

@@ -17,6 +17,7 @@
 #include "compiler/targets/gpu/retarget.hpp"
 #include "compiler/targets/lowerings.hpp"
 #include "compiler/targets/ptx/atomics.hpp"
+#include "compiler/targets/ptx/bfloat16.hpp"
 #include "compiler/targets/ptx/class_tests.hpp"
 #include "compiler/targets/ptx/machine_code.hpp"
 #include "compiler/targets/ptx/matrices.hpp"
@@ -196,6 +197,7 @@ LoweredImage generate_ptx(Kernel& kernel, StringRef architecture) {
   LoweredImage image;
   image.architecture = architecture;
 
+  for (Function& function : module) select_bfloat16_rounding(function, number_of(architecture) >= 80);
   lower_tiles(kernel, architecture, number_of(architecture));
   fold_calls(module, Primitive::subgroup_width, warp_lanes);
   lower_position(kernel);
@@ -235,6 +237,7 @@ Expected<std::vector<LoweredImage>> lower_for_cuda(Kernel kernel, const Options&
     images.push_back(generate_ptx(copy, architecture));
   }
   images.push_back(generate_ptx(kernel, architectures.back()));
+  if (auto later = with_bfloat16_instruction(images.back())) images.push_back(std::move(*later));
   for (LoweredImage& assembled : assemble(images, options)) images.push_back(std::move(assembled));
   return images;
 }
