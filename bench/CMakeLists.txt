@@ -37,6 +37,11 @@ add_executable(kiln-bench-products EXCLUDE_FROM_ALL ${product_rows})
 target_link_libraries(kiln-bench-products PRIVATE bench_harness Kiln::kiln ${CMAKE_DL_LIBS})
 set_target_properties(kiln-bench-products PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
+# And the solvers, which linalg/compare.py runs.
+add_executable(kiln-bench-linalg EXCLUDE_FROM_ALL linalg/rows.cpp)
+target_link_libraries(kiln-bench-linalg PRIVATE bench_main)
+set_target_properties(kiln-bench-linalg PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 if(KILN_BUILD_TESTS)
   # Each row checks its result, so the small size is a test too. It takes too long for every run.
   if(KILN_LARGE_TESTS)

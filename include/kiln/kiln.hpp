@@ -44,6 +44,7 @@
 #include "kiln/detail/expression/flat.hpp"
 #include "kiln/group/group.hpp"
 #include "kiln/kernel/kernel.hpp"
+#include "kiln/linalg/triangular.hpp"
 #include "kiln/loops/parallel_for.hpp"
 #include "kiln/loops/parallel_reduce.hpp"
 #include "kiln/loops/parallel_scan.hpp"

@@ -24,11 +24,6 @@ void check_factors(const char* operation, std::span<const Index> left, std::span
                         " do not chain: the last extent of one must be the first of the other");
 }
 
-void check_square(const char* operation, std::span<const Index> shape) {
-  if (shape[0] != shape[1])
-    refuse(operation, "the matrix has shape " + describe(shape) + ", and must be square");
-}
-
 void check_same_shape(const char* operation, std::span<const Index> a, std::span<const Index> b) {
   if (!std::ranges::equal(a, b))
     refuse(operation, "the shapes " + describe(a) + " and " + describe(b) + " differ");

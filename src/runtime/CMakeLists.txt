@@ -7,7 +7,7 @@ find_path(KILN_FMT_INCLUDE_DIR fmt/format.h REQUIRED)
 
 # The layers above keep what is not a template in this library too.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ../kernel/*.cpp ../group/*.cpp ../algorithms/*.cpp
-     ../arrays/*.cpp ../sparse/*.cpp ../fft/*.cpp ../patterns/*.cpp ../gradient/*.cpp)
+     ../arrays/*.cpp ../sparse/*.cpp ../linalg/*.cpp ../fft/*.cpp ../patterns/*.cpp ../gradient/*.cpp)
 add_library(kiln SHARED ${sources})
 set_target_properties(kiln PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -68,18 +68,6 @@ TEST_P(ArrayAlgebra, HasTrianglesAndDiagonals) {
   EXPECT_TRUE(holds(blocks, {1, 2, 3, 10, 20, 30, 4, 5, 6, 40, 50, 60}));
 }
 
-TEST_P(ArrayAlgebra, SolvesTriangularSystems) {
-  Cases cases;
-  const Array<float, 2> a = cases.model<float>(Shape(75, 75), 1).array;
-  a.diagonal().fill(2);
-  const auto x = cases.model<float>(Shape(75, 3), 5);
-  EXPECT_TRUE(holds(kiln::solve_triangular(a, kiln::matmul(kiln::tril(a), x.array), kiln::Triangle::lower),
-                    x.values));
-  const Array<float> column = x.array.slice(Slice{}, 1);
-  EXPECT_TRUE(holds(kiln::solve_triangular(a, kiln::matmul(kiln::triu(a), column), kiln::Triangle::upper),
-                    kiln::to_host(column)));
-}
-
 TEST_P(ArrayAlgebra, HasCovariances) {
   const Array<float, 2> a = matrix<float>(2, {0, 1, 2, 8, 4, 0});
   EXPECT_TRUE(holds(kiln::cov(a), {1, -4, -4, 16}));
@@ -95,8 +83,6 @@ TEST_P(ArrayAlgebra, RefusesShapesThatDoNotFit) {
   EXPECT_TRUE(fails_with({"gemv", "shape 1", "has 2"}, [&] { kiln::gemv(1, a, a.slice(0), 0, x); }));
   EXPECT_TRUE(fails_with({"dot", "3 and 1"}, [&] { return kiln::dot(a.slice(0), x); }));
   EXPECT_TRUE(fails_with({"axpy", "1 and 3"}, [&] { kiln::axpy(1, x, a.slice(0)); }));
-  EXPECT_TRUE(fails_with({"solve_triangular", "square"},
-                         [&] { return kiln::solve_triangular(a, x, kiln::Triangle::lower); }));
   EXPECT_TRUE(holds_only(a, 1));
 }
 

@@ -21,11 +21,11 @@ LAYERS = (
     ("kiln/detail/expression/",),
     ("kiln/detail/algorithms/", "algorithms/"),
     ("kiln/arrays/", "arrays/"),
-    ("kiln/sparse/", "sparse/", "kiln/fft/", "fft/"),
+    ("kiln/sparse/", "sparse/", "kiln/linalg/", "linalg/", "kiln/fft/", "fft/"),
     ("kiln/patterns/", "patterns/", "kiln/interop/"),
     ("kiln/io/", "io/"),
     ("kiln/kiln.hpp",),
-    ("kiln/fft.hpp",),
+    ("kiln/fft.hpp", "kiln/linalg.hpp"),
     ("kiln/gradient/", "kiln/gradient.hpp", "gradient/"),
 )
 # The compiler stands beside them. It shares only the lowest layer, and nothing uses it.

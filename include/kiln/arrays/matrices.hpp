@@ -77,24 +77,5 @@ auto trace(const Queue& queue, const MatrixLike auto& a, const ReductionOption a
   return kiln::trace(a, options..., queue);
 }
 
-/// The vector or matrix `x` for which that triangle of `a`, times `x`, is `b`.
-template <MatrixLike A, ArrayLike B>
-auto solve_triangular(const Queue& queue, const A& a, const B& b, Triangle triangle) {
-  detail::Require<B::rank == 1 || B::rank == 2, "kiln: the right-hand side is a vector or a matrix"> ranks;
-  using T = detail::Widened<detail::Inexact<detail::Promoted<A, B>>>;
-  const char* const operation = "solve_triangular";
-  detail::check_square(operation, a.shape());
-  detail::check_factors(operation, a.shape(), b.shape());
-  const auto factors = detail::materialize<T>(operation, queue, a);
-  auto x = detail::evaluate<T>({operation, &queue}, b);
-  if (!x.empty())
-    detail::solve_in_place(operation, queue, factors, x.reshape({a.extent(0), -1}),
-                           triangle == Triangle::upper);
-  return x;
-}
-auto solve_triangular(const MatrixLike auto& a, const ArrayLike auto& b, Triangle triangle) {
-  return kiln::solve_triangular(detail::queue_for("solve_triangular", a, b), a, b, triangle);
-}
-
 }  // namespace KILN_DETAIL_MODE
 }  // namespace kiln

@@ -1,5 +1,6 @@
 // The back ends that can load a BLAS.
 #include "runtime/libraries/matrix_library.hpp"
+#include "runtime/libraries/shared_library.hpp"
 
 namespace kiln::runtime {
 
@@ -7,22 +8,6 @@ namespace kiln::runtime {
 MatrixLibrary& open_cpu_blas();
 MatrixLibrary& open_cuda_blas();
 MatrixLibrary& open_hip_blas();
-
-namespace {
-
-template <MatrixLibrary& (*open)()>
-MatrixLibrary* opened_once() {
-  static MatrixLibrary* const library = []() -> MatrixLibrary* {
-    try {
-      return &open();
-    } catch (const Error&) {
-      return nullptr;
-    }
-  }();
-  return library;
-}
-
-}  // namespace
 
 MatrixLibrary* matrix_library_for(Target target) {
   if (target == Target::cpu) return opened_once<open_cpu_blas>();

@@ -5,6 +5,8 @@
 #include <span>
 #include <string>
 
+#include "kiln/runtime/error.hpp"
+
 namespace kiln::runtime {
 
 /// Never unloaded: drivers start threads and register exit handlers.
@@ -26,5 +28,18 @@ class SharedLibrary {
   void* handle_ = nullptr;
   std::string name_;
 };
+
+/// What `open` gives at the first call, or null for ever if it throws because its library cannot be loaded.
+template <auto open>
+auto* opened_once() {
+  static auto* const library = []() -> decltype(&open()) {
+    try {
+      return &open();
+    } catch (const Error&) {
+      return nullptr;
+    }
+  }();
+  return library;
+}
 
 }  // namespace kiln::runtime

@@ -8,7 +8,7 @@
 #include "kiln/arrays/coefficient.hpp"
 #include "kiln/arrays/detail/products.hpp"
 #include "kiln/arrays/reduce.hpp"
-#include "kiln/detail/algorithms/substitution.hpp"
+#include "kiln/loops/parallel_for.hpp"
 
 namespace kiln {
 
@@ -68,23 +68,6 @@ struct Rotation {
 };
 
 inline namespace KILN_DETAIL_MODE {
-
-/// Overwrites `x` with the solution. Halving leaves nearly all of the work to matrix products.
-template <class T>
-void solve_in_place(const char* operation, const Queue& queue, const Array<T, 2>& a, const Array<T, 2>& x,
-                    bool upper) {
-  constexpr Index most_substituted = 32;
-  const Index size = a.extent(0);
-  if (size <= most_substituted) {
-    return detail::run_loop({operation, &queue}, x.extent(1), ForwardSubstitution<T>{},
-                            upper ? a.reversed(0).reversed(1) : a, upper ? x.reversed(0) : x);
-  }
-  const Slice first = upper ? Slice{size / 2, size} : Slice{0, size / 2};
-  const Slice second = upper ? Slice{0, size / 2} : Slice{size / 2, size};
-  detail::solve_in_place(operation, queue, a.slice(first, first), x.slice(first), upper);
-  detail::multiply_into(operation, queue, -1, a.slice(second, first), x.slice(first), 1, x.slice(second));
-  detail::solve_in_place(operation, queue, a.slice(second, second), x.slice(second), upper);
-}
 
 /// Calls `update(x(i), y(i))` for each position of two arrays of one shape. Where they overlap, `x` wins.
 template <class T, int Rank, class Update>

@@ -1,7 +1,8 @@
 // Matrix products by a tuned CBLAS. The reference library is not tried: Kiln's own loops are faster.
+#include "runtime/backends/cpu/blas.hpp"
+
 #include <mutex>
 
-#include "kiln/runtime/mutex.hpp"
 #include "runtime/libraries/matrix_library.hpp"
 #include "runtime/libraries/shared_library.hpp"
 #include "runtime/support.hpp"
@@ -41,8 +42,7 @@ class CpuBlas final : public MatrixLibrary {
   bool multiply(DeviceDriver& /*device*/, QueueDriver& queue, const BlasProduct& p) override {
     if (!p.is_classic()) return false;
     queue.synchronize();
-    // Some builds are not thread-safe, and the others use every core for one product.
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(blas_mutex());
     const auto call = [&](auto* gemm, auto alpha, auto beta) {
       gemm(column_major, no_transpose + static_cast<int>(p.a.form), no_transpose + static_cast<int>(p.b.form),
            p.m, p.n, p.k, alpha, p.a.data, p.a.leading, p.b.data, p.b.leading, beta, p.c.data, p.c.leading);
@@ -58,7 +58,6 @@ class CpuBlas final : public MatrixLibrary {
   }
 
  private:
-  detail::Mutex mutex_;
   /// A library that was built without threads is slower than Kiln's own body on two.
   bool is_serial_ = false;
   Gemm<float>* float32_ = nullptr;

@@ -63,7 +63,6 @@ struct ProductCall {
 #pragma GCC visibility push(default)
 
 void check_factors(const char* operation, std::span<const Index> left, std::span<const Index> right);
-void check_square(const char* operation, std::span<const Index> shape);
 void check_same_shape(const char* operation, std::span<const Index> a, std::span<const Index> b);
 
 /// Fills in the shape of a product of stacks of matrices. Throws if they do not chain, or do not broadcast.
