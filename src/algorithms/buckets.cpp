@@ -1,11 +1,10 @@
-// Highway's own dispatch would not do here, since highway.hpp turns its AVX-512 off on some processors.
-#define HWY_COMPILE_ONLY_STATIC
+// Moves records to their buckets with AVX-512.
 #if defined(__x86_64__)
 #define HWY_BASELINE_TARGETS HWY_AVX3
 #endif
 #include "algorithms/buckets.hpp"
 
-#include <hwy/highway.h>
+#include "algorithms/highway.hpp"
 
 namespace kiln::detail {
 namespace {

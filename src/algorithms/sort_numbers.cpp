@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "algorithms/buckets.hpp"
-#include "algorithms/highway.hpp"
+#include "algorithms/quicksort/quicksort.hpp"
 #include "algorithms/sorting_network.hpp"
 #include "algorithms/wide_vectors.hpp"
 #include "kiln/detail/algorithms/sort/plan.hpp"
@@ -35,7 +35,7 @@ void sort_records(Record* records, Index count) {
     if constexpr (sizeof(Record) == 4 || sizeof(Record) == 8) {
       if (sort_by_network(records, count)) return;
     }
-    highway_sorter()(records, count, hwy::SortAscending());
+    quicksort(records, count);
   }
 }
 
@@ -103,7 +103,7 @@ struct PairCodec {
   void decode(const Record* records, Index row_start, Index first, Index count) const {
     const auto position = [&](Index i) {
       if constexpr (is_wide) {
-        return static_cast<Index>(records[i].lo);
+        return static_cast<Index>(records[i].low);
       } else {
         return static_cast<Index>(records[i] & 0xffff'ffff);
       }
@@ -316,7 +316,7 @@ void sort_as(const Submission& submission, const NumberSort& sort) {
   if constexpr (sizeof(K) <= 4) {
     if (sort.rows.length <= UINT32_MAX) return sort_pairs<K, std::uint64_t>(submission, sort);
   }
-  sort_pairs<K, hwy::uint128_t>(submission, sort);
+  sort_pairs<K, WideRecord>(submission, sort);
 }
 
 template <class... K>
