@@ -1,8 +1,7 @@
 # libkiln: devices, queues, memory and launches. It links no driver; back ends load theirs when needed.
 find_package(Threads REQUIRED)
-# Only the context switch is used, and linking it statically spares users a dependency.
-find_path(KILN_BOOST_INCLUDE_DIR boost/context/detail/fcontext.hpp REQUIRED)
-find_library(KILN_BOOST_CONTEXT NAMES libboost_context.a libboost_context-mt.a boost_context REQUIRED)
+# Only headers are used, so programs need no library but libkiln, and a static one needs none.
+find_path(KILN_BOOST_INCLUDE_DIR boost/intrusive/list.hpp REQUIRED)
 find_path(KILN_FMT_INCLUDE_DIR fmt/format.h REQUIRED)
 
 # The layers above keep what is not a template in this library too.
@@ -17,7 +16,11 @@ target_include_directories(kiln PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
 target_include_directories(kiln SYSTEM PRIVATE "${KILN_BOOST_INCLUDE_DIR}" "${KILN_FMT_INCLUDE_DIR}")
 # Older versions of fmt check their own formats in a way that clang 22 refuses.
 set_source_files_properties(queue/printing.cpp PROPERTIES COMPILE_DEFINITIONS "FMT_HEADER_ONLY;FMT_CONSTEVAL=")
-target_link_libraries(kiln PRIVATE Threads::Threads "${KILN_BOOST_CONTEXT}" ${CMAKE_DL_LIBS})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  # Some compilers would mark it as fit for shadow stacks, which it is not.
+  set_source_files_properties(host/stack_switch.cpp PROPERTIES COMPILE_OPTIONS -fcf-protection=none)
+endif()
+target_link_libraries(kiln PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 if(NOT APPLE)
   # Worker threads and exit handlers outlive any library that loaded this one.
   target_link_options(kiln PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)

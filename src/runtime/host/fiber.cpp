@@ -1,4 +1,4 @@
-// Fibers on Boost.Context's bare switch, which unlike its classes can abandon a stack without unwinding it.
+// Fibers on a bare switch of stacks, which can abandon a stack without unwinding it.
 #include "runtime/host/fiber.hpp"
 
 #include <pthread.h>
@@ -7,15 +7,12 @@
 #include <atomic>
 #include <cstdint>
 
-#include <boost/context/detail/fcontext.hpp>
-
+#include "runtime/host/stack_switch.hpp"
 #include "runtime/sanitizers.hpp"
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {
 namespace {
-
-namespace context = boost::context::detail;
 
 /// Each guarded stack costs two of the 65,530 mappings that Linux gives a process by default.
 constexpr std::size_t max_guarded_stacks = 16384;
@@ -25,9 +22,8 @@ constinit std::atomic<std::size_t> stacks_made = 0;
 }  // namespace
 
 struct Fiber::Launcher {
-  static void start(context::transfer_t from) {
-    Fiber& fiber = *static_cast<Fiber*>(from.data);
-    fiber.caller_ = from.fctx;
+  static void start(void* argument) {
+    Fiber& fiber = *static_cast<Fiber*>(argument);
     if (sanitizers.finish_switch != nullptr) {
       sanitizers.finish_switch(nullptr, &fiber.caller_stack_, &fiber.caller_stack_bytes_);
     }
@@ -80,7 +76,7 @@ void Fiber::restart() {
   if (own_ != nullptr && sanitizers.unpoison != nullptr) sanitizers.unpoison(stack_, stack_bytes_);
   if (own_thread_ != nullptr) sanitizers.destroy_thread(own_thread_);
   if (sanitizers.create_thread != nullptr) own_thread_ = sanitizers.create_thread(0);
-  own_ = context::make_fcontext(stack_ + stack_bytes_, stack_bytes_, Launcher::start);
+  own_ = prepare_stack(stack_ + stack_bytes_, Launcher::start, this);
 }
 
 bool Fiber::resume() {
@@ -92,7 +88,7 @@ bool Fiber::resume() {
     caller_thread_ = sanitizers.current_thread();
     sanitizers.switch_thread(own_thread_, 0);
   }
-  own_ = context::jump_fcontext(target, this).fctx;
+  kiln_switch_stack(&caller_, target);
   if (sanitizers.finish_switch != nullptr) sanitizers.finish_switch(fake_stack, nullptr, nullptr);
   running = nullptr;
   return !overflowed_;
@@ -104,7 +100,7 @@ void Fiber::suspend() {
   if (sanitizers.start_switch != nullptr)
     sanitizers.start_switch(&fake_stack, caller_stack_, caller_stack_bytes_);
   if (own_thread_ != nullptr) sanitizers.switch_thread(caller_thread_, 0);
-  caller_ = context::jump_fcontext(target, nullptr).fctx;
+  kiln_switch_stack(&own_, target);
   if (sanitizers.finish_switch != nullptr) {
     sanitizers.finish_switch(fake_stack, &caller_stack_, &caller_stack_bytes_);
   }
