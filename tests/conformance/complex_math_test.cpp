@@ -33,6 +33,15 @@ auto results_on_device(const std::vector<std::complex<T>>& values) {
   return kiln::to_host(results);
 }
 
+/// libc++ has its own tanh, which divides by cosh 2x + cos 2y. This is how much that sum magnifies errors.
+long double cancellation_in_tanh([[maybe_unused]] long double x, [[maybe_unused]] long double y) {
+#ifdef _LIBCPP_VERSION
+  return std::max(1.0L, 1 / (std::cosh(2 * x) + std::cos(2 * y)));
+#else
+  return 1;
+#endif
+}
+
 template <class T>
 void expect_agreement() {
   std::mt19937 generator(1);
@@ -47,8 +56,9 @@ void expect_agreement() {
     const auto expected = results_of<long double>(values[i], values[i + 1]);
     for (std::size_t k = 0; k < expected.size(); ++k) {
       // pow multiplies the error of its logarithm by the size of its exponent.
-      const long double tolerance =
-          (k == 7 ? 64 : 16) * std::numeric_limits<T>::epsilon() * std::abs(expected[k]);
+      long double tolerance = (k == 7 ? 64 : 16) * std::numeric_limits<T>::epsilon() * std::abs(expected[k]);
+      if (k == 10) tolerance *= cancellation_in_tanh(values[i].imag(), values[i].real());
+      if (k == 13) tolerance *= cancellation_in_tanh(values[i].real(), values[i].imag());
       ASSERT_LE(std::abs(std::complex<long double>(found[i][k]) - expected[k]), tolerance)
           << "result " << k << " of " << values[i] << " is " << found[i][k] << ", not " << expected[k];
     }

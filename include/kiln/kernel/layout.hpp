@@ -63,10 +63,15 @@ void launch_groups(const PendingLaunch& launch, std::span<RangeAxis> axes, std::
 
 #pragma GCC visibility pop
 
+/// In place of an empty std::array, which with libc++ is as large as an element.
+struct NoSharedAxes {
+  operator std::span<SharedAxis>() const { return {}; }
+};
+
 template <int Rank, Fixed fixed>
 struct Layout {
   std::array<RangeAxis, Rank> axes;
-  std::array<SharedAxis, (Rank > 3 ? Rank - 2 : 0)> shared{};
+  std::conditional_t<(Rank > 3), std::array<SharedAxis, (Rank > 3 ? Rank - 2 : 1)>, NoSharedAxes> shared{};
 
   static constexpr bool whole_groups = [] {
     bool divides = fixed.has_extents && fixed.has_group;
@@ -98,10 +103,11 @@ struct Layout {
       constexpr int axis = Rank - 1 - dimension;
       ItemAxis& place = places[axis] = common_place<axis>();
       if constexpr (Rank > 3 && dimension >= 2) {
-        place.group = shared[axis].first_group + (axis == 0 ? group_z : shared[axis].groups.take(group_z));
-        place.local = axis == 0 ? local_z : shared[axis].group_size.take(local_z);
+        const SharedAxis& along = std::get<axis>(shared);
+        place.group = along.first_group + (axis == 0 ? group_z : along.groups.take(group_z));
+        place.local = axis == 0 ? local_z : along.group_size.take(local_z);
         place.skipped = place.group * place.group_size;
-        if constexpr (!whole_groups) place.group_size = shared[axis].group_size.value();
+        if constexpr (!whole_groups) place.group_size = along.group_size.value();
       } else {
         place.group = kiln_group_id(dimension);
         place.local = kiln_local_id(dimension);
