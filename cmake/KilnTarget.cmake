@@ -6,11 +6,29 @@
 #   KILN_CUDA_ARCH  NVIDIA architectures, such as sm_80;sm_90; none older than these is supported
 #   KILN_HIP_ARCH   the AMD chips to compile for, such as gfx90a
 #   KILN_DUMP       a folder for each kernel's IR and target code
+#   KILN_STATIC     whether a program holds libkiln and the C++ library, and so runs without them
 cmake_policy(VERSION 3.25)
 
 # What the plugin needs from clang. The remark matches no pass: it has clang track source lines without emitting debug
 # information. The other two have it say which class a virtual call names, and which classes a vtable serves.
 set(KILN_FRONT_END_FLAGS -Rpass=kiln-locations -Xclang=-fwhole-program-vtables -Xclang=-flto-unit)
+
+# Sets `result` to the name of the platform that the project is built for, as kiln-c++ spells it too: x86_64-linux,
+# aarch64-macos, aarch64-linux-libc++. A libkiln serves only its own.
+function(kiln_platform result)
+  set(processor "${CMAKE_SYSTEM_PROCESSOR}")
+  if(APPLE AND CMAKE_OSX_ARCHITECTURES)
+    list(GET CMAKE_OSX_ARCHITECTURES 0 processor)
+  endif()
+  string(REGEX REPLACE "^arm64$" aarch64 processor "${processor}")
+  if(APPLE)
+    set(${result} ${processor}-macos PARENT_SCOPE)
+  elseif(CMAKE_CXX_FLAGS MATCHES "-stdlib=libc\\+\\+" OR "c++" IN_LIST CMAKE_CXX_IMPLICIT_LINK_LIBRARIES)
+    set(${result} ${processor}-linux-libc++ PARENT_SCOPE)
+  else()
+    set(${result} ${processor}-linux PARENT_SCOPE)
+  endif()
+endfunction()
 
 # Sets `result` to whether the plugin is to be used with the project's C++ compiler.
 function(kiln_check_compiler result)
@@ -36,12 +54,14 @@ function(kiln_default_targets result)
   endif()
 endfunction()
 
-# kiln_define_target(LIBRARY target AVAILABLE_TARGETS name... TARGET_VALUES value... [PLUGIN file STAMP file])
+# kiln_define_target(LIBRARY target STATIC_LIBRARY target AVAILABLE_TARGETS name... TARGET_VALUES value...
+#                    [PLUGIN file STAMP file])
 # Objects are rebuilt when the STAMP file changes.
 function(kiln_define_target)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "LIBRARY;PLUGIN;STAMP" "AVAILABLE_TARGETS;TARGET_VALUES")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "LIBRARY;STATIC_LIBRARY;PLUGIN;STAMP" "AVAILABLE_TARGETS;TARGET_VALUES")
   add_library(Kiln::kiln INTERFACE IMPORTED GLOBAL)
-  target_link_libraries(Kiln::kiln INTERFACE ${arg_LIBRARY})
+  target_link_libraries(Kiln::kiln INTERFACE
+                        "$<IF:$<BOOL:$<TARGET_PROPERTY:KILN_DETAIL_STATIC>>,${arg_STATIC_LIBRARY},${arg_LIBRARY}>")
   target_compile_features(Kiln::kiln INTERFACE cxx_std_20)
   set_target_properties(Kiln::kiln PROPERTIES KILN_AVAILABLE_TARGETS "${arg_AVAILABLE_TARGETS}"
                                               KILN_TARGET_VALUES "${arg_TARGET_VALUES}")
@@ -82,7 +102,7 @@ endfunction()
 
 # Turns a target's settings into compiler flags.
 function(_kiln_resolve_target target folder)
-  foreach(name TARGETS OPTIONS CUDA_ARCH HIP_ARCH DUMP)
+  foreach(name TARGETS OPTIONS CUDA_ARCH HIP_ARCH DUMP STATIC)
     get_property(is_set TARGET ${target} PROPERTY KILN_${name} SET)
     if(is_set)
       get_property(${name} TARGET ${target} PROPERTY KILN_${name})
@@ -90,6 +110,9 @@ function(_kiln_resolve_target target folder)
       get_directory_property(${name} DIRECTORY "${folder}" DEFINITION KILN_${name})
     endif()
   endforeach()
+  if(STATIC)
+    set_target_properties(${target} PROPERTIES KILN_STATIC ON KILN_DETAIL_STATIC ON)
+  endif()
   _kiln_sum_targets(targets "${TARGETS}")
   _kiln_sum_options(options "${OPTIONS}")
 

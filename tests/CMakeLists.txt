@@ -12,6 +12,10 @@ if(TARGET conformance_load)
 endif()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+if(KILN_HOST)
+  # The others test the plugin and the tools, which are the host's.
+  list(FILTER suites INCLUDE REGEX "/(cpu|examples|io|mpi|process|tools)/CMakeLists.txt$")
+endif()
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory("${folder}")

@@ -1,5 +1,14 @@
 // Lists the devices of this machine with their capabilities and limits, and says why any back end has none.
+// With --self-test it hands over to self_test/run.
+#include <unistd.h>
+#if defined(__APPLE__)
+#include <mach-o/dyld.h>
+#endif
+
+#include <climits>
+#include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 #include <string_view>
 
@@ -43,14 +52,42 @@ void show_all() {
   std::printf("default: %s\n", kiln::current_device().name().c_str());
 }
 
+/// The folder that holds bin/kiln-info; empty if it cannot be found.
+std::string own_prefix() {
+  char named[PATH_MAX] = "/proc/self/exe";
+#if defined(__APPLE__)
+  std::uint32_t room = sizeof named;
+  _NSGetExecutablePath(named, &room);
+#endif
+  char real[PATH_MAX];
+  if (realpath(named, real) == nullptr) return "";
+  const std::string path = real;
+  return path.substr(0, path.rfind('/', path.rfind('/') - 1));
+}
+
+/// Returns only if it fails. `device` may be null.
+int self_test(const char* device) {
+  const std::string prefix = own_prefix();
+  const std::string script = prefix + "/share/kiln/self_test/run";
+  execl(script.c_str(), script.c_str(), prefix.c_str(), device, nullptr);
+  std::fprintf(stderr, "kiln-info: cannot run %s; the self-test needs a Kiln with the plugin.\n",
+               script.c_str());
+  return 2;
+}
+
+constexpr const char* usage = R"(usage: kiln-info [--self-test] [device]
+Describes one device, or all devices and back ends.
+With --self-test it runs kernels on each for a minute, or for KILN_SELF_TEST_SECONDS, and writes kiln-report.txt.
+)";
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::string_view first = argc > 1 ? argv[1] : "";
+  if (first == "--self-test" && argc <= 3) return self_test(argv[2]);
   if (argc > 2 || first.starts_with('-')) {
     const bool asked = first == "--help" || first == "-h";
-    std::fputs("usage: kiln-info [device]\nDescribes one device, or all devices and back ends.\n",
-               asked ? stdout : stderr);
+    std::fputs(usage, asked ? stdout : stderr);
     return asked ? 0 : 2;
   }
   try {

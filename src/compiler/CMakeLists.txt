@@ -1,6 +1,13 @@
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 find_program(KILN_BITCODE_COMPILER clang++ HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 
+# The plugin shares LLVM's C++ library, whichever one libkiln and the programs use.
+if(NOT APPLE)
+  foreach(flags CMAKE_CXX_FLAGS CMAKE_EXE_LINKER_FLAGS CMAKE_MODULE_LINKER_FLAGS)
+    string(REPLACE -stdlib=libc++ "" ${flags} "${${flags}}")
+  endforeach()
+endif()
+
 # The compiler is a library, and plugin/ and link/ are its users. Both go into one file: see tools/kiln-link.cpp.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
 list(FILTER sources EXCLUDE REGEX "^(math|plugin|link)/")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ class Builder:
     #: For kiln-c++.
     flags: Sequence[str]
     folder: Path
+    #: Holds the libkiln of the reference, if that is for another platform.
+    libraries: Path | None = None
 
     def compile(self, command: Sequence[str | Path], name: str) -> Path:
         output = self.folder / name
@@ -36,7 +39,7 @@ class Builder:
         return output
 
     def plain_command(self) -> list[str]:
-        return [self.compiler, "-std=c++20", f"-I{self.build / 'include'}"]
+        return [*shlex.split(self.compiler), "-std=c++20", f"-I{self.build / 'include'}"]
 
     def inputs(self, kernels: Sequence[Kernel]) -> list[Path]:
         source, main = self.folder / "kernels.cpp", self.folder / "main.o"
@@ -46,7 +49,8 @@ class Builder:
         return [source, main]
 
     def reference(self, kernels: Sequence[Kernel]) -> Path:
-        libraries = [f"-L{self.build / 'lib'}", "-lkiln", f"-Wl,-rpath,{self.build / 'lib'}"]
+        folder = self.libraries or self.build / "lib"
+        libraries = [f"-L{folder}", "-lkiln", f"-Wl,-rpath,{folder}"]
         return self.compile([*self.plain_command(), "-O0", *self.inputs(kernels), *libraries], "reference")
 
     def subject(self, kernels: Sequence[Kernel], targets: Sequence[str]) -> Path:

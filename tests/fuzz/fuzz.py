@@ -40,6 +40,7 @@ def parse_options() -> argparse.Namespace:
     option("--targets", default="cpu", help="to compile for, beside those that are compared")
     option("--flags", default="-O2", help="for kiln-c++, as in --flags=-O0")
     option("--compiler", default="clang++-22", help="builds the reference")
+    option("--libraries", type=Path, help="holds the reference's libkiln, if that is for another platform")
     option("--record", type=Path, help="note each batch in this file, and skip what has agreed")
     option("--bundle", type=Path, help="also put the programs in this folder, to compare on another machine")
     option("--no-run", action="store_true", help="compare nothing here, as when making a bundle")
@@ -143,7 +144,8 @@ def run(builder: Builder, options: argparse.Namespace) -> Tally:
 def main() -> int:
     options = parse_options()
     with tempfile.TemporaryDirectory() as folder:
-        builder = Builder(options.build.resolve(), options.compiler, shlex.split(options.flags), Path(folder))
+        flags = shlex.split(options.flags)
+        builder = Builder(options.build.resolve(), options.compiler, flags, Path(folder), options.libraries)
         total = run(builder, options)
     if total.problems or not options.quiet:
         print(*total.summarize(), sep="\n")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import subprocess
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -81,7 +82,7 @@ class Lowering:
 
     def execute(self, program: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("KILN_")}
-        command = [str(program), *arguments]
+        command = [*shlex.split(os.environ.get("KILN_TEST_EMULATOR", "")), str(program), *arguments]
         try:
             return subprocess.run(
                 command,

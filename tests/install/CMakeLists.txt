@@ -13,7 +13,8 @@ function(add_scenario name)
   endif()
 endfunction()
 
-foreach(name install defaults other_headers odd_names several_units shared_libraries cmake cmake_with_gcc cmake_with_old_clang subdirectory)
+foreach(name install defaults static self_test other_platform other_headers odd_names several_units shared_libraries
+             cmake cmake_with_gcc cmake_with_old_clang subdirectory)
   add_scenario(${name} ${name})
 endforeach()
 add_scenario(debug flags -O0 -g)

@@ -33,7 +33,10 @@ scenario_install() {
   mv first "$prefix"
   succeeds "$prefix/bin/kiln-info"
   says check
-  fails grep -rIlF -e "$source_folder" -e "$build" "$prefix/bin" "$prefix/lib"
+  # The compiler may be the checkout's own, from conda-forge.
+  fails grep -vF "$clang" <(grep -rIF -e "$source_folder" -e "$build" "$prefix/bin" "$prefix/lib")
+  succeeds readelf --dynamic "$prefix/lib/libkiln.so"
+  fails grep -vE '\[(lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.|ld-linux)' <(grep NEEDED <<<"$output")
 }
 
 scenario_flags() {
@@ -74,6 +77,51 @@ scenario_hdf5() {
   done
   succeeds ldd "$prefix/lib/libkiln.so"
   does_not_say hdf5
+}
+
+# One file that runs by itself, and whose global array is made before main.
+scenario_static() {
+  succeeds_silently "$compiler" "${strict[@]}" --kiln-targets=opencl -c "$program/global.cpp"
+  succeeds_silently "$compiler" --kiln-static global.o -o program
+  succeeds readelf --dynamic program
+  does_not_say libkiln
+  does_not_say libstdc++
+  for device in "" cpu check; do
+    succeeds env ${device:+KILN_DEVICE=$device} ./program
+    says "Right before and after main."
+  done
+  # Without a shared C library there can be no driver.
+  succeeds "$compiler" -static global.o -o program
+  succeeds ./program
+  fails env KILN_DEVICE=opencl ./program
+  says "use --kiln-static"
+
+  succeeds configure "-DCMAKE_CXX_COMPILER=$clang" -DKILN_STATIC=ON
+  succeeds ninja -C consumer -t commands
+  says libkiln.a
+  does_not_say libkiln.so
+}
+
+scenario_other_platform() {
+  echo 'int main() {}' >main.cpp
+  fails "$compiler" --target=riscv64-linux-gnu main.cpp
+  says "no library for riscv64-linux"
+}
+
+# A fault is planted in a copy, where only one small case is left.
+scenario_self_test() {
+  cp -R "$prefix" copy
+  sed -i '/^    CASE(loops)/,/^#endif/c\    CASE(barriers),\n#endif' copy/share/kiln/self_test/main.cpp
+  export KILN_SELF_TEST_SECONDS=0
+  succeeds copy/bin/kiln-info --self-test check
+  says "1 passed, 0 failed."
+  sed -i '/item.barrier();/d' copy/share/kiln/self_test/kernels.hpp
+  fails copy/bin/kiln-info --self-test check
+  succeeds cat kiln-report.txt
+  says "0 passed, 1 failed."
+  says "clang version 22"
+  says "inline void barriers("
+  says "define "
 }
 
 scenario_other_headers() {

@@ -56,15 +56,22 @@ add_stand_in_test(conformance.metal-stand-in.msl3.0 13 kiln-conformance ${KILN_Q
 add_stand_in_test(conformance.metal-stand-in.msl3.2 15 kiln-conformance ${later_versions})
 add_stand_in_test(conformance.metal-stand-in.msl4.1 27 kiln-conformance ${later_versions})
 
-# The tests that depend most on how the host passes values, with the MSL that a Mac would make of them.
+set(sysroot "${PROJECT_SOURCE_DIR}/build/sysroots/aarch64-macos")
+if(NOT EXISTS "${sysroot}")
+  message(STATUS "Kiln: the tests with Apple's headers need scripts/install-sysroot aarch64-macos, so they are left out")
+  return()
+endif()
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME metal.declarations COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/metal_cpp.py" "${sysroot}/metal_cpp")
+
+# The tests that depend most on how the host passes values, with the MSL that a Mac would make of them.
 add_executable(conformance-apple-host)
 target_link_libraries(conformance-apple-host PRIVATE conformance_harness)
 foreach(name argument pointer)
   set(source "${PROJECT_SOURCE_DIR}/tests/conformance/${name}_test.cpp")
   add_custom_command(OUTPUT ${name}.o
     COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/apple_host.py" --tools "${LLVM_TOOLS_BINARY_DIR}"
-            --plugin "${KILN_PLUGIN_FILE}" --output ${name}.o "${source}"
+            --plugin "${KILN_PLUGIN_FILE}" --sysroot "${sysroot}" --output ${name}.o "${source}"
             -- -std=c++20 -w -DKILN_TARGETS=5 "-I${PROJECT_SOURCE_DIR}/include"
     DEPENDS apple_host.py kiln_plugin "$<TARGET_OBJECTS:conformance_${name}_object>"
     VERBATIM)

@@ -6,7 +6,6 @@ other IR there. Both hosts lay out plain data alike, so the one's kernels can ru
 
 import argparse
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -28,27 +27,6 @@ def lowered(options: argparse.Namespace, host_flags: list[str]) -> str:
     front_end = ["-O2", "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-Rpass=kiln-locations"]
     ir = run(options.tools / "clang++", *host_flags, *options.flags, *front_end, options.source, "-o", "-")
     return run(options.tools / "opt", f"-load-pass-plugin={options.plugin}", "-O0", "-S", text=ir)
-
-
-def linux_headers_as_apple(options: argparse.Namespace) -> list[str]:
-    """Apple's headers may not be copied, so this machine's stand in for them."""
-    search = subprocess.run(
-        [options.tools / "clang++", "-xc++", "-E", "-v", "/dev/null"],
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    folders = search.stderr.split("#include <...> search starts here:")[1].split("End of")[0].split()
-    macros = [
-        "-U__APPLE__",
-        "-U__MACH__",
-        "-U__nonnull",
-        "-D__linux__",
-        "-D_GNU_SOURCE",
-        "-D__x86_64__",
-        "-D__builtin_ia32_pause()=",
-    ]
-    return [*macros, *(f"-isystem{folder}" for folder in folders)]
 
 
 def transplant(native: str, apple: str) -> str:
@@ -73,16 +51,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tools", type=Path, required=True, help="the folder of clang++ and opt")
     parser.add_argument("--plugin", required=True)
-    parser.add_argument(
-        "--apple-headers", type=shlex.split, help="flags that select macOS's headers and libc++"
-    )
+    parser.add_argument("--sysroot", required=True, help="holds the headers of Darwin and libc++")
     parser.add_argument("--output", required=True)
     parser.add_argument("source")
     parser.add_argument("flags", nargs="*")
     options = parser.parse_args()
 
-    headers = options.apple_headers or linux_headers_as_apple(options)
-    apple = lowered(options, ["--target=arm64-apple-macos13.3", "-nostdinc", "-nostdinc++", *headers])
+    headers = ["-isysroot", options.sysroot, "-stdlib++-isystem", f"{options.sysroot}/usr/include/c++/v1"]
+    apple = lowered(options, ["--target=arm64-apple-macos13.3", "-fno-cxx-modules", *headers])
     program = transplant(lowered(options, []), apple)
     run(options.tools / "clang++", "-xir", "-c", "-O0", "-fPIE", "-", "-o", options.output, text=program)
 

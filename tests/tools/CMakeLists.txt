@@ -6,7 +6,9 @@ if(Python3_FOUND)
   add_test(NAME tools.layers COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/layers.py")
 endif()
 
-if(KILN_HAS_PLUGIN)
+add_test(NAME tools.packages COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/packages.sh")
+
+if(KILN_BUILDS_PLUGIN)
   add_test(NAME tools.compiler_options COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/compiler_options.sh" "${KILN_COMPILER}")
   add_test(NAME tools.separate_files COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/separate_files.sh" "${KILN_COMPILER}")
   add_test(NAME tools.link_step COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/link_step.sh" "${KILN_COMPILER}")

@@ -2,7 +2,12 @@
 #include "runtime/libraries/shared_library.hpp"
 
 #include <dlfcn.h>
+#if defined(__linux__)
+#include <link.h>
+#include <sys/auxv.h>
+#endif
 
+#include <algorithm>
 #include <vector>
 
 #include "runtime/process/affinity.hpp"
@@ -10,8 +15,24 @@
 #include "runtime/support.hpp"
 
 namespace kiln::runtime {
+namespace {
+
+/// Such a program names no loader. Its dlopen would bring in a second C library, under which drivers crash.
+bool has_static_c_library() {
+#if defined(__linux__)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const std::span headers(reinterpret_cast<const ElfW(Phdr)*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM));
+  return std::ranges::none_of(headers, [](const auto& header) { return header.p_type == PT_INTERP; });
+#else
+  return false;
+#endif
+}
+
+}  // namespace
 
 SharedLibrary::SharedLibrary(std::initializer_list<const char*> names, std::span<const std::string> folders) {
+  if (has_static_c_library())
+    fail("a program that is linked with -static loads no driver; use --kiln-static instead");
   // A library may start threads as it loads, and one that was built with -ffast-math turns on flush-to-zero.
   const DefaultFloatEnvironment floats;
   const Unpinned unpinned;
