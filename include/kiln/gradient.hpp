@@ -4,6 +4,7 @@
 // IWYU pragma: begin_exports
 #include "kiln/gradient/check.hpp"
 #include "kiln/gradient/constant.hpp"
+#include "kiln/gradient/loops.hpp"
 #include "kiln/gradient/own_rule.hpp"
 #include "kiln/gradient/time_step.hpp"
 #include "kiln/gradient/transforms.hpp"

@@ -343,10 +343,19 @@ void sort_numbers_on_cpu(const Submission& submission, const NumberSort& sort) {
   // The host reads the keys between launches, so a graph records the sort as a whole.
   const void* const reads[] = {sort.keys_in, sort.values_in};
   const void* const writes[] = {sort.keys_out, sort.values_out};
-  runtime::submit_host_work(submission.operation(), submission.queue(), reads, writes, submission.footprint(),
-                            [operation = submission.operation(), queue = submission.queue(), sort] {
-                              sort_now({operation, &queue}, sort);
-                            });
+  const char* operation = submission.operation();
+  const auto repeat = [operation, sort](const Queue& queue, const runtime::Relocation& moved) {
+    NumberSort again = sort;
+    again.keys_in = moved(sort.keys_in);
+    again.keys_out = moved(sort.keys_out);
+    again.values_in = moved(sort.values_in);
+    again.values_out = moved(sort.values_out);
+    sort_numbers_on_cpu({operation, &queue}, again);
+  };
+  runtime::submit_host_work(
+      operation, submission.queue(), reads, writes, submission.footprint(),
+      [operation, queue = submission.queue(), sort] { sort_now({operation, &queue}, sort); },
+      runtime::is_observed() ? runtime::Repeat(repeat) : nullptr);
 }
 
 }  // namespace kiln::detail

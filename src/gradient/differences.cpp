@@ -21,14 +21,14 @@ Vector random_vector(std::size_t count, std::mt19937_64& generator) {
   return values;
 }
 
-double central_difference(const CheckedFunction& function, const Numbers& weights, std::size_t array,
+double central_difference(const CheckedFunction& function, const HostValues& weights, std::size_t array,
                           const Vector& direction, double step) {
   const auto moved_by = [&](double distance) {
-    Numbers arguments = function.arguments;
+    HostValues arguments = function.arguments;
     for (std::size_t k = 0; k < direction.size(); ++k) arguments[array][k] += distance * direction[k];
     return function.evaluate(arguments);
   };
-  const Numbers ahead = moved_by(step), behind = moved_by(-step);
+  const HostValues ahead = moved_by(step), behind = moved_by(-step);
   double change = 0;
   for (std::size_t part = 0; part < weights.size(); ++part) {
     for (std::size_t k = 0; k < weights[part].size(); ++k)
@@ -37,7 +37,7 @@ double central_difference(const CheckedFunction& function, const Numbers& weight
   return change / (2 * step);
 }
 
-GradientCheck check_array(const CheckedFunction& function, const Numbers& weights, std::size_t array,
+GradientCheck check_array(const CheckedFunction& function, const HostValues& weights, std::size_t array,
                           const Vector& gradient, const Vector& direction) {
   const Vector& values = function.arguments[array];
   const double size = std::sqrt(dot(values, values) / static_cast<double>(values.size()));
@@ -64,9 +64,9 @@ GradientCheck check_array(const CheckedFunction& function, const Numbers& weight
 
 GradientCheck compare_with_differences(const CheckedFunction& function) {
   std::mt19937_64 generator;  // NOLINT(*-random-generator-seed, cert-msc*): a check is repeatable
-  Numbers weights = function.evaluate(function.arguments);
+  HostValues weights = function.evaluate(function.arguments);
   for (Vector& part : weights) part = random_vector(part.size(), generator);
-  const Numbers gradient = function.pull_back(weights);
+  const HostValues gradient = function.pull_back(weights);
   GradientCheck worst;
   for (std::size_t array = 0; array < gradient.size(); ++array) {
     if (gradient[array].empty()) continue;

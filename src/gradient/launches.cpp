@@ -2,7 +2,7 @@
 
 namespace kiln::gradient {
 
-bool differentiate_launch(Recorder& /*recorder*/, const runtime::Operation& /*operation*/,
+bool differentiate_launch(Recorder& /*recorder*/, const runtime::Request& /*operation*/,
                           const runtime::Uses& /*uses*/, Recorder::Sequel& /*sequel*/) {
   return false;
 }

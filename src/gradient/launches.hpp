@@ -6,7 +6,7 @@
 namespace kiln::gradient {
 
 /// Returns false, and does nothing, for any other operation.
-bool differentiate_launch(Recorder& recorder, const runtime::Operation& operation, const runtime::Uses& uses,
+bool differentiate_launch(Recorder& recorder, const runtime::Request& operation, const runtime::Uses& uses,
                           Recorder::Sequel& sequel);
 
 }  // namespace kiln::gradient

@@ -35,10 +35,12 @@ struct Touch {
   bool overwrites = false;
 };
 
-/// An operation that can be done again, given a placement for each touch.
+class Stage;
+
+/// An operation that can be done again.
 struct Work {
   std::vector<Touch> touches;
-  std::function<void(std::span<const Touch>, std::span<const Placement>)> redo;
+  std::function<void(Stage&)> redo;
 };
 
 /// What a replay cannot compute, such as data from the host.

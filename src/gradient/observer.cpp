@@ -11,7 +11,7 @@ namespace kiln::gradient {
 namespace {
 
 using runtime::BufferElements;
-using runtime::Operation;
+using runtime::Request;
 
 template <class Visit>
 void for_each_recorder(const Visit& visit) {
@@ -20,7 +20,7 @@ void for_each_recorder(const Visit& visit) {
 
 class Tapes final : public runtime::Observer {
  public:
-  void perform(const Operation& operation, const Work& work) override {
+  void perform(const Request& operation, const Work& work) override {
     const runtime::Unobserved unobserved;
     const bool is_indirect = operation.uses.indirect_reads || operation.uses.indirect_writes;
     const runtime::Uses expanded =
@@ -73,7 +73,7 @@ class Tapes final : public runtime::Observer {
   void released(const Allocation& allocation) noexcept override { forget_variables(allocation); }
 
  private:
-  static Recorder::Sequel admit(const Operation& operation, const runtime::Uses& uses) {
+  static Recorder::Sequel admit(const Request& operation, const runtime::Uses& uses) {
     const auto lock = lock_variables();
     Recorder::Sequel sequel;
     for_each_recorder([&](Recorder& recorder) { recorder.admit(operation, uses, sequel); });
@@ -87,7 +87,7 @@ class Tapes final : public runtime::Observer {
       }
     }
     // The host's own work is not queued behind the copies.
-    if (has_copied && std::holds_alternative<Operation::Handover>(operation.call))
+    if (has_copied && std::holds_alternative<Request::Handover>(operation.call))
       runtime::Fence::now(nullptr).wait_quietly();
     return sequel;
   }

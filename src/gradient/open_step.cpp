@@ -60,11 +60,13 @@ void OpenStep::taint(const VariablePointer& variable, const Area& area) {
   tainted_.emplace_back(variable, area);
 }
 
-void OpenStep::admit(const runtime::Operation& operation, const runtime::Uses& uses) {
-  // A kernel that follows pointers may reach anything, but the step has said what it does reach.
-  const std::span direct = std::span(uses.list).first(operation.uses.list.size());
+void OpenStep::admit(const runtime::Request& operation, const runtime::Uses& uses) {
+  // Without the plugin every kernel may follow pointers, and those of Kiln's own steps are known not to.
+  const auto* launch = std::get_if<runtime::Request::Launch>(&operation.call);
+  const bool is_opaque = launch != nullptr && launch->kernel.compiled == nullptr;
+  const std::span reached = is_opaque ? operation.uses.list : uses.list;
   bool is_tainted = false;
-  for (const runtime::Use& use : direct) {
+  for (const runtime::Use& use : reached) {
     const VariablePointer variable =
         reads_old_values(operation, use) ? recorder_.find(*use.allocation) : nullptr;
     if (!variable) continue;
@@ -74,8 +76,8 @@ void OpenStep::admit(const runtime::Operation& operation, const runtime::Uses& u
                     return each.first == variable && each.second.overlaps(use.area);
                   });
   }
-  if (std::holds_alternative<runtime::Operation::Handover>(operation.call)) return;
-  for (const runtime::Use& use : direct) {
+  if (std::holds_alternative<runtime::Request::Handover>(operation.call)) return;
+  for (const runtime::Use& use : reached) {
     if (!use.may_write() || use.allocation->is_scratch) continue;
     const VariablePointer variable =
         is_tainted ? recorder_.obtain(*use.allocation) : recorder_.find(*use.allocation);

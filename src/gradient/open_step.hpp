@@ -33,7 +33,7 @@ class OpenStep {
   void finish(const detail::Step::Derivative& tangent, detail::Step::Derivative adjoint, bool is_collective);
 
   /// Follows one operation of its work.
-  void admit(const runtime::Operation& operation, const runtime::Uses& uses);
+  void admit(const runtime::Request& operation, const runtime::Uses& uses);
 
  private:
   bool declares(const Variable& variable) const;

@@ -10,24 +10,24 @@
 namespace kiln::gradient {
 namespace {
 
-using runtime::Operation;
+using runtime::Request;
 using runtime::Use;
 using runtime::Uses;
 
 constinit thread_local Recorder* innermost = nullptr;
 
 /// What an operation sets wholly, to values that it has not read there; or null.
-const runtime::BufferElements* overwritten_by(const Operation& operation) {
-  if (const auto* copy = std::get_if<Operation::Copy>(&operation.call)) return &copy->to;
-  if (const auto* fill = std::get_if<Operation::Fill>(&operation.call)) return &fill->to;
-  if (const auto* upload = std::get_if<Operation::Upload>(&operation.call)) return &upload->to;
+const runtime::BufferElements* overwritten_by(const Request& operation) {
+  if (const auto* copy = std::get_if<Request::Copy>(&operation.call)) return &copy->to;
+  if (const auto* fill = std::get_if<Request::Fill>(&operation.call)) return &fill->to;
+  if (const auto* upload = std::get_if<Request::Upload>(&operation.call)) return &upload->to;
   return nullptr;
 }
 
-bool goes_to_host(const Operation& operation) {
+bool goes_to_host(const Request& operation) {
   const auto is_result = [](const Use& use) { return use.allocation->is_scratch && use.may_write(); };
-  return std::holds_alternative<Operation::Download>(operation.call) ||
-         std::holds_alternative<Operation::Handover>(operation.call) ||
+  return std::holds_alternative<Request::Download>(operation.call) ||
+         std::holds_alternative<Request::Handover>(operation.call) ||
          std::ranges::any_of(operation.uses.list, is_result);
 }
 
@@ -37,8 +37,8 @@ std::string origin_of(const Variable& variable) {
 
 }  // namespace
 
-bool reads_old_values(const Operation& operation, const Use& use) {
-  const auto* launch = std::get_if<Operation::Launch>(&operation.call);
+bool reads_old_values(const Request& operation, const Use& use) {
+  const auto* launch = std::get_if<Request::Launch>(&operation.call);
   if (!use.reads || launch == nullptr || launch->footprint.state() == nullptr) return use.reads;
   const auto is_declared = [&](bool writes) {
     return std::ranges::any_of(launch->footprint.state()->uses, [&](const Use& declared) {
@@ -151,8 +151,8 @@ void Recorder::wait() const {
   for (const Queue& queue : queues_) queue.synchronize();
 }
 
-void Recorder::admit(const Operation& operation, const Uses& uses, Sequel& sequel) {
-  const bool is_handover = std::holds_alternative<Operation::Handover>(operation.call);
+void Recorder::admit(const Request& operation, const Uses& uses, Sequel& sequel) {
+  const bool is_handover = std::holds_alternative<Request::Handover>(operation.call);
   check_wrapped(uses);
   if (!is_handover) check_writes(uses);
   // The log must have the values that the operation's adjoint needs ahead of the operation itself.
@@ -176,7 +176,7 @@ void Recorder::admit(const Operation& operation, const Uses& uses, Sequel& seque
   std::ranges::move(own.notes, std::back_inserter(sequel.notes));
 }
 
-void Recorder::admit_stranger(const Operation& operation, const Use& use, Variable& variable) {
+void Recorder::admit_stranger(const Request& operation, const Use& use, Variable& variable) {
   if (variable.active.overlaps(use.area) || variable.cut.overlaps(use.area)) {
     refuse(operation.name, " uses an array that another thread is differentiating", origin_of(variable),
            "; do all the work of the function on the thread that calls ", name,
@@ -212,7 +212,7 @@ void Recorder::check_wrapped(const Uses& uses) {
   }
 }
 
-void Recorder::admit_constant(const Operation& operation, const Uses& uses, Sequel& sequel) {
+void Recorder::admit_constant(const Request& operation, const Uses& uses, Sequel& sequel) {
   for (const Use& use : uses.list) {
     if (!is_paused() && reads_old_values(operation, use) &&
         reads_active(operation.name, *use.allocation, use.area))
@@ -224,7 +224,7 @@ void Recorder::admit_constant(const Operation& operation, const Uses& uses, Sequ
     });
     return;
   }
-  if (std::holds_alternative<Operation::Handover>(operation.call)) return;
+  if (std::holds_alternative<Request::Handover>(operation.call)) return;
   for (const Use& use : uses.list) {
     const VariablePointer variable = use.may_write() ? find(*use.allocation) : nullptr;
     if (!variable || !variable->active.overlaps(use.area)) continue;
@@ -233,8 +233,8 @@ void Recorder::admit_constant(const Operation& operation, const Uses& uses, Sequ
   }
 }
 
-void Recorder::refuse_read(const Operation& operation, const Variable& variable) {
-  const auto* launch = std::get_if<Operation::Launch>(&operation.call);
+void Recorder::refuse_read(const Request& operation, const Variable& variable) {
+  const auto* launch = std::get_if<Request::Launch>(&operation.call);
   const std::string subject = runtime::concat(launch != nullptr ? "it" : operation.name,
                                               " reads differentiated data", origin_of(variable));
   if (goes_to_host(operation)) {
@@ -250,13 +250,16 @@ void Recorder::refuse_read(const Operation& operation, const Variable& variable)
          "give it a rule with kiln::with_rule, or pass the data through kiln::constant");
 }
 
-void Recorder::log_work(const Operation& operation, const Uses& uses, Sequel& sequel) {
+void Recorder::log_work(const Request& operation, const Uses& uses, Sequel& sequel) {
   Work work{{}, redo_of(operation)};
+  // A library may add to its result, and the uses do not say so.
+  const bool is_opaque = std::holds_alternative<Request::Opaque>(operation.call);
   std::vector<Allocation*> allocations;
   for (const Use& use : uses.list) {
     if (use.area.empty() || !(work.redo || use.may_write())) continue;
     const bool overwrites = use.may_write() && overwritten_by(operation) != nullptr;
-    work.touches.push_back({obtain(*use.allocation), Span(use.area), use.reads, use.may_write(), overwrites});
+    work.touches.push_back(
+        {obtain(*use.allocation), Span(use.area), use.reads || is_opaque, use.may_write(), overwrites});
     allocations.push_back(&root_of(*use.allocation));
   }
   join_touches(work.touches, allocations);

@@ -71,9 +71,9 @@ class Recorder {
     std::vector<std::function<void()>> notes;
   };
   /// `uses` are the operation's, with all that it may reach indirectly.
-  void admit(const runtime::Operation& operation, const runtime::Uses& uses, Sequel& sequel);
+  void admit(const runtime::Request& operation, const runtime::Uses& uses, Sequel& sequel);
   /// For a use by another thread.
-  void admit_stranger(const runtime::Operation& operation, const runtime::Use& use, Variable& variable);
+  void admit_stranger(const runtime::Request& operation, const runtime::Use& use, Variable& variable);
 
   const char* const name;
   const Arithmetic arithmetic;
@@ -83,9 +83,9 @@ class Recorder {
  private:
   void check_writes(const runtime::Uses& uses);
   void check_wrapped(const runtime::Uses& uses);
-  void admit_constant(const runtime::Operation& operation, const runtime::Uses& uses, Sequel& sequel);
-  [[noreturn]] void refuse_read(const runtime::Operation& operation, const Variable& variable);
-  void log_work(const runtime::Operation& operation, const runtime::Uses& uses, Sequel& sequel);
+  void admit_constant(const runtime::Request& operation, const runtime::Uses& uses, Sequel& sequel);
+  [[noreturn]] void refuse_read(const runtime::Request& operation, const Variable& variable);
+  void log_work(const runtime::Request& operation, const runtime::Uses& uses, Sequel& sequel);
 
   Direction direction_;
   Recorder* outer_ = nullptr;
@@ -96,6 +96,6 @@ class Recorder {
 };
 
 /// Whether a use reads what was there before. The kernels of array operations cannot always tell.
-bool reads_old_values(const runtime::Operation& operation, const runtime::Use& use);
+bool reads_old_values(const runtime::Request& operation, const runtime::Use& use);
 
 }  // namespace kiln::gradient

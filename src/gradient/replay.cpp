@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/queue/observer.hpp"
+#include "gradient/work.hpp"
 
 namespace kiln::gradient {
 namespace {
@@ -78,6 +78,7 @@ class Replay {
       }
       if (runs_[k]) std::visit([&](const auto& entry) { perform(k, entry); }, stretch_[k]);
     }
+    stage_.check_muted();
   }
 
  private:
@@ -127,14 +128,15 @@ class Replay {
   void perform(std::size_t /*k*/, const Given& given) { replicas_.at(given.variable.get()).give(given); }
 
   void perform(std::size_t k, const Work& work) {
-    std::vector<Placement> placements;
+    stage_.touches = work.touches;
     for (const Touch& touch : work.touches) note(touch, replicas_.at(touch.variable.get()));
     for (const Touch& touch : work.touches) {
       Replica& replica = replicas_.at(touch.variable.get());
-      placements.push_back(touch.writes ? replica.to_write(*touch.variable, touch.span)
-                                        : replica.to_read(*touch.variable, touch.span));
+      stage_.placements.push_back(touch.writes ? replica.to_write(*touch.variable, touch.span)
+                                               : replica.to_read(*touch.variable, touch.span));
     }
-    work.redo(work.touches, placements);
+    work.redo(stage_);
+    stage_.placements.clear();
     for (const Touch& touch : work.touches) release(k, touch.variable);
   }
 
@@ -154,6 +156,7 @@ class Replay {
   std::span<Checkpoint> parts_;
   std::vector<bool> runs_;
   std::unordered_map<const Variable*, Replica> replicas_;
+  Stage stage_;
   std::size_t position_ = 0;
 };
 

@@ -14,8 +14,8 @@ namespace detail {
 inline namespace KILN_DETAIL_MODE {
 
 template <class X>
-Numbers numbers_of(X x, bool& is_double) {
-  Numbers numbers;
+HostValues numbers_of(X x, bool& is_double) {
+  HostValues numbers;
   detail::for_each_array(x, [&]<class T, int Rank>(const Array<T, Rank>& array) {
     static_assert(Floating<Real<T>>, "kiln: check_gradient takes arrays of real or complex numbers");
     is_double &= sizeof(Real<T>) == sizeof(double);
@@ -28,7 +28,7 @@ Numbers numbers_of(X x, bool& is_double) {
 
 /// With `is_new`, the arrays are replaced rather than written.
 template <class X>
-void set_numbers(X& x, const Numbers& numbers, bool is_new) {
+void set_numbers(X& x, const HostValues& numbers, bool is_new) {
   auto next = numbers.begin();
   detail::for_each_array(x, [&]<class T, int Rank>(Array<T, Rank>& array) {
     const std::vector<Real<T>> parts(next->begin(), next->end());
@@ -53,18 +53,18 @@ template <class F, class... X>
   detail::CheckedFunction function{{}, true, {}, {}};
   function.arguments = detail::numbers_of(given, function.is_double);
   // The function may rebind what it is given.
-  const auto call_with = [&](const detail::Numbers& numbers, const auto& call) {
+  const auto call_with = [&](const detail::HostValues& numbers, const auto& call) {
     auto own = detail::rebindable(given);
     detail::set_numbers(own, numbers, false);
     return std::apply(call, own);
   };
   auto recorded = call_with(function.arguments, [&](auto&... each) { return kiln::vjp(f, each...); });
   static_cast<void>(detail::numbers_of(recorded.first, function.is_double));
-  function.evaluate = [&](const detail::Numbers& numbers) {
+  function.evaluate = [&](const detail::HostValues& numbers) {
     return detail::numbers_of(call_with(numbers, [&](auto&... each) { return detail::computed(f(each...)); }),
                               function.is_double);
   };
-  function.pull_back = [&](const detail::Numbers& numbers) {
+  function.pull_back = [&](const detail::HostValues& numbers) {
     auto weights = detail::rebindable(recorded.first);
     detail::set_numbers(weights, numbers, true);
     return detail::numbers_of(recorded.second(weights), function.is_double);

@@ -25,13 +25,13 @@ struct GradientCheck {
 namespace detail {
 
 /// The real numbers of each array of a value.
-using Numbers = std::vector<std::vector<double>>;
+using HostValues = std::vector<std::vector<double>>;
 
 struct CheckedFunction {
-  Numbers arguments;
+  HostValues arguments;
   bool is_double;
-  std::function<Numbers(const Numbers& arguments)> evaluate;
-  std::function<Numbers(const Numbers& weights)> pull_back;
+  std::function<HostValues(const HostValues& arguments)> evaluate;
+  std::function<HostValues(const HostValues& weights)> pull_back;
 };
 
 [[gnu::visibility("default")]] GradientCheck compare_with_differences(const CheckedFunction& function);

@@ -5,6 +5,7 @@
 
 #include "kiln/loops/accumulator.hpp"
 #include "kiln/loops/loop_space.hpp"
+#include "kiln/loops/rules.hpp"
 #include "kiln/loops/scan/cpu.hpp"
 #include "kiln/loops/scan/gpu.hpp"
 
@@ -70,6 +71,12 @@ T run_scan_loop(Submission&& submission, const R& given, const T& init, const Op
   const auto& range = detail::as_range(given);
   detail::check_index_types<Value, A...>(submission.operation(), range.axes());
   detail::check_index_types<Use, T, A...>(submission.operation(), range.axes());
+  if constexpr (requires {
+                  scan_on_tape(LoopRules{}, submission, range, init, op, value, use, arguments...);
+                }) {
+    if (is_differentiating())
+      return scan_on_tape(LoopRules{}, submission, range, init, op, value, use, arguments...);
+  }
   ScanLoop<T, may_step<R>, Op, Value, Use, Arguments<A...>> loop{
       range.axes()[0], init, op, value, use, detail::adapt_all(submission, arguments...)};
   if (count_items(submission.operation(), range.axes()) == 0) return init;
@@ -89,12 +96,18 @@ T run_scan_loop(Submission&& submission, const R& given, const T& init, const Op
   return from_bytes<T>(total);
 }
 
+/// Inlined, so that a tape can tell whether the caller uses the total.
 template <class R, class... Rest>
-auto scan_loop(const Queue* queue, const R& range, const Rest&... rest) {
+[[gnu::always_inline]] inline auto scan_loop(const Queue* queue, const R& range, const Rest&... rest) {
   const auto run = [&](const auto&... all) {
     return detail::run_scan_loop({"parallel_scan", queue}, range, all...);
   };
-  return detail::scan_either_form(run, rest...);
+  const auto total = detail::scan_either_form(run, rest...);
+  if constexpr (requires { total_for_host(LoopRules{}, total); }) {
+    return total_for_host(LoopRules{}, total);
+  } else {
+    return total;
+  }
 }
 
 }  // namespace detail::inline KILN_DETAIL_MODE
@@ -109,12 +122,12 @@ inline namespace KILN_DETAIL_MODE {
 ///
 /// `op` is associative. `value(i)` may run more than once, but never after `use(i)`.
 template <detail::RangeLike R, class... Rest>
-auto parallel_scan(const R& range, const Rest&... rest) {
+[[gnu::always_inline]] inline auto parallel_scan(const R& range, const Rest&... rest) {
   return detail::scan_loop(nullptr, range, rest...);
 }
 
 template <detail::RangeLike R, class... Rest>
-auto parallel_scan(const Queue& queue, const R& range, const Rest&... rest) {
+[[gnu::always_inline]] inline auto parallel_scan(const Queue& queue, const R& range, const Rest&... rest) {
   return detail::scan_loop(&queue, range, rest...);
 }
 

@@ -6,6 +6,7 @@
 #include "kiln/loops/order.hpp"
 #include "kiln/loops/reduction/cpu.hpp"
 #include "kiln/loops/reduction/gpu.hpp"
+#include "kiln/loops/rules.hpp"
 
 namespace kiln::detail {
 
@@ -147,6 +148,7 @@ bool run_reduction(Submission& submission, Outcome outcome, const R& given, cons
 template <class T, RangeLike R, class Op, class F, class... A>
 Partial<T> reduce_to_host(Submission&& submission, const R& range, const Partial<T>& init, const Op& op,
                           const F& body, const A&... arguments) {
+  [[maybe_unused]] const auto permit = permit_for_total(LoopRules{}, submission, init);
   unsigned char result[sizeof(T)];
   const bool ran = detail::run_reduction(submission, {result, true}, range, init, op, body, arguments...);
   return ran ? Partial<T>(from_bytes<T>(result)) : init;

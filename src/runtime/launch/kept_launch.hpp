@@ -13,10 +13,12 @@ class KeptLaunch {
  public:
   /// Copies the arguments, and the host's data that the kernel reads. There is none if the kernel reaches
   /// memory by other ways than pointers among those, or stores such pointers.
-  static std::optional<KeptLaunch> of(const Operation& operation);
+  static std::optional<KeptLaunch> of(const Request& operation);
 
-  /// Runs it with `move(pointer)` in place of each word that may be a pointer. `uses` says where they lead.
-  void run(const Queue& queue, const std::function<std::uintptr_t(std::uintptr_t)>& move, Uses uses) const;
+  /// Whether `run` uses its `status`.
+  bool may_report() const;
+  /// `uses` says where the moved pointers lead. The kernel reports to `status` in place of its queue's block.
+  void run(const Queue& queue, const Relocation& moved, Uses uses, const Memory* status) const;
 
  private:
   KeptLaunch() = default;

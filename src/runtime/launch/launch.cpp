@@ -166,7 +166,8 @@ Uses uses_of(DeviceState& device, const KernelDescriptor& kernel, Arguments& arg
 
 /// Submits or records a launch that has passed its checks. `loaded` is its variant if it has no block.
 void start(const Queue& queue, Recording* recording, KernelDescriptor& kernel, const LoadedKernel* loaded,
-           Arguments& arguments, const Geometry& geometry, const char* label, Uses& uses, Refresh refresh) {
+           Arguments& arguments, const Geometry& geometry, const char* label, Uses& uses, Refresh refresh,
+           const Memory* own_status = nullptr) {
   Timeline& timeline = timeline_of(queue);
   DeviceState& device = timeline.device();
   const Traits& traits = device.traits();
@@ -181,16 +182,17 @@ void start(const Queue& queue, Recording* recording, KernelDescriptor& kernel, c
   const std::uint32_t features = compiled != nullptr ? compiled->features : ~0U;
   // The `check` image has bounds checks of its own.
   const bool may_report = (features & bit(Feature::status)) != 0 || device.backend.target == Target::check;
+  const Memory& status = own_status != nullptr ? *own_status : timeline.reports().status();
   Launch launch{
       .kernel = loaded->driver,
       .descriptor = &passed,
       .image = loaded->image(kernel),
       .arguments = arguments.data(),
       .geometry = normalized(geometry),
-      .state = {.status = reinterpret_cast<std::uint64_t>(timeline.reports().status().address),
+      .state = {.status = reinterpret_cast<std::uint64_t>(status.address),
                 .first_group = {},
                 .label = label != nullptr && may_report ? add_label(label) : loaded->label},
-      .status = &timeline.reports().status(),
+      .status = &status,
       .label = label != nullptr ? label : default_label(kernel),
   };
   const Pieces pieces(launch.geometry, traits, edge_policy(traits.edge_groups, features, geometry));
@@ -223,7 +225,7 @@ bool launch_checked(const Queue& queue, Recording* recording, KernelDescriptor& 
     start(queue, recording, kernel, loaded, arguments, geometry, label, uses, refresh);
   };
   if (recording == nullptr && is_observed()) {
-    const Operation::Launch call{kernel, closure, geometry, label, footprint};
+    const Request::Launch call{kernel, closure, geometry, label, footprint};
     observer.load()->perform({label != nullptr ? label : default_label(kernel), queue, uses, call}, work);
   } else {
     work();
@@ -291,10 +293,10 @@ std::string kernel_code(Device device, KernelDescriptor& kernel, const void* arg
 
 namespace kiln::runtime {
 
-std::optional<KeptLaunch> KeptLaunch::of(const Operation& operation) {
+std::optional<KeptLaunch> KeptLaunch::of(const Request& operation) {
   const Uses& uses = operation.uses;
   if (uses.indirect_reads || uses.indirect_writes || uses.writes_host) return std::nullopt;
-  const auto& call = std::get<Operation::Launch>(operation.call);
+  const auto& call = std::get<Request::Launch>(operation.call);
   const detail::Arguments arguments(call.kernel, call.closure);
   auto pointers = find_movable_pointers(operation.queue.device().state(), call.kernel, arguments.data());
   if (!pointers) return std::nullopt;
@@ -312,18 +314,20 @@ std::optional<KeptLaunch> KeptLaunch::of(const Operation& operation) {
   return kept;
 }
 
-void KeptLaunch::run(const Queue& queue, const std::function<std::uintptr_t(std::uintptr_t)>& move,
-                     Uses uses) const {
-  const auto moved = [&](std::uint32_t offset) {
-    return reinterpret_cast<const void*>(  // NOLINT(performance-no-int-to-ptr)
-        move(reinterpret_cast<std::uintptr_t>(pointer_at(arguments_.bytes.data(), offset))));
+bool KeptLaunch::may_report() const {
+  return kernel_->compiled != nullptr && (kernel_->compiled->features & bit(Feature::status)) != 0;
+}
+
+void KeptLaunch::run(const Queue& queue, const Relocation& moved, Uses uses, const Memory* status) const {
+  const auto moved_at = [&](std::uint32_t offset) {
+    return moved(pointer_at(arguments_.bytes.data(), offset));
   };
   const Inside inside;
   std::vector<std::byte> storage;
   std::optional<detail::Arguments> arguments;
   if (block_data(*kernel_) != nullptr) {
     arguments.emplace(*kernel_, arguments_);
-    for (const std::uint32_t offset : pointers_) arguments->block->set_pointer(offset, moved(offset));
+    for (const std::uint32_t offset : pointers_) arguments->block->set_pointer(offset, moved_at(offset));
   } else {
     std::size_t room = kernel_->argument_bytes + kernel_->argument_alignment;
     storage.resize(room);
@@ -331,7 +335,7 @@ void KeptLaunch::run(const Queue& queue, const std::function<std::uintptr_t(std:
     std::align(kernel_->argument_alignment, kernel_->argument_bytes, closure, room);
     std::ranges::copy(arguments_.bytes, static_cast<std::byte*>(closure));
     for (const std::uint32_t offset : pointers_) {
-      const void* pointer = moved(offset);
+      const void* pointer = moved_at(offset);
       std::memcpy(static_cast<std::byte*>(closure) + offset, static_cast<const void*>(&pointer),
                   sizeof pointer);
     }
@@ -339,7 +343,7 @@ void KeptLaunch::run(const Queue& queue, const std::function<std::uintptr_t(std:
   }
   const LoadedKernel& loaded = load_kernel(queue.device().state(), *kernel_, arguments->data());
   detail::start(queue, nullptr, *kernel_, &loaded, *arguments, geometry_, label_ ? label_->c_str() : nullptr,
-                uses, {});
+                uses, {}, status);
 }
 
 }  // namespace kiln::runtime

@@ -82,7 +82,7 @@ Recording* recording_for(const Queue& queue, const char* operation, Completion c
 /// Submits a copy from or to the caller's memory, which an exception may free. A driver can fail after it has
 /// queued some of the copy, and a wait can fail before the copy has run.
 template <class Issue>
-void copy_with_host(const Operation& operation, Completion completion, const Issue& command) {
+void copy_with_host(const Request& operation, Completion completion, const Issue& command) {
   Timeline& timeline = timeline_of(operation.queue);
   const auto submit = [&] {
     submit_in_turn(operation.queue, operation.uses, [&](QueueDriver& driver) {
@@ -184,7 +184,7 @@ void copy_to_device(const Queue& queue, const Buffer& to, std::size_t offset, co
   const auto write = [=](QueueDriver& driver) { driver.write(place, from, bytes); };
   const Uses uses = with_host_side(queue, from, bytes, Write::no, writing(to, offset, bytes));
   if (recording != nullptr) return recording->add({write, uses, false});
-  copy_with_host({"copy from the host", queue, uses, Operation::Upload{bytes_at(to, offset, bytes)}},
+  copy_with_host({"copy from the host", queue, uses, Request::Upload{bytes_at(to, offset, bytes)}},
                  completion, write);
 }
 
@@ -200,7 +200,7 @@ void copy_to_host(const Queue& queue, void* to, const Buffer& from, std::size_t 
   const auto read = [=](QueueDriver& driver) { driver.read(to, place, bytes); };
   const Uses uses = with_host_side(queue, to, bytes, Write::yes, reading(from, offset, bytes));
   if (recording != nullptr) return recording->add({read, uses, false});
-  copy_with_host({"copy to the host", queue, uses, Operation::Download{}}, completion, read);
+  copy_with_host({"copy to the host", queue, uses, Request::Download{}}, completion, read);
   if (completion == Completion::finished) timeline_of(queue).reports().conclude();
 }
 
@@ -212,7 +212,7 @@ void copy_bytes(const Queue& queue, const Buffer& to, std::size_t to_offset, con
   if (queue.device() != to.device()) checked_place("copy", queue, from, from_offset, bytes);
   if (is_observed_now()) {
     const Uses uses = reading(from, from_offset, bytes, writing(to, to_offset, bytes));
-    const Operation::Copy copy{bytes_at(to, to_offset, bytes), bytes_at(from, from_offset, bytes)};
+    const Request::Copy copy{bytes_at(to, to_offset, bytes), bytes_at(from, from_offset, bytes)};
     return observer.load()->copy("copy", copy.to, copy.from, [&] {
       observer.load()->perform({"copy", queue, uses, copy},
                                [&] { copy_bytes(queue, to, to_offset, from, from_offset, bytes); });
@@ -239,9 +239,8 @@ void fill_bytes(const Queue& queue, const Buffer& to, std::size_t offset, const 
   const std::span values(static_cast<const std::byte*>(pattern), pattern_bytes);
   if (is_observed_now()) {
     const Uses uses = writing(to, offset, bytes);
-    return observer.load()->perform(
-        {"fill", queue, uses, Operation::Fill{bytes_at(to, offset, bytes), values}},
-        [&] { fill_bytes(queue, to, offset, pattern, pattern_bytes, count); });
+    return observer.load()->perform({"fill", queue, uses, Request::Fill{bytes_at(to, offset, bytes), values}},
+                                    [&] { fill_bytes(queue, to, offset, pattern, pattern_bytes, count); });
   }
 
   if (const std::size_t width = fill_width(values, queue.device().state().traits().fill_width, place)) {

@@ -12,16 +12,17 @@ using namespace runtime;
 
 void runtime::submit_host_work(const char* operation, const Queue& queue, std::span<const void* const> reads,
                                std::span<const void* const> writes, const detail::Footprint& footprint,
-                               const std::function<void()>& work) {
+                               const std::function<void()>& work, const Repeat& repeat) {
   Recording* recording = recording_for(queue, operation);
   const Uses uses = find_uses(queue.device().state(), reads, writes, footprint);
-  const auto run = [operation, queue, work](const Uses& tracked) {
+  const auto run = [operation, queue, work, repeat](const Uses& tracked) {
     const auto perform = [&] {
       const DriverCall call(queue.device().state());
       submit_in_turn(queue, tracked, [](QueueDriver& /*driver*/) {});
       work();
     };
-    is_observed() ? observer.load()->perform({operation, queue, tracked}, perform) : perform();
+    is_observed() ? observer.load()->perform({operation, queue, tracked, Request::Opaque{repeat}}, perform)
+                  : perform();
   };
   if (recording == nullptr) return run(uses);
   Command command{nullptr, uses, false};
@@ -37,7 +38,7 @@ void detail::hand_over(const char* operation, const Queue& queue, const Buffer& 
   Uses uses;
   uses.add(buffer, Area(elements), true, Write::maybe);
   if (uses.list.empty()) return;
-  if (is_observed()) observer.load()->perform({operation, queue, uses, Operation::Handover{}}, [] {});
+  if (is_observed()) observer.load()->perform({operation, queue, uses, Request::Handover{}}, [] {});
   note_writes(buffer.device().state(), uses);
   keep_suspecting(uses.list.front());
   if (!uses.is_shared) return;

@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "kiln/runtime/footprint.hpp"
+#include "runtime/queue/observer.hpp"
 
 namespace kiln::runtime {
 
@@ -12,6 +12,6 @@ namespace kiln::runtime {
 /// It may launch kernels on `queue`, and must own all else that it uses.
 void submit_host_work(const char* operation, const Queue& queue, std::span<const void* const> reads,
                       std::span<const void* const> writes, const detail::Footprint& footprint,
-                      const std::function<void()>& work);
+                      const std::function<void()>& work, const Repeat& repeat = nullptr);
 
 }  // namespace kiln::runtime

@@ -18,7 +18,26 @@ struct BufferElements {
   detail::Elements elements;
 };
 
-struct Operation {
+/// Where the arrays of an operation are when it is done again, on copies of them.
+class Relocation {
+ public:
+  /// Any other address stays as it is.
+  virtual std::uintptr_t move(std::uintptr_t address) const = 0;
+
+  template <class T>
+  T* operator()(T* pointer) const {
+    return reinterpret_cast<T*>(move(reinterpret_cast<std::uintptr_t>(pointer)));  // NOLINT(*-no-int-to-ptr)
+  }
+
+ protected:
+  ~Relocation() = default;
+};
+
+/// Queues an operation again. It owns all that it needs, but no array.
+using Repeat = std::function<void(const Queue& queue, const Relocation& moved)>;
+
+/// One operation, on its way to a queue.
+struct Request {
   struct Launch {
     KernelDescriptor& kernel;
     const void* closure;
@@ -40,8 +59,11 @@ struct Operation {
   struct Download {};
   /// The host or another library gets the elements, and may read and write them from now on.
   struct Handover {};
-  /// Nothing is known but its uses.
-  struct Opaque {};
+  /// Nothing is known but its uses. Unless it can be repeated, the checkpoints of a gradient keep its
+  /// results.
+  struct Opaque {
+    Repeat repeat;
+  };
 
   const char* name;
   const Queue& queue;
@@ -54,7 +76,7 @@ class Observer {
   using Work = std::function<void()>;
 
   /// Calls `work`, which queues the operation and is not observed, unless it throws or queues its own.
-  virtual void perform(const Operation& operation, const Work& work) = 0;
+  virtual void perform(const Request& operation, const Work& work) = 0;
   /// The same for a copy between any two layouts. The operations of `work` are observed.
   virtual void copy(const char* name, const BufferElements& to, const BufferElements& from,
                     const Work& work) = 0;

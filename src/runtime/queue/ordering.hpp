@@ -60,12 +60,13 @@ void submit_in_turn(const Queue& queue, const Uses& uses, const Command& command
   });
 }
 
-/// `Timeline::submit`, for an operation that uses memory.
-template <class Command>
+/// `Timeline::submit`, for an operation that uses memory. `name` and `repeat` are for tapes.
+template <class Command, class Again = std::nullptr_t>
 void submit_using(const Queue& queue, const Uses& uses, const Command& command,
-                  const char* name = "a call of a vendor's library") {
+                  const char* name = "a call of a vendor's library", const Again& repeat = nullptr) {
   if (!is_observed()) return submit_in_turn(queue, uses, command);
-  observer.load()->perform({name, queue, uses}, [&] { submit_in_turn(queue, uses, command); });
+  observer.load()->perform({name, queue, uses, Request::Opaque{repeat}},
+                           [&] { submit_in_turn(queue, uses, command); });
 }
 
 }  // namespace kiln::runtime
