@@ -49,6 +49,8 @@ def list_rows(on_gpu: bool) -> list[Row]:
             Row(kind, 1, 16, side, 2 * side, "NT"),
             Row(kind, 1, 2 * side, 64, side),
             Row(kind, 64, 512, 512, 1),
+            Row(kind, 1, 2 * side, 2 * side, 1),
+            Row(kind, 1, 2 * side, 2 * side, 1, "TN"),
         ]
     return rows + [Row(kind, 1, side, side, side) for kind in (("tf32", "f16", "c64", "i8") if on_gpu else ("bf16", "c64", "i8"))]
 
@@ -78,6 +80,8 @@ def time_peer(module: Any, row: Row, random: Callable[[int], Any], wait: Callabl
 
     a = stack(row.rows, row.terms, row.layout[0] != "N")
     b = a.swapaxes(-1, -2) if row.layout == "G" else stack(row.terms, row.columns, row.layout[1] == "T")
+    if row.matrices == row.columns == 1:
+        b = b[:, 0]
     return microseconds_of(partial(module.matmul, a, b, out=a @ b), wait)
 
 

@@ -72,8 +72,13 @@ Prepared prepare(const Row& row, CublasTypes types, double tolerance, Options...
     }
   };
   static const Sum one = 1;
-  return {[=] { kiln::matmul(a, b, kiln::into(c), options...); }, check,
-          cublas_product(row, types, &one, a.data(), b.data(), c.data())};
+  std::function<void()> multiply = [=] { kiln::matmul(a, b, kiln::into(c), options...); };
+  if (row.count == 1 && row.columns == 1) {
+    multiply = [a = a.slice(0), x = b.slice(0, kiln::Slice{}, 0), y = c.slice(0, kiln::Slice{}, 0)] {
+      kiln::matmul(a, x, kiln::into(y));
+    };
+  }
+  return {multiply, check, cublas_product(row, types, &one, a.data(), b.data(), c.data())};
 }
 
 }  // namespace products

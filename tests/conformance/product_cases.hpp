@@ -33,19 +33,25 @@ template <class Sum, class T, int Rank>
 std::vector<Sum> multiply_serially(const Model<T, Rank>& a, const Model<T, Rank>& b,
                                    const Shape<Rank>& shape) {
   const Index terms = a.array.extent(-1), columns = shape[Rank - 1];
-  const auto line = [](const Model<T, Rank>& factor, Shape<Rank> at, int summed) {
+  const auto start_of = [](const Model<T, Rank>& factor, const Shape<Rank>& at) {
     Index linear = 0;
-    at[summed] = 0;
     for (int axis = 0; axis < Rank; ++axis)
       linear = linear * factor.array.extent(axis) + at[axis] % factor.array.extent(axis);
     return factor.values.data() + linear;
   };
-  return tabulate(shape, [&](const Shape<Rank>& at) {
-    const T *row = line(a, at, Rank - 1), *column = line(b, at, Rank - 2);
-    Sum sum{};
-    for (Index k = 0; k < terms; ++k) sum += static_cast<Sum>(row[k]) * static_cast<Sum>(column[k * columns]);
-    return sum;
-  });
+  std::vector<Sum> sums(shape.count());
+  const std::vector<Sum> wide_b(b.values.begin(), b.values.end());
+  for (Index first = 0; first < shape.count(); first += columns) {
+    Shape<Rank> at = kiln::unravel(first, shape);
+    const T* const row = start_of(a, at);
+    at[Rank - 2] = 0;
+    const Sum* const matrix = wide_b.data() + (start_of(b, at) - b.values.data());
+    for (Index k = 0; k < terms; ++k) {
+      const auto factor = static_cast<Sum>(row[k]);
+      for (Index j = 0; j < columns; ++j) sums[first + j] += factor * matrix[k * columns + j];
+    }
+  }
+  return sums;
 }
 
 /// Checks `c = 2 * a * b + 3 * c`, for factors of `T` and a result of `Out`.

@@ -17,6 +17,7 @@
 
 #include "algorithms/product/cpu_blocks.hpp"
 #include "algorithms/product/cpu_elements.hpp"
+#include "kiln/kernel/library.hpp"
 #include "runtime/backends/cpu/arena.hpp"
 #include "runtime/backends/cpu/pool.hpp"
 
@@ -81,6 +82,12 @@ class Multiplier {
   }
 
   void run() {
+    if (p_.levels == 1 && columns_ <= width_ && terms_ <= depth_ && down_ == 1 && reads_a_ && writes_c_) {
+      const Index run = std::clamp<Index>(p_.count() / (4 * threads_), 1, 64);
+      return share(divide_up(p_.count(), run), [&](Index number, Lane* arena) {
+        run_small(number * run, std::min((number + 1) * run, p_.count()), arena);
+      });
+    }
     const Index matrix = p_.rows * columns_;
     if (splits_ > 1) partials_ = std::make_unique_for_overwrite<Lane[]>(p_.count() * splits_ * matrix);
     share(p_.count() * splits_ * down_ * across_, [&](Index tile, Lane* arena) { run_tile(tile, arena); });
@@ -220,6 +227,48 @@ class Multiplier {
       add_terms(tile, term, std::min(depth_, last - term), beta, arena);
     }
     if (!writes_c_ && splits_ == 1) convert_.finish(c, tile.sums, tile.pitch, p_);
+  }
+
+  /// A shorter way for some matrices of a stack, each of which is one panel.
+  void run_small(Index first, Index last, Lane* panel) const {
+    const BlockRoutines<Lane>& multiply = routines_for(columns_);
+    const bool packs = !reads_b_ || columns_ != width_;
+    // Packing and unpacking a tiny matrix take longer than multiplying it element by element.
+    const bool is_tiny = packs && reads_b_ && p_.work() <= 64;
+    if (packs) std::fill_n(panel, terms_ * width_, Lane{});
+    SumBlock<Lane> block{};
+    block.a_row_stride = p_.a.row_stride * parts_, block.a_term_stride = p_.a.column_stride;
+    block.b_term_stride = packs ? width_ : p_.b.row_stride, block.c_row_stride = p_.c.row_stride * parts_;
+    block.columns = columns_, block.terms = terms_, block.alpha = alpha_[0], block.beta = beta_[0];
+    for (Index number = first; number < last; ++number) {
+      const Rectangle b = part(p_.b, bytes_, number, 0, p_.terms, 0, p_.columns);
+      block.a = static_cast<const Lane*>(p_.a.data) + number * p_.a.steps[0] * parts_;
+      block.b = packs ? panel : static_cast<const Lane*>(b.data);
+      block.c = static_cast<Lane*>(p_.c.data) + number * p_.c.steps[0] * parts_;
+      if (is_tiny) {
+        multiply_singly(block, static_cast<const Lane*>(b.data));
+        continue;
+      }
+      if (packs) convert_.pack(panel, width_, b, p_);
+      for (Index left = p_.rows; left > 0; left -= block_rows) {
+        block.rows = std::min(left, block_rows);
+        multiply(block);
+        block.a += block_rows * block.a_row_stride, block.c += block_rows * block.c_row_stride;
+      }
+    }
+  }
+
+  void multiply_singly(const SumBlock<Lane>& block, const Lane* b) const {
+    for_each_rolled(p_.rows, [&](Index i) {
+      for_each_rolled(columns_, [&](Index j) {
+        Lane sum = 0;
+        for_each_rolled(terms_, [&](Index k) {
+          sum += block.a[i * block.a_row_stride + k * block.a_term_stride] * b[k * p_.b.row_stride + j];
+        });
+        Lane& result = block.c[i * block.c_row_stride + j];
+        result = block.alpha * sum + (block.beta != 0 ? block.beta * result : 0);
+      });
+    });
   }
 
   bool is_left_out(Index top, Index rows, Index left, Index columns) const {

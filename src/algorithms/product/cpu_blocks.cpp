@@ -5,6 +5,8 @@
 #include <cstring>
 
 #include "algorithms/wide_vectors.hpp"
+#include "kiln/detail/abi/mode.hpp"
+#include "kiln/kernel/unroll.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -13,14 +15,24 @@ namespace {
 template <class Lane>
 [[gnu::always_inline]] inline void store_part(const SumBlock<Lane>& block, const Lane* sums, Index pitch) {
   const Lane alpha = block.alpha, beta = block.beta;
+  const Index columns = block.columns;
   for (Index i = 0; i < block.rows; ++i) {
     Lane* __restrict const to = block.c + i * block.c_row_stride;
     const Lane* __restrict const from = sums + i * pitch;
-    if (beta == 0) {
-      for (Index j = 0; j < block.columns; ++j) to[j] = alpha * from[j];
-    } else {
-      for (Index j = 0; j < block.columns; ++j) to[j] = alpha * from[j] + beta * to[j];
-    }
+    // These rows are too short for the compiler's own vector loop.
+    Index j = 0;
+    const auto store_runs = [&](auto run) {
+      KILN_DETAIL_UNROLL(1)
+      for (; j + run <= columns; j += run) {
+        Lane results[run];
+        unroll<run>([&](Index k) { results[k] = alpha * from[j + k]; });
+        if (beta != 0) unroll<run>([&](Index k) { results[k] += beta * to[j + k]; });
+        std::memcpy(to + j, results, sizeof results);
+      }
+    };
+    store_runs(std::integral_constant<Index, 8>{});
+    store_runs(std::integral_constant<Index, 2>{});
+    store_runs(std::integral_constant<Index, 1>{});
   }
 }
 
@@ -79,7 +91,8 @@ template <class Set, class Lane, int bytes, int vectors, int rows>
 
 struct Baseline {
   template <class Lane>
-  [[gnu::noinline]] static void store(const SumBlock<Lane>& block, const Lane* sums, Index pitch) {
+  [[gnu::noinline, gnu::flatten]] static void store(const SumBlock<Lane>& block, const Lane* sums,
+                                                    Index pitch) {
     store_part(block, sums, pitch);
   }
   template <class Lane, int... sizes>
@@ -91,8 +104,8 @@ struct Baseline {
 #if defined(__x86_64__)
 struct Avx2 {
   template <class Lane>
-  [[gnu::target("avx2,fma"), gnu::noinline]] static void store(const SumBlock<Lane>& block, const Lane* sums,
-                                                               Index pitch) {
+  [[gnu::target("avx2,fma"), gnu::noinline, gnu::flatten]] static void store(const SumBlock<Lane>& block,
+                                                                             const Lane* sums, Index pitch) {
     store_part(block, sums, pitch);
   }
   template <class Lane, int... sizes>

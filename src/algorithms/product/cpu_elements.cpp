@@ -22,12 +22,19 @@ void widen_rows(Lane* to, Index pitch, const Rectangle& from) {
     for (Index i = 0; i < from.rows; ++i) {
       const T* __restrict const source = static_cast<const T*>(from.data) + i * from.row_stride;
       Lane* __restrict const target = to + i * pitch;
+      // Short rows that lie far apart give the processor no stream to follow.
+      constexpr Index rows_ahead = 8, line = 64 / sizeof(T);
+      for (Index j = 0; from.row_stride > 16 * line && j < from.columns; j += line)
+        __builtin_prefetch(source + rows_ahead * from.row_stride + j, 0, 2);
       // Whole vectors, since a panel's rows are too short for the compiler's own unrolled loop.
       constexpr Index run = 16;
       Index j = 0;
       KILN_DETAIL_UNROLL(1)
       for (; j + run <= from.columns; j += run)
         unroll<run>([&](Index k) { target[j + k] = static_cast<Lane>(source[j + k]); });
+      KILN_DETAIL_UNROLL(1)
+      for (; j + 4 <= from.columns; j += 4)
+        unroll<4>([&](Index k) { target[j + k] = static_cast<Lane>(source[j + k]); });
       KILN_DETAIL_UNROLL(1)
       for (; j < from.columns; ++j) target[j] = static_cast<Lane>(source[j]);
     }

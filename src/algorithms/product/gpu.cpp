@@ -4,6 +4,7 @@
 // choice depends only on the shape and the device, so a product always adds its terms in the same order.
 #include <algorithm>
 #include <bit>
+#include <climits>
 #include <cmath>
 #include <cstdlib>
 #include <limits>
@@ -29,7 +30,11 @@ constexpr Index most_split_terms = Index{1} << 30;
 struct Way {
   KernelDescriptor* kernel = nullptr;
   int tile_rows = 0, tile_columns = 0, items = 0;
+  /// Of a way with matrix units, only the depth.
   BlockPlan blocks{};
+  bool has_units = false;
+  /// For copying factors to a form that it takes.
+  double copying_cycles = 0;
   std::size_t local_bytes = 0;
   /// Multiplications in a cycle: of a busy compute unit, and of one item that has it to itself.
   double unit_rate = 0, item_rate = 0;
@@ -46,11 +51,11 @@ int power_of_two(Index at_least, int most) {
 /// Whether each whole quad along an axis of the given stride is aligned. `lines` such axes are `line_stride`
 /// apart.
 bool can_pack(const Product& p, const Matrices& each, Index stride, Index lines, Index line_stride,
-              std::size_t bytes) {
+              std::size_t bytes, std::size_t together = 4) {
   std::uintptr_t offsets = lines > 1 ? line_stride : 0;
   for (int level = 0; level < p.levels; ++level) offsets |= each.steps[level];
   return stride == 1 && (reinterpret_cast<std::uintptr_t>(each.data) | offsets * bytes) %
-                                std::min<std::size_t>(4 * bytes, 16) ==
+                                std::min<std::size_t>(together * bytes, 16) ==
                             0;
 }
 
@@ -59,9 +64,11 @@ class Planner {
   Planner(const Submission& submission, const ProductCall& call, const ProductKernels& kernels,
           const void* closure, ProductToFill to_fill)
       : submission_(submission),
+        call_(call),
         kernels_(kernels),
         closure_(closure),
         p_(call),
+        to_fill_(to_fill),
         plan_(to_fill.plan),
         limits_(submission.queue().device().limits()),
         bytes_(element_bytes(p_.type)),
@@ -72,7 +79,7 @@ class Planner {
     plan_.split_quads = p_.count() * p_.rows * divide_up(p_.columns, 4);
     plan_.row_quads = Divisor(divide_up(p_.columns, 4));
     plan_.matrix_rows = Divisor(p_.rows);
-    describe_stack(to_fill);
+    describe_stack(to_fill_);
   }
 
   void start() {
@@ -80,10 +87,17 @@ class Planner {
     if (is_tiny || p_.terms <= 4) return start_direct();
     plan_.a = factor_of(p_.a), plan_.b = factor_of(p_.b);
     // Asking a kernel for its limit loads it, so only the chosen one is asked.
-    for (int items = product_items;; items /= 2) {
+    for (int items = product_items;;) {
       const Way way = fastest_way(items);
       if (way.kernel == nullptr) return start_direct();
-      if (way.items <= pending(*way.kernel).info().max_group_items) return start_tiles(way);
+      const KernelInfo& info = pending(*way.kernel).info();
+      if (way.has_units && (info.local_bytes < way.local_bytes || way.items > info.max_group_items)) {
+        (way.kernel == kernels_.small_units ? kernels_.small_units : kernels_.large_units) = nullptr;
+      } else if (way.items > info.max_group_items) {
+        items /= 2;
+      } else {
+        return way.copying_cycles > 0 ? start_on_copies() : start_tiles(way);
+      }
     }
   }
 
@@ -135,8 +149,6 @@ class Planner {
   void start_tiles(const Way& way) {
     plan_.tile_rows = way.tile_rows, plan_.tile_columns = way.tile_columns;
     plan_.blocks = way.blocks;
-    describe_copy(way, plan_.a, way.tile_rows, plan_.blocks.a);
-    describe_copy(way, plan_.b, way.tile_columns, plan_.blocks.b);
 
     constexpr Index tallest_band = 12;
     const Index down = divide_up(p_.rows, way.tile_rows), across = divide_up(p_.columns, way.tile_columns);
@@ -146,15 +158,79 @@ class Planner {
     plan_.band_tiles = static_cast<int>(band);
     plan_.band = Divisor(band), plan_.across = Divisor(across);
     plan_.bands = Divisor(bands), plan_.splits = Divisor(splits);
-    const Index groups = band * across * bands * splits * p_.count();
-    if (splits == 1) {
-      plan_.triangle = p_.triangle;
-      return start_groups(pending(*way.kernel), groups, way.items, way.local_bytes);
+    const Index tiles = band * across * bands * splits * p_.count();
+    if (tiles > INT_MAX) return start_direct();
+    plan_.triangle = splits == 1 ? p_.triangle : int{is_mirrored(way)};
+    // A group that takes several short tiles fetches each while it finishes the last.
+    const bool takes_several =
+        way.kernel == kernels_.small_blocks && p_.levels == 1 && splits == 1 && p_.terms <= 256;
+    const Index each =
+        takes_several ? lesser(divide_up(tiles, Index{limits_.compute_units} * way.resident), 8) : 1;
+    plan_.matrices_apart = static_cast<int>(divide_up(p_.count(), each));
+    const Index groups = tiles / p_.count() * plan_.matrices_apart;
+    if (!way.has_units) {
+      describe_copy(way, p_.a, plan_.a, way.tile_rows, plan_.blocks.a);
+      describe_copy(way, p_.b, plan_.b, way.tile_columns, plan_.blocks.b);
     }
+    plan_.tiles = static_cast<std::uint32_t>(tiles), plan_.groups = static_cast<std::uint32_t>(groups);
+    const std::size_t local_bytes = way.has_units ? 0 : way.local_bytes;
+    if (splits == 1) return start_groups(pending(*way.kernel), groups, way.items, local_bytes);
     ScratchLease scratch(submission_.queue());
     plan_.partials = scratch.memory(static_cast<std::size_t>(splits * plan_.split_quads) * 4 * sum_bytes_);
-    start_groups(pending(*way.kernel), groups, way.items, way.local_bytes);
+    start_groups(pending(*way.kernel), groups, way.items, local_bytes);
     start_totals();
+  }
+
+  /// Whether the tiles above the diagonal are those below it transposed, as in a Gram matrix.
+  bool is_mirrored(const Way& way) const {
+    return way.tile_rows == way.tile_columns && p_.rows == p_.columns && p_.a.data == p_.b.data &&
+           p_.a.row_stride == p_.b.column_stride && p_.a.column_stride == p_.b.row_stride &&
+           p_.a.steps == p_.b.steps && p_.a.conjugate == p_.b.conjugate;
+  }
+
+  /// Whether matrix units take a factor as it is. Elements of 8 bytes travel singly if they must.
+  bool suits_units(const Matrices& each) const {
+    if (bytes_ == 8) return true;
+    const Factor factor = factor_of(each);
+    const Index lines = &each == &p_.a ? p_.rows : p_.columns;
+    return factor.along_terms ? can_pack(p_, each, factor.term_stride, lines, factor.line_stride, bytes_, 16)
+                              : reads_any_form(bytes_) && can_pack(p_, each, factor.line_stride, p_.terms,
+                                                                   factor.term_stride, bytes_, 16);
+  }
+
+  /// Plans anew, with each factor that does not suit the matrix units replaced by a copy whose lines are
+  /// padded.
+  void start_on_copies() const {
+    ProductCall call = call_;
+    Submission submission(submission_.operation(), &submission_.queue());
+    StandIn memory[2];
+    Index padded[2][max_rank], strides[2][max_rank];
+    for (const int is_b : {0, 1}) {
+      if (suits_units((is_b != 0) != p_.is_transposed ? p_.b : p_.a)) continue;
+      Operand& factor = is_b != 0 ? call.b : call.a;
+      const std::size_t rank = factor.shape.size(), of_terms = rank - 1 - is_b, of_lines = rank - 2 + is_b;
+      const bool keeps_form =
+          reads_any_form(bytes_) && std::abs(factor.strides[of_lines]) < std::abs(factor.strides[of_terms]);
+      const std::size_t dense = keeps_form ? of_lines : of_terms, other = keeps_form ? of_terms : of_lines;
+      std::ranges::copy(factor.shape, padded[is_b]);
+      padded[is_b][rank - 2] = factor.shape[other];
+      padded[is_b][rank - 1] = divide_up(factor.shape[dense], 64) * 64;
+      Operand copy = memory[is_b].allocate(submission.queue().device(), factor, {padded[is_b], rank});
+      std::ranges::copy(copy.strides, strides[is_b]);
+      strides[is_b][other] = padded[is_b][rank - 1], strides[is_b][dense] = 1;
+      copy.shape = factor.shape, copy.strides = {strides[is_b], rank};
+      Submission copying(submission.operation(), &submission.queue());
+      use_operands(copying, {&factor, 1});
+      use_destination(copying, copy);
+      kernels_.copy(copying, copy, factor);
+      factor = copy;
+    }
+    use_operands(submission, std::array{call.a, call.b});
+    use_operands(submission, call.others);
+    use_destination(submission, call.c);
+    ProductKernels kernels = kernels_;
+    kernels.copy = nullptr;
+    start_gpu_product(submission, call, kernels, closure_, to_fill_);
   }
 
   void start_totals() {
@@ -166,8 +242,12 @@ class Planner {
     start_groups(launch, divide_up(plan_.split_quads, items / sharers), items, items * 4 * sum_bytes_);
   }
 
-  static void describe_copy(const Way& way, const Factor& factor, int lines, PanelPlan& panel) {
+  void describe_copy(const Way& way, const Matrices& each, const Factor& factor, int lines,
+                     PanelPlan& panel) const {
     const int depth = way.blocks.depth;
+    panel.to_next_panel = depth * factor.term_stride;
+    panel.to_next_matrix =
+        plan_.matrices_apart * each.steps[0] - (p_.terms - 1) / depth * panel.to_next_panel;
     panel.quad_bits = bits_for((factor.along_terms ? depth : lines) / 4);
     panel.quad_rows = factor.along_terms ? lines : depth;
     panel.row_step = way.items >> panel.quad_bits;
@@ -189,6 +269,8 @@ class Planner {
         if (down * across <= std::min(most_items, shape.items)) consider(with_blocks(shape, down, across, 1));
       }
     }
+    consider(with_units(kernels_.small_units, kernels_.small_unit, most_items));
+    consider(with_units(kernels_.large_units, kernels_.large_unit, most_items));
     return best;
   }
 
@@ -240,47 +322,90 @@ class Planner {
     if (way.local_bytes > limits_.local_bytes) return std::nullopt;
 
     const double cost = static_cast<double>(sum_bytes_) / 4 * (is_complex(p_.type) ? 1.25 : 1);
-    way.unit_rate = (shape.is_large() ? 88 + way.items / 8 : 60) / cost;
+    way.unit_rate = (shape.is_large() ? 88 + way.items / 8 : 64) / cost;
     way.item_rate = (shape.is_large() ? 0.6 : 0.35) / cost;
     way.resident = std::clamp(static_cast<int>(65536 / shape.registers) / way.items, 1, 24);
     return way;
   }
 
+  std::optional<Way> with_units(KernelDescriptor* kernel, const UnitShape& shape, int most_items) const {
+    const std::size_t local_bytes = shape.local_bytes(bytes_);
+    if (kernel == nullptr || (kernel->targets & bit(target_of(submission_.queue().device()))) == 0 ||
+        local_bytes > limits_.local_bytes || shape.items > most_items)
+      return std::nullopt;
+    Way way{.kernel = kernel,
+            .tile_rows = shape.rows,
+            .tile_columns = shape.columns,
+            .items = shape.items,
+            .has_units = true};
+    way.local_bytes = local_bytes;
+    way.blocks.depth = shape.depth;
+    for (const auto& [each, lines] : {std::pair{&p_.a, p_.rows}, {&p_.b, p_.columns}}) {
+      if (suits_units(*each)) continue;
+      if (kernels_.copy == nullptr) return std::nullopt;
+      const double bytes = static_cast<double>(p_.count() * lines * p_.terms) * static_cast<double>(bytes_);
+      way.copying_cycles += totals_latency + 6 * bytes / (bytes_per_cycle * limits_.compute_units);
+    }
+    way.unit_rate = bytes_ == 8 ? 120 : 3800 / static_cast<double>(bytes_);
+    way.item_rate = way.unit_rate / 256;
+    way.resident = std::clamp(static_cast<int>(limits_.local_bytes / local_bytes), 1, 512 / shape.items);
+    return way;
+  }
+
   void choose_splits(Way& way) const {
-    const Index tiles =
-        p_.count() * divide_up(p_.rows, way.tile_rows) * divide_up(p_.columns, way.tile_columns);
+    const Index down = divide_up(p_.rows, way.tile_rows);
+    const Index all = p_.count() * down * divide_up(p_.columns, way.tile_columns);
+    const Index split_tiles = is_mirrored(way) ? p_.count() * down * (down + 1) / 2 : all;
     const Index fewest = divide_up(p_.terms, most_split_terms);
     const Index most = std::max(p_.terms / std::max(2 * way.blocks.depth, 64), fewest);
-    const Index units = limits_.compute_units, filling = units * way.resident / tiles;
-    for (const Index wanted : {Index{1}, units / tiles, filling / 2, filling, filling + 1, 2 * filling + 3}) {
+    const Index units = limits_.compute_units, filling = units * way.resident / split_tiles;
+    const double term = cycles_for_a_term(way);
+    for (const Index wanted :
+         {Index{1}, units / split_tiles, filling / 2, filling, filling + 2, 2 * filling + 3}) {
       const Index splits = std::clamp(wanted, fewest, most);
-      const double cycles = estimate(way, static_cast<double>(tiles), static_cast<double>(splits));
+      const double cycles = estimate(way, term, static_cast<double>(splits > 1 ? split_tiles : all),
+                                     static_cast<double>(splits));
       if (cycles < way.cycles) way.cycles = cycles, way.splits = splits;
       if (most == fewest) break;
     }
   }
 
-  double estimate(const Way& way, double tiles, double splits) const {
+  /// Of a busy compute unit, in one tile.
+  double cycles_for_a_term(const Way& way) const {
+    const auto bytes = static_cast<double>(bytes_);
+    const auto loading = [&](const Factor& factor, Index lines, int in_tile) {
+      if (way.has_units) return in_tile * bytes * (lines < in_tile ? 1.5 : 0.6);
+      // Memory is slow to give short pieces of long lines.
+      const bool is_cut = factor.along_terms && p_.terms > 8 * way.blocks.depth;
+      return static_cast<double>(lesser(in_tile, lines)) * (bytes + (is_cut ? 48.0 / way.blocks.depth : 0));
+    };
+    const double moving =
+        (loading(plan_.a, p_.rows, way.tile_rows) + loading(plan_.b, p_.columns, way.tile_columns)) /
+        bytes_per_cycle;
+    const double computing = way.tile_rows * way.tile_columns / way.unit_rate;
+    return std::sqrt(moving * moving + computing * computing);
+  }
+
+  double estimate(const Way& way, double term, double tiles, double splits) const {
     const double area = way.tile_rows * way.tile_columns, terms = static_cast<double>(p_.terms) / splits;
+    const double stages = std::ceil(terms / way.blocks.depth);
     const double groups = std::ceil(tiles * splits / limits_.compute_units);
-    const double lines =
-        static_cast<double>(lesser(way.tile_rows, p_.rows) + lesser(way.tile_columns, p_.columns));
-    const double loading = lines * static_cast<double>(bytes_) / bytes_per_cycle;
     const double busy =
-        groups * (terms * std::hypot(area / way.unit_rate, loading) + area / 8 + 2 * way.items);
+        groups * ((way.has_units ? stages * way.blocks.depth : terms) * term + area / 8 + 3 * way.items);
     const double stage = std::max(load_latency, way.blocks.depth * area / way.items / way.item_rate);
-    const double alone =
-        std::ceil(groups / way.resident) * (std::ceil(terms / way.blocks.depth) * stage + group_latency);
+    const double alone = std::ceil(groups / way.resident) * (stages * stage + group_latency);
     const double partial_bytes =
         splits * static_cast<double>(plan_.split_quads) * 4 * static_cast<double>(sum_bytes_);
     const double totals = totals_latency + 3 * partial_bytes / (bytes_per_cycle * limits_.compute_units);
-    return std::max(busy, alone) + std::min(busy, alone) / 4 + (splits > 1 ? totals : 0);
+    return std::max(busy, alone) + std::min(busy, alone) / 4 + (splits > 1 ? totals : 0) + way.copying_cycles;
   }
 
   const Submission& submission_;
-  const ProductKernels& kernels_;
+  const ProductCall& call_;
+  ProductKernels kernels_;
   const void* closure_;
   const Product p_;
+  ProductToFill to_fill_;
   ProductPlan& plan_;
   const Limits& limits_;
   std::size_t bytes_, sum_bytes_;

@@ -22,11 +22,14 @@ bool is_faster_on_cpu(const Product& p) {
          (p.levels == 0 || p.work() >= long_work);
 }
 
-/// Libraries have no tiles for tiny matrices, nor for a tiny result of many terms.
+/// Libraries have no tiles for tiny matrices, nor for a tiny result of many terms. They are also slower at
+/// floats until the device is full.
 bool is_faster_on_gpu(const Product& p) {
   const double in_one_call = p.work() * static_cast<double>(p.levels > 0 ? p.extents[0] : 1);
+  const bool is_single_float =
+      p.type == FactorType::float32 && p.levels == 0 && std::min(p.rows, p.columns) > 4;
   return p.type <= FactorType::brain_float16 && std::max(p.rows, p.columns) > 16 &&
-         in_one_call >= (p.levels > 1 ? long_work : least_work);
+         in_one_call >= (p.levels > 1 || is_single_float ? long_work : least_work);
 }
 
 bool is_faster(const Queue& queue, const Product& p) {

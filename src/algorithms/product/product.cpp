@@ -87,6 +87,7 @@ void Product::transpose() {
   for (Matrices* each : {&a, &b, &c}) std::swap(each->row_stride, each->column_stride);
   for (Matrices& each : others) std::swap(each.row_stride, each.column_stride);
   triangle = -triangle;
+  is_transposed = !is_transposed;
 }
 
 Index Product::count() const {

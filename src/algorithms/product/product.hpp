@@ -66,6 +66,8 @@ struct Product {
   AnySum alpha, beta;
   /// Whether `c` holds sums, and those are wider than the factors.
   bool is_wide = false;
+  /// Whether `a` and `b` are the transposes of the call's `b` and `a`.
+  bool is_transposed = false;
   /// 1 if the elements above the diagonal may be left as they are, and -1 if those below it may.
   int triangle = 0;
   /// The stack, the fastest level first.

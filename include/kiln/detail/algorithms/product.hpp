@@ -1,10 +1,17 @@
 // Products of stacks of matrices with any strides.
 #pragma once
 
+#include "kiln/detail/algorithms/copy.hpp"
 #include "kiln/detail/algorithms/product/gpu_blocks.hpp"
+#include "kiln/detail/algorithms/product/gpu_tiles.hpp"
 #include "kiln/detail/expression/repacking.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
+
+template <class Base, UnitShape shape, std::uint32_t targets>
+KernelDescriptor& unit_kernel() {
+  return descriptor<UnitProduct<Base, shape>, KernelTraits{targets, shape.items, 1, 1, true}>;
+}
 
 /// `finish` stands in for the call's `alpha` and `beta`.
 template <class T, bool rounds_factors, class Finish>
@@ -14,11 +21,18 @@ void multiply_on_gpu(const Submission& submission, const ProductCall& call, cons
   using Base = GpuProduct<T, Finish>;
   ProductKernels kernels{&descriptor<DirectProduct<Base>, gpu_body>,
                          &descriptor<ProductTotals<Base>, gpu_body>,
-                         &descriptor<BlockProduct<Base, small_block(sizeof(T))>, gpu_body>,
-                         nullptr,
-                         small_block(sizeof(T)),
-                         large_block};
+                         &descriptor<BlockProduct<Base, small_block(sizeof(T))>, gpu_body>};
+  kernels.small = small_block(sizeof(T)), kernels.large = large_block;
+  kernels.small_unit = small_unit(sizeof(T)), kernels.large_unit = large_unit(sizeof(T));
   if constexpr (sizeof(T) == 4) kernels.large_blocks = &descriptor<BlockProduct<Base, large_block>, gpu_body>;
+  constexpr bool suits_units = is_float16<T> || std::same_as<T, double> || sizeof(T) == 1 ||
+                               (rounds_factors && std::same_as<T, float>);
+  if constexpr (suits_units && (build_targets & small_unit_targets) != 0) {
+    kernels.small_units = &detail::unit_kernel<Base, small_unit(sizeof(T)), small_unit_targets>();
+    if constexpr ((build_targets & large_unit_targets) != 0)
+      kernels.large_units = &detail::unit_kernel<Base, large_unit(sizeof(T)), large_unit_targets>();
+    if constexpr (sizeof(T) < 8) kernels.copy = &detail::copy_elements<Bits<T>>;
+  }
   Base closure{finish, static_cast<typename Base::Out*>(call.c.data)};
   start_gpu_product(submission, call, kernels, &closure, closure.to_fill());
 }

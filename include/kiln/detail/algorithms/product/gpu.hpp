@@ -17,7 +17,7 @@ struct GpuProduct {
   static constexpr int of_c = Finish::operands, of_a = of_c + 1, of_b = of_c + 2;
   using At = Offsets<of_c + 3>;
 
-  /// The part of the work that one group has.
+  /// The work of one tile.
   struct Share {
     /// Of its matrices.
     At origin;
@@ -50,13 +50,13 @@ struct GpuProduct {
            (offset + line * factor.line_stride + term * factor.term_stride);
   }
 
-  Share share_of(Index group) const {
-    const Index in_band = plan.band.take(group);
-    const Index left = plan.across.take(group) * plan.tile_columns;
-    const Index top = (plan.bands.take(group) * plan.band_tiles + in_band) * plan.tile_rows;
-    const Index split = plan.splits.take(group);
+  Share share_of(std::uint32_t tile) const {
+    const std::uint32_t in_band = plan.band.take(tile);
+    const Index left = Index{plan.across.take(tile)} * plan.tile_columns;
+    const Index top = Index{plan.bands.take(tile) * plan.band_tiles + in_band} * plan.tile_rows;
+    const Index split = plan.splits.take(tile);
     const Index first = split * plan.split_terms;
-    const At origin = stack.locate(group);
+    const At origin = stack.locate(tile);
     const bool is_outside = (plan.triangle > 0 && left >= top + plan.tile_rows) ||
                             (plan.triangle < 0 && top >= left + plan.tile_columns);
     return {origin,
@@ -65,7 +65,7 @@ struct GpuProduct {
             lesser(plan.split_terms, plan.terms - first),
             start_of(plan.a, origin.of[of_a], top, first),
             start_of(plan.b, origin.of[of_b], left, first),
-            split * plan.split_quads + group * plan.rows * row_quads(),
+            split * plan.split_quads + tile * plan.rows * row_quads(),
             top < plan.rows && !is_outside};
   }
 
@@ -76,18 +76,16 @@ struct GpuProduct {
     const Index stride = column_strides.of[of_c];
     Out* const to = c + first.of[of_c];
     Slots<Out, 4> results;
-    unroll<4>([&](int k) { results.values[k] = detail::zero<Out>(); });
-    if constexpr (Number<Out>) {
-      if (finish.reads_old()) {
-        Quad<Out> old;
-        old.load(to, stride, count, plan.packs_results);
-        unroll<4>([&](int k) { results.values[k] = old[k]; });
-      }
+    if constexpr (Finish::may_read_old) {
+      Quad<Out> old;
+      old.clear();
+      if (finish.reads_old()) old.load(to, stride, count, plan.packs_results);
+      unroll<4>([&](int k) { results.values[k] = finish.added_to(old[k], sums[k]); });
+    } else {
+      unroll<4>([&](int k) {
+        results.values[k] = finish(sums[k], first.advanced(lesser32(k, count - 1), column_strides).of);
+      });
     }
-    unroll<4>([&](int k) {
-      const At at = first.advanced(lesser32(k, count - 1), column_strides);
-      results.values[k] = finish(sums[k], results.values[k], at.of);
-    });
     if constexpr (Number<Out>) {
       if (plan.packs_results && count == 4) return detail::store_quad(to, results.values);
     }
@@ -96,7 +94,18 @@ struct GpuProduct {
     });
   }
 
-  /// The same for a place in a group's tile, which may be outside, and whose sums may be partial.
+  /// A shorter way for a whole quad that `packs_results`, if the old elements do not matter.
+  void store_whole(const At& first, const Sum* sums) const {
+    Slots<Out, 4> results;
+    unroll<4>([&](int k) { results.values[k] = finish(sums[k], first.advanced(k, column_strides).of); });
+    if constexpr (Number<Out>) {
+      detail::store_quad(c + first.of[of_c], results.values);
+    } else {
+      unroll<4>([&](int k) { c[first.of[of_c] + k] = results.values[k]; });
+    }
+  }
+
+  /// `store` for a place in a group's tile, which may be outside, and whose sums may be partial.
   void deliver(const Share& share, int down, int across, const Sum* sums) const {
     const Index row = share.top + down, column = share.left + across;
     if (row >= plan.rows || column >= plan.columns) return;
@@ -105,7 +114,6 @@ struct GpuProduct {
                        sums);
   }
 
- private:
   Index row_quads() const { return (plan.columns + 3) >> 2; }
 };
 
@@ -149,9 +157,9 @@ struct DirectProduct : Base {
 };
 
 template <class Sum>
-void add_quad(Sum* sums, const Sum* terms) {
+void add_quad(Sum* sums, const Sum* terms, Index stride = 1, int count = 4) {
   Quad<Sum> quad;
-  quad.load_packed(terms);
+  quad.load(terms, stride, count, stride == 1);
   unroll<4>([&](int k) { sums[k] = static_cast<Sum>(Add{}(sums[k], quad[k])); });
 }
 
@@ -169,19 +177,30 @@ struct ProductTotals : Base {
     const int sharer = index / width;
     Index number = item.group(0) * width + (index & (width - 1));
     const bool is_inside = number < plan.split_quads;
+    const Sum* const partials = static_cast<const Sum*>(plan.partials) + 4 * number;
+    const Index column = 4 * plan.row_quads.take(number);
+    const Index row = plan.matrix_rows.take(number);
+    const Index splits = is_inside ? plan.split_count : 0, apart = 4 * plan.split_quads;
     Sum sums[4] = {};
-    KILN_DETAIL_UNROLL(4)
-    for (Index split = sharer; is_inside && split < plan.split_count; split += sharers)
-      detail::add_quad(sums,
-                       static_cast<const Sum*>(plan.partials) + 4 * (split * plan.split_quads + number));
+    if (plan.triangle != 0 && column > (row | (plan.tile_rows - 1))) {
+      // The result is symmetric, and only the tile across the diagonal was computed.
+      const Index pitch = 4 * this->row_quads();
+      KILN_DETAIL_UNROLL(1)
+      for (Index split = sharer; split < splits; split += sharers) {
+        detail::add_quad(sums, partials + (split * apart + (column - row) * (pitch - 1)), pitch,
+                         at_most(plan.columns - column, 4));
+      }
+    } else {
+      KILN_DETAIL_UNROLL(4)
+      for (Index split = sharer; split < splits; split += sharers)
+        detail::add_quad(sums, partials + split * apart);
+    }
     Sum* const own = dynamic_local<Sum>(item) + 4 * index;
     detail::store_quad(own, sums);
     item.barrier();
     if (sharer != 0 || !is_inside) return;
     KILN_DETAIL_UNROLL(4)
     for (int other = 1; other < sharers; ++other) detail::add_quad(sums, own + 4 * other * width);
-    const Index column = 4 * plan.row_quads.take(number);
-    const Index row = plan.matrix_rows.take(number);
     this->store(this->stack.locate(number), row, column, sums);
   }
 };

@@ -9,6 +9,13 @@
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
 
+/// `local + index`, in a form that the optimizer does not widen to pointers of 64 bits.
+template <class Sum>
+Sum* in_local(Sum* local, int index) {
+  return reinterpret_cast<Sum*>(reinterpret_cast<unsigned char*>(local) +
+                                static_cast<unsigned>(index) * unsigned{sizeof(Sum)});
+}
+
 /// One item's part in copying a factor to local memory, panel after panel.
 template <class Base, int quads>
 class PanelCopy {
@@ -18,20 +25,26 @@ class PanelCopy {
 
   /// The group has `lines` lines from `first` on. In local memory a line's terms are `pitch` apart.
   PanelCopy(const Factor& factor, const PanelPlan& panel, int index, const T* first, int lines, int pitch)
-      : factor_(factor), panel_(panel), pitch_(pitch) {
-    const int along = 4 * (index & ((1 << panel.quad_bits) - 1)), row = index >> panel.quad_bits;
-    const int line = factor.along_terms ? row : along;
-    term_ = factor.along_terms ? along : row;
-    source_ = first + (line * factor.line_stride + term_ * factor.term_stride);
-    lines_left_ = lines - line;
-    rows_left_ = panel.quad_rows - row;
-    place_ = panel.start + (term_ >> 2) * panel.slab + (term_ & 3) * pitch + line;
+      : factor_(factor),
+        panel_(panel),
+        pitch_(pitch),
+        lines_(lines),
+        along_(4 * (index & ((1 << panel.quad_bits) - 1))),
+        row_(index >> panel.quad_bits) {
+    const int line = factor.along_terms ? row_ : along_, term = factor.along_terms ? along_ : row_;
+    source_ = first + (line * factor.line_stride + term * factor.term_stride);
+    place_ = panel.start + (term >> 2) * panel.slab + (term & 3) * pitch + line;
   }
 
-  /// Starts loading the next panel, of which `terms` are inside the factor.
-  void fetch(int terms, int depth) {
-    const int count = factor_.along_terms ? terms - term_ : lines_left_;
-    const int rows = factor_.along_terms ? lines_left_ : terms - term_;
+  /// Goes on to the next panel, or to the first of the group's next matrix.
+  void advance(bool to_next_matrix) {
+    source_ += to_next_matrix ? panel_.to_next_matrix : panel_.to_next_panel;
+  }
+
+  /// Starts loading the panel, of which `terms` are inside the factor.
+  void fetch(int terms) {
+    const int count = (factor_.along_terms ? terms : lines_) - along_;
+    const int rows = (factor_.along_terms ? lines_ : terms) - row_;
     if (factor_.is_packed && count >= 4) {
       unroll<quads>([&](int k) {
         held_[k].clear();
@@ -44,29 +57,34 @@ class PanelCopy {
                              k * panel_.row_step < rows ? count : 0);
       });
     }
-    source_ += depth * factor_.term_stride;
   }
 
-  void put(Sum* pair) const {
+  void put(Sum* local, int pair) const {
     const auto each_quad = [&](const auto& store) {
       unroll<quads>([&](int k) {
         Sum values[4];
         unroll<4>([&](int n) { values[n] = Base::widened(held_[k][n], factor_); });
-        if (k * panel_.row_step < rows_left_) store(pair + (place_ + k * panel_.place_step), values);
+        if (row_ + k * panel_.row_step < panel_.quad_rows)
+          store(pair + place_ + k * panel_.place_step, values);
       });
     };
     if (factor_.along_terms) {
-      each_quad([&](Sum* to, const Sum* values) { unroll<4>([&](int n) { to[n * pitch_] = values[n]; }); });
+      each_quad([&](int to, const Sum* values) {
+        unroll<4>([&](int n) { *in_local(local, to + n * pitch_) = values[n]; });
+      });
     } else {
-      each_quad([&](Sum* to, const Sum* values) { detail::store_quad(to, values); });
+      each_quad([&](int to, const Sum* values) { detail::store_quad(in_local(local, to), values); });
     }
   }
 
  private:
   const Factor& factor_;
   const PanelPlan& panel_;
+  const int pitch_, lines_;
+  /// Where the item's first quad is: along its direction and across it, in the factor, and in local memory.
+  const int along_, row_;
   const T* source_;
-  int pitch_, term_, lines_left_, rows_left_, place_;
+  int place_;
   Quad<T> held_[quads];
 };
 
@@ -89,7 +107,7 @@ struct BlockProduct : Base {
   void operator()() const {
     limit_registers<shape.registers>();
     const Item<1> item = current_item();
-    const auto share = this->share_of(item.group(0));
+    auto share = this->share_of(static_cast<std::uint32_t>(item.group(0)));
     if (!share.is_needed) return;
     const BlockPlan& blocks = plan.blocks;
     const auto index = static_cast<int>(item.local(0));
@@ -107,29 +125,47 @@ struct BlockProduct : Base {
     const int slices = is_large ? 1 : blocks.slices;
 
     Sum* const local = dynamic_local<Sum>(item);
-    Sum sums[squares][16] = {};
-    int pair = 0, terms = 0;
-    // The host keeps a group's terms within 31 bits. The first round has no terms, and only fetches.
+    // The host keeps a group's terms within 31 bits.
+    const auto all = static_cast<int>(share.terms), first = lesser32(all, blocks.depth);
+    a.fetch(first), b.fetch(first);
     KILN_DETAIL_UNROLL(1)
-    for (auto left = static_cast<int>(share.terms);; left -= blocks.depth) {
-      const int next = lesser32(left, blocks.depth);
-      if (next > 0) a.fetch(next, blocks.depth), b.fetch(next, blocks.depth);
-      int in_a = pair + slice * blocks.a.slab + row_of(4 * y, 0);
-      int in_b = pair + blocks.b.start + slice * blocks.b.slab + column_of(4 * x, 0);
+    for (std::uint32_t tile = static_cast<std::uint32_t>(item.group(0)) + plan.groups;; tile += plan.groups) {
+      // Large blocks leave no registers for fetching the next matrix while this one is delivered.
+      const bool has_next = !is_large && tile < plan.tiles;
+      Sum sums[squares][16] = {};
+      int pair = 0, left = all;
       KILN_DETAIL_UNROLL(1)
-      for (int term = 4 * slice; term < terms; term += 4 * slices) {
-        unroll<4>([&](int k) { add_term(sums, local + in_a + k * a_pitch, local + in_b + k * b_pitch); });
-        in_a += slices * blocks.a.slab;
-        in_b += slices * blocks.b.slab;
-      }
-      if (next <= 0) break;
-      if (blocks.second_pair == 0 && terms != 0) item.barrier();
-      pair = blocks.second_pair - pair;
-      a.put(local + pair), b.put(local + pair);
-      item.barrier();
-      terms = next;
+      do {
+        a.put(local, pair), b.put(local, pair);
+        item.barrier();
+        const int terms = lesser32(left, blocks.depth);
+        left -= blocks.depth;
+        a.advance(!is_large && left <= 0), b.advance(!is_large && left <= 0);
+        const int next = left > 0 ? lesser32(left, blocks.depth) : first;
+        if (left > 0 || has_next) a.fetch(next), b.fetch(next);
+        int in_a = pair + slice * blocks.a.slab + row_of(4 * y, 0);
+        int in_b = pair + blocks.b.start + slice * blocks.b.slab + column_of(4 * x, 0);
+        // Slices past the last term add zeros, so that all items go round together.
+        int term = 0;
+        KILN_DETAIL_UNROLL(1)
+        do {
+          unroll<4>([&](int k) {
+            if constexpr (is_large) {
+              add_term(sums, in_local(local, in_a) + k * a_pitch, in_local(local, in_b) + k * b_pitch);
+            } else {
+              add_term(sums, in_local(local, in_a + k * a_pitch), in_local(local, in_b + k * b_pitch));
+            }
+          });
+          in_a += slices * blocks.a.slab;
+          in_b += slices * blocks.b.slab;
+        } while ((term += 4 * slices) < terms);
+        if (blocks.second_pair == 0 || left <= 0) item.barrier();
+        pair = blocks.second_pair - pair;
+      } while (left > 0);
+      deliver_all(item, share, sums, 4 * ((4 * ((slice << blocks.down_bits) + y) << blocks.across_bits) + x));
+      if (!has_next) return;
+      share.origin = share.origin.advanced(plan.matrices_apart, this->stack.strides[1]);
     }
-    deliver_all(item, share, sums, 4 * ((4 * ((slice << blocks.down_bits) + y) << blocks.across_bits) + x));
   }
 
  private:
@@ -155,7 +191,6 @@ struct BlockProduct : Base {
     const int width = 4 << blocks.across_bits, quads = width << blocks.down_bits;
     KILN_DETAIL_UNROLL(1)
     for (int square = 0; square < squares; ++square) {
-      item.barrier();
       unroll<squares>([&](int each) {
         if (each == square)
           unroll<4>(
@@ -174,6 +209,7 @@ struct BlockProduct : Base {
         this->deliver(share, row_of(quad >> blocks.across_bits, square / shape.wide),
                       column_of(4 * quad & (width - 1), square % shape.wide), totals);
       }
+      item.barrier();
     }
   }
 };

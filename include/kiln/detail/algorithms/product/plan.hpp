@@ -28,6 +28,8 @@ struct PanelPlan {
   int row_step = 0;
   Index source_step = 0;
   int place_step = 0;
+  /// In the factor, from one panel to the next, and from the last to the first of the group's next matrix.
+  Index to_next_panel = 0, to_next_matrix = 0;
   /// In local memory: where it starts, and from one slab to the next.
   int start = 0, slab = 0;
 };
@@ -54,6 +56,10 @@ struct ProductPlan {
   /// The digits of a tile's number, the fastest first. The tiles that run at once form a band a few tiles
   /// high, and so share their lines in the cache.
   Divisor band, across, bands, splits;
+  /// Each of so many groups takes its turn at the tiles, of which there are fewer than 2^31.
+  std::uint32_t groups = 0, tiles = 0;
+  /// A group's tiles are at the same place in matrices that are so far apart in a stack with one level.
+  int matrices_apart = 0;
   int band_tiles = 1, tile_rows = 1, tile_columns = 4;
   /// A group takes this many terms. If that is not all, it leaves its sums in `partials`, in which each split
   /// has `split_quads` quads of sums, in row-major order.
@@ -91,7 +97,7 @@ struct BlockShape {
 };
 
 constexpr BlockShape small_block(std::size_t element_bytes) {
-  if (element_bytes <= 4) return {1, 1, 4, product_items, 128};
+  if (element_bytes <= 4) return {1, 1, 2, product_items, 128};
   return {1, 1, element_bytes == 8 ? 2 : 1, product_items, element_bytes == 8 ? 128U : 255U};
 }
 /// For elements of 4 bytes.
@@ -99,10 +105,42 @@ inline constexpr BlockShape large_block{4, 2, 4, 128, 255};
 /// The pitch of both its panels. As a constant it spares the inner loop all addressing.
 inline constexpr int large_block_pitch = 128;
 
+/// What a `UnitProduct` is compiled for: a tile, the terms in each of its stages, and the holder of its sums.
+struct UnitShape {
+  int rows, columns, depth, stages, items, across;
+
+  /// The stages, and then the sums in their place.
+  constexpr std::size_t local_bytes(std::size_t element_bytes) const {
+    const std::size_t staged = element_bytes * stages * depth * (rows + columns);
+    const std::size_t sums = (element_bytes == 8 ? 8 : 4) * static_cast<std::size_t>(rows * columns);
+    return staged > sums ? staged : sums;
+  }
+};
+
+constexpr UnitShape small_unit(std::size_t element_bytes) {
+  if (element_bytes == 8) return {64, 64, 16, 4, 128, 2};
+  return {64, 64, static_cast<int>(128 / element_bytes), 2, 128, 1};
+}
+constexpr UnitShape large_unit(std::size_t element_bytes) {
+  if (element_bytes == 8) return {128, 128, 16, 4, 256, 2};
+  return {128, 256, static_cast<int>(128 / element_bytes), 4, 256, 1};
+}
+
+/// The targets that may have matrix units, and those that may also have the local memory for the larger tile.
+inline constexpr std::uint32_t small_unit_targets = bit(Target::cuda) | bit(Target::hip) | bit(Target::metal);
+inline constexpr std::uint32_t large_unit_targets = bit(Target::cuda);
+
+/// Whether matrix units take factors that are dense across their terms, as well as along them.
+constexpr bool reads_any_form(std::size_t element_bytes) { return element_bytes == 2 || element_bytes == 8; }
+
 /// The bodies that were compiled for one closure. Null where the type has none.
 struct ProductKernels {
-  KernelDescriptor *direct, *totals, *small_blocks, *large_blocks;
-  BlockShape small, large;
+  KernelDescriptor *direct, *totals, *small_blocks, *large_blocks = nullptr;
+  KernelDescriptor *small_units = nullptr, *large_units = nullptr;
+  /// Puts a factor in a form that matrix units take.
+  void (*copy)(const Submission& submission, const Operand& to, const Operand& from) = nullptr;
+  BlockShape small{}, large{};
+  UnitShape small_unit{}, large_unit{};
 };
 
 /// Chooses among the kernels, completes their closure, and queues them.
