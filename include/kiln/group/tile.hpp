@@ -388,13 +388,50 @@ class Tile {
                            slots_.values[slot + j]);
   }
 
+  /// A run of one word fills too little of a line of memory. So four lanes trade their runs of four blocks,
+  /// and each writes one block's row.
+  template <class U>
+  static bool writes_in_fours(const Share& share) {
+    return N > 1 && sizeof(U) == 2 && share.run == 2 && share.lane_columns == 4 && !share.is_padded() &&
+           share.column_blocks % 4 == 0;
+  }
+
+  template <class U, class F>
+  void write_in_fours(const Share& share, const Window<U, M, N>& destination, const F& f) const {
+    if constexpr (sizeof(U) == 2) {
+      const Index left =
+          destination.across.start + share.corner.column + share.lane_column * share.block_columns();
+      U* const own =
+          destination.data + ((destination.down.start + share.own.row) * destination.down.stride + left);
+      detail::each_slot(share.rows, [&](unsigned i) {
+        detail::each_slot(share.column_blocks / 4, [&](unsigned four) {
+          alignas(16) std::uint32_t words[4];
+          detail::each_slot(4, [&](unsigned n) {
+            const unsigned j = (4 * four + n) * 2;
+            const auto bits = [&](unsigned e) -> std::uint32_t {
+              return detail::bits_of(static_cast<U>(
+                  stored(f, share, share.slot(i, j), {share.row_offset(i), share.column_offset(j)}, e)));
+            };
+            words[n] = bits(0) | bits(1) << 16;
+          });
+          share.transpose_in_row(words);
+          detail::copy_aligned<16>(
+              own + share.row_offset(i) * destination.down.stride + 4 * four * share.block_columns(), words);
+        });
+      });
+    }
+  }
+
   template <class U, class F>
   void write(const Window<U, M, N>& destination, const F& f) const {
     static_assert(!std::is_const_v<U>, "kiln: a Tile cannot be stored to a view of const elements");
     if constexpr (!std::is_const_v<U>) {
       const Share share(index_);
       if (share.is_idle() || !share.is_first_copy) return;
-      if (is_dense(share, destination)) {
+      if (writes_in_fours<U>(share)) {
+        if (destination.is_whole() && destination.has_aligned_rows(4 * share.run))
+          return write_in_fours(share, destination, f);
+      } else if (is_dense(share, destination)) {
         return each_dense_run(
             share, destination, [&](unsigned slot, detail::TilePlace fixed, const auto& address) {
               detail::write_run<U>(share.run, address,

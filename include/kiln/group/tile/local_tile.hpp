@@ -35,8 +35,8 @@ struct Panels {
   static unsigned offset_of(TilePlace place) {
     const unsigned line = place.row, byte = place.column * sizeof(T);
     if (is_plain()) return line * length_bytes + byte;
-    // A lane reads two 8-byte terms at once, so that four lanes take half a line, and the next four must not.
-    const unsigned twist = sizeof(T) == 8 && line_bytes == 128 ? (line & 6) ^ (line & 1) << 2
+    // Four lanes read two chunks of 8-byte values, so four lines must differ in their pairs of chunks.
+    const unsigned twist = sizeof(T) == 8 && line_bytes == 128 ? (line & 3) << 1 | (line & 4) >> 2
                                                                : line * line_bytes / 128 % (line_bytes / 16);
     return byte / line_bytes * panel_bytes + line * line_bytes + (byte % line_bytes ^ twist << 4);
   }
@@ -120,10 +120,10 @@ class LocalTileView {
   }
 
   /// `fetch` and then `await_fetches`. To refill storage that items still read, pass a barrier first.
-  template <int Rank, class... Source>
-  void load(const Item<Rank>& item, const Source&... source) const {
-    fetch(item, source...);
-    kiln::await_fetches(item);
+  template <class... Source>
+  void load(const Team& team, const Source&... source) const {
+    fetch(team, source...);
+    kiln::await_fetches(team);
   }
 
   /// The team sets each element to `f(row, column)`. This passes no barrier.

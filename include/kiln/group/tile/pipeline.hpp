@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kiln/detail/abi/matrix.hpp"
+#include "kiln/group/team.hpp"
 #include "kiln/group/tile/share.hpp"
 #include "kiln/kernel/item.hpp"
 
@@ -18,12 +19,11 @@ void fetch(T& local, const T& source) {
   }
 }
 
-/// Waits for all that the group has fetched, and passes a barrier.
-template <int Rank>
-void await_fetches(const Item<Rank>& item) {
+/// Waits for all that the team has fetched, and passes its barrier.
+inline void await_fetches(const Team& team) {
   detail::kiln_copy_commit();
   detail::kiln_copy_wait(0);
-  item.barrier();
+  team.barrier();
 }
 
 namespace detail {

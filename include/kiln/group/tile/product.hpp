@@ -281,17 +281,19 @@ class TileProduct {
 
   unsigned lane_terms() const { return depth_ / share_.lane_columns; }
   bool pads_factors() const { return share_.is_padded() || terms % depth_ != 0; }
-  /// A lane's terms come in runs, as its columns do. Runs in memory are at least a word.
+  /// A lane's terms come in runs, as its columns do, unless the unit loads blocks: those give it single
+  /// words.
   unsigned term_run() const {
-    return is_held<Left> || is_held<Right> ? share_.run : most_of(share_.run, 4 / sizeof(T));
+    if (is_held<Left> || is_held<Right>) return share_.run;
+    return most_of(ask_unit(MatrixQuery::loads_blocks) != 0 ? 1 : share_.run, 4 / sizeof(T));
   }
 
   /// Whether 16 rows of `Factor`, which has the terms along its columns, take one `kiln_matrix_load`.
   template <class Factor>
   bool loads_at_once() const {
     if constexpr (InLocalTile<Factor>) {
-      return ask_unit(MatrixQuery::loads_blocks) != 0 && !pads_factors() &&
-             (sizeof(T) == 2 || (sizeof(T) == 1 && Factor::has_dense_rows && term_run() == 4));
+      return ask_unit(MatrixQuery::loads_blocks) != 0 && !pads_factors() && term_run() * sizeof(T) == 4 &&
+             (sizeof(T) == 2 || Factor::has_dense_rows);
     }
     return false;
   }

@@ -178,6 +178,18 @@ struct TileShare {
     return Subgroup({lane, max_group_items}).shuffle(value, static_cast<int>(source & (lanes - 1)));
   }
 
+  /// With four columns in the grid: the lane in column `n` gets the `words[n]` of each lane in its row.
+  void transpose_in_row(std::uint32_t* words) const {
+    each_slot(4, [&](unsigned trade) {
+      const unsigned distance = trade / 2 + 1, low = trade % 2 * (3 - distance), high = low + distance;
+      const bool is_upper = (lane_column & distance) != 0;
+      const std::uint32_t first = words[low], second = words[high];
+      const std::uint32_t got = from_lane(is_upper ? first : second, lane ^ column_field.lane_bits(distance));
+      words[low] = is_upper ? got : first;
+      words[high] = is_upper ? second : got;
+    });
+  }
+
   unsigned lanes;
   bool has_unit;
   unsigned row_lanes;
