@@ -8,6 +8,7 @@ if(NOT TARGET Kiln::kiln)
 endif()
 
 # Arguments that make a long example quick enough to be a test.
+set(test_arguments_of_attention 12 60)
 set(test_arguments_of_cavity 32 100)
 set(test_arguments_of_heat 12 5)
 set(test_arguments_of_particles 500 3)

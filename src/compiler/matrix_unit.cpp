@@ -20,40 +20,48 @@ using detail::MatrixQuery;
 /// A tile that takes more could not stay in registers anyway.
 constexpr std::uint64_t most_unrolled_instructions = 200'000;
 
-using Loops = SmallPtrSet<const Loop*, 32>;
+/// An item that is a whole subgroup has long rows, which are better left to a vectorizer.
+constexpr unsigned most_trips_alone = 3;
 
-/// Marks the `wanted` loops in a nest, from the inside out while they are small enough. Returns the nest's
-/// size once they are unrolled.
-std::uint64_t mark_for_unrolling(Loop& loop, const Loops& wanted, const LoopInfo& loops,
-                                 ScalarEvolution& evolution) {
-  std::uint64_t size = 0;
-  for (const BasicBlock* block : loop.blocks()) size += loops.getLoopFor(block) == &loop ? block->size() : 0;
-  for (Loop* inner : loop) size += mark_for_unrolling(*inner, wanted, loops, evolution);
-  const unsigned trips = wanted.contains(&loop) ? evolution.getSmallConstantTripCount(&loop) : 0;
-  if (trips == 0 || size * trips > most_unrolled_instructions) return size;
-  // Below -O2, clang has marked every loop as not to be unrolled.
-  loop.setLoopID(nullptr);
-  addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", trips);
-  return size * trips;
-}
+struct Unrolling {
+  const LoopInfo& loops;
+  ScalarEvolution& evolution;
+  unsigned most_trips;
+  SmallPtrSet<const Loop*, 32> wanted{};
+
+  /// Marks the wanted loops in a nest, from the inside out while they are small enough. Returns the nest's
+  /// size once they are unrolled.
+  std::uint64_t mark(Loop& loop) {
+    std::uint64_t size = 0;
+    for (const BasicBlock* block : loop.blocks())
+      size += loops.getLoopFor(block) == &loop ? block->size() : 0;
+    for (Loop* inner : loop) size += mark(*inner);
+    const unsigned trips = wanted.contains(&loop) ? evolution.getSmallConstantTripCount(&loop) : 0;
+    if (trips == 0) return size;
+    // Below -O2, clang has marked every loop as not to be unrolled.
+    loop.setLoopID(nullptr);
+    const bool unrolls = trips <= most_trips && size * trips <= most_unrolled_instructions;
+    addStringMetadataToLoop(&loop, unrolls ? "llvm.loop.unroll.count" : slots_tag.data(), trips);
+    return unrolls ? size * trips : size;
+  }
+};
 
 /// A loop that has already gone has left a constant for its counter, and so is not taken for the one round
 /// it.
-void unroll_marked_loops(Function& kernel) {
+void unroll_marked_loops(Function& kernel, unsigned most_trips) {
   Module& module = *kernel.getParent();
   Optimizer optimizer(module);
   // What is the same in each iteration is better not copied.
   optimizer.run(module, "function(loop-mssa(licm,loop-rotate))");
   const LoopInfo& loops = optimizer.analyze<LoopAnalysis>(kernel);
-  Loops wanted;
+  Unrolling unrolling{loops, optimizer.analyze<ScalarEvolutionAnalysis>(kernel), most_trips};
   for (const CallInst* marker : calls_to(module, Primitive::unroll)) {
     const auto* counter = dyn_cast<PHINode>(marker->getArgOperand(0));
     if (counter != nullptr && loops.isLoopHeader(counter->getParent()))
-      wanted.insert(loops.getLoopFor(counter->getParent()));
+      unrolling.wanted.insert(loops.getLoopFor(counter->getParent()));
   }
   erase_calls(module, Primitive::unroll);
-  for (Loop* loop : loops)
-    mark_for_unrolling(*loop, wanted, loops, optimizer.analyze<ScalarEvolutionAnalysis>(kernel));
+  for (Loop* loop : loops) unrolling.mark(*loop);
   FunctionPassManager passes;
   passes.addPass(createFunctionToLoopPassAdaptor(LoopFullUnrollPass(2, /*OnlyWhenForced=*/true)));
   optimizer.run(kernel, passes);
@@ -107,8 +115,8 @@ void adopt_matrix_unit(Module& module, MatrixUnit unit, unsigned lanes) {
   fold_calls(module, Primitive::subgroup_width, lanes);
   run_passes(module, "function(sccp,simplifycfg)");
   clean_up(module);
-  if (const auto markers = calls_to(module, Primitive::unroll); lanes > 1 && !markers.empty()) {
-    unroll_marked_loops(*markers.front()->getFunction());
+  if (const auto markers = calls_to(module, Primitive::unroll); !markers.empty()) {
+    unroll_marked_loops(*markers.front()->getFunction(), lanes > 1 ? ~0U : most_trips_alone);
     run_passes(module, "function(instsimplify,simplifycfg)");
     clean_up(module);
   }

@@ -11,6 +11,9 @@ namespace kiln::compiler {
 using detail::MatrixType;
 using detail::MatrixUnit;
 
+/// Marks a loop over an item's slots that has stayed a loop.
+inline constexpr llvm::StringLiteral slots_tag = "kiln.slots";
+
 /// Whether the kernel has a `Tile`, or fetches into local memory.
 bool uses_tiles(llvm::Module& module);
 

@@ -69,7 +69,7 @@ constexpr std::array entries = {
     Entry{"kiln_matrix_unit", "iii", Effect::pure},
     Entry{"kiln_matrix_step", "vipipp", Effect::barrier},
     Entry{"kiln_matrix_load", "vppb", Effect::barrier},
-    Entry{"kiln_matrix_start", "vipipipibb", Effect::barrier},
+    Entry{"kiln_matrix_start", "vipipipib", Effect::barrier},
     Entry{"kiln_matrix_wait", "vipii", Effect::barrier},
     Entry{"kiln_matrix_routine", "viplpllplllll", Effect::barrier},
     Entry{"kiln_copy_target", "pp", Effect::pure},

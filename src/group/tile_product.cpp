@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "kiln/detail/abi/matrix.hpp"
 #include "kiln/kernel/half.hpp"
@@ -33,7 +34,7 @@ constexpr Index most_block_rows = 6;
 /// The rows of a left factor that are converted at a time.
 constexpr Index strip_rows = 8 * most_block_rows;
 
-/// `bytes` are those of a vector.
+/// `bytes` are those of a vector. All is inlined into the function that names the instruction set.
 template <class Sum, int bytes>
 struct Blocks {
   // NOLINTNEXTLINE(modernize-use-using): g++ drops the attribute from an alias of a dependent type.
@@ -44,7 +45,8 @@ struct Blocks {
   static constexpr Index width = most_vectors * lanes;
 
   template <int rows, int vectors>
-  static void add_block(Matrix<Sum> sums, Matrix<const Sum> left, Matrix<const Sum> right, Index terms) {
+  [[gnu::always_inline]] static void add_block(Matrix<Sum> sums, Matrix<const Sum> left,
+                                               Matrix<const Sum> right, Index terms) {
     Vector held[rows][vectors];
 #pragma GCC unroll 24
     for (int n = 0; n < rows * vectors; ++n)
@@ -63,8 +65,8 @@ struct Blocks {
   }
 
   template <int vectors>
-  static void add_blocks(Matrix<Sum> sums, Matrix<const Sum> left, Matrix<const Sum> right, Index rows,
-                         Index terms) {
+  [[gnu::always_inline]] static void add_blocks(Matrix<Sum> sums, Matrix<const Sum> left,
+                                                Matrix<const Sum> right, Index rows, Index terms) {
     Index top = 0;
     for (; rows - top >= most_block_rows && rows - top != 8; top += most_block_rows)
       add_block<most_block_rows, vectors>(sums.from(top, 0), left.from(top, 0), right, terms);
@@ -73,9 +75,48 @@ struct Blocks {
     for (; top < rows; ++top) add_block<1, vectors>(sums.from(top, 0), left.from(top, 0), right, terms);
   }
 
+  /// Zipping the first half of some vectors with the second, once for each bit of a lane's number, transposes
+  /// them.
+  template <std::size_t... n>
+  [[gnu::always_inline]] static void transpose(Vector (&square)[lanes],
+                                               std::index_sequence<n...> /*each_lane*/) {
+#pragma GCC unroll 4
+    for (Index round = 1; round < lanes; round *= 2) {
+      Vector zipped[lanes];
+#pragma GCC unroll 8
+      for (Index i = 0; i < lanes / 2; ++i) {
+        const Vector a = square[i], b = square[i + lanes / 2];
+        zipped[2 * i] = __builtin_shufflevector(a, b, (n / 2 + n % 2 * lanes)...);
+        zipped[2 * i + 1] = __builtin_shufflevector(a, b, (lanes / 2 + n / 2 + n % 2 * lanes)...);
+      }
+      std::memcpy(square, zipped, sizeof zipped);
+    }
+  }
+
+  /// Fills a panel from dense columns, in whole squares.
+  template <class T>
+  [[gnu::always_inline]] static Matrix<const Sum> pack_columns(Sum* panel, Matrix<const T> source,
+                                                               Index terms, Index columns) {
+    for (Index left = 0; left < columns; left += lanes) {
+      for (Index top = 0; top < terms; top += lanes) {
+        Vector square[lanes];
+        for (Index j = 0; j < lanes; ++j) {
+          const T* const from = &source(top, left + j);
+          Sum line[lanes];
+          for (Index k = 0; k < lanes; ++k) line[k] = static_cast<Sum>(from[k]);
+          std::memcpy(&square[j], line, bytes);
+        }
+        transpose(square, std::make_index_sequence<lanes>{});
+        for (Index k = 0; k < lanes; ++k) std::memcpy(panel + (top + k) * width + left, &square[k], bytes);
+      }
+    }
+    return {panel, width, 1};
+  }
+
   /// `right` has dense rows of whole vectors, with at least `columns`.
-  static void add_panel(Matrix<Sum> sums, Matrix<const Sum> left, Matrix<const Sum> right, Index rows,
-                        Index columns, Index terms) {
+  [[gnu::always_inline]] static void add_panel(Matrix<Sum> sums, Matrix<const Sum> left,
+                                               Matrix<const Sum> right, Index rows, Index columns,
+                                               Index terms) {
     if (columns == width) return add_blocks<most_vectors>(sums, left, right, rows, terms);
     Index first = 0;
     if (most_vectors > 2 && columns >= 2 * lanes) {
@@ -97,8 +138,9 @@ struct Blocks {
 
 /// `source` as sums in dense rows of `pitch`, filled up with zeros to `padded` columns.
 template <class Sum, class T>
-Matrix<const Sum> pack(Sum* __restrict room, Index pitch, Matrix<const T> source, Index rows, Index columns,
-                       Index padded) {
+[[gnu::always_inline]] inline Matrix<const Sum> pack(Sum* __restrict room, Index pitch,
+                                                     Matrix<const T> source, Index rows, Index columns,
+                                                     Index padded) {
   for (Index i = 0; i < rows; ++i) {
     Sum* const to = room + i * pitch;
     const T* const from = &source(i, 0);
@@ -113,7 +155,7 @@ Matrix<const Sum> pack(Sum* __restrict room, Index pitch, Matrix<const T> source
 }
 
 template <int bytes, class T, class Sum>
-void multiply(const Product<T, Sum>& product) {
+[[gnu::always_inline]] inline void multiply(const Product<T, Sum>& product) {
   using Block = Blocks<Sum, bytes>;
   alignas(64) Sum strip[strip_rows * panel_terms];
   alignas(64) Sum panel[panel_terms * Block::width];
@@ -135,6 +177,8 @@ void multiply(const Product<T, Sum>& product) {
           if (product.right.column_stride == 1 && padded == columns)
             right = product.right.from(first, column);
         }
+        if (product.right.row_stride == 1 && padded == columns && terms % Block::lanes == 0)
+          right = Block::pack_columns(panel, product.right.from(first, column), terms, columns);
         if (right.data == nullptr)
           right = pack(panel, Block::width, product.right.from(first, column), terms, columns, padded);
         Block::add_panel(product.sums.from(top, column), left, right, rows, columns, terms);
@@ -145,12 +189,12 @@ void multiply(const Product<T, Sum>& product) {
 
 #if defined(__x86_64__)
 template <class T, class Sum>
-[[gnu::target("avx2,fma,f16c"), gnu::flatten]] void multiply_with_avx2(const Product<T, Sum>& product) {
+[[gnu::target("avx2,fma,f16c")]] void multiply_with_avx2(const Product<T, Sum>& product) {
   multiply<32>(product);
 }
 
 template <class T, class Sum>
-[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,fma,f16c"), gnu::flatten]] void multiply_with_avx512(
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,fma,f16c")]] void multiply_with_avx512(
     const Product<T, Sum>& product) {
   // Narrow tiles would leave half of each vector empty.
   product.columns * sizeof(Sum) <= 32 ? multiply_with_avx2(product) : multiply<64>(product);

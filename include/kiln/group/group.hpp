@@ -8,4 +8,5 @@
 #include "kiln/group/reduce.hpp"
 #include "kiln/group/scan.hpp"
 #include "kiln/group/sort.hpp"
+#include "kiln/group/tile.hpp"
 // IWYU pragma: end_exports

@@ -313,8 +313,27 @@ class Tile {
     return *this;
   }
 
+  /// Sixteen totals, and then halves of them, which are vector operations.
+  template <class U, class Op>
+  static U reduce_whole_row(const T* row, const Op& op) {
+    detail::Slots<U, 16> totals;
+    const auto add = [&](unsigned count, const auto* values) {
+      detail::each_slot(
+          count, [&](unsigned j) { totals.values[j] = detail::combine<U>(op, totals.values[j], values[j]); });
+    };
+    detail::each_slot(16, [&](unsigned j) { totals.values[j] = row[j]; });
+    detail::each_slot(N / 16 - 1, [&](unsigned n) { add(16, row + 16 * (n + 1)); });
+    add(N % 16, row + N / 16 * 16);
+    unroll<4>([&](int level) { add(8U >> level, totals.values + (8 >> level)); });
+    return totals.values[0];
+  }
+
   template <class U, class Op>
   U reduce_row(const Share& share, unsigned i, const Op& op) const {
+    if constexpr (N >= 16) {
+      if (detail::kiln_subgroup_width() == 1)
+        return reduce_whole_row<U>(slots_.values + share.slot(i, 0), op);
+    }
     U total = slots_.values[share.slot(i, 0)];
     if constexpr (N > 1) {
       detail::each_slot(share.columns - 1, [&](unsigned j) {

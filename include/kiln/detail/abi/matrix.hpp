@@ -119,7 +119,7 @@ inline void kiln_matrix_load(void* /*to*/, const void* /*line*/, bool /*transpos
 /// `kiln_matrix_step`. The calls up to one that `is_last` are one batch.
 inline void kiln_matrix_start(MatrixType /*type*/, void* /*sums*/, std::uint32_t /*columns*/,
                               const void* /*left*/, std::uint32_t /*left_form*/, const void* /*right*/,
-                              std::uint32_t /*right_form*/, bool /*is_first*/, bool /*is_last*/) {}
+                              std::uint32_t /*right_form*/, bool /*is_last*/) {}
 /// Waits for all batches but the last `pending`. The first `count` of `sums` may be used after it.
 inline void kiln_matrix_wait(MatrixType /*type*/, void* /*sums*/, std::uint32_t /*count*/,
                              std::uint32_t /*pending*/) {}

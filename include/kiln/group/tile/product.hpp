@@ -166,7 +166,7 @@ class TileProduct {
           const unsigned i = block * share_.rows_in_block();
           const auto start = [&](const T* from_left, std::uint32_t form) {
             kiln_matrix_start(type, sums_ + share_.slot(i, 0), share_.width, from_left, form, from_right,
-                              decltype(right.transposed())::form, step == 0,
+                              decltype(right.transposed())::form,
                               step + 1 == steps && block + 1 == share_.row_blocks);
           };
           if constexpr (is_held<Left>) {

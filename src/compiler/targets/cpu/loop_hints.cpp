@@ -12,6 +12,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/matrix_unit.hpp"
 #include "compiler/optimize.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/targets/cpu/atomics.hpp"
@@ -112,6 +113,12 @@ void tag_independent_loops(Function& function, bool innermost) {
     Loop* loop = loops.getLoopFor(call->getParent());
     if (loop != nullptr && !has_tag(*loop, independent_tag)) change_properties(*loop, {}, tags);
     call->eraseFromParent();
+  }
+  for (Loop* loop : loops.getLoopsInPreorder()) {
+    if (has_tag(*loop, slots_tag))
+      change_properties(
+          *loop, {slots_tag},
+          {property(context, loop->isInnermost() ? whole_tag : rows_tag), property(context, no_unrolling)});
   }
 }
 

@@ -1,6 +1,7 @@
 // The layouts and the descriptors are those of the chapters on `mma` and `wgmma` in NVIDIA's "PTX ISA".
 #include "compiler/targets/ptx/matrices.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -14,6 +15,7 @@
 #include "compiler/optimize.hpp"
 #include "compiler/primitives.hpp"
 #include "compiler/rewrite.hpp"
+#include "compiler/targets/ptx/roundings.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -62,6 +64,12 @@ class Assembly {
  public:
   explicit Assembly(ArrayRef<Value*> sums = {}) : sums_(sums) {}
 
+  static std::string list(unsigned first, unsigned count) {
+    SmallVector<std::string> names;
+    for (unsigned n = first; n < first + count; ++n) names.push_back("$" + utostr(n));
+    return "{" + join(names, ", ") + "}";
+  }
+
   /// The text that stands for the sums, and for further operands.
   std::string sums() const { return list(0, sums_.size()); }
   std::string operand(Value* value) { return StringRef(operands(value)).trim("{}").str(); }
@@ -97,12 +105,6 @@ class Assembly {
   }
 
  private:
-  static std::string list(unsigned first, unsigned count) {
-    SmallVector<std::string> names;
-    for (unsigned n = first; n < first + count; ++n) names.push_back("$" + utostr(n));
-    return "{" + join(names, ", ") + "}";
-  }
-
   static std::string register_class(const Value& value) {
     if (value.getType()->isIntegerTy()) return "r";
     return value.getType()->isFloatTy() ? "f" : "d";
@@ -181,38 +183,85 @@ void update_sums(IRBuilderBase& builder, Type* type, ArrayRef<Value*> addresses,
     builder.CreateStore(sum, address);
 }
 
-void lower_start(IRBuilder<>& builder, CallInst& call) {
-  const Factors& factors = factors_of(static_cast<MatrixType>(constant_argument(call, 0)));
-  const unsigned columns = constant_argument(call, 2);
-  const unsigned left_form = constant_argument(call, 4), right_form = constant_argument(call, 6);
-  const auto may_be = [&](unsigned flag) { return call.getArgOperand(flag) != builder.getFalse(); };
-  Type* sum = sum_type_of(factors.type, call.getContext());
-  SmallVector<Value*> addresses;
-  for (const unsigned n : seq(columns / 2)) {
-    const unsigned row = n / 2 % 2, column = n / 4 * 2 + n % 2;
-    addresses.push_back(
-        builder.CreateConstInBoundsGEP1_32(sum, call.getArgOperand(1), row * columns / 4 + column));
-  }
-  update_sums(builder, sum, addresses, [&](Assembly& assembly) {
-    const auto held = [&](unsigned n) -> Value* {
+/// Calls of `kiln_matrix_start` that become one statement. Between two statements LLVM could move a register
+/// that an instruction is still using, and the assembler would then have them wait for each other.
+class Batch {
+ public:
+  /// Takes a left factor from private memory at once, since the next call may reuse that.
+  void add(CallInst& call) {
+    IRBuilder<> builder(&call);
+    Start& start = starts_.emplace_back(Start{&call});
+    for (unsigned n = 0; constant_argument(call, 4) == 0 && n < left_order.size(); ++n) {
       Type* word = builder.getInt32Ty();
-      return builder.CreateLoad(word, builder.CreateConstInBoundsGEP1_32(word, call.getArgOperand(3), n));
-    };
-    std::string text = "{ .reg .b32 low; .reg .b64 left, right;\n\t";
-    if (left_form != 0) text += describe(builder, assembly, "left", call.getArgOperand(3), left_form);
-    text += describe(builder, assembly, "right", call.getArgOperand(5), right_form);
-    // The fence orders earlier writes to registers, which may come at any time before the statement.
-    if (may_be(7) || left_form == 0) text += "wgmma.fence.sync.aligned;\n\t";
-    text += formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{3} {4}, {5}, right", columns,
-                    factors.depth, factors.sum_name, factors.name, assembly.sums(),
-                    left_form == 0 ? assembly.operands(map_to_vector(left_order, held)) : "left");
-    text += sum->isFloatTy() ? ", 1, 1, 1" : ", 1";
-    if (factors.type == MatrixType::float16 || factors.type == MatrixType::bfloat16) {
-      for (const unsigned form : {left_form, right_form})
-        text += form == 0 ? "" : detail::is_across_terms(form) ? ", 1" : ", 0";
+      start.held.push_back(builder.CreateLoad(
+          word, builder.CreateConstInBoundsGEP1_32(word, call.getArgOperand(3), left_order[n])));
     }
-    return text + (may_be(8) ? "; }\n\twgmma.commit_group.sync.aligned;" : "; }");
-  });
+  }
+
+  /// Replaces the calls so far.
+  void emit(bool commits) {
+    if (starts_.empty()) return;
+    IRBuilder<> builder(starts_.back().call);
+    const Factors& factors = factors_of(static_cast<MatrixType>(constant_argument(*starts_.back().call, 0)));
+    const unsigned count = constant_argument(*starts_.back().call, 2) / 2;
+    Type* sum = sum_type_of(factors.type, builder.getContext());
+    SmallSetVector<Value*, 4> rows;
+    for (const Start& start : starts_) rows.insert(start.call->getArgOperand(1));
+    SmallVector<Value*> addresses;
+    for (Value* row : rows) {
+      // The instruction lists the two rows of one block after another.
+      for (const unsigned n : seq(count))
+        addresses.push_back(
+            builder.CreateConstInBoundsGEP1_32(sum, row, n / 2 % 2 * count / 2 + n / 4 * 2 + n % 2));
+    }
+    update_sums(builder, sum, addresses, [&](Assembly& assembly) {
+      std::string text = "{ .reg .b32 low; .reg .b64 left, right;\n\twgmma.fence.sync.aligned;\n\t";
+      for (const Start& start : starts_) {
+        const unsigned row = find(rows, start.call->getArgOperand(1)) - rows.begin();
+        text += instruction(builder, assembly, factors, start, Assembly::list(row * count, count));
+      }
+      return text + (commits ? "wgmma.commit_group.sync.aligned; }" : "}");
+    });
+    for (const Start& start : starts_) start.call->eraseFromParent();
+    starts_.clear();
+  }
+
+ private:
+  struct Start {
+    CallInst* call;
+    SmallVector<Value*, 4> held{};
+  };
+
+  static std::string instruction(IRBuilderBase& builder, Assembly& assembly, const Factors& factors,
+                                 const Start& start, StringRef sums) {
+    const CallInst& call = *start.call;
+    const unsigned left_form = constant_argument(call, 4), right_form = constant_argument(call, 6);
+    std::string text = describe(builder, assembly, "right", call.getArgOperand(5), right_form);
+    if (left_form != 0) text += describe(builder, assembly, "left", call.getArgOperand(3), left_form);
+    text += formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{3} {4}, {5}, right, 1",
+                    constant_argument(call, 2), factors.depth, factors.sum_name, factors.name, sums,
+                    left_form == 0 ? assembly.operands(start.held) : "left");
+    // Neither factor is negated.
+    if (factors.sum_name == "f32") text += ", 1, 1";
+    if (factors.type == MatrixType::float16 || factors.type == MatrixType::bfloat16) {
+      if (left_form != 0) text += detail::is_across_terms(left_form) ? ", 1" : ", 0";
+      text += detail::is_across_terms(right_form) ? ", 1" : ", 0";
+    }
+    return text + ";\n\t";
+  }
+
+  SmallVector<Start> starts_;
+};
+
+void lower_starts(BasicBlock& block) {
+  Batch batch;
+  for (Instruction& instruction : make_early_inc_range(block)) {
+    if (primitive_called(instruction) != Primitive::matrix_start) continue;
+    auto& call = cast<CallInst>(instruction);
+    batch.add(call);
+    if (call.getArgOperand(7) != ConstantInt::getFalse(call.getContext())) batch.emit(/*commits=*/true);
+  }
+  batch.emit(/*commits=*/false);
 }
 
 void lower_wait(IRBuilder<>& builder, CallInst& call) {
@@ -233,8 +282,7 @@ void finish_stored_products(Function& kernel) {
     if (assembly == nullptr || !assembly->getAsmString().contains("mma_async") ||
         none_of(call->users(), is_stored))
       continue;
-    const std::string text =
-        ("wgmma.fence.sync.aligned;\n\t" + assembly->getAsmString() + "\n\t" + wait_for_all).str();
+    const std::string text = (assembly->getAsmString() + "\n\t" + wait_for_all).str();
     call->setCalledOperand(
         InlineAsm::get(call->getFunctionType(), text, assembly->getConstraintString(), true));
   }
@@ -348,10 +396,11 @@ void lower_tiles(const Kernel& kernel, StringRef architecture, unsigned number) 
     lower_step(builder, {builder, call, unit}, number);
   });
   lower_each(module, Primitive::matrix_load, lower_load);
-  lower_each(module, Primitive::matrix_start, lower_start);
+  for (BasicBlock& block : kernel.entry()) lower_starts(block);
   lower_each(module, Primitive::matrix_wait, lower_wait);
   lower_copies(kernel.entry());
   clean_up(module);
+  pair_roundings(kernel.entry());
   finish_stored_products(kernel.entry());
 }
 

@@ -17,10 +17,10 @@
 #include "compiler/targets/gpu/retarget.hpp"
 #include "compiler/targets/lowerings.hpp"
 #include "compiler/targets/ptx/atomics.hpp"
-#include "compiler/targets/ptx/bfloat16.hpp"
 #include "compiler/targets/ptx/class_tests.hpp"
 #include "compiler/targets/ptx/machine_code.hpp"
 #include "compiler/targets/ptx/matrices.hpp"
+#include "compiler/targets/ptx/roundings.hpp"
 #include "kiln/detail/abi/ptx.hpp"
 
 namespace kiln::compiler {

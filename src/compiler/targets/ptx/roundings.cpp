@@ -1,4 +1,4 @@
-#include "compiler/targets/ptx/bfloat16.hpp"
+#include "compiler/targets/ptx/roundings.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/IRBuilder.h>
@@ -69,22 +69,57 @@ Value* rounded_by(Instruction& value) {
                                                                                                     : nullptr;
 }
 
+Value* emit_pure(IRBuilderBase& builder, const Twine& text, ArrayRef<Value*> words) {
+  auto* type =
+      FunctionType::get(builder.getInt32Ty(), SmallVector<Type*>(words.size(), builder.getInt32Ty()), false);
+  CallInst* call = builder.CreateCall(
+      InlineAsm::get(type, text.str(), words.size() == 1 ? "=r,r" : "=r,r,r", /*hasSideEffects=*/false),
+      words);
+  call->setDoesNotAccessMemory();
+  call->setDoesNotThrow();
+  call->addFnAttr(Attribute::WillReturn);
+  return call;
+}
+
+/// The bits that `instruction` has made `value` from, or null.
+Value* source_of_bfloat16(Value* value) {
+  auto* call = dyn_cast<CallInst>(value);
+  const auto* assembly = call != nullptr ? dyn_cast<InlineAsm>(call->getCalledOperand()) : nullptr;
+  return assembly != nullptr && assembly->getAsmString().contains(instruction) ? call->getArgOperand(0)
+                                                                               : nullptr;
+}
+
 }  // namespace
 
+void pair_roundings(Function& function) {
+  for (BinaryOperator* word : instructions_of<BinaryOperator>(function)) {
+    if (!word->getType()->isIntegerTy(32)) continue;
+    IRBuilder<> builder(word);
+    Value *low = nullptr, *high = nullptr;
+    const auto half_of = [](Value*& wide) { return m_ZExt(m_BitCast(m_FPTrunc(m_Value(wide)))); };
+    if (match(word, m_c_Or(half_of(low), m_Shl(half_of(high), m_SpecificInt(16))))) {
+      if (!low->getType()->isFloatTy() || !high->getType()->isFloatTy()) continue;
+      replace(*word, emit_pure(builder, "cvt.rn.f16x2.f32 $0, $1, $2;",
+                               {builder.CreateBitCast(high, word->getType()),
+                                builder.CreateBitCast(low, word->getType())}));
+    } else if (match(word, m_c_Or(m_LShr(m_Value(low), m_SpecificInt(16)),
+                                  m_And(m_Value(high), m_SpecificInt(upper_half))))) {
+      low = source_of_bfloat16(low);
+      high = source_of_bfloat16(high);
+      if (low != nullptr && high != nullptr)
+        replace(*word, emit_pure(builder, "cvt.rn.bf16x2.f32 $0, $1, $2;", {high, low}));
+    }
+  }
+}
+
 void select_bfloat16_rounding(Function& function, bool has_instruction) {
-  const std::string text = ("{ .reg .b32 wide, rounded; mov.b32 wide, $1; " +
-                            (has_instruction ? instruction : sequence) + " mov.b32 $0, rounded; }")
-                               .str();
+  const StringRef steps = has_instruction ? instruction : sequence;
   for (Instruction* value : instructions_of(function)) {
     Value* bits = rounded_by(*value);
     if (bits == nullptr) continue;
     IRBuilder<> builder(isa<PHINode>(value) ? &*value->getParent()->getFirstInsertionPt() : value);
-    auto* type = FunctionType::get(bits->getType(), bits->getType(), false);
-    CallInst* rounded =
-        builder.CreateCall(InlineAsm::get(type, text, "=r,r", /*hasSideEffects=*/false), bits);
-    rounded->setDoesNotAccessMemory();
-    rounded->setDoesNotThrow();
-    rounded->addFnAttr(Attribute::WillReturn);
+    Value* rounded = emit_pure(
+        builder, "{ .reg .b32 wide, rounded; mov.b32 wide, $1; " + steps + " mov.b32 $0, rounded; }", bits);
     for (User* user : value->users()) {
       if (match(user, m_And(m_Value(), m_SpecificInt(upper_half)))) user->replaceAllUsesWith(rounded);
     }
