@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "gradient/recorder.hpp"
+#include "gradient/rules/split.hpp"
 #include "kernel/describe.hpp"
 #include "kiln/gradient/time_step.hpp"
 #include "runtime/queue/recording.hpp"
@@ -50,6 +51,7 @@ class Call {
   BufferPart add_argument(const TapeArray& argument, const TapeArray* tangent) {
     Region region = region_of(argument);
     if (tangent != nullptr) check_matches(recorder.name, "a tangent", region_of(*tangent), region);
+    const bool is_split = ranks_.add_argument(argument);
     if (region.bytes() == 0) {
       arguments_.push_back({nullptr, region});
       return {};
@@ -62,6 +64,8 @@ class Call {
                     ": an argument lies in a container, which the host may read; copy it first");
     BufferPart copy;
     if (region.repeats() || variable->active.overlaps(region.area())) {
+      if (is_split)
+        runtime::fail(recorder.name, ": the cells of a SplitArray are passed twice; pass them once");
       variable->read_only.add(region.area());
       copy = row_major_copy({region, {*argument.buffer}});
       region = region.row_major(copy.data);
@@ -76,7 +80,12 @@ class Call {
     return copy;
   }
 
+  void record(const std::function<void()>& call) {
+    recorder.record([&] { ranks_.record(recorder.name, call); });
+  }
+
   void add_result(const TapeArray& result) {
+    ranks_.add_result(result);
     const Region region = region_of(result);
     const auto lock = lock_variables();
     const bool is_active =
@@ -99,9 +108,12 @@ class Call {
       check_matches("pullback", "an array of weights", region_of((*seeds)[k]), results_[k].region);
     const std::scoped_lock lock(mutex_);
     try {
-      for (std::size_t k = 0; k < results_.size(); ++k) seed(results_[k], seeds ? &(*seeds)[k] : nullptr);
+      for (std::size_t k = 0; k < results_.size(); ++k) {
+        if (ranks_.is_seeded(k)) seed(results_[k], seeds ? &(*seeds)[k] : nullptr);
+      }
       recorder.log.reverse(!seeds);
       std::vector<BufferPart> parts = derivatives_of(arguments_);
+      ranks_.complete(parts);
       recorder.wait();
       drop_shadows();
       return parts;
@@ -177,6 +189,7 @@ class Call {
 
   runtime::RecursiveMutex mutex_;
   std::vector<End> arguments_, results_;
+  Ranks ranks_;
 };
 
 }  // namespace kiln::gradient
@@ -192,7 +205,7 @@ BufferPart Tape::add_argument(const TapeArray& argument, const TapeArray* tangen
   return call_->add_argument(argument, tangent);
 }
 
-void Tape::record(const std::function<void()>& call) { call_->recorder.record(call); }
+void Tape::record(const std::function<void()>& call) { call_->record(call); }
 void Tape::add_result(const TapeArray& result) { call_->add_result(result); }
 std::vector<BufferPart> Tape::tangents() { return call_->tangents(); }
 std::vector<BufferPart> Tape::adjoints(std::span<const TapeArray> seeds) { return call_->adjoints(seeds); }

@@ -173,7 +173,7 @@ auto& operator^=(const ArrayLike auto& a, const ArrayOrScalar auto& b) {
 /// The elements of `a` where `condition` holds, and of `b` elsewhere. Both are computed everywhere.
 template <ArrayOrScalar A, ArrayOrScalar B>
 auto where(const ArrayLike auto& condition, const A& a, const B& b) {
-  if constexpr (detail::Numbers<A, B>) {
+  if constexpr (detail::BothNumbers<A, B>) {
     using T = detail::Promoted<A, B>;
     return detail::express("where", detail::Choose{}, condition, detail::as_type<T>("where", a),
                            detail::as_type<T>("where", b));

@@ -122,6 +122,10 @@ class [[nodiscard]] Expression
 
   /// For Kiln's own use.
   const char* operation() const { return operation_; }
+  template <std::size_t k>
+  const auto& part() const {
+    return detail::stored<k>(parts_);
+  }
   auto formula() const {
     return [&]<std::size_t... k>(std::index_sequence<k...>) {
       return detail::Call<F, Sequence, detail::FormulaOf<Parts>...>{

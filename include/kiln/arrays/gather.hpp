@@ -15,6 +15,10 @@ auto gather(const E& a, const ArrayLike auto& indices, const Options&... options
   const auto picked = detail::picking("gather", a.shape(), indices, options...);
   detail::use_operands(submission, detail::operands_of(a, indices));
   auto result = detail::result_among<typename E::value_type>(submission, picked.first, options...);
+  if (detail::by_rule<detail::Operation::gather>(submission, a, indices, picked.second, result))
+    return result;
+  [[maybe_unused]] const detail::PauseFor<typename E::value_type, E, std::remove_cvref_t<decltype(indices)>>
+      pause;
   const detail::DenseOutput output(submission, result, picked.first, a, indices);
   if (result.empty()) return result;
   detail::gather_elements<detail::has_axis<Options...>>(submission, picked.second, a, indices, output.data());

@@ -127,7 +127,8 @@ template <ArrayLike E, class Fill = PadMode>
   }
   if (a.empty()) return kiln::full(queue, shape, padding.value);
   Array<T, E::rank> result(shape, queue.device());
-  detail::write_padded(queue, result, a, padding);
+  if (!detail::by_rule<detail::Operation::pad>(detail::Submission("pad", &queue), a, padding, result))
+    detail::write_padded(queue, result, a, padding);
   return result;
 }
 template <class Fill = PadMode>

@@ -19,6 +19,7 @@ template <ArrayLike E>
       integers;
   detail::check_bins("histogram", bins, 0, 1);
   if (a.size() == 0) return kiln::zeros<Index>(queue, bins);
+  [[maybe_unused]] const detail::PauseFor<Index, E> pause;
   Array<Index> counts(bins, queue.device());
   detail::count_bins({"histogram", &queue}, a, bins, detail::address_of(counts));
   return counts;

@@ -50,9 +50,12 @@ template <ArrayLike E>
   auto submission = detail::submit<detail::option::axis>(operation, axis...);
   detail::use(submission, a);
   const auto array = detail::materialize(operation, submission.queue(), a);
-  const auto offsets = detail::offsets_along(operation, array.shape(), array.strides(), indices,
-                                             detail::axis_among(operation, E::rank, -1, axis...));
-  const auto read = [in = detail::address_of(array)](Index offset) { return in[offset]; };
+  const int along = detail::axis_among(operation, E::rank, -1, axis...);
+  const auto offsets = detail::offsets_along(operation, array.shape(), array.strides(), indices, along);
+  if (Array<typename E::value_type, E::rank> result;
+      detail::by_rule<detail::Operation::take_along_axis>(submission, array, indices, along, &result))
+    return result;
+  const detail::ReadAtOffset<typename E::value_type> read{detail::address_of(array)};
   return detail::evaluate<typename E::value_type>(std::move(submission),
                                                   detail::express(operation, read, offsets));
 }
@@ -142,6 +145,7 @@ template <ArrayLike E>
 template <ArrayLike E>
 [[nodiscard]] auto argwhere(const Queue& queue, const E& a) {
   detail::Require<(E::rank > 0), "kiln: an array with no axes has no positions"> has_axes;
+  [[maybe_unused]] const detail::PauseFor<Index, E> pause;
   detail::Submission submission("argwhere", &queue);
   const auto mask = detail::mask_of("argwhere", a);
   const detail::Flat flat(submission, mask);

@@ -110,6 +110,9 @@ template <ArrayLike E>
   const Queue& queue = submission.queue();
   const auto axes = detail::sorted_axis_last<E::rank>("top_k", options...);
   detail::check_between("top_k", "k", k, 0, a.shape()[axes[E::rank - 1]]);
+  if (TopK<T, E::rank> result; detail::by_rule<detail::Operation::top_k>(
+          submission, a, k, static_cast<int>(axes[E::rank - 1]), order, &result))
+    return result;
   const auto [values, indices] =
       detail::first_of_rows(submission, detail::dense("top_k", queue, a.permuted(axes)), k, order);
   return TopK<T, E::rank>{detail::dense("top_k", queue, values.permuted(axes)),

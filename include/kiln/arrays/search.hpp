@@ -29,7 +29,9 @@ namespace kiln::inline KILN_DETAIL_MODE {
 }
 
 /// Every position where the condition holds, in ascending order.
-[[nodiscard]] Array<Index> find_all(const Queue& queue, const ArrayLike auto& condition) {
+template <ArrayLike E>
+[[nodiscard]] Array<Index> find_all(const Queue& queue, const E& condition) {
+  [[maybe_unused]] const detail::PauseFor<Index, E> pause;
   detail::Submission submission("find_all", &queue);
   const detail::Flat flat(submission, condition);
   return detail::select<Index>(submission, condition.size(), flat.reader(), detail::Positions{});
@@ -61,6 +63,9 @@ template <ArrayLike E, class Keep>
         same_rank;
     detail::check_paired("filter", "the condition and the array", keep.shape(), a.shape());
     detail::Submission submission("filter", &queue);
+    if (Array<typename E::value_type> result;
+        detail::by_rule<detail::Operation::filter>(submission, a, keep, &result))
+      return result;
     const detail::Flat values(submission, a);
     const detail::Flat condition(submission, keep);
     return detail::select<typename E::value_type>(submission, a.size(), condition.reader(), values.reader());
@@ -78,6 +83,7 @@ template <ArrayLike S, ArrayLike E>
   const auto less = detail::order_among<typename S::value_type>(options...);
   const Side side = detail::option::find<detail::option::side>(options..., Side::left);
   detail::use_operands(submission, detail::operands_of(sorted, values));
+  [[maybe_unused]] const detail::PauseFor<Index, S, E> pause;
   Array<Index, E::rank> places(values.shape(), submission.queue().device());
   detail::search_sorted(submission, sorted, values, side == Side::right, less, detail::address_of(places));
   return places;

@@ -95,12 +95,13 @@ template <ArrayLike E>
 template <ArrayLike E, ArrayLike M>
 [[nodiscard]] auto isin(const Queue& queue, const E& a, const M& members) {
   using T = typename M::value_type;
-  detail::Require<detail::Numbers<E, M> &&
+  detail::Require<detail::BothNumbers<E, M> &&
                       (!detail::any_complex<E, M> || std::same_as<T, typename E::value_type>),
                   "kiln: isin takes real numbers, or complex ones of one type">
       numbers;
   using Set = detail::HashSet<T>;
   detail::check_between("isin", "the number of members", members.size(), 0, Set::max_members);
+  [[maybe_unused]] const detail::PauseFor<bool, E, M> pause;
   const auto held = detail::dense("isin", queue, members);
   const auto slots = kiln::zeros<std::uint32_t>(queue, Set::slots_for(held.size()));
   const Set set{detail::address_of(held), detail::address_of(slots),

@@ -23,7 +23,9 @@ auto shares_of_sums(const char* operation, const E& source, const O&... options)
   const auto axes = option::find<option::axis | option::axes>(options..., AllAxes{});
   const auto removal = detail::removal_of(operation, source.shape(), axes);
   auto result = detail::result_among<Inexact<ValueOf<E>>>(submission, source.shape(), options...);
-  if (source.empty()) return result;
+  if (source.empty() ||
+      by_rule<Operation::softmax>(submission, std::bool_constant<logarithm>{}, source, axes, removal, result))
+    return result;
 
   constexpr int kept = decltype(removal.kept)::rank;
   const Index rows = removal.kept.count(), length = source.size() / rows;

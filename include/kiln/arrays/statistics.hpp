@@ -37,6 +37,9 @@ template <MatrixLike E>
 auto cov(const Queue& queue, const E& a, Correction correction = {1}) {
   const auto freedom =
       detail::degrees_of_freedom<detail::Real<detail::MeanOf<E>>>(a.extent(1), correction.value);
+  if (Array<detail::MeanOf<E>, 2> result;
+      detail::by_rule<detail::Operation::covariance>(queue, a, 1 / freedom, &result))
+    return result;
   const auto [products, means] = detail::deviation_products("cov", queue, a, 1 / freedom);
   return detail::copy_of("cov", queue, kiln::map(detail::Unscale{}, products, means, means.transposed()));
 }
@@ -45,7 +48,10 @@ auto cov(const MatrixLike auto& a, Correction correction = {1}) {
 }
 
 /// Their correlation coefficients, from -1 to 1.
-auto corrcoef(const Queue& queue, const MatrixLike auto& a) {
+template <MatrixLike E>
+auto corrcoef(const Queue& queue, const E& a) {
+  if (Array<detail::MeanOf<E>, 2> result; detail::by_rule<detail::Operation::correlation>(queue, a, &result))
+    return result;
   const auto products = detail::deviation_products("corrcoef", queue, a, 1).first;
   const auto squares = products.diagonal();
   return detail::copy_of("corrcoef", queue,

@@ -65,10 +65,13 @@ auto norm_inf(const Queue& queue, const ArrayLike auto& a, const ReductionOption
 template <ArrayLike E>
 auto normalize(const Queue& queue, const E& a) {
   using T = detail::MeanOf<E>;
+  Array<detail::Inexact<typename E::value_type>, E::rank> result(a.shape(), queue.device());
+  if (detail::by_rule<detail::Operation::normalize>(queue, a, result)) return result;
   const auto rule = detail::adding<detail::ScaledSquares<detail::Real<T>>>(detail::ScaledNorm{});
   const auto norm = detail::reduce_with("normalize", a, rule, keepdims, queue);
-  return detail::evaluate<detail::Inexact<typename E::value_type>>(
-      {"normalize", &queue}, kiln::map(detail::DivideByNorm<T>{}, a, norm));
+  detail::assign_elements(detail::Mode{}, {"normalize", &queue}, result,
+                          kiln::map(detail::DivideByNorm<T>{}, a, norm));
+  return result;
 }
 auto normalize(const ArrayLike auto& a) { return kiln::normalize(detail::queue_for("normalize", a), a); }
 

@@ -33,12 +33,17 @@ struct BoxKernels {
   void (*for_doubles)(const Queue& queue, const BoxUpdate& update);
 };
 
-/// An argument, a result or a derivative. It refers to an array, which must outlive it.
+/// An argument, a result or a derivative. It shares the array.
 struct TapeArray {
   template <class T, int Rank>
-  TapeArray(const Array<T, Rank>& array)
-      : buffer(&array.buffer()), elements(array.elements()), real_bytes(detail::real_bytes<T>) {}
+  TapeArray(const Array<T, Rank>& given) : real_bytes(detail::real_bytes<T>) {
+    const auto own = std::make_shared<const Array<T, Rank>>(given);
+    array = own;
+    buffer = &own->buffer();
+    elements = own->elements();
+  }
 
+  std::shared_ptr<const void> array;
   const Buffer* buffer;
   Elements elements;
   std::size_t real_bytes;

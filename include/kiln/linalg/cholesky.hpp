@@ -11,11 +11,17 @@ template <class T, int Rank>
 Array<T, Rank> cholesky(const Queue& queue, const Array<T, Rank>& a, bool upper) {
   check_square_matrices("cholesky", a.shape());
   Array<T, Rank> factor(a.shape(), a.device());
-  Solving call("cholesky", queue, a, a);
-  linalg::add_substitution(call);
-  call.kernels().cholesky = team_kernel<Cholesky, T>(queue);
-  call.add_report();
-  factor_cholesky(call, a, factor, upper);
+  const auto work = [&] {
+    Solving call("cholesky", queue, a, a);
+    linalg::add_substitution(call);
+    call.kernels().cholesky = team_kernel<Cholesky, T>(queue);
+    call.add_report();
+    factor_cholesky(call, a, factor, upper);
+  };
+  const auto solve = [&](const auto& lower, const auto& sides) {
+    return linalg::solve_triangular("cholesky", queue, lower, sides, {});
+  };
+  if (!by_rule<Operation::cholesky>(a, upper, solve, work, factor)) work();
   return factor;
 }
 

@@ -6,4 +6,5 @@
 #include "kiln/patterns/split/array.hpp"
 #include "kiln/patterns/split/loops.hpp"
 #include "kiln/patterns/split/split.hpp"
+#include "kiln/patterns/split/sums.hpp"
 // IWYU pragma: end_exports

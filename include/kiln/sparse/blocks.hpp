@@ -100,7 +100,7 @@ template <SparseFormat Format, class T, class I>
         detail::partition_point<Index>(0, stored.size(), [&](Index b) { return stored(b) < keys(k); });
     values(at, a.rows(k) % block[0], a.columns(k) % block[1]) = a.values(k);
   };
-  kiln::parallel_for(keys.size(), place, entries, keys, stored, values);
+  kiln::parallel_for(keys.size(), detail::differentiable(place), entries, keys, stored, values);
   return {detail::pattern_of_keys<I>("to_bsr", blocks, stored), values};
 }
 
@@ -116,7 +116,7 @@ template <class T, class I>
     keys(at) = (line * height + y) * a.shape[1] + a.columns(k) * width + x;
     values(at) = a.values(k, y, x);
   };
-  kiln::parallel_for(matrix.values().shape(), place, matrix, keys, values);
+  kiln::parallel_for(matrix.values().shape(), detail::differentiable(place), matrix, keys, values);
   return {detail::pattern_of_keys<I>("to_csr", matrix.shape(), keys), values};
 }
 
@@ -157,7 +157,7 @@ template <class T, class I>
     }
     y(row) = static_cast<T>(total);
   };
-  kiln::parallel_for(y.size(), multiply_row, matrix, x, y);
+  kiln::parallel_for(y.size(), detail::differentiable(multiply_row), matrix, x, y);
   return y;
 }
 

@@ -28,7 +28,7 @@ SparseMatrix<To, T, I> compress(const char* operation, const Array<T, 2>& dense)
   const auto copy = [](Index k, auto lines, auto keys, auto values) {
     values(k) = lines(keys(k) / lines.extent(1), keys(k) % lines.extent(1));
   };
-  kiln::parallel_for(keys.size(), copy, lines, keys, values);
+  kiln::parallel_for(keys.size(), detail::differentiable(copy), lines, keys, values);
   return detail::assemble<To>(detail::pattern_of_keys<I>(operation, lines.shape(), keys), values);
 }
 
@@ -73,8 +73,8 @@ template <SparseFormat Format, class T, class I>
   const auto place = [](Index k, View<const I> offsets, auto indices, auto values, auto lines) {
     lines(detail::line_of(offsets, k), indices(k)) = values(k);
   };
-  kiln::parallel_for(matrix.nnz(), place, matrix.offsets(), matrix.pattern()->indices, matrix.values(),
-                     Format == SparseFormat::csc ? dense.transposed() : dense);
+  kiln::parallel_for(matrix.nnz(), detail::differentiable(place), matrix.offsets(), matrix.pattern()->indices,
+                     matrix.values(), Format == SparseFormat::csc ? dense.transposed() : dense);
   return dense;
 }
 

@@ -176,7 +176,7 @@ CooMatrix<T, I> from_coordinates(const Shape<2>& shape, Array<I> rows, Array<I> 
       sum = detail::combine(plus, sum, values(order(next)));
     sums(k) = sum;
   };
-  kiln::parallel_for(sums.size(), add_equals, distinct, sorted, order, values, sums);
+  kiln::parallel_for(sums.size(), detail::differentiable(add_equals), distinct, sorted, order, values, sums);
   return detail::assemble<SparseFormat::coo>(detail::pattern_of_keys<I>("coo_matrix", shape, distinct), sums);
 }
 

@@ -51,7 +51,7 @@ auto map_entries(const char* operation, const F& f, const SparseMatrix<Format, T
     const Index line = detail::line_of(offsets, k);
     values(k) = f(a(line, indices(k)), b(line, indices(k)));
   };
-  kiln::parallel_for(values.size(), compute, pattern->offsets, pattern->indices,
+  kiln::parallel_for(values.size(), detail::differentiable(compute), pattern->offsets, pattern->indices,
                      CsrMatrix<T, I>(a.pattern(), a.values()), CsrMatrix<U, I>(b.pattern(), b.values()),
                      values);
   return detail::assemble<Format>(pattern, values);
@@ -141,7 +141,7 @@ template <SparseFormat Format, class T, class I, class Init, class Op>
       total = detail::combine(op, total, static_cast<Total>(a.values(k)));
     totals(row) = detail::with_zeros(total, a.shape[1] - (a.offsets(row + 1) - a.offsets(row)), op);
   };
-  kiln::parallel_for(totals.size(), reduce_row, lines, totals);
+  kiln::parallel_for(totals.size(), detail::differentiable(reduce_row), lines, totals);
   return totals;
 }
 

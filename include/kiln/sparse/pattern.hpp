@@ -161,7 +161,8 @@ template <class T, int Rank>
 Array<T> pick(const Queue& queue, const Array<T, Rank>& from, const Array<Index>& order) {
   const Array<T> picked(order.size(), queue.device());
   kiln::parallel_for(
-      queue, order.size(), [](Index k, auto from, auto order, auto picked) { picked(k) = from(order(k)); },
+      queue, order.size(),
+      detail::differentiable([](Index k, auto from, auto order, auto picked) { picked(k) = from(order(k)); }),
       from, order, picked);
   return picked;
 }

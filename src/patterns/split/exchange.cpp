@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "patterns/split/state.hpp"
+#include "runtime/queue/observer.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -27,10 +28,13 @@ Mailbox make_mailbox(const SplitState& split, Device device, std::size_t bytes) 
 }  // namespace
 
 /// The exchange of one array.
-class GhostExchange::Flight {
+class GhostFlight {
  public:
-  Flight(std::shared_ptr<SplitStorage> storage, Packer packer)
-      : storage_(std::move(storage)), split_(storage_->split.get()), packer_(packer) {}
+  GhostFlight(std::shared_ptr<SplitStorage> storage, PartPacker packer, bool transposed)
+      : storage_(std::move(storage)),
+        split_(storage_->split.get()),
+        packer_(std::move(packer)),
+        transposed_(transposed) {}
 
   bool carries(const SplitStorage& storage) const { return storage_.get() == &storage; }
   bool in_flight() const { return in_flight_; }
@@ -40,14 +44,14 @@ class GhostExchange::Flight {
     split_->agree_on_step("exchange_ghosts", storage_->element);
     for (int part = 0; part < held_count(*split_); ++part) pack(part);
     for (int part = 0; part < held_count(*split_); ++part) copy_from_held_parts(part);
-    if (!split_->network || std::ranges::all_of(own().outgoing.messages, [&](const Message& message) {
+    if (!split_->network || std::ranges::all_of(sent(own()).messages, [&](const Message& message) {
           return split_->holds(message.peer);
         })) {
       return unpack();
     }
     in_flight_ = true;
     packed_ = own().device.default_queue().record();
-    if (boxes().outbox.is_staged) stage_outgoing();
+    if (outbox(0).is_staged) stage_outgoing();
     if (packed_.done()) post();
   }
 
@@ -57,11 +61,11 @@ class GhostExchange::Flight {
     packed_.synchronize();
     posted_ = true;
     split_->communicate([this] {
-      for_each_remote(own().incoming, [&](int peer, std::size_t offset, std::size_t bytes) {
-        split_->network->receive(peer, tag_, boxes().inbox.address + offset, bytes);
+      for_each_remote(received(own()), [&](int peer, std::size_t offset, std::size_t bytes) {
+        split_->network->receive(peer, tag_, inbox(0).address + offset, bytes);
       });
-      for_each_remote(own().outgoing, [&](int peer, std::size_t offset, std::size_t bytes) {
-        split_->network->send(peer, tag_, boxes().outbox.address + offset, bytes);
+      for_each_remote(sent(own()), [&](int peer, std::size_t offset, std::size_t bytes) {
+        split_->network->send(peer, tag_, outbox(0).address + offset, bytes);
       });
     });
   }
@@ -70,7 +74,7 @@ class GhostExchange::Flight {
     if (!in_flight_) return;
     split_->communicate([this] { split_->network->wait(tag_); });
     in_flight_ = false;
-    if (boxes().inbox.is_staged) stage_incoming();
+    inbox(0).is_staged ? stage_incoming() : runtime::note_unseen_write(inbox(0).packed);
     unpack();
   }
 
@@ -84,7 +88,19 @@ class GhostExchange::Flight {
  private:
   // With a network there is one part.
   const SplitState::Part& own() const { return split_->parts[0]; }
-  SplitStorage::Part& boxes() const { return storage_->parts[0]; }
+
+  const Traffic& sent(const SplitState::Part& part) const {
+    return transposed_ ? part.incoming : part.outgoing;
+  }
+  const Traffic& received(const SplitState::Part& part) const {
+    return transposed_ ? part.outgoing : part.incoming;
+  }
+  const Mailbox& outbox(int part) const {
+    return transposed_ ? storage_->parts[part].inbox : storage_->parts[part].outbox;
+  }
+  const Mailbox& inbox(int part) const {
+    return transposed_ ? storage_->parts[part].outbox : storage_->parts[part].inbox;
+  }
 
   template <class Visit>
   void for_each_remote(const Traffic& traffic, const Visit& visit) const {
@@ -97,33 +113,29 @@ class GhostExchange::Flight {
   void pack(int part) const {
     const SplitState::Part& held = split_->parts[part];
     SplitStorage::Part& stored = storage_->parts[part];
-    if (held.outgoing.messages.empty()) return;
+    if (sent(held).messages.empty()) return;
     if (!stored.inbox.packed) {
       stored.outbox = make_mailbox(*split_, held.device, storage_->bytes(held.outgoing.offsets.size()));
       stored.inbox = make_mailbox(*split_, held.device, storage_->bytes(held.incoming.offsets.size()));
     }
-    packer_(held.outgoing.offsets, stored.cells.data(), stored.outbox.packed.data(), false);
+    packer_(part, sent(held), outbox(part).packed.data(), false);
   }
 
   void unpack() const {
     for (int part = 0; part < held_count(*split_); ++part) {
-      const Traffic& incoming = split_->parts[part].incoming;
-      const SplitStorage::Part& stored = storage_->parts[part];
-      if (!incoming.messages.empty())
-        packer_(incoming.offsets, stored.cells.data(), stored.inbox.packed.data(), true);
+      const Traffic& incoming = received(split_->parts[part]);
+      if (!incoming.messages.empty()) packer_(part, incoming, inbox(part).packed.data(), true);
     }
   }
 
   void copy_from_held_parts(int part) const {
     const SplitState::Part& held = split_->parts[part];
-    for (const Message& message : held.incoming.messages) {
+    for (const Message& message : received(held).messages) {
       if (!split_->holds(message.peer)) continue;
       const int source = message.peer - split_->parts[0].number;
-      const auto sent =
-          std::ranges::find(split_->parts[source].outgoing.messages, held.number, &Message::peer);
-      copy_bytes(held.device.default_queue(), storage_->parts[part].inbox.packed,
-                 storage_->bytes(message.first), storage_->parts[source].outbox.packed,
-                 storage_->bytes(sent->first), storage_->bytes(message.count));
+      const auto match = std::ranges::find(sent(split_->parts[source]).messages, held.number, &Message::peer);
+      copy_bytes(held.device.default_queue(), inbox(part).packed, storage_->bytes(message.first),
+                 outbox(source).packed, storage_->bytes(match->first), storage_->bytes(message.count));
     }
   }
 
@@ -133,16 +145,16 @@ class GhostExchange::Flight {
   }
 
   void stage_outgoing() {
-    const Mailbox& box = boxes().outbox;
+    const Mailbox& box = outbox(0);
     staging_queue().wait(packed_);
     copy_to_host(staging_queue(), box.address, box.packed, 0, box.packed.bytes(), Completion::queued);
     packed_ = staging_queue().record();
   }
 
   void stage_incoming() const {
-    const Mailbox& box = boxes().inbox;
+    const Mailbox& box = inbox(0);
     const Completion completion = box.pinned ? Completion::queued : Completion::finished;
-    for_each_remote(own().incoming, [&](int /*peer*/, std::size_t offset, std::size_t bytes) {
+    for_each_remote(received(own()), [&](int /*peer*/, std::size_t offset, std::size_t bytes) {
       copy_to_device(staging_queue(), box.packed, offset, box.address + offset, bytes, completion);
     });
     own().device.default_queue().wait(staging_queue().record());
@@ -150,7 +162,8 @@ class GhostExchange::Flight {
 
   std::shared_ptr<SplitStorage> storage_;
   SplitState* split_;
-  Packer packer_;
+  PartPacker packer_;
+  bool transposed_;
   Event packed_;
   int tag_ = 0;
   bool in_flight_ = false;
@@ -160,19 +173,36 @@ class GhostExchange::Flight {
 GhostExchange::GhostExchange() = default;
 
 GhostExchange::~GhostExchange() {
-  for (Flight& flight : flights_) flight.abandon();
+  for (GhostFlight& flight : flights_) flight.abandon();
 }
 
 void GhostExchange::start(const std::shared_ptr<SplitStorage>& storage, Packer packer) {
-  if (std::ranges::any_of(flights_, [&](const Flight& flight) { return flight.carries(*storage); })) return;
-  flights_.emplace_back(storage, packer).start();
+  if (std::ranges::any_of(flights_, [&](const GhostFlight& flight) { return flight.carries(*storage); }))
+    return;
+  const auto move = [parts = storage->parts.data(), packer](int part, const Traffic& traffic, void* packed,
+                                                            bool unpack) {
+    packer(traffic.offsets, parts[part].cells.data(), packed, unpack);
+  };
+  flights_.emplace_back(storage, move, /*transposed=*/false).start();
 }
 
-bool GhostExchange::in_flight() const { return std::ranges::any_of(flights_, &Flight::in_flight); }
+bool GhostExchange::in_flight() const { return std::ranges::any_of(flights_, &GhostFlight::in_flight); }
 
 void GhostExchange::finish() {
-  for (Flight& flight : flights_) flight.post();
-  for (Flight& flight : flights_) flight.finish();
+  for (GhostFlight& flight : flights_) flight.post();
+  for (GhostFlight& flight : flights_) flight.finish();
+}
+
+void exchange_with(const std::shared_ptr<SplitStorage>& storage, const PartPacker& packer, bool transposed) {
+  GhostFlight flight(storage, packer, transposed);
+  try {
+    flight.start();
+    flight.post();
+    flight.finish();
+  } catch (...) {
+    flight.abandon();
+    throw;
+  }
 }
 
 }  // namespace kiln::detail

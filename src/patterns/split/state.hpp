@@ -76,8 +76,25 @@ struct SplitStorage {
   std::shared_ptr<SplitState> split;
   ElementType element;
   std::vector<Part> parts;
+  /// Set once a gradient has met the array: what moves its derivatives, and their own mailboxes.
+  DerivativePacker derivative_packer = nullptr;
+  std::size_t real_bytes = 0;
+  std::shared_ptr<SplitStorage> derivative_mail{};
 
   std::size_t bytes(Index elements) const { return static_cast<std::size_t>(elements) * element.bytes; }
 };
+
+/// The storages that hold a buffer of cells; none for any other buffer.
+std::vector<std::shared_ptr<SplitStorage>> storages_holding(const Buffer& cells);
+
+/// The first split with a network whose cells this thread has used while differentiating.
+std::shared_ptr<SplitState>& differentiated_split();
+
+/// Copies between a part's packed cells and wherever the caller holds them.
+using PartPacker = std::function<void(int part, const Traffic& traffic, void* packed, bool unpack)>;
+
+/// A whole exchange through the mailboxes of `storage`. If it is `transposed`, the ghost cells are packed,
+/// and travel to the cells that they stand for.
+void exchange_with(const std::shared_ptr<SplitStorage>& storage, const PartPacker& packer, bool transposed);
 
 }  // namespace kiln::detail

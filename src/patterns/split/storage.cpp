@@ -1,8 +1,13 @@
 // The memory of split arrays, and copies of whole arrays to and from the host of one process.
+#include <algorithm>
 #include <cstring>
+#include <mutex>
 #include <string>
 
+#include "algorithms/layout.hpp"
 #include "kernel/describe.hpp"
+#include "kiln/runtime/differentiation.hpp"
+#include "kiln/runtime/mutex.hpp"
 #include "patterns/split/agreement.hpp"
 #include "patterns/split/state.hpp"
 
@@ -35,6 +40,41 @@ Bytes download(const Buffer& buffer) {
   Bytes stored(buffer.bytes());
   copy_to_host(buffer.device().default_queue(), stored.data(), buffer, 0, stored.size());
   return stored;
+}
+
+Buffer zero_cells(Device device, std::size_t bytes) {
+  Buffer cells = Buffer::allocate(device, bytes);
+  const std::byte zero{};
+  fill_bytes(device.default_queue(), cells, 0, &zero, 1, bytes);
+  return cells;
+}
+
+/// All split arrays, so that a gradient can tell their cells from other arrays.
+struct Storages {
+  Mutex mutex;
+  std::vector<std::weak_ptr<SplitStorage>> all;
+};
+
+Storages& storages() {
+  static auto* const list = new Storages;
+  return *list;
+}
+
+std::shared_ptr<SplitStorage> listed(std::shared_ptr<SplitStorage> storage) {
+  const std::scoped_lock lock(storages().mutex);
+  auto& all = storages().all;
+  if (all.size() == all.capacity()) std::erase_if(all, [](const auto& each) { return each.expired(); });
+  all.push_back(storage);
+  return storage;
+}
+
+/// `bytes` points to the size of each list.
+template <class T>
+void add_numbers(const void* bytes, const void* earlier, void* later) {
+  for (std::size_t at = 0; at < *static_cast<const std::size_t*>(bytes); at += sizeof(T)) {
+    std::byte* const to = static_cast<std::byte*>(later) + at;
+    to_bytes(to, from_bytes<T>(static_cast<const std::byte*>(earlier) + at) + from_bytes<T>(to));
+  }
 }
 
 /// Passes the cells of one part between the process that holds it and the root.
@@ -92,15 +132,59 @@ std::shared_ptr<SplitStorage> make_split_storage(const std::shared_ptr<SplitStat
     Shape<max_rank> extents;
     for (int axis = 0; axis < max_rank; ++axis)
       extents[axis] = part.stored.end[axis] - part.stored.begin[axis];
-    const Buffer cells = Buffer::allocate(part.device, count_bytes("SplitArray", extents, element.bytes));
-    const std::byte zero{};
-    fill_bytes(part.device.default_queue(), cells, 0, &zero, 1, cells.bytes());
-    storage->parts.push_back({cells, {}, {}});
+    storage->parts.push_back(
+        {zero_cells(part.device, count_bytes("SplitArray", extents, element.bytes)), {}, {}});
   }
-  return storage;
+  return listed(std::move(storage));
 }
 
-const Buffer& buffer_of(const SplitStorage& storage, int part) { return storage.parts[part].cells; }
+std::shared_ptr<SplitStorage> share_cells(const SplitStorage& storage) {
+  auto shared = std::make_shared<SplitStorage>(SplitStorage{storage.split, storage.element, {}});
+  for (const SplitStorage::Part& part : storage.parts) shared->parts.push_back({part.cells, {}, {}});
+  return listed(std::move(shared));
+}
+
+void renew_cells(SplitStorage& storage, int part) {
+  Buffer& cells = storage.parts[part].cells;
+  cells = zero_cells(cells.device(), cells.bytes());
+}
+
+std::vector<std::shared_ptr<SplitStorage>> storages_holding(const Buffer& cells) {
+  std::vector<std::shared_ptr<SplitStorage>> holders;
+  const std::scoped_lock lock(storages().mutex);
+  for (const auto& each : storages().all) {
+    const auto storage = each.lock();
+    if (storage && std::ranges::count(storage->parts, cells, &SplitStorage::Part::cells) != 0)
+      holders.push_back(storage);
+  }
+  return holders;
+}
+
+std::shared_ptr<SplitState>& differentiated_split() {
+  thread_local std::shared_ptr<SplitState> split;
+  return split;
+}
+
+const Buffer& buffer_of(const SplitStorage& storage, int part) {
+  if (storage.split->network && is_differentiating() && !differentiated_split())
+    differentiated_split() = storage.split;
+  return storage.parts[part].cells;
+}
+
+void add_across_processes(const char* operation, SplitState& split, const ElementType& number,
+                          const Operand& array) {
+  if (!split.network) return;
+  const std::size_t bytes = bytes_of(array);
+  split.agree_on(operation, std::to_string(bytes / number.bytes) + " " + describe(number));
+  if (bytes == 0) return;
+  const Queue& queue = array.buffer->device().default_queue();
+  Bytes numbers(bytes);
+  copy_to_host(queue, numbers.data(), *array.buffer, byte_offset_of(array), bytes);
+  const Combiner adder{bytes, number.bytes == sizeof(float) ? &add_numbers<float> : &add_numbers<double>,
+                       &bytes};
+  split.communicate([&] { split.network->combine_all(numbers.data(), adder); });
+  copy_to_device(queue, *array.buffer, byte_offset_of(array), numbers.data(), bytes);
+}
 
 void gather_cells(const SplitStorage& storage, void* all, int root) {
   const SplitState& split = *storage.split;

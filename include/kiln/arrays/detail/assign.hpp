@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "kiln/arrays/detail/rules.hpp"
 #include "kiln/arrays/expression.hpp"
 #include "kiln/detail/algorithms/copy.hpp"
 #include "kiln/detail/expression/promotion.hpp"
@@ -18,7 +19,7 @@ T* address_of(const Array<T, Rank>& array) {
 
 /// Writes to memory that is not empty, and that kernels may write while they read the source.
 template <class T, class E>
-void write_source(const Submission& submission, const Operand& to, const E& source) {
+void write_values(const Submission& submission, const Operand& to, const E& source) {
   if constexpr (is_array<E> && std::is_same_v<typename E::value_type, T>) {
     detail::copy_elements<Bits<T>>(submission, to, source);
   } else {
@@ -33,12 +34,20 @@ void write_source(const Submission& submission, const Operand& to, const E& sour
   }
 }
 
+/// The same, with any derivatives. `Rank` is that of the destination.
+template <class T, int Rank, class E>
+void write_source(const Submission& submission, const Operand& to, const E& source) {
+  [[maybe_unused]] const PauseFor<T, E> pause;
+  if (!by_rule<Operation::write>(submission, std::type_identity<Array<T, Rank>>{}, to, source))
+    detail::write_values<T>(submission, to, source);
+}
+
 /// A new row-major array with the elements of `source`.
 template <class T, ArrayLike E>
 Array<T, E::rank> evaluate(Submission&& submission, const E& source) {
   detail::use(submission, source);
   Array<T, E::rank> result(source.shape(), submission.queue().device());
-  if (!result.empty()) detail::write_source<T>(submission, result, source);
+  if (!result.empty()) detail::write_source<T, E::rank>(submission, result, source);
   return result;
 }
 
@@ -71,10 +80,11 @@ void assign_elements(Mode mode, Submission&& submission, const Array<T, Rank>& a
     Require<(E::rank <= Rank), "kiln: the source has more axes than the destination"> ranks;
     Shape<Rank> unused;
     broadcast_strides(submission.operation(), source.shape(), source.shape(), array.shape(), unused);
+    if (by_rule<Operation::overlapping_write>(submission, array, source)) return;
     const Output output(submission, array, detail::operands_of(source), Writing::elementwise,
                         repacking_kernel<T>());
     if (array.empty()) return;
-    detail::write_source<T>(submission, output.operand(), source);
+    detail::write_source<T, Rank>(submission, output.operand(), source);
     output.commit();
   }
 }

@@ -29,7 +29,7 @@ concept OperandWith = (ArrayLike<A> || ArrayLike<B>) && ArrayOrScalar<A> && Arra
 namespace detail {
 
 template <class A, class B>
-concept Numbers = Number<ValueOf<A>> && Number<ValueOf<B>>;
+concept BothNumbers = Number<ValueOf<A>> && Number<ValueOf<B>>;
 
 /// Whether any of the operands holds floating-point or complex numbers.
 template <class... A>
@@ -58,7 +58,7 @@ auto arithmetic(const char* operation, const A& a, const B& b) {
   Require<!HostContainer<A> && !HostContainer<B>,
           "kiln: a container is no operand. Move it with kiln::to_device">
       on_device;
-  if constexpr (Numbers<A, B>) {
+  if constexpr (BothNumbers<A, B>) {
     using T = std::conditional_t<std::same_as<Promoted<A, B>, bool>, Counted, Promoted<A, B>>;
     return detail::express(operation, InType<T, Op>{}, detail::promote_for_arithmetic<T>(operation, a),
                            detail::promote_for_arithmetic<T>(operation, b));
@@ -94,7 +94,7 @@ auto comparison(const char* operation, const A& a, const B& b) {
   Require<Op::rounds == Toward::neither || !any_complex<A, B>,
           "kiln: complex numbers have no order. Compare abs(z) or real(z)">
       ordered;
-  if constexpr (Numbers<A, B> && any_complex<A, B>) {
+  if constexpr (BothNumbers<A, B> && any_complex<A, B>) {
     return detail::arithmetic<Op>(operation, a, b);
   } else if constexpr (Floating<ValueOf<A>> && RealNumber<B>) {
     return detail::express(operation, Op{}, a, detail::promote_for_comparison<ValueOf<A>>(b, Op::rounds));
@@ -111,7 +111,7 @@ template <bool greater, class A, OperandWith<A> B>
 auto elementwise_extremum(const Extremum<greater>& op, const A& a, const B& b,
                           const char* operation = greater ? "maximum" : "minimum") {
   Require<!any_complex<A, B>, "kiln: complex numbers have no order. Compare abs(z) or real(z)"> ordered;
-  if constexpr (Numbers<A, B>) {
+  if constexpr (BothNumbers<A, B>) {
     using T = Promoted<A, B>;
     return detail::express(operation, InType<T, Extremum<greater>>{},
                            detail::promote_bound<T, greater>(operation, a),

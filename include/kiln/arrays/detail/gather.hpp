@@ -46,7 +46,10 @@ void scatter(const char* operation, const Array<T, Rank>& destination, const I& 
     detail::scatter<adds>(operation, destination, indices, repeated, options...);
   } else {
     check_shape(operation, values.shape(), picked.first);
-    if (values.size() == 0) return;
+    if (values.size() == 0 || by_rule<Operation::scatter>(submission, std::bool_constant<adds>{}, destination,
+                                                          indices, values, picked.second))
+      return;
+    [[maybe_unused]] const PauseFor<T, I, E> pause;
     const Output output(submission, destination, detail::operands_of(indices, values), Writing::dense,
                         repacking_kernel<T>());
     output.preload();

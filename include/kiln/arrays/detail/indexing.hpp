@@ -32,6 +32,13 @@ struct AlongLine {
   }
 };
 
+template <class T>
+struct ReadAtOffset {
+  const T* first;
+
+  T operator()(Index offset) const { return first[offset]; }
+};
+
 /// The expression of the offsets that `indices` names along an axis. The other axes broadcast.
 template <int Rank, class I>
 auto offsets_along(const char* operation, Shape<Rank> shape, Shape<Rank> strides, const I& indices,
@@ -63,7 +70,9 @@ inline namespace KILN_DETAIL_MODE {
 template <bool along_axis, class T, int Rank, class I, class V, class Op>
 void combine_at(Submission& submission, const Array<T, Rank>& destination, const Lines& lines,
                 const I& indices, const V& values, const Op& op) {
-  if (values.size() == 0) return;
+  if (values.size() == 0 || by_rule<Operation::scatter_reduce>(submission, std::bool_constant<along_axis>{},
+                                                               destination, indices, values, lines, op))
+    return;
   const Output output(submission, destination, detail::operands_of(indices, values), Writing::dense,
                       repacking_kernel<T>());
   output.preload();

@@ -87,7 +87,8 @@ void update_pair(const char* operation, const Queue& queue, const Array<T, Rank>
     const bool flips = Magnitude{}(x.stride(0)) < Magnitude{}(x.stride(Rank - 1));
     const Array<T, Rank> first = flips ? x.transposed() : x, second = flips ? y.transposed() : y;
     detail::run_loop({operation, &queue}, first.shape(),
-                     PairLoop<T, Update, std::make_index_sequence<Rank>>{update}, first, second);
+                     detail::differentiable(PairLoop<T, Update, std::make_index_sequence<Rank>>{update}),
+                     first, second);
   }
 }
 

@@ -67,6 +67,7 @@ void multiply_into(const char* operation, const Queue& queue, const Computed<T>&
                    const B& b, const Computed<T>& beta, const Array<T, Rank>& c,
                    const ProductOptions& options = {}) {
   check_product_shape(operation, a.shape(), b.shape(), c.shape());
+  if (!options.lower_only && by_rule<Operation::product>(operation, queue, alpha, a, b, beta, c)) return;
   using Factor = StoredFactor<A, B, T>;
   const auto left = detail::materialize<Factor>(operation, queue, a);
   const auto right = detail::materialize<Factor>(operation, queue, b);
@@ -89,6 +90,7 @@ void multiply_then(const Queue& queue, const A& a, const B& b, const Array<Out, 
   using Sum = ProductSum<T>;
   const auto left = detail::materialize<T>(operation, queue, a);
   const auto right = detail::materialize<T>(operation, queue, b);
+  if (by_rule<Operation::fused_product>(queue, left, right, c, f, operands...)) return;
   using Formula = Call<F, std::index_sequence_for<Operands...>, FormulaOf<Part<Operands>>...>;
   const Formula formula{f, {{detail::formula_of(detail::as_part(operands))}...}};
   Operand arrays[Formula::operands + 2];

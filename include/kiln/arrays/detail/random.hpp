@@ -58,6 +58,7 @@ auto draw(Submission&& submission, const D& destination, const Distribution& dis
     const DenseOutput<T> output(submission, destination.array, destination.array.shape());
     detail::draw_dense(submission, output.data(), destination.array.size(), distribution);
     output.commit();
+    note_overwritten(destination.array.buffer(), destination.array.elements());
   }
 }
 

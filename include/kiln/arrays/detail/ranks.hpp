@@ -44,16 +44,14 @@ inline namespace KILN_DETAIL_MODE {
 
 /// Hands over dense results as a reduction with these options does: as a value, a new array, or by `into`.
 template <class T, int Rank, int SourceRank, int KeptRank, class... O>
-auto deliver_reduced(const Submission& submission, const Array<T, Rank>& results, Shape<SourceRank> shape,
-                     const Removal<KeptRank>& removal, const O&... options) {
+auto deliver_reduced(const Submission& submission, const Array<T, Rank>& results,
+                     const Shape<SourceRank>& shape, const Removal<KeptRank>& removal, const O&... options) {
   if constexpr (option::count<option::into, O...> > 0) {
     const auto target = detail::results_among<T>(submission, shape, removal, options...);
     detail::assign_elements(Mode{}, {submission.operation(), &submission.queue()}, target,
                             results.reshape(target.shape()));
   } else if constexpr (option::count<option::keepdims, O...> > 0) {
-    for (int axis = 0; axis < SourceRank; ++axis)
-      shape[axis] = (removal.axes >> axis & 1) != 0 ? 1 : shape[axis];
-    return results.reshape(shape);
+    return results.reshape(detail::with_reduced_axes(shape, removal));
   } else if constexpr (option::count<reduction_options, O...> > 0) {
     return results.reshape(removal.kept);
   } else {
@@ -72,6 +70,7 @@ void write_quantiles(const Submission& submission, const QuantileKind& kind, con
   if (out.empty()) return;
   if (keys.empty())
     return detail::fill_elements(Mode{}, {kind.operation, &queue}, out, std::numeric_limits<R>::quiet_NaN());
+  if (by_rule<Operation::quantiles>(submission, kind, keys, qs, out)) return;
   const Array<T, 2> sorted = [&] {
     if constexpr (may_sort)
       return qs.size() > NthTargets::most ? detail::sort_keys(kind.operation, keys, queue) : keys;
@@ -186,6 +185,12 @@ auto partitioned(const char* operation, const E& source, Index kth, const O&... 
   if constexpr (selects_by_radix<T, O...>) {
     using Out = std::conditional_t<positions, Index, T>;
     auto result = detail::sorted_among<Out>(submission, source.shape(), options...);
+    if constexpr (!positions) {
+      if (by_rule<Operation::partition>(submission, source, kth, static_cast<int>(axes[E::rank - 1]),
+                                        detail::order_among<T>(options...), result))
+        return result;
+    }
+    [[maybe_unused]] const PauseFor<Out, E> pause;
     const auto keys = detail::dense(operation, submission.queue(), source.permuted(axes));
     const auto rows = result.permuted(axes);
     const DenseOutput<Out> output(submission, rows, rows.shape(), keys);

@@ -12,7 +12,10 @@
 namespace kiln::detail::inline KILN_DETAIL_MODE {
 
 template <class T>
-inline constexpr CopyFunction copy_function = &copy_elements<Bits<T>>;
+void copy_function(const Submission& submission, const Operand& to, const Operand& from) {
+  if (!by_rule<Operation::copy>(submission, std::type_identity<T>{}, to, from))
+    detail::copy_elements<Bits<T>>(submission, to, from);
+}
 
 /// `times` may differ from 1 along as many axes as `max_rank` + 1 is more than the rank.
 template <class T, int Rank>
@@ -33,7 +36,7 @@ const JoinMethods<E::rank>* join_methods(Mode /*mode*/, const E& /*source*/) {
         return static_cast<const E*>(source)->shape();
       },
       [](const Submission& submission, const Operand& to, const void* source) {
-        detail::write_source<ValueOf<E>>(submission, to, *static_cast<const E*>(source));
+        detail::write_source<ValueOf<E>, E::rank>(submission, to, *static_cast<const E*>(source));
       },
       []([[maybe_unused]] const void* source) -> const void* {
         if constexpr (is_array<E>) {
@@ -64,7 +67,8 @@ auto join(const char* operation, const List& list, const O&... options) {
   Shape<rank> shape = first;
   shape[axis] = 0;
   Index count = 0;
-  bool are_dense = true;
+  // Interleaving has no rule.
+  bool are_dense = !is_differentiating();
   for (const Part part : list) {
     extend_shape(operation, shape, first, shape_of(part), axis);
     are_dense = are_dense && (dense_joined(part) != nullptr || shape_of(part)[axis] == 0);

@@ -35,13 +35,19 @@ Removal<0> removal_of(const char* /*operation*/, const Shape<Rank>& /*shape*/, A
   return {};
 }
 
+/// The shape of a reduction's results under `keepdims`.
+template <int Rank, int KeptRank>
+Shape<Rank> with_reduced_axes(Shape<Rank> shape, const Removal<KeptRank>& removal) {
+  for (int axis = 0; axis < Rank; ++axis) shape[axis] = (removal.axes >> axis & 1) != 0 ? 1 : shape[axis];
+  return shape;
+}
+
 /// The array for a reduction's results, in the shape that its options ask for.
 template <class T, int Rank, int KeptRank, class... O>
-auto results_among(const Submission& submission, Shape<Rank> shape, const Removal<KeptRank>& removal,
+auto results_among(const Submission& submission, const Shape<Rank>& shape, const Removal<KeptRank>& removal,
                    const O&... options) {
   if constexpr (option::count<option::keepdims, O...> > 0) {
-    for (int axis = 0; axis < Rank; ++axis) shape[axis] = (removal.axes >> axis & 1) != 0 ? 1 : shape[axis];
-    return detail::result_among<T>(submission, shape, options...);
+    return detail::result_among<T>(submission, detail::with_reduced_axes(shape, removal), options...);
   } else if constexpr (option::count<option::axis | option::axes, O...> > 0) {
     return detail::result_among<T>(submission, removal.kept, options...);
   } else {
@@ -163,6 +169,7 @@ template <unsigned own = 0, class E, class R, class... O>
 auto reduce_with(const char* operation, const E& source, const R& rule, const O&... options) {
   auto submission = detail::submit<reduction_options | option::into | own>(operation, options...);
   detail::use(submission, source);
+  [[maybe_unused]] const PauseFor<typename R::Result, E> pause;
   if constexpr (option::count<reduction_options | option::into, O...> == 0) {
     return detail::reduce_all(submission, source, rule);
   } else {
@@ -171,14 +178,16 @@ auto reduce_with(const char* operation, const E& source, const R& rule, const O&
     auto results = detail::results_among<typename R::Result>(submission, source.shape(), removal, options...);
     using Out = typename decltype(results)::value_type;
     const auto& target = detail::without_reduced_axes(results, removal);
+    const bool is_done = by_rule<Operation::reduce>(submission, source, removal, rule, target);
     if constexpr (option::count<option::into, O...> == 0) {
-      detail::reduce_to_array<Out>(submission, source, removal, rule, target);
+      if (!is_done) detail::reduce_to_array<Out>(submission, source, removal, rule, target);
       return results;
-    } else {
+    } else if (!is_done) {
       const Output output(submission, target, detail::operands_of(source),
                           source.size() == 0 ? Writing::dense : Writing::strided, repacking_kernel<Out>());
       detail::reduce_to_array<Out>(submission, source, removal, rule, output.operand());
       output.commit();
+      note_overwritten(target.buffer(), target.elements());
     }
   }
 }
@@ -187,6 +196,7 @@ template <bool greater, class E, class... O>
 auto find_extreme(const char* operation, const E& source, const O&... options) {
   auto submission = detail::submit<reduction_options>(operation, options...);
   detail::use(submission, source);
+  [[maybe_unused]] const PauseFor<ValueOf<E>, E> pause;
   if constexpr (option::count<reduction_options, O...> == 0) {
     return detail::find_in_all<greater>(submission, source);
   } else {
@@ -194,9 +204,12 @@ auto find_extreme(const char* operation, const E& source, const O&... options) {
                                             option::find<option::axis | option::axes>(options..., AllAxes{}));
     auto values = detail::results_among<ValueOf<E>>(submission, source.shape(), removal, options...);
     auto indices = detail::results_among<Index>(submission, source.shape(), removal, options...);
-    detail::run_find<greater>(
-        submission, source, removal,
-        {{detail::address_of(values), detail::address_of(indices)}, row_major_strides(removal.kept)});
+    if (!by_rule<Operation::find_extreme>(submission, std::bool_constant<greater>{}, source, removal, values,
+                                          indices)) {
+      detail::run_find<greater>(
+          submission, source, removal,
+          {{detail::address_of(values), detail::address_of(indices)}, row_major_strides(removal.kept)});
+    }
     return Found<decltype(values), decltype(indices)>{values, indices};
   }
 }

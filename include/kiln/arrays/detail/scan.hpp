@@ -42,6 +42,8 @@ auto scan(const char* operation, Scan kind, const E& source, const Partial<T>& i
   const Lines lines = lines_along(operation, shape, detail::axis_among(operation, shape.rank, 0, options...));
   auto result = detail::result_among<T>(submission, shape, options...);
   using Out = typename decltype(result)::value_type;
+  if (by_rule<Operation::scan>(submission, source, lines, kind, init, combine, result)) return result;
+  [[maybe_unused]] const PauseFor<Out, E> pause;
   const DenseOutput<Out> output(submission, result, shape, source);
   if (result.empty()) return result;
   const Flat flat(submission, source);
@@ -49,6 +51,7 @@ auto scan(const char* operation, Scan kind, const E& source, const Partial<T>& i
                                                                   kind == Scan::exclusive, combine};
   detail::scan_lines(submission, lines, terms);
   output.commit();
+  note_overwritten(result.buffer(), result.elements());
   return result;
 }
 

@@ -66,6 +66,8 @@ template <class T, class K, class V, class Op>
 auto reduce_runs_of_keys(Submission&& submission, const K& keys, const V& values, const Op& given) {
   const auto op = detail::operator_on<T>(given);
   detail::check_keys(submission.operation(), keys, values);
+  if (ByKey<ValueOf<K>, T> result; by_rule<Operation::reduce_by_key>(submission, keys, values, op, &result))
+    return result;
   const Flat flat_keys(submission, keys);
   const Flat flat_values(submission, values);
   const auto starts = detail::run_starts(submission, keys.size(), flat_keys.reader());
@@ -90,9 +92,10 @@ auto reduce_segments(Submission&& submission, const V& values, const O& offsets,
   detail::check_offsets(submission.operation(), values, offsets);
   const Flat flat_values(submission, values);
   const Flat flat_offsets(submission, offsets);
+  Array<T> result(offsets.size() - 1, submission.queue().device());
+  if (by_rule<Operation::segmented_reduce>(submission, values, offsets, init, op, result)) return result;
   Pyramid<T, FlatReader<V>, Op> pyramid{flat_values.reader(), values.size(), op};
   const Buffer memory = detail::build_pyramid(submission, pyramid);
-  Array<T> result(offsets.size() - 1, submission.queue().device());
   const auto finish = [pyramid, init, edges = flat_offsets.reader(),
                        out = detail::address_of(result)](Index k) {
     const auto begin = static_cast<Index>(edges[k]), end = static_cast<Index>(edges[k + 1]);
@@ -111,7 +114,7 @@ auto scan_from_starts(Submission& submission, const Starts& starts, const V& val
   const auto op = detail::operator_on<T>(given);
   const Flat flat(submission, values);
   Array<T> result(values.size(), submission.queue().device());
-  if (!result.empty())
+  if (!result.empty() && !by_rule<Operation::segmented_scan>(submission, starts, values, init, op, result))
     detail::scan_segments_of(submission, values.size(), starts, flat.reader(), init, op,
                              detail::address_of(result));
   return result;

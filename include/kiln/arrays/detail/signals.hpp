@@ -44,6 +44,15 @@ struct Polyline {
 
 inline namespace KILN_DETAIL_MODE {
 
+/// Sets `out[i]` to the sum of `signal[first + i + j] * taps[j]`. All three are dense.
+template <class T>
+void slide_into(const char* operation, const Queue& queue, const Array<T>& out, const Array<T>& signal,
+                const Array<T>& taps, Index first) {
+  detail::slide_taps<T>({operation, &queue},
+                        {detail::address_of(signal), detail::address_of(taps), detail::address_of(out),
+                         signal.size(), taps.size(), first, out.size()});
+}
+
 /// `late` says which way the middle is rounded, if the shorter vector has an even length.
 template <class A, class B>
 auto convolution(const char* operation, const Queue& queue, const A& a, const B& b, ConvolveMode mode,
@@ -62,9 +71,8 @@ auto convolution(const char* operation, const Queue& queue, const A& a, const B&
                                                     : 0;
   const Index added = mode == ConvolveMode::full ? reach : mode == ConvolveMode::same ? 0 : -reach;
   Array<T> result(signal.size() + added, queue.device());
-  detail::slide_taps<T>({operation, &queue},
-                        {detail::address_of(signal), detail::address_of(taps), detail::address_of(result),
-                         signal.size(), taps.size(), -before, result.size()});
+  if (!by_rule<Operation::convolve>(operation, queue, result, signal, taps, -before))
+    detail::slide_into(operation, queue, result, signal, taps, -before);
   return result;
 }
 

@@ -74,6 +74,8 @@ auto sort_keys(const char* operation, const E& source, const O&... options) {
   detail::use(submission, source);
   const auto axes = detail::sorted_axis_last<E::rank>(operation, options...);
   auto result = detail::sorted_among<K>(submission, source.shape(), options...);
+  if (by_rule<Operation::sort>(submission, source, static_cast<int>(axes[E::rank - 1]), less, result))
+    return result;
   const auto rows = result.permuted(axes);
   auto keys = detail::rows_of(submission, source, axes);
   // Keys may often be sorted where they are, but not into memory that only overlaps them.
@@ -97,6 +99,7 @@ auto sort_positions(const char* operation, const E& source, const O&... options)
   detail::use(submission, source);
   const auto axes = detail::sorted_axis_last<E::rank>(operation, options...);
   auto result = detail::sorted_among<Index>(submission, source.shape(), options...);
+  [[maybe_unused]] const PauseFor<Index, E> pause;
   const auto rows = result.permuted(axes);
   const auto keys = detail::rows_of(submission, source, axes);
   const DenseOutput<Index> output(submission, rows, rows.shape(), keys);
@@ -124,6 +127,9 @@ auto sort_pairs(const char* operation, const E& key_source, const F& value_sourc
   const auto axes = detail::sorted_axis_last<E::rank>(operation, options...);
   const std::pair result{detail::sorted_among<K, 0>(submission, key_source.shape(), options...),
                          detail::sorted_among<V, 1>(submission, key_source.shape(), options...)};
+  if (by_rule<Operation::sort_by_key>(submission, key_source, value_source,
+                                      static_cast<int>(axes[E::rank - 1]), less, result))
+    return result;
   const std::pair rows{result.first.permuted(axes), result.second.permuted(axes)};
   const auto keys = detail::rows_of(submission, key_source, axes);
   const auto values = detail::rows_of(submission, value_source, axes);

@@ -43,7 +43,6 @@ struct Padding<T, std::index_sequence<axis...>> {
     out(i...) = copies ? element : value;
   }
 
- private:
   static bool is_inside(Index i, Index extent) {
     return static_cast<std::uint64_t>(i) < static_cast<std::uint64_t>(extent);
   }

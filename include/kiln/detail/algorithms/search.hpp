@@ -14,6 +14,7 @@
 #include "kiln/group/partition_point.hpp"
 #include "kiln/loops/parallel_for.hpp"
 #include "kiln/loops/parallel_reduce.hpp"
+#include "kiln/runtime/differentiation.hpp"
 
 namespace kiln::detail {
 
@@ -88,6 +89,7 @@ Index probe_end(const Submission& submission, const Reader& reader, Index size, 
 /// Searches ever longer pieces from one end, so the work is in proportion to the distance of the first match.
 template <ArrayLike E>
 std::optional<Index> find_from_end(Submission&& submission, const E& condition, bool backward) {
+  const Pause pause;
   const Flat flat(submission, condition);
   const Queue& queue = submission.queue();
   const Index size = condition.size();
@@ -198,6 +200,7 @@ void search_sorted(Submission& submission, const S& sorted, const E& values, boo
 
 template <ArrayLike E, class Less>
 bool is_in_order(Submission&& submission, const E& source, const Less& less) {
+  const Pause pause;
   const Flat flat(submission, source);
   const auto descends = [reader = flat.reader(), less](Index i) -> int {
     return less(reader[i + 1], reader[i]) ? 1 : 0;

@@ -75,6 +75,9 @@ void write_transform(Submission& submission, const Transform& transform, const A
                      const E& source) {
   using T = Real<Out>;
   using Value = std::conditional_t<Complex<ValueOf<E>>, std::complex<T>, T>;
+  if (by_rule<Operation::transform>(submission, std::type_identity<std::complex<T>>{}, transform, result,
+                                    source))
+    return;
   const auto operands = detail::operands_of(source);
   const Shape<Rank> shape = source.shape();
   const auto run = [&](const fourier::Fused* fused) {

@@ -32,6 +32,10 @@ auto solve(const char* operation, const Queue& queue, const Array<T, MatrixRank>
            const Array<T, SideRank>& b) {
   check_square_matrices(operation, a.shape());
   auto x = linalg::solutions_of(operation, a, b);
+  const auto again = [operation](const auto& matrices, const auto& sides) {
+    return linalg::solve(operation, matrices.device().default_queue(), matrices, sides);
+  };
+  if (by_rule<Operation::solve>(operation, a, b, again, &x)) return x;
   Solving call(operation, queue, x, a, b);
   linalg::add_solution(call);
   const Operand sides(b);
@@ -43,6 +47,8 @@ template <class T, int Rank>
 Array<T, Rank> invert(const char* operation, const Queue& queue, const Array<T, Rank>& a) {
   check_square_matrices(operation, a.shape());
   Array<T, Rank> inverse(a.shape(), a.device());
+  const auto again = [&](const auto& matrices) { return linalg::invert(operation, queue, matrices); };
+  if (by_rule<Operation::inverse>(operation, a, again, &inverse)) return inverse;
   Solving call(operation, queue, a, a);
   linalg::add_solution(call);
   solve_systems(call, a, nullptr, inverse);
@@ -83,11 +89,15 @@ Array<T, Rank - 2> determinants(const char* operation, const Queue& queue, const
                                 const Array<Real<T>, Rank - 2>* logarithms = nullptr) {
   check_square_matrices(operation, a.shape());
   auto values = linalg::for_each_matrix<T>(a);
-  Solving call(operation, queue, a, a);
-  linalg::add_elimination(call);
-  call.kernels().determinant = flat_kernel<Determinant<T>>();
-  const Operand second = logarithms != nullptr ? Operand(*logarithms) : Operand();
-  find_determinants(call, a, values, logarithms != nullptr ? &second : nullptr);
+  const auto work = [&] {
+    Solving call(operation, queue, a, a);
+    linalg::add_elimination(call);
+    call.kernels().determinant = flat_kernel<Determinant<T>>();
+    const Operand second = logarithms != nullptr ? Operand(*logarithms) : Operand();
+    find_determinants(call, a, values, logarithms != nullptr ? &second : nullptr);
+  };
+  const auto invert = [&](const auto& matrices) { return linalg::invert(operation, queue, matrices); };
+  if (!by_rule<Operation::determinant>(operation, a, invert, work, values, logarithms)) work();
   return values;
 }
 

@@ -26,6 +26,10 @@ auto solve_triangular(const char* operation, const Queue& queue, const Array<T, 
                       const Array<T, SideRank>& b, TriangleForm form, bool then_adjoint = false) {
   check_square_matrices(operation, a.shape());
   auto x = linalg::solutions_of(operation, a, b);
+  const auto again = [operation](const auto& matrices, const auto& sides, TriangleForm own) {
+    return linalg::solve_triangular(operation, matrices.device().default_queue(), matrices, sides, own);
+  };
+  if (by_rule<Operation::solve_triangular>(operation, a, b, form, then_adjoint, again, &x)) return x;
   Solving call(operation, queue, x, a, b);
   linalg::add_substitution(call);
   call.add_report();

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "kiln/arrays/detail/rules.hpp"
 #include "kiln/loops/accumulator.hpp"
 #include "kiln/loops/parallel_for.hpp"
 #include "kiln/patterns/split/split.hpp"
@@ -73,7 +74,8 @@ class SplitArray {
       offset += (held.cells.begin[axis] - held.stored.begin[axis]) * stored.stride(axis);
     }
     return {stored.buffer(),
-            {stored.data() + offset, detail::extents_of<Rank>(held.cells), stored.strides()}};
+            {static_cast<T*>(stored.buffer().data()) + offset, detail::extents_of<Rank>(held.cells),
+             stored.strides()}};
   }
 
   /// The same with its ghost cells, as a dense array. A part with no cells has none.
@@ -109,6 +111,8 @@ class SplitArray {
   }
 
   /// For Kiln's own use.
+  SplitArray(const Split<Rank>& split, std::shared_ptr<detail::SplitStorage> storage)
+      : split_(split), storage_(std::move(storage)) {}
   const std::shared_ptr<detail::SplitStorage>& storage() const { return storage_; }
 
  private:
@@ -147,7 +151,7 @@ void pack_cells(const Array<Index>& offsets, void* cells, void* packed, bool unp
 
 template <class T, int Rank>
 void start_exchange(GhostExchange& exchange, const SplitArray<T, Rank>& array) {
-  exchange.start(array.storage(), &pack_cells<T>);
+  if (!by_rule<Operation::exchange>(array)) exchange.start(array.storage(), &pack_cells<T>);
 }
 
 }  // namespace KILN_DETAIL_MODE

@@ -16,6 +16,7 @@
 
 namespace kiln::detail {
 
+class GhostFlight;
 struct SplitState;
 struct SplitStorage;
 
@@ -109,6 +110,12 @@ class PartScope {
 /// Queues copies between the cells at `offsets` and consecutive elements of `packed`.
 using Packer = void (*)(const Array<Index>& offsets, void* cells, void* packed, bool unpack);
 
+/// Queues the same copies for derivatives, whose first element has the offset `first`. With `Packing::add`,
+/// several offsets may be equal.
+enum class Packing : std::uint8_t { pack, unpack, add };
+using DerivativePacker = void (*)(const Array<Index>& offsets, Index first, void* cells, void* packed,
+                                  Packing packing);
+
 /// Zeros for each held part.
 std::shared_ptr<SplitStorage> make_split_storage(const std::shared_ptr<SplitState>& split,
                                                  const ElementType& element);
@@ -117,6 +124,14 @@ const Buffer& buffer_of(const SplitStorage& storage, int part);
 /// `all` has room for every cell on the process `root`.
 void gather_cells(const SplitStorage& storage, void* all, int root);
 void scatter_cells(const SplitStorage& storage, const void* all, std::size_t count, int root);
+/// Another storage with the same cells.
+std::shared_ptr<SplitStorage> share_cells(const SplitStorage& storage);
+/// Gives one part new cells, which are zeros.
+void renew_cells(SplitStorage& storage, int part);
+/// Waits, and replaces the dense numbers of `array` by their sums over all processes, which are added in one
+/// order everywhere. Does nothing without a network.
+void add_across_processes(const char* operation, SplitState& split, const ElementType& number,
+                          const Operand& array);
 bool is_process(const SplitState& split, int process);
 
 /// Ghost cells on their way. Work that is queued between `start` and `finish` overlaps with the messages.
@@ -134,8 +149,7 @@ class GhostExchange {
   void finish();
 
  private:
-  class Flight;
-  std::vector<Flight> flights_;
+  std::vector<GhostFlight> flights_;
 };
 
 }  // namespace kiln::detail
