@@ -11,6 +11,22 @@
 namespace kiln::detail {
 namespace {
 
+void submit_on_host(const Submission& submission, const Product& product) {
+  const void* const reads[] = {product.a.data, product.b.data};
+  const void* const writes[] = {product.c.data};
+  runtime::Repeat repeat;
+  if (runtime::is_observed()) {
+    repeat = [product, name = submission.operation()](const Queue& queue, const runtime::Relocation& moved) {
+      Product again = product;
+      for (Matrices* matrices : {&again.a, &again.b, &again.c}) matrices->data = moved(matrices->data);
+      submit_on_host({name, &queue}, again);
+    };
+  }
+  runtime::submit_host_work(
+      submission.operation(), submission.queue(), reads, writes, submission.footprint(),
+      [product] { multiply_on_host(product, /*threaded=*/true); }, repeat);
+}
+
 bool stretches_to(std::span<const Index> shape, std::span<const Index> target) {
   return std::ranges::equal(shape, target.last(shape.size()),
                             [](Index own, Index wanted) { return own == wanted || own == 1; });
@@ -71,10 +87,7 @@ bool multiply_without_kernels(const Submission& submission, const ProductCall& c
   const Product product(call);
   if (offer_to_library(submission, call, product, repacking)) return true;
   if (!wants_cpu_body(submission.queue())) return false;
-  const void* const reads[] = {call.a.data, call.b.data};
-  const void* const writes[] = {call.c.data};
-  runtime::submit_host_work(submission.operation(), submission.queue(), reads, writes, submission.footprint(),
-                            [product] { multiply_on_host(product, /*threaded=*/true); });
+  submit_on_host(submission, product);
   return true;
 }
 

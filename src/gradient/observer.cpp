@@ -18,6 +18,24 @@ void for_each_recorder(const Visit& visit) {
   for (Recorder* each = Recorder::current(); each != nullptr; each = each->outer()) visit(*each);
 }
 
+/// The host's own work may launch kernels, which may read more than it has declared. So they are checked too,
+/// but they are not logged, since the whole is.
+class HostWorkScope {
+ public:
+  HostWorkScope() {
+    ++depth;
+    runtime::thread_observation.is_hidden = false;
+  }
+  HostWorkScope(const HostWorkScope&) = delete;
+  HostWorkScope& operator=(const HostWorkScope&) = delete;
+  ~HostWorkScope() {
+    --depth;
+    runtime::thread_observation.is_hidden = true;
+  }
+
+  static inline constinit thread_local int depth = 0;
+};
+
 class Tapes final : public runtime::Observer {
  public:
   void perform(const Request& operation, const Work& work) override {
@@ -27,7 +45,12 @@ class Tapes final : public runtime::Observer {
         is_indirect ? with_indirect_uses(operation.queue.device().state(), operation.uses) : runtime::Uses();
     const Recorder::Sequel sequel = admit(operation, is_indirect ? expanded : operation.uses);
     try {
-      sequel.substitute ? sequel.substitute() : work();
+      if (std::holds_alternative<Request::Opaque>(operation.call)) {
+        const HostWorkScope scope;
+        work();
+      } else {
+        sequel.substitute ? sequel.substitute() : work();
+      }
       const auto lock = lock_variables();
       for (const auto& note : sequel.notes) note();
     } catch (const std::exception& error) {
@@ -76,7 +99,8 @@ class Tapes final : public runtime::Observer {
   static Recorder::Sequel admit(const Request& operation, const runtime::Uses& uses) {
     const auto lock = lock_variables();
     Recorder::Sequel sequel;
-    for_each_recorder([&](Recorder& recorder) { recorder.admit(operation, uses, sequel); });
+    for_each_recorder(
+        [&](Recorder& recorder) { recorder.admit(operation, uses, HostWorkScope::depth == 0, sequel); });
     bool has_copied = false;
     for (const runtime::Use& use : uses.list) {
       for (const VariablePointer& variable : variables_of(root_of(*use.allocation))) {

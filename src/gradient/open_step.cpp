@@ -160,9 +160,8 @@ using gradient::Region;
 
 bool is_differentiated(const Buffer& buffer, const Elements& elements) {
   if (!is_differentiating() || buffer.bytes() == 0) return false;
-  const auto variable = Recorder::current()->find(runtime::allocation_of(buffer));
-  const runtime::Area area(elements);
-  return variable && (variable->active.overlaps(area) || variable->cut.overlaps(area));
+  return Recorder::current()->concerns(
+      {&runtime::allocation_of(buffer), runtime::Area(elements), true, runtime::Write::no});
 }
 
 Step::Step(const char* name) {

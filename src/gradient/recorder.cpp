@@ -32,7 +32,7 @@ bool goes_to_host(const Request& operation) {
 }
 
 std::string origin_of(const Variable& variable) {
-  return variable.writer != nullptr ? runtime::concat(" (from ", variable.writer, ")") : " (an argument)";
+  return !variable.writer.empty() ? runtime::concat(" (from ", variable.writer, ")") : " (an argument)";
 }
 
 }  // namespace
@@ -40,13 +40,15 @@ std::string origin_of(const Variable& variable) {
 bool reads_old_values(const Request& operation, const Use& use) {
   const auto* launch = std::get_if<Request::Launch>(&operation.call);
   if (!use.reads || launch == nullptr || launch->footprint.state() == nullptr) return use.reads;
-  const auto is_declared = [&](bool writes) {
-    return std::ranges::any_of(launch->footprint.state()->uses, [&](const Use& declared) {
-      return declared.may_write() == writes && declared.area.overlaps(use.area);
-    });
+  const std::span<const Use> declared = launch->footprint.state()->uses;
+  const auto is_source = [&](const Use& each) { return !each.may_write() && each.area.overlaps(use.area); };
+  const auto is_destination = [&](const Use& each) {
+    return each.may_write() && each.area.contains(use.area);
   };
+  if (std::ranges::any_of(declared, is_source)) return true;
   // Without the plugin, the unused parts of a plan may hold any old view from the stack.
-  return is_declared(false) || (launch->kernel.compiled != nullptr && !is_declared(true));
+  return launch->kernel.compiled != nullptr &&
+         !(use.may_write() && std::ranges::any_of(declared, is_destination));
 }
 
 Recorder::Recorder(const char* name, Direction direction, Arithmetic arithmetic)
@@ -110,6 +112,11 @@ VariablePointer Recorder::obtain(Allocation& allocation) {
   return variable;
 }
 
+bool Recorder::concerns(const Use& use) const {
+  const VariablePointer variable = find(*use.allocation);
+  return variable && (variable->active.overlaps(use.area) || variable->cut.overlaps(use.area));
+}
+
 bool Recorder::reads_active(const char* reader, Allocation& allocation, const Area& area) {
   const VariablePointer variable = find(allocation);
   if (!variable) return false;
@@ -124,7 +131,7 @@ bool Recorder::reads_active(const char* reader, Allocation& allocation, const Ar
 void Recorder::activate(const VariablePointer& variable, const Area& area, const char* writer,
                         std::vector<VariablePointer>& activated) {
   variable->active.add(area);
-  variable->writer = writer;
+  variable->writer.assign(writer);
   if (!std::exchange(variable->has_been_active, true)) activated.push_back(variable);
 }
 
@@ -151,7 +158,7 @@ void Recorder::wait() const {
   for (const Queue& queue : queues_) queue.synchronize();
 }
 
-void Recorder::admit(const Request& operation, const Uses& uses, Sequel& sequel) {
+void Recorder::admit(const Request& operation, const Uses& uses, bool is_logged, Sequel& sequel) {
   const bool is_handover = std::holds_alternative<Request::Handover>(operation.call);
   check_wrapped(uses);
   if (!is_handover) check_writes(uses);
@@ -162,7 +169,7 @@ void Recorder::admit(const Request& operation, const Uses& uses, Sequel& sequel)
   } else if (is_paused() || !differentiate_launch(*this, operation, uses, own)) {
     admit_constant(operation, uses, own);
   }
-  if (log.holds_work() && !is_handover) log_work(operation, uses, sequel);
+  if (is_logged && log.holds_work() && !is_handover) log_work(operation, uses, sequel);
   for (const Use& use : uses.list) {
     if (!use.may_write()) continue;
     const VariablePointer variable = is_handover ? obtain(*use.allocation) : find(*use.allocation);

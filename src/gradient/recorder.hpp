@@ -50,6 +50,8 @@ class Recorder {
   /// Null if the tape has not met the allocation.
   VariablePointer find(Allocation& allocation) const { return find_variable(root_of(allocation), *this); }
   VariablePointer obtain(Allocation& allocation);
+  /// Whether any of the elements may depend on the arguments, or have lost their derivatives.
+  bool concerns(const runtime::Use& use) const;
   /// Whether `area` may depend on the arguments. Refuses if its derivatives are lost.
   bool reads_active(const char* reader, Allocation& allocation, const Area& area);
 
@@ -71,7 +73,7 @@ class Recorder {
     std::vector<std::function<void()>> notes;
   };
   /// `uses` are the operation's, with all that it may reach indirectly.
-  void admit(const runtime::Request& operation, const runtime::Uses& uses, Sequel& sequel);
+  void admit(const runtime::Request& operation, const runtime::Uses& uses, bool is_logged, Sequel& sequel);
   /// For a use by another thread.
   void admit_stranger(const runtime::Request& operation, const runtime::Use& use, Variable& variable);
 

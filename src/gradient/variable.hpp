@@ -60,7 +60,7 @@ struct Variable {
   /// The elements that two arguments share.
   Areas read_only;
   /// The source line or the name of what last gave it derivatives.
-  const char* writer = nullptr;
+  std::string writer;
   std::size_t real_bytes = 0;
 
   PresentVersions present;

@@ -71,17 +71,16 @@ T run_scan_loop(Submission&& submission, const R& given, const T& init, const Op
   const auto& range = detail::as_range(given);
   detail::check_index_types<Value, A...>(submission.operation(), range.axes());
   detail::check_index_types<Use, T, A...>(submission.operation(), range.axes());
-  if constexpr (requires {
-                  scan_on_tape(LoopRules{}, submission, range, init, op, value, use, arguments...);
-                }) {
-    if (is_differentiating())
-      return scan_on_tape(LoopRules{}, submission, range, init, op, value, use, arguments...);
-  }
   ScanLoop<T, may_step<R>, Op, Value, Use, Arguments<A...>> loop{
       range.axes()[0], init, op, value, use, detail::adapt_all(submission, arguments...)};
   if (count_items(submission.operation(), range.axes()) == 0) return init;
   using CpuScan = ChunkScan<decltype(loop)>;
-  submission.use_captures(descriptor<CpuScan, cpu_body>, [&] { return CpuScan{loop}; });
+  const auto close_for_cpu = [&] { return CpuScan{loop}; };
+  submission.use_captures(descriptor<CpuScan, cpu_body>, close_for_cpu);
+  unsigned char total[sizeof(T)];
+  if (run_on_tape(LoopKind::Scan{}, submission, descriptor<CpuScan, cpu_body>, close_for_cpu, &total[0],
+                  range, init, op, value, use, arguments...))
+    return from_bytes<T>(total);
 
   ScratchLease scratch(submission.queue());
   loop.result = static_cast<T*>(scratch.result(sizeof(T)));
@@ -91,7 +90,6 @@ T run_scan_loop(Submission&& submission, const R& given, const T& init, const Op
   } else {
     detail::scan_loop_on_gpu(submission, loop, label);
   }
-  unsigned char total[sizeof(T)];
   scratch.read_result(total, sizeof(T));
   return from_bytes<T>(total);
 }
@@ -103,8 +101,8 @@ template <class R, class... Rest>
     return detail::run_scan_loop({"parallel_scan", queue}, range, all...);
   };
   const auto total = detail::scan_either_form(run, rest...);
-  if constexpr (requires { total_for_host(LoopRules{}, total); }) {
-    return total_for_host(LoopRules{}, total);
+  if constexpr (requires { total_for_host(Mode{}, total); }) {
+    return total_for_host(Mode{}, total);
   } else {
     return total;
   }

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "kiln/loops/parallel_for.hpp"
+#include "kiln/loops/rules.hpp"
 #include "kiln/loops/within.hpp"
 #include "kiln/runtime/scratch.hpp"
 
@@ -205,6 +206,10 @@ void run_accumulating_loop(Submission&& submission, const R& given, const Totals
     const Queue& queue = submission.queue();
     KernelDescriptor& kernel =
         wants_cpu_body(queue) ? descriptor<Loop, cpu_body> : descriptor<Loop, gpu_body>;
+    const auto closure = [&]() -> const Loop& { return loop; };
+    if (run_on_tape(LoopKind::Accumulate{}, submission, kernel, closure, range, totals, identity, op, body,
+                    arguments...))
+      return;
     const PendingLaunch launch{submission, kernel, &loop, label_or_default<F>(range.label())};
     loop.plan = plan_copies(launch, range.axes(), shape.count(), sizeof(T), Adder::can_share);
 

@@ -127,6 +127,9 @@ bool run_reduction(Submission& submission, Outcome outcome, const R& given, cons
   using CpuBody = CpuReduction<RangeTerms<rank, may_step<R>, Rule<T, Op>, F, Arguments<A...>>>;
   const auto close_for_cpu = [&] { return CpuBody{{{}, {}, {init, op}, body, adapted}}; };
   submission.use_captures(descriptor<CpuBody, cpu_body>, close_for_cpu);
+  if (run_on_tape(LoopKind::Reduce{}, submission, descriptor<CpuBody, cpu_body>, close_for_cpu, outcome,
+                  range, init, op, body, arguments...))
+    return count_items(submission.operation(), range.axes()) > 0;
   if (wants_cpu_body(submission.queue())) {
     CpuBody reduction = close_for_cpu();
     return start_cpu_loop_reduction({submission, descriptor<CpuBody, cpu_body>, &reduction, label},
@@ -148,7 +151,6 @@ bool run_reduction(Submission& submission, Outcome outcome, const R& given, cons
 template <class T, RangeLike R, class Op, class F, class... A>
 Partial<T> reduce_to_host(Submission&& submission, const R& range, const Partial<T>& init, const Op& op,
                           const F& body, const A&... arguments) {
-  [[maybe_unused]] const auto permit = permit_for_total(LoopRules{}, submission, init);
   unsigned char result[sizeof(T)];
   const bool ran = detail::run_reduction(submission, {result, true}, range, init, op, body, arguments...);
   return ran ? Partial<T>(from_bytes<T>(result)) : init;

@@ -101,8 +101,22 @@ void CpuJob::keep_closure(const Step& step) {
 void CpuJob::submit(const std::shared_ptr<const CpuJob>& job,
                     const std::function<void(const CpuJob&)>& work) {
   const void* const writes[] = {job->result.data};
-  runtime::submit_host_work(job->operation_, job->queue_, job->reads_, writes, job->footprint_,
-                            [job, work] { work(*job); });
+  runtime::Repeat repeat;
+  if (runtime::is_observed() && !job->is_fused()) {
+    // A footprint would name arrays that are gone by then.
+    CpuJob kept = *job;
+    kept.footprint_ = {};
+    repeat = [kept, work](const Queue& queue, const runtime::Relocation& moved) {
+      const auto again = std::make_shared<CpuJob>(kept);
+      again->queue_ = queue;
+      again->reads_ = {again->input.data = moved(kept.input.data)};
+      again->result.data = moved(kept.result.data);
+      submit(again, work);
+    };
+  }
+  runtime::submit_host_work(
+      job->operation_, job->queue_, job->reads_, writes, job->footprint_, [job, work] { work(*job); },
+      repeat);
 }
 
 void CpuJob::share(Index count, Index elements, std::size_t room_bytes, bool reads, const Body& body) const {
