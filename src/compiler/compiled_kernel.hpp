@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/lowering.hpp"
+#include "kiln/detail/abi/derivatives.hpp"
 #include "kiln/detail/abi/host_data.hpp"
 
 namespace kiln::compiler {
@@ -26,6 +27,19 @@ struct HostData {
   bool finds_arrays = false;
 };
 
+struct DerivedKernel;
+
+/// The contents of a `detail::Derivatives`. A kernel without any has no `kernels`.
+struct Derivatives {
+  std::vector<DerivedKernel> kernels;
+  std::string no_tangent, no_adjoint, no_aliased_adjoint;
+  std::vector<detail::OperandFacts> operands;
+  std::vector<detail::Monomial> monomials;
+  std::vector<detail::Condition> conditions;
+  std::vector<detail::Family> families;
+  detail::DerivativeFacts facts;
+};
+
 /// The contents of a `detail::CompiledKernel`.
 struct CompiledKernel {
   std::uint64_t hash = 0;
@@ -37,11 +51,19 @@ struct CompiledKernel {
   Texts texts;
   std::uint32_t features = 0;
   HostData host_data;
+  Derivatives derivatives;
   /// The portable form of each variant, if the options ask for listings.
   std::string listing;
   std::string dense_listing;
   /// Whether it needs other files. Then it has only its names and its hash, and link/ makes the rest.
   bool awaits_link = false;
+};
+
+struct DerivedKernel {
+  detail::Derived which{};
+  /// For its descriptor.
+  KernelFacts facts;
+  CompiledKernel compiled;
 };
 
 }  // namespace kiln::compiler

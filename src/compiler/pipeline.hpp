@@ -20,6 +20,8 @@ struct KernelSource {
   KernelFacts facts;
   /// Whether its module has all that the program will give it.
   bool is_linked = false;
+  /// Whether its file asks for gradients.
+  bool wants_derivatives = false;
 };
 
 /// Copies what the entries reach, and does all that comes before flattening.

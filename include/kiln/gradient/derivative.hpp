@@ -16,19 +16,19 @@ namespace kiln {
 namespace detail {
 
 template <class T>
-concept RealNumber = std::same_as<T, float> || std::same_as<T, double>;
+concept FloatOrDouble = std::same_as<T, float> || std::same_as<T, double>;
 
 template <class T>
 inline constexpr bool is_real_array = false;
-template <RealNumber T, std::size_t N>
+template <FloatOrDouble T, std::size_t N>
 inline constexpr bool is_real_array<std::array<T, N>> = true;
 
 /// What `derivative` takes a derivative along.
 template <class T>
-concept RealNumbers = RealNumber<T> || is_real_array<T>;
+concept FloatsOrDoubles = FloatOrDouble<T> || is_real_array<T>;
 
 template <class T>
-inline constexpr bool has_tangent = RealNumber<T>;
+inline constexpr bool has_tangent = FloatOrDouble<T>;
 template <class T, std::size_t N>
 inline constexpr bool has_tangent<std::array<T, N>> = has_tangent<T>;
 
@@ -51,9 +51,9 @@ T detached(T x) {
 /// element.
 template <class Y, class X, class Slope>
 Y attached(Y y, const X& x, const Slope& slope) {
-  if constexpr (!RealNumbers<X>) {
+  if constexpr (!FloatsOrDoubles<X>) {
     return y;
-  } else if constexpr (!RealNumber<Y>) {
+  } else if constexpr (!FloatOrDouble<Y>) {
     unroll<std::tuple_size_v<Y>>([&](int k) { y[k] = detail::attached(y[k], x, slope[k]); });
   } else if constexpr (is_real_array<X>) {
     unroll<std::tuple_size_v<X>>([&](int k) { y = detail::attached(y, x[k], slope[k]); });
@@ -101,17 +101,17 @@ Y partial_derivative(const F& f, const X& x, int along) {
 
 /// `Y` with `N` numbers in the place of each.
 template <class Y, std::size_t N>
-struct Widened {
+struct JacobianOf {
   using type = std::array<Y, N>;
 };
 template <class Y, std::size_t M, std::size_t N>
-struct Widened<std::array<Y, M>, N> {
-  using type = std::array<typename Widened<Y, N>::type, M>;
+struct JacobianOf<std::array<Y, M>, N> {
+  using type = std::array<typename JacobianOf<Y, N>::type, M>;
 };
 
 template <class Whole, class Y>
 void set_column(Whole& whole, int column, const Y& y) {
-  if constexpr (RealNumber<Y>) {
+  if constexpr (FloatOrDouble<Y>) {
     whole[column] = y;
   } else {
     unroll<std::tuple_size_v<Y>>([&](int k) { detail::set_column(whole[k], column, y[k]); });
@@ -151,17 +151,17 @@ inline namespace KILN_DETAIL_MODE {
 /// The derivative of `f` at `x`, in a kernel or on the host. `x` and the result of `f` are each a `float`, a
 /// `double` or a `std::array` of them. For an array `x` each number of that result becomes an array, so this
 /// is a gradient or a Jacobian, and calls `f` once for each element. It needs the plugin.
-template <class F, detail::RealNumbers X>
+template <class F, detail::FloatsOrDoubles X>
 auto derivative(const F& f, const X& x) {
   using Y = std::remove_cvref_t<std::invoke_result_t<const F&, X>>;
   static_assert(detail::has_tangent<Y>,
                 "kiln: derivative takes a function that returns a float, a double or a std::array of them");
   require(detail::has_plugin, "derivative: it needs the Kiln plugin; build the file with kiln-c++");
-  if constexpr (detail::RealNumber<X>) {
+  if constexpr (detail::FloatOrDouble<X>) {
     if constexpr (detail::has_plugin) return detail::partial_derivative<Y>(f, x, 0);
     return Y{};
   } else {
-    typename detail::Widened<Y, std::tuple_size_v<X>>::type whole{};
+    typename detail::JacobianOf<Y, std::tuple_size_v<X>>::type whole{};
     if constexpr (detail::has_plugin) {
       kiln::unroll<std::tuple_size_v<X>>(
           [&](int k) { detail::set_column(whole, k, detail::partial_derivative<Y>(f, x, k)); });
@@ -171,7 +171,7 @@ auto derivative(const F& f, const X& x) {
 }
 
 /// The number `x`, or a `std::array` of them, through which no derivative passes.
-template <detail::RealNumbers X>
+template <detail::FloatsOrDoubles X>
 X constant(const X& x) {
   return detail::detached(x);
 }

@@ -47,11 +47,23 @@ auto members(Is<HostData> auto& data) {
   return std::tie(symbols, initializers, pieces, accesses, guards, block, finds_arrays);
 }
 
+auto members(Is<Derivatives> auto& derivatives) {
+  auto& [kernels, no_tangent, no_adjoint, no_aliased_adjoint, operands, monomials, conditions, families,
+         facts] = derivatives;
+  return std::tie(kernels, no_tangent, no_adjoint, no_aliased_adjoint, operands, monomials, conditions,
+                  families, facts);
+}
+
 auto members(Is<CompiledKernel> auto& kernel) {
-  auto& [hash, symbol, location, images, pointers, strides, texts, features, host_data, listing,
+  auto& [hash, symbol, location, images, pointers, strides, texts, features, host_data, derivatives, listing,
          dense_listing, awaits_link] = kernel;
-  return std::tie(hash, symbol, location, images, pointers, strides, texts, features, host_data, listing,
-                  dense_listing, awaits_link);
+  return std::tie(hash, symbol, location, images, pointers, strides, texts, features, host_data, derivatives,
+                  listing, dense_listing, awaits_link);
+}
+
+auto members(Is<DerivedKernel> auto& derived) {
+  auto& [which, facts, compiled] = derived;
+  return std::tie(which, facts, compiled);
 }
 
 /// Whether packing the image loses nothing.

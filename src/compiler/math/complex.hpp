@@ -41,11 +41,30 @@ constexpr T large_exponent = sizeof(T) == 4 ? 80 : 700;
 template <class T>
 constexpr T large_part = sizeof(T) == 4 ? 0x1p60 : 0x1p500;
 
+// These functions are smooth on the axes, where `fabs` and `copysign` have kinks. So that derivatives are
+// right there too, the kinks get the slopes of one side.
+
+template <class T>
+T magnitude(T x, bool is_positive) {
+  return with_slope(fabs(x), x, is_positive ? T(1) : T(-1));
+}
+
+template <class T>
+T magnitude(T x) {
+  return with_slope(fabs(x), x, copysign(T(1), x));
+}
+
+/// Requires a `size` that is not negative.
+template <class T>
+T with_sign(T size, T sign) {
+  return with_slope(copysign(size, sign), size, copysign(T(1), sign));
+}
+
 /// `factor * first * second`, which is finite if it can be, and zero if `factor` is.
 template <class T>
 T product(T factor, T first, T second) {
   const T result = factor * first * second;
-  return factor == 0 ? factor * copysign(T(1), first) : result;
+  return factor == 0 ? with_slope(factor * copysign(T(1), first), factor, first * second) : result;
 }
 
 template <class T>
@@ -68,9 +87,9 @@ Complex<T> csqrt(Complex<T> z) {
   const T factor = size > large_part<T> ? T(0.25) : size < 1 / large_part<T> ? T(0x1p30) : 1;
   const T inverse = size > large_part<T> ? 4 : size < 1 / large_part<T> ? T(0x1p-30) : 1;
   const T re = z.re * (factor * factor);
-  const T root = sqrt((fabs(re) + hypot(re, z.im * (factor * factor))) / 2) * inverse;
-  const T other = size == 0 ? 0 : fabs(z.im) / (root + root);
-  const Complex<T> result = {z.re >= 0 ? root : other, copysign(z.re >= 0 ? other : root, z.im)};
+  const T root = sqrt((magnitude(re, z.re >= 0) + hypot(re, z.im * (factor * factor))) / 2) * inverse;
+  const T other = size == 0 ? 0 : magnitude(z.im) / (root + root);
+  const Complex<T> result = {z.re >= 0 ? root : other, with_sign(z.re >= 0 ? other : root, z.im)};
   return is_inf(z.im) ? Complex<T>{infinity<T>, z.im} : result;
 }
 
@@ -158,7 +177,7 @@ Complex<T> cacos(Complex<T> z) {
 template <class T>
 Complex<T> cacosh(Complex<T> z) {
   const Complex<T> angle = cacos(z);
-  return {fabs(angle.im), copysign(angle.re, z.im)};
+  return {magnitude(angle.im), with_sign(angle.re, z.im)};
 }
 
 template <class T>
@@ -166,11 +185,11 @@ Complex<T> catanh(Complex<T> z) {
   if (is_large(z)) {
     return {real_quotient(T(1), T(0), z.re, z.im), copysign(T(1.5707963267948966), z.im)};
   }
-  const T re = fabs(z.re);
+  const T re = magnitude(z.re);
   const T distance = hypot(1 - re, z.im);
   const T logarithm =
       distance < 1 / large_part<T> ? 2 * (log(T(2)) - log(distance)) : log1p(4 * (re / distance) / distance);
-  return {copysign(logarithm / 4, z.re), atan2(2 * z.im, ((1 - re) * (1 + re)) - (z.im * z.im)) / 2};
+  return {with_sign(logarithm / 4, z.re), atan2(2 * z.im, ((1 - re) * (1 + re)) - (z.im * z.im)) / 2};
 }
 
 template <class T>

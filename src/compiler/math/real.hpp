@@ -18,7 +18,13 @@ namespace {
   inline T real_product(T a, T b, T c, T d) { return kiln_math_real_product##suffix(a, b, c, d); }          \
   inline T real_quotient(T a, T b, T c, T d) { return kiln_math_real_quotient##suffix(a, b, c, d); }
 
+// `y`, whose derivative is `slope` times that of `x`: see kiln/detail/abi/derivative_marks.hpp.
+#define OVERLOAD_SLOPE(T, suffix)                                                     \
+  extern "C" [[gnu::const]] T kiln_constant##suffix(T), kiln_attach##suffix(T, T, T); \
+  inline T with_slope(T y, T x, T slope) { return kiln_attach##suffix(kiln_constant##suffix(y), x, slope); }
+
 // clang-format off
+OVERLOAD_SLOPE(float, f) OVERLOAD_SLOPE(double, )
 OVERLOAD_1(asinh) OVERLOAD_1(cos) OVERLOAD_1(cosh) OVERLOAD_1(exp) OVERLOAD_1(fabs) OVERLOAD_1(log)
 OVERLOAD_1(log1p) OVERLOAD_1(rint) OVERLOAD_1(round) OVERLOAD_1(sin) OVERLOAD_1(sinh) OVERLOAD_1(sqrt)
 OVERLOAD_1(trunc)

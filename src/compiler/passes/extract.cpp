@@ -49,6 +49,12 @@ class KernelCloner final : public Cloner {
 
 }  // namespace
 
+Function* copy_from_c_library(Function& declaration) {
+  Function* function = from_c_library(declaration);
+  if (function == nullptr || function->isDeclaration()) return nullptr;
+  return &Cloner(*declaration.getParent()).clone(*function);
+}
+
 Extracted extract(Module& host, ArrayRef<Function*> entries) {
   Extracted extracted{.module = module_like(host), .entries = {}};
   KernelCloner cloner(*extracted.module);

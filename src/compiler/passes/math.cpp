@@ -85,13 +85,6 @@ const MathFunction* math_function(const Function& callee) {
   return function != nullptr && type_of(*function, real) == callee.getFunctionType() ? function : nullptr;
 }
 
-void mark_pure(Function& function) {
-  function.setDoesNotAccessMemory();
-  function.setDoesNotThrow();
-  function.setWillReturn();
-  function.setSpeculatable();
-}
-
 Function* pure_version(Module& module, const MathFunction& function, Type* real) {
   if (function.intrinsic != Intrinsic::not_intrinsic) {
     return Intrinsic::getOrInsertDeclaration(&module, function.intrinsic, {real});
@@ -237,6 +230,13 @@ void fix_contraction(Function& kernel) {
 }
 
 }  // namespace
+
+void mark_pure(Function& function) {
+  function.setDoesNotAccessMemory();
+  function.setDoesNotThrow();
+  function.setWillReturn();
+  function.setSpeculatable();
+}
 
 bool is_c_math(const Function& function) {
   return !function.isIntrinsic() && math_function(function) != nullptr;

@@ -23,6 +23,9 @@ inline constexpr llvm::StringLiteral math_prefix = "kiln_math_";
 /// Whether `function` has the name and the type of a C function that `purify_math` replaces.
 bool is_c_math(const llvm::Function& function);
 
+/// Says that a function only computes its result, wherever it is called.
+void mark_pure(llvm::Function& function);
+
 void purify_math(llvm::Module& module);
 
 /// The pure function for one of the names above, on `float` or `double`.

@@ -2,6 +2,7 @@
 
 #include <llvm/IR/Constants.h>
 
+#include "compiler/derivative/marks.hpp"
 #include "kiln/detail/abi/records.hpp"
 
 namespace kiln::compiler {
@@ -64,7 +65,11 @@ std::vector<Descriptor> find_descriptors(Module& host) {
                                .group_size = {word(group_x), word(group_y), word(group_z)},
                                .whole_groups = word(whole_groups) != 0,
                                .options = word(options)};
-    descriptors.push_back({&global, {.entry = function, .targets = word(targets), .facts = facts}});
+    descriptors.push_back({&global,
+                           {.entry = function,
+                            .targets = word(targets),
+                            .facts = facts,
+                            .wants_derivatives = derivative::wants_gradients(host)}});
   }
   return descriptors;
 }

@@ -47,6 +47,7 @@ void dump(StringRef folder, const Descriptor& descriptor, const CompiledKernel& 
     add(ending + ".refused", image.refusal);
     add(ending, image.listing.empty() ? image.code : image.listing);
   }
+  for (const DerivedKernel& derived : kernel.derivatives.kernels) dump(folder, descriptor, derived.compiled);
 }
 
 }  // namespace kiln::compiler

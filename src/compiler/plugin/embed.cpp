@@ -36,6 +36,23 @@ class Records {
 
   Constant* bytes(StringRef code) { return place(ConstantDataArray::getString(builder_.getContext(), code)); }
 
+  /// An array of records that hold no pointer.
+  template <class Range>
+  Constant* plain(const Range& elements) {
+    const std::size_t size = elements.size() * sizeof(elements.front());
+    return size != 0 ? bytes({reinterpret_cast<const char*>(elements.data()), size}) : null();
+  }
+
+  Constant* descriptor(const KernelFacts& facts, Constant* compiled) {
+    GlobalVariable* global =
+        place(record({u64(detail::descriptor_magic), u32(detail::abi_version), u32(~0U), u32(facts.options),
+                      u32(facts.argument_bytes), u32(facts.argument_alignment), u32(facts.group_size[0]),
+                      u32(facts.group_size[1]), u32(facts.group_size[2]), u64(facts.whole_groups ? 1 : 0),
+                      null(), compiled, null()}));
+    global->setConstant(false);
+    return global;
+  }
+
   Constant* array(ArrayRef<Constant*> elements) {
     if (elements.empty()) {
       return null();
@@ -103,6 +120,22 @@ Constant* host_data_record(Records& records, const HostData& data) {
   }));
 }
 
+Constant* derivatives_record(Records& records, Derivatives& derivatives,
+                             function_ref<Constant*(CompiledKernel)> embed) {
+  if (derivatives.kernels.empty()) return records.null();
+  SmallVector<Constant*> fields(detail::derived_count, records.null());
+  for (auto& [which, facts, compiled] : derivatives.kernels)
+    fields[static_cast<std::size_t>(which)] = records.descriptor(facts, embed(std::move(compiled)));
+  for (const std::string& refusal :
+       {derivatives.no_tangent, derivatives.no_adjoint, derivatives.no_aliased_adjoint})
+    fields.push_back(refusal.empty() ? records.null() : records.string(refusal));
+  fields.append({records.plain(derivatives.operands), records.plain(derivatives.monomials),
+                 records.plain(derivatives.conditions), records.plain(derivatives.families),
+                 records.plain(ArrayRef(derivatives.facts)), records.u32(derivatives.operands.size()),
+                 records.u32(derivatives.conditions.size()), records.u32(derivatives.families.size())});
+  return records.place(Records::record(fields));
+}
+
 }  // namespace
 
 GlobalVariable& Embedder::embed(Module& host, Comdat* comdat, CompiledKernel kernel) {
@@ -143,7 +176,8 @@ GlobalVariable& Embedder::embed(Module& host, Comdat* comdat, CompiledKernel ker
       records.u32(texts.size()),
       records.u32(kernel.features),
       host_data_record(records, kernel.host_data),
-      records.null(),
+      derivatives_record(records, kernel.derivatives,
+                         [&](CompiledKernel derived) { return &embed(host, comdat, std::move(derived)); }),
   }));
 }
 

@@ -5,6 +5,8 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
 
+#include "compiler/derivative/marks.hpp"
+#include "compiler/derivative/scopes.hpp"
 #include "compiler/optimize.hpp"
 #include "compiler/passes/static_locals.hpp"
 #include "compiler/passes/vtables.hpp"
@@ -51,6 +53,8 @@ std::vector<Unfinished> compile_kernels_of(Module& host, ArrayRef<Descriptor> de
 }
 
 bool compile_module(Module& host, Embedder& embedder) {
+  // The link step sees only the module.
+  if (asks_for_gradients()) derivative::ask_for_gradients(host);
   const std::vector<Descriptor> descriptors = find_descriptors(host);
   outline_initializers(host,
                        map_to_vector(descriptors, [](const Descriptor& each) { return each.source.entry; }));
@@ -59,6 +63,7 @@ bool compile_module(Module& host, Embedder& embedder) {
   drop_type_tests(host);
   // Most of the file's functions served only kernels, and the host's first passes would still work on them.
   if (!descriptors.empty()) run_passes(host, "globaldce");
+  derivative::expand_host_marks(host);
   return true;
 }
 

@@ -25,6 +25,7 @@ cl::opt<bool> hip_device_atomics(
 cl::opt<bool> no_soft_double("kiln-no-soft-double", cl::desc("Never do double in software"));
 // Kernels learn this from a macro. A file without any needs it for the functions that it gives to others.
 cl::opt<std::uint32_t> math("kiln-math-mode", cl::desc("The file's option for fast or strict math"));
+cl::opt<bool> gradients("kiln-gradients", cl::desc("Also compile derivatives of the kernels"));
 cl::opt<std::string> dump("kiln-dump", cl::desc("Write each kernel's IR and target code to this folder"));
 
 bool is_sanitized(const Function& function) {
@@ -78,6 +79,8 @@ Options options_for(const Module& host) {
 }
 
 std::uint32_t math_mode() { return math; }
+
+bool asks_for_gradients() { return gradients; }
 
 std::string dump_folder() { return dump; }
 

@@ -15,6 +15,9 @@ Options options_for(const llvm::Module& host);
 /// The file's `KernelOption::fast_math` or `strict_math`, or 0.
 std::uint32_t math_mode();
 
+/// Whether `--kiln-gradients` is given.
+bool asks_for_gradients();
+
 /// Where `--kiln-dump` writes; empty without it.
 std::string dump_folder();
 

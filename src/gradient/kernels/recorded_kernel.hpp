@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "kiln/detail/abi/derivatives.hpp"
 #include "kiln/runtime/launch.hpp"
 #include "runtime/memory/area.hpp"
 
@@ -30,7 +31,8 @@ struct KernelOperand {
   bool reads = false, writes = false;
   /// Whether the adjoint must find it as it was before the launch. Save it if it may change later.
   bool needs_values = false;
-  /// It really does only if one of these operands has a shadow. If none has, any live memory of its size will do.
+  /// It really does only if one of these operands has a shadow. If none has, any live memory of its size will
+  /// do.
   std::uint64_t needed_for = 0;
   /// The size of the floating-point numbers that the kernel stores there; 0 if they differ, or are none.
   std::size_t real_bytes = 0;
@@ -42,10 +44,10 @@ struct KernelOperand {
   std::uint64_t sources = 0;
 };
 
-/// Stands for operand `number` in `KernelOperand::sources`.
-constexpr std::uint64_t source_bit(std::size_t number) { return std::uint64_t{1} << (number < 62 ? number : 62); }
-/// Stands for all that the kernel reaches through pointers which it finds in memory.
-inline constexpr std::uint64_t indirect_source = std::uint64_t{1} << 63;
+using detail::indirect_source;
+using detail::source_bit;
+
+class FrozenLaunch;
 
 /// Zeros that a shadow is to hold, but that have not been written, because the next adjoint is likely to
 /// replace them. Keep one for each shadow allocation, and `settle` it before anything but `run_adjoint` uses
@@ -121,8 +123,7 @@ class RecordedKernel {
   void run_adjoint(std::span<const Binding> bindings, std::span<const Shadowed> others = {}) const;
 
  private:
-  class State;
-  std::shared_ptr<const State> state_;
+  std::shared_ptr<const FrozenLaunch> launch_;
 };
 
 }  // namespace kiln::gradient

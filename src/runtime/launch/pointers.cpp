@@ -358,6 +358,10 @@ std::optional<std::vector<std::uint32_t>> find_movable_pointers(DeviceState& dev
   return offsets;
 }
 
+void visit_view(std::span<const std::byte> bytes, const std::function<void(const detail::Elements&)>& visit) {
+  if (const Pointer pointer(bytes, 0); pointer.is_view()) pointer.with_elements(visit);
+}
+
 DeviceState* find_device(const DeviceState& device, const KernelDescriptor& kernel, const void* arguments) {
   const std::span bytes = bytes_of(kernel, arguments);
   for (const PointerSlot& slot :

@@ -1,6 +1,7 @@
 // Finds the arrays that a launch's arguments point into, and checks that its device can use them.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "runtime/memory/use.hpp"
@@ -22,6 +23,9 @@ Uses find_uses(detail::DeviceState& device, std::span<const void* const> reads,
 std::optional<std::vector<std::uint32_t>> find_movable_pointers(detail::DeviceState& device,
                                                                 const KernelDescriptor& kernel,
                                                                 const void* arguments);
+
+/// Calls `visit` if the bytes begin with a view.
+void visit_view(std::span<const std::byte> bytes, const std::function<void(const detail::Elements&)>& visit);
 
 /// The device of the first array among a compiled kernel's `arguments`, or null. A container counts
 /// only if `device` cannot reach it.
