@@ -78,7 +78,7 @@ void erase_all_but(Module& module, const MatrixUnit& unit) {
   erase_unless(any_of(unit.instructions, [](const auto& each) { return each.joins_subgroups; }),
                {Primitive::matrix_start, Primitive::matrix_wait});
   erase_unless(unit.has_routine, {Primitive::matrix_routine});
-  erase_unless(unit.copies_ahead, {Primitive::copy_target, Primitive::copy_commit, Primitive::copy_wait});
+  erase_unless(unit.copies_ahead, {Primitive::copy_start, Primitive::copy_commit, Primitive::copy_wait});
   erase_calls(module, Primitive::unroll);
 }
 
@@ -89,7 +89,7 @@ unsigned constant_argument(const CallInst& call, unsigned number) {
 }
 
 bool uses_tiles(Module& module) {
-  constexpr std::array signs = {Primitive::matrix_unit, Primitive::copy_target, Primitive::copy_commit,
+  constexpr std::array signs = {Primitive::matrix_unit, Primitive::copy_start, Primitive::copy_commit,
                                 Primitive::unroll};
   return any_of(signs, [&](Primitive sign) { return !calls_to(module, sign).empty(); });
 }

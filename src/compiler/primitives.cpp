@@ -72,7 +72,7 @@ constexpr std::array entries = {
     Entry{"kiln_matrix_start", "vipipipib", Effect::barrier},
     Entry{"kiln_matrix_wait", "vipii", Effect::barrier},
     Entry{"kiln_matrix_routine", "viplpllplllll", Effect::barrier},
-    Entry{"kiln_copy_target", "pp", Effect::pure},
+    Entry{"kiln_copy_start", "vppii", Effect::barrier},
     Entry{"kiln_copy_commit", "v", Effect::barrier},
     Entry{"kiln_copy_wait", "vi", Effect::barrier},
     Entry{"kiln_unroll", "vi", Effect::marker},

@@ -58,7 +58,7 @@ enum class Primitive : std::uint8_t {
   matrix_start,
   matrix_wait,
   matrix_routine,
-  copy_target,
+  copy_start,
   copy_commit,
   copy_wait,
   unroll,

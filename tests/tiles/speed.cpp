@@ -95,8 +95,8 @@ int main(int argc, char** argv) try {
   right &= time_product<std::int8_t, int, int, Tuning{128, 256, 128, 4, 256, 1, Major::column}>("int8", n, 0);
   right &= time_product<float, float, float, Tuning{128, 256, 32, 4, 256, 1, Major::column, Precision::tf32}>(
       "tf32", n, 1e-2);
-  right &= time_product<float, float, float, Tuning{128, 128, 16, 4, 128, 2}>("float", n, 1e-4);
-  right &= time_product<double, double, double, Tuning{128, 128, 16, 4, 256, 2}>("double", n, 1e-12);
+  right &= time_product<float, float, float, Tuning{128, 128, 32, 3, 128, 2}>("float", n, 1e-4);
+  right &= time_product<double, double, double, Tuning{64, 64, 16, 3, 128, 2}>("double", n, 1e-12);
   return right ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

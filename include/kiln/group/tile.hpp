@@ -179,7 +179,7 @@ class Tile {
             if constexpr (lingering) {
               sums.start_jointly(left[stage], right[stage]);
             } else {
-              sums.add(left[stage], right[stage]);
+              sums.template add<(stages <= 2)>(left[stage], right[stage]);
             }
           },
           [&] { sums.await(1); });

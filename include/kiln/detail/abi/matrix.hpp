@@ -55,7 +55,7 @@ struct MatrixUnit {
   std::uint32_t block_rows = 0;
   /// Whether there is `kiln_matrix_load`.
   bool loads_blocks = false;
-  /// Whether a copy to `kiln_copy_target` may end later than it starts.
+  /// Whether there is `kiln_copy_start`.
   bool copies_ahead = false;
   /// Whether there is `kiln_matrix_routine`.
   bool has_routine = false;
@@ -131,9 +131,12 @@ inline void kiln_matrix_wait(MatrixType /*type*/, void* /*sums*/, std::uint32_t 
                                                         Index right_row_stride, Index right_column_stride,
                                                         Index rows, Index columns, Index terms) noexcept;
 
-/// Wraps the address in local memory of a copy of 4, 8 or 16 bytes, which need not end before it is awaited.
-inline void* kiln_copy_target(void* address) noexcept { return address; }
-/// Makes one batch of the caller's copies since the last.
+/// Starts to fill 4, 8 or 16 `bytes` of local memory: with the first `present` bytes of `source`, and then
+/// with zeros. `present` may vary. Both addresses are aligned to `bytes`.
+inline void kiln_copy_start(void* /*local*/, const void* /*source*/, std::uint32_t /*bytes*/,
+                            std::uint32_t /*present*/) noexcept {}
+/// Makes one batch of the caller's copies since the last. A copy that is in no batch ends by the next
+/// barrier.
 inline void kiln_copy_commit() noexcept {}
 /// Waits for all of the caller's batches but the last `pending`.
 inline void kiln_copy_wait(std::uint32_t /*pending*/) noexcept {}

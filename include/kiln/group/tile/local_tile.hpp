@@ -49,11 +49,6 @@ struct Panels {
   }
 };
 
-template <class T>
-void start_chunk(T* local, const T* source) {
-  copy_aligned<16>(kiln_copy_target(local), source);
-}
-
 }  // namespace detail
 
 /// One stage of a `LocalTile`, or a part of one. It refers to the tile's storage, and owns nothing.
@@ -95,7 +90,8 @@ class LocalTileView {
             {origin_.row + static_cast<unsigned>(i) * m, origin_.column + static_cast<unsigned>(j) * n}};
   }
 
-  /// The team starts to copy a window of the same shape here, converting it. See `await_fetches`.
+  /// The team starts to copy a window of the same shape here, converting it. It has arrived after the next
+  /// barrier, or in its step of a `pipeline`.
   template <class U, int m, int n>
   void fetch(const Team& team, const Window<U, m, n>& source) const {
     static_assert(m == M && n == N, "kiln: a LocalTile is fetched from a window of its own shape");
@@ -107,10 +103,10 @@ class LocalTileView {
       copy_elements(team, source);
     } else if (!source.has_aligned_rows(chunk)) {
       copy_elements(team, source);
-    } else if (shares_evenly(team) && source.is_whole()) {
-      copy_whole(team, source);
+    } else if (source.is_whole()) {
+      copy_chunks<true>(team, source);
     } else {
-      copy_chunks(team, source);
+      copy_chunks<false>(team, source);
     }
   }
   /// The same for `window<M, N>(matrix, row, column)`.
@@ -119,11 +115,11 @@ class LocalTileView {
     fetch(team, kiln::window<M, N>(matrix, row, column));
   }
 
-  /// `fetch` and then `await_fetches`. To refill storage that items still read, pass a barrier first.
+  /// `fetch`, and then the team's barrier. To refill storage that items still read, pass a barrier first.
   template <class... Source>
   void load(const Team& team, const Source&... source) const {
     fetch(team, source...);
-    kiln::await_fetches(team);
+    team.barrier();
   }
 
   /// The team sets each element to `f(row, column)`. This passes no barrier.
@@ -181,59 +177,47 @@ class LocalTileView {
     return along_rows ? detail::TilePlace{n / N, n % N} : detail::TilePlace{n % M, n / M};
   }
 
-  /// Whether each item can copy the same chunk of every so many rows.
-  static bool shares_evenly(const Team& team) {
-    const unsigned items = team.size();
-    return detail::is_power_of_two(items) && items % row_chunks == 0;
-  }
-
-  template <class U>
-  void copy_whole(const Team& team, const Window<U, M, N>& source) const {
-    const unsigned index = team.index(), step = team.size() / row_chunks;
-    const detail::TilePlace own{index / row_chunks, index % row_chunks * chunk};
-    const U* from =
-        source.data + ((source.down.start + own.row) * source.down.stride + source.across.start + own.column);
-    detail::each_slot(detail::steps_over(M, step), [&](unsigned n) {
-      if (M % step != 0 && own.row + n * step >= M) return;
-      detail::start_chunk<T>(address(own, {n * step, 0}), from + Index{n} * step * source.down.stride);
-    });
-  }
-
-  template <class U>
+  /// A power of two of the items form a grid, and each copies the same chunk of every so many rows.
+  template <bool is_whole, class U>
   void copy_chunks(const Team& team, const Window<U, M, N>& source) const {
-    KILN_DETAIL_UNROLL(1)
-    for (unsigned n = team.index(); n < M * row_chunks; n += team.size()) {
-      const unsigned row = n / row_chunks, column = n % row_chunks * chunk;
-      T* const to = address({row, column}, {});
+    const unsigned index = team.index(), items = 1U << (31 - __builtin_clz(team.size()));
+    if (items != static_cast<unsigned>(team.size()) && index >= items) return;
+    const unsigned across = detail::least_of(row_chunks & -row_chunks, items), down = items / across;
+    const detail::TilePlace own{index / across, index % across * chunk};
+    const Index left = source.across.start + own.column;
+    const Index first = (source.down.start + own.row) * source.down.stride + left;
+    const detail::Stretch rows_inside(source.down, M, own.row);
+    detail::each_slot(row_chunks / across, [&](unsigned pass) {
       // A chunk is aligned in its row of the matrix, so only the row's end can cut it.
-      const bool starts_inside = source.holds(row, column);
-      if (starts_inside && source.across.holds(column + chunk - 1)) {
-        detail::start_chunk<T>(to, source.address(row, column));
-        continue;
-      }
-      constexpr detail::AlignedBytes<16> zeros{};
-      detail::copy_aligned<16>(to, &zeros);
-      KILN_DETAIL_UNROLL(1)
-      for (unsigned e = 0; starts_inside && source.across.holds(column + e); ++e)
-        to[e] = *source.address(row, column + e);
-    }
+      const unsigned column = pass * across * chunk;
+      const auto inside =
+          static_cast<unsigned>(source.across.holds(own.column + column)
+                                    ? detail::lesser(source.across.extent - left - column, chunk)
+                                    : 0);
+      detail::each_slot(detail::steps_over(M, down), [&](unsigned n) {
+        const unsigned row = n * down;
+        if (M % down != 0 && own.row + row >= M) return;
+        detail::start_copy<chunk, T>(address(own, {row, column}),
+                                     source.data + (first + row * source.down.stride + column),
+                                     is_whole                 ? chunk
+                                     : rows_inside.holds(row) ? inside
+                                                              : 0);
+      });
+    });
   }
 
   /// Neighbouring items take the elements that are neighbours in the source.
   template <class U>
   void copy_elements(const Team& team, const Window<U, M, N>& source) const {
-    constexpr bool travels = std::is_same_v<std::remove_cv_t<U>, T> && sizeof(T) >= 4;
+    constexpr bool travels = std::is_same_v<std::remove_cv_t<U>, T> && detail::can_travel<T>;
     constexpr unsigned batch = travels ? 1 : 4;
     const bool along_rows = source.across.stride == 1 || source.down.stride != 1;
     KILN_DETAIL_UNROLL(1)
     for (unsigned first = team.index(); first < M * N; first += batch * team.size()) {
       if constexpr (travels) {
         const detail::TilePlace place = nth_place(first, along_rows);
-        if (source.holds(place.row, place.column)) {
-          kiln::fetch<T>(*address(place, {}), *source.address(place.row, place.column));
-        } else {
-          *address(place, {}) = detail::zero<T>();
-        }
+        detail::start_copy<1, T>(address(place, {}), source.address(place.row, place.column),
+                                 source.holds(place.row, place.column) ? 1 : 0);
       } else {
         // All loads start before the first store waits for one.
         detail::Slots<T, batch> held;

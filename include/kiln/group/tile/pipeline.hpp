@@ -2,28 +2,41 @@
 #pragma once
 
 #include "kiln/detail/abi/matrix.hpp"
-#include "kiln/group/team.hpp"
 #include "kiln/group/tile/share.hpp"
 #include "kiln/kernel/item.hpp"
 
 namespace kiln {
+namespace detail {
 
-/// Starts to copy one value from an array into local memory. It may be used after `await_fetches`, or in its
+/// Starts to fill `count` values in local memory, which take 4, 8 or 16 bytes and are aligned to them: with
+/// the first `present` of `source`, and then with zeros.
+template <unsigned count, class T>
+void start_copy(T* local, const T* source, unsigned present) {
+  constexpr unsigned bytes = count * sizeof(T);
+  if (ask_unit(MatrixQuery::copies_ahead) != 0)
+    return kiln_copy_start(local, source, bytes, present * sizeof(T));
+  if (present == count) return copy_aligned<bytes>(local, source);
+  constexpr AlignedBytes<bytes> zeros{};
+  copy_aligned<bytes>(local, &zeros);
+  KILN_DETAIL_UNROLL(1)
+  for (unsigned n = 0; count > 1 && n < present; ++n) local[n] = source[n];
+}
+
+template <class T>
+inline constexpr bool can_travel =
+    sizeof(T) == alignof(T) && (sizeof(T) == 4 || sizeof(T) == 8 || sizeof(T) == 16);
+
+}  // namespace detail
+
+/// Starts to copy one value from an array into local memory. It has arrived after the next barrier, or in its
 /// step of a `pipeline`. Only a value of 4, 8 or 16 bytes that is aligned to its size travels by itself.
 template <class T>
 void fetch(T& local, const T& source) {
-  if constexpr (sizeof(T) == alignof(T) && (sizeof(T) == 4 || sizeof(T) == 8 || sizeof(T) == 16)) {
-    detail::copy_aligned<sizeof(T)>(detail::kiln_copy_target(&local), &source);
+  if constexpr (detail::can_travel<T>) {
+    detail::start_copy<1>(&local, &source, 1);
   } else {
     local = source;
   }
-}
-
-/// Waits for all that the team has fetched, and passes its barrier.
-inline void await_fetches(const Team& team) {
-  detail::kiln_copy_commit();
-  detail::kiln_copy_wait(0);
-  team.barrier();
 }
 
 namespace detail {
@@ -50,7 +63,10 @@ void run_pipeline(const Item<Rank>& item, Index steps, bool lingers, const Fetch
     item.barrier();
     if (lingers) use(step, used, /*lingering=*/std::true_type{});
     start(step + ahead, filled);
-    if (stages == 1) kiln::await_fetches(item);
+    if (stages == 1) {
+      kiln_copy_wait(0);
+      item.barrier();
+    }
     lingers ? settle() : use(step, used, /*lingering=*/std::false_type{});
     used = used + 1 == stages ? 0 : used + 1;
     filled = filled + 1 == stages ? 0 : filled + 1;

@@ -130,11 +130,13 @@ class TileProduct {
       depth_ = share_.has_unit ? ask_unit(MatrixQuery::depth, type) : 0;
   }
 
+  /// A caller that has seen to joint products itself spares the compiler their code.
+  template <bool may_join = true>
   void add(const Left& left, const Right& right) const {
     if (kiln_subgroup_width() == 1) return alone(left.unswizzled(), right.unswizzled());
     // Matrix instructions hang or give nonsense if a lane is missing. This is what the checks for that see.
     kiln_subgroup_ballot(true);
-    if (is_joint()) {
+    if (may_join && is_joint()) {
       start_jointly(left, right);
       await(0);
     } else if (share_.is_idle()) {

@@ -6,7 +6,6 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InlineAsm.h>
-#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
@@ -310,18 +309,23 @@ bool points_only_to(const Value* address, function_ref<bool(const Value*)> is_wa
   return all_of(objects, is_wanted);
 }
 
-/// Where the bytes that `write` stores come from, if it is a copy.
-std::pair<Value*, std::uint64_t> source_of(Instruction& write) {
-  if (auto* copy = dyn_cast<MemCpyInst>(&write); copy != nullptr && isa<ConstantInt>(copy->getLength()))
-    return {copy->getRawSource(), constant_argument(*copy, 2)};
-  auto* load = isa<StoreInst>(write) ? dyn_cast<LoadInst>(write.getOperand(0)) : nullptr;
-  if (load == nullptr || !load->isSimple() || load->getParent() != write.getParent() ||
-      any_of(make_range(load->getIterator(), write.getIterator()),
-             std::mem_fn(&Instruction::mayWriteToMemory))) {
-    return {};
+/// A copy that no pipeline takes into a batch has ended by the next barrier.
+void await_loose_copies(Module& module) {
+  SetVector<Instruction*> reached(from_range, calls_to(module, Primitive::copy_start));
+  SmallVector<Instruction*> barriers;
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    Instruction* at = reached[next];
+    const std::optional<Primitive> primitive = primitive_called(*at);
+    if (primitive == Primitive::barrier || primitive == Primitive::subgroup_barrier) {
+      barriers.push_back(at);
+    } else if (at->isTerminator()) {
+      for (BasicBlock* block : successors(at)) reached.insert(&block->front());
+    } else if (primitive != Primitive::copy_commit) {
+      reached.insert(at->getNextNode());
+    }
   }
-  const std::uint64_t bytes = write.getDataLayout().getTypeStoreSize(load->getType());
-  return {load->getAlign() >= bytes ? load->getPointerOperand() : nullptr, bytes};
+  for (Instruction* barrier : barriers)
+    IRBuilder<>(barrier).CreateIntrinsic(Intrinsic::nvvm_cp_async_wait_all, {});
 }
 
 /// A copy that is not seen to go from an array to local memory stays an ordinary one.
@@ -332,29 +336,31 @@ void lower_copies(Function& kernel) {
     return global != nullptr ? is_local_memory(*global)
                              : primitive_called(*object) == Primitive::dynamic_local;
   };
-  const auto is_array = [&](const Value* object) {
+  const auto is_array = [](const Value* object) {
     const auto* load = dyn_cast<LoadInst>(object);
-    return load != nullptr && getUnderlyingObject(load->getPointerOperand(), 0) == kernel.getArg(0);
+    return load != nullptr && isa<Argument, LoadInst>(getUnderlyingObject(load->getPointerOperand(), 0));
   };
-  for (CallInst* target : calls_to(module, Primitive::copy_target)) {
-    Value* to = target->getArgOperand(0);
-    for (User* user : to_vector(target->users())) {
-      auto& write = *cast<Instruction>(user);
-      const auto [from, bytes] = source_of(write);
-      if (from == nullptr || !is_contained({4U, 8U, 16U}, bytes) || !points_only_to(to, is_local) ||
-          !points_only_to(from, is_array)) {
-        continue;
-      }
-      IRBuilder<> builder(&write);
-      builder.CreateIntrinsic(
-          bytes == 16  ? Intrinsic::nvvm_cp_async_cg_shared_global_16
-          : bytes == 8 ? Intrinsic::nvvm_cp_async_ca_shared_global_8
-                       : Intrinsic::nvvm_cp_async_ca_shared_global_4,
-          {in_space(builder, to, ADDRESS_SPACE_SHARED), in_space(builder, from, ADDRESS_SPACE_GLOBAL)});
-      write.eraseFromParent();
+  replace_calls(module, Primitive::copy_start, [&](IRBuilder<>& builder, CallInst& call) {
+    Value* to = call.getArgOperand(0);
+    Value* from = call.getArgOperand(1);
+    Value* present = call.getArgOperand(3);
+    const unsigned bytes = constant_argument(call, 2);
+    const bool is_whole = present == call.getArgOperand(2);
+    if (!points_only_to(to, is_local) || !points_only_to(from, is_array)) {
+      if (!is_whole) builder.CreateMemSet(to, builder.getInt8(0), bytes, Align(bytes));
+      return builder.CreateMemCpy(to, Align(bytes), from, Align(bytes), present);
     }
-  }
-  erase_calls(module, Primitive::copy_target);
+    using namespace Intrinsic;
+    constexpr std::array<ID, 3> whole = {nvvm_cp_async_ca_shared_global_4, nvvm_cp_async_ca_shared_global_8,
+                                         nvvm_cp_async_cg_shared_global_16};
+    constexpr std::array<ID, 3> partial = {nvvm_cp_async_ca_shared_global_4_s,
+                                           nvvm_cp_async_ca_shared_global_8_s,
+                                           nvvm_cp_async_cg_shared_global_16_s};
+    const std::array arguments = {in_space(builder, to, ADDRESS_SPACE_SHARED),
+                                  in_space(builder, from, ADDRESS_SPACE_GLOBAL), present};
+    return builder.CreateIntrinsic((is_whole ? whole : partial)[bytes / 8],
+                                   ArrayRef(arguments).drop_back(is_whole ? 1 : 0));
+  });
   replace_calls(module, Primitive::copy_commit, [](IRBuilder<>& builder, CallInst&) {
     return builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_commit_group, {});
   });
@@ -378,7 +384,7 @@ SmallVector<StringRef> architectures_for_tiles(Module& module) {
     return static_cast<MatrixType>(constant_argument(*call, 0)) != MatrixType::float32;
   };
   SmallVector<StringRef> architectures;
-  if (any_of(all_factors, is_multiplied) || !calls_to(module, Primitive::copy_target).empty())
+  if (any_of(all_factors, is_multiplied) || !calls_to(module, Primitive::copy_start).empty())
     architectures.push_back("sm_80");
   if (multiplies(module, MatrixType::float64) || any_of(calls_to(module, Primitive::matrix_start), is_joined))
     architectures.push_back(joining_architecture);
@@ -391,6 +397,7 @@ void lower_tiles(const Kernel& kernel, StringRef architecture, unsigned number) 
   const MatrixUnit unit = unit_of(architecture, number);
   adopt_matrix_unit(module, unit, warp_lanes);
   if (number < ampere) return;
+  await_loose_copies(module);
   if (!calls_to(module, Primitive::matrix_start).empty()) prepare_local_memory(module);
   lower_each(module, Primitive::matrix_step, [&](IRBuilder<>& builder, CallInst& call) {
     lower_step(builder, {builder, call, unit}, number);
