@@ -42,6 +42,11 @@ add_executable(kiln-bench-linalg EXCLUDE_FROM_ALL linalg/rows.cpp)
 target_link_libraries(kiln-bench-linalg PRIVATE bench_main)
 set_target_properties(kiln-bench-linalg PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
+# So are the transforms, which load their peers at run time.
+add_executable(kiln-bench-fft EXCLUDE_FROM_ALL fft/main.cpp)
+target_link_libraries(kiln-bench-fft PRIVATE Kiln::kiln ${CMAKE_DL_LIBS})
+set_target_properties(kiln-bench-fft PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 if(KILN_BUILD_TESTS)
   # Each row checks its result, so the small size is a test too. It takes too long for every run.
   if(KILN_LARGE_TESTS)

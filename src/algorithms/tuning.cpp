@@ -26,7 +26,7 @@ constexpr Tuning nvidia{
              .histogram_groups_per_unit = 4},
     .bins =
         {.group_items = 512, .local_bytes = 48 << 10, .resident_groups = 4, .copies = 32, .hashed_copies = 4},
-    .fft = {.tile_bytes = 32 << 10,
+    .fft = {.tile_bytes = 16 << 10,
             .row_tile_bytes = 128 << 10,
             .column_tile_bytes = 64 << 10,
             .column_bytes = 128,
@@ -41,7 +41,6 @@ constexpr Tuning generic = [] {
   tuning.scan.tile_bytes = 16 << 10;
   tuning.sort.radix_tile_bytes = 24 << 10;
   tuning.bins.local_bytes = 16 << 10;
-  tuning.fft.tile_bytes = 16 << 10;
   return tuning;
 }();
 

@@ -33,7 +33,17 @@ const Operand& leading_operand(const Input& input);
 
 template <class T>
 void run_on_cpu(const Submission& submission, const Step& step);
+/// The passes go through their tiles forwards and back in turn, so each starts with what the last has left in
+/// the cache. `goes_back` says how the next does.
 template <class T>
-void run_on_gpu(const Submission& submission, const Step& step, const Kernels& kernels);
+void run_on_gpu(const Submission& submission, const Step& step, const Kernels& kernels, bool& goes_back);
+/// Multiplies a dense array of complex numbers.
+template <class T>
+void scale_on_gpu(const Submission& submission, const Operand& array, double scale, const Kernels& kernels);
+
+/// Queues the whole transform, with no scaling, if the device has a library that should be faster than the
+/// steps even where it `is_scaled` afterwards.
+bool run_in_library(const Submission& submission, const Transform& transform, const Input& input,
+                    const Operand& result, bool is_scaled);
 
 }  // namespace kiln::detail::fourier

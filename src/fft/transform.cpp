@@ -71,6 +71,14 @@ void run_steps(const Submission& submission, const Transform& transform, Input i
   const std::size_t rank = result.shape.size();
   const std::size_t real_bytes = result.element_bytes / (has_real_result(transform) ? 1 : 2);
   const int last = transform.count - 1;
+  double scale = 1;
+  for (int k = 0; k <= last; ++k) scale *= scale_of(transform, k);
+  if (run_in_library(submission, transform, input, result, scale != 1)) {
+    if (scale != 1)
+      (real_bytes == 4 ? scale_on_gpu<float> : scale_on_gpu<double>)(submission, result, scale, kernels);
+    return;
+  }
+
   Index before[max_rank], after[max_rank], widest[max_rank];
   std::ranges::copy(input.shape, before);
   for (int k = 0; k <= last; ++k)
@@ -89,6 +97,7 @@ void run_steps(const Submission& submission, const Transform& transform, Input i
   }
 
   Operand filled;
+  bool goes_back = false;
   for (int done = 0; done <= last; ++done) {
     const int k = ends_with_last ? done : last - done, axis = transform.axes[k];
     const LineTransform line = line_of(transform, k);
@@ -102,8 +111,8 @@ void run_steps(const Submission& submission, const Transform& transform, Input i
     if (wants_cpu_body(submission.queue())) {
       real_bytes == 4 ? run_on_cpu<float>(submission, step) : run_on_cpu<double>(submission, step);
     } else {
-      real_bytes == 4 ? run_on_gpu<float>(submission, step, kernels)
-                      : run_on_gpu<double>(submission, step, kernels);
+      real_bytes == 4 ? run_on_gpu<float>(submission, step, kernels, goes_back)
+                      : run_on_gpu<double>(submission, step, kernels, goes_back);
     }
     before[axis] = after[axis];
     filled = with_shape(target, {before, rank});

@@ -19,8 +19,9 @@ constexpr Index largest_prime = 13;
 /// The sizes that suit a device, in elements.
 class Sizes {
  public:
-  Sizes(Device device, std::size_t element_bytes)
+  Sizes(Device device, std::size_t element_bytes, Index max_items)
       : element_bytes_(static_cast<Index>(element_bytes)),
+        max_items_(max_items),
         units_(device.limits().compute_units),
         // Drivers keep some local memory for themselves.
         local_bytes_(static_cast<Index>(device.limits().local_bytes) - 1024),
@@ -28,7 +29,7 @@ class Sizes {
 
   bool fits_one_pass(Index length, Index across, Index lines) const {
     // A few long lines leave most of the device idle, so they are better taken apart.
-    if (lines * 4 < units_ && length > elements(tuning_.tile_bytes)) return false;
+    if (lines * 4 < units_ && length > 2 * elements(tuning_.tile_bytes)) return false;
     if (across == 1) return length <= elements(tuning_.row_tile_bytes);
     return length * std::min(across, elements(tuning_.min_column_bytes)) <=
            elements(tuning_.column_tile_bytes);
@@ -67,6 +68,7 @@ class Sizes {
         elements(tuning_.tile_bytes) * std::max<Index>(radices_of(request.length).front(), 8) / max_radix;
     const Index enough = std::max(lines / (2 * units_), divide_up(64 * max_radix / 2, request.length));
     request.lines = std::max<Index>(std::min(wanted / request.length, enough) / run, 1) * run;
+    request.max_items = max_items_;
     request.element_bytes = element_bytes_;
     request.local_bytes = std::min<Index>(local_bytes_, UINT16_MAX * element_bytes_);
   }
@@ -76,7 +78,7 @@ class Sizes {
     return std::max<Index>(std::min(bytes, local_bytes_) / element_bytes_, 1);
   }
 
-  Index element_bytes_, units_, local_bytes_;
+  Index element_bytes_, max_items_, units_, local_bytes_;
   FftTuning tuning_;
 };
 
@@ -143,7 +145,7 @@ GpuPlan<T>::GpuPlan(const char* operation, const Queue& queue, const LineTransfo
                     const GpuLayout& layout) {
   const Recipe<T> recipe(operation, line, largest_prime);
   static_cast<RecipeOutline&>(*this) = recipe;
-  const Sizes sizes(queue.device(), sizeof(Phasor<T>));
+  const Sizes sizes(queue.device(), sizeof(Phasor<T>), layout.max_items);
   finished_pieces = finishing == Finishing::folded ? length / 2 + 1
                     : finishing == Finishing::taps ? line.outputs()
                                                    : length;
@@ -155,11 +157,18 @@ GpuPlan<T>::GpuPlan(const char* operation, const Queue& queue, const LineTransfo
 
   TileTables lists;
   RootTables<T> turns;
+  std::vector<Fold<T>> folds;
   if (sizes.fits_one_pass(padded, std::max(in.across, out.across), layout.lines)) {
     TileRequest request{padded, in, out, gathered_pieces(reading, padded, true), finished_pieces};
     request.convolves = convolves();
     sizes.choose_lines(request, layout.lines);
     tiles.push_back(plan_tile(request, lists));
+    const auto slot = [&](Index k) -> std::uint32_t {
+      return reading == Reading::folded ? tiles[0].slot_of(k) : lists.slots[k];
+    };
+    for (Index k = 0; 2 * k <= length && !recipe.fold_roots.low.empty(); ++k)
+      folds.push_back(
+          {recipe.fold_roots.roots()[static_cast<std::uint32_t>(k)], slot(k), slot((length - k) % length)});
   } else {
     const std::vector<Index> factors = sizes.split(padded);
     passes = factors.size();
@@ -186,7 +195,9 @@ GpuPlan<T>::GpuPlan(const char* operation, const Queue& queue, const LineTransfo
 
   Upload upload;
   upload.add(common.tasks, lists.tasks);
+  lists.add({1, 1, 1});  // for the stages that need none
   upload.add(common.powers, powers_of<T>(lists));
+  upload.add(common.folds, folds);
   upload.add(common.slots, lists.slots);
   upload.add(common.turns, turns);
   upload.add(common.filter, recipe.filter);

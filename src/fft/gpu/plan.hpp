@@ -12,6 +12,8 @@ struct GpuLayout {
   Access in, out;
   /// A power of two that is at least the number of lines, unless those are many.
   Index lines;
+  /// The largest group that its kernels take.
+  Index max_items;
 };
 
 /// A line that is too long for a tile takes a pass for each of some factors of its length, and each

@@ -1,7 +1,10 @@
 // Launches the passes of a step on a GPU, each over the lines of the arrays at hand.
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
+#include <utility>
 
+#include "algorithms/layout.hpp"
 #include "algorithms/sharing.hpp"
 #include "algorithms/space.hpp"
 #include "fft/gpu/plan.hpp"
@@ -91,10 +94,11 @@ Index count_across(const Space& space, int operand, Index along) {
 template <class T>
 class Launcher {
  public:
-  Launcher(const Submission& submission, const Step& step, const Kernels& kernels)
+  Launcher(const Submission& submission, const Step& step, const Kernels& kernels, bool& goes_back)
       : submission_(submission),
         step_(step),
         kernels_(kernels),
+        goes_back_(goes_back),
         rank_(step.input.shape.size()),
         lead_(first_source_operand +
               static_cast<int>(&leading_operand(step.input) - step.input.operands.data())),
@@ -144,20 +148,31 @@ class Launcher {
     reads_columns_ = count_across(space, lead_, lines.along(lead_)) > 1;
     if (!reads_columns_) space = lines.in_order_of(result_operand);
 
-    const bool is_whole_array =
-        step_.input.fused == nullptr && step_.input.shape[step_.axis] == line.inputs();
-    const bool loads = is_whole_array &&
-                       (line.kind == LineKind::from_real ? has_pairs(sources_[0]) : step_.input.is_complex);
+    const Fused* const fused = step_.input.fused;
+    const bool loads = step_.input.shape[step_.axis] == line.inputs() &&
+                       (line.kind == LineKind::from_real ? fused == nullptr && has_pairs(sources_[0])
+                                                         : fused != nullptr || step_.input.is_complex);
     const bool stores = line.kind != LineKind::to_real || has_pairs(result_);
-    const GpuLayout layout{
-        {count_across(space, lead_, lines.along(lead_)), loads, space.rank() == 1},
-        {count_across(space, result_operand, lines.along(result_operand)), stores, space.rank() == 1},
-        round_up_to_power_of_two(std::min(space.size(), many_lines))};
+    const auto access = [&](int operand, bool is_direct) {
+      // Only an array's lines can be moved by a stage of their own.
+      const bool is_even = space.rank() == 1 && (operand == result_operand || fused == nullptr);
+      return Access{count_across(space, operand, lines.along(operand)), is_direct, is_even};
+    };
     const Queue& queue = submission_.queue();
-    plan_ = cached_plan<GpuPlan<T>>(queue.device(),
-                                    {static_cast<Index>(line.kind), line.length, line.is_orthogonal,
-                                     layout.in.code(), layout.out.code(), layout.lines},
-                                    submission_.operation(), queue, line, layout);
+    const auto max_items = [&](KernelDescriptor& kernel) -> Index {
+      return kernel_info(queue.device(), kernel, nullptr).max_group_items;
+    };
+    const auto find_plan = [&](Index items) {
+      const GpuLayout layout{access(lead_, loads), access(result_operand, stores),
+                             round_up_to_power_of_two(std::min(space.size(), many_lines)), items};
+      plan_ = cached_plan<GpuPlan<T>>(queue.device(),
+                                      {static_cast<Index>(line.kind), line.length, line.is_orthogonal,
+                                       layout.in.code(), layout.out.code(), layout.lines, items},
+                                      submission_.operation(), queue, line, layout);
+    };
+    const Index items = max_items(fused != nullptr ? *fused->kernel : kernels_.tiles);
+    find_plan(items);
+    if (plan_->passes > 1 && max_items(kernels_.tiles) < items) find_plan(max_items(kernels_.tiles));
     if (loads && plan_->reading == Reading::packed) take_for_pairs(sources_[0]);
     writes_pairs_ = stores && plan_->finishing == Finishing::packed;
     if (writes_pairs_) take_for_pairs(result_);
@@ -206,6 +221,10 @@ class Launcher {
     gathering.reading = plan_->reading;
     gathering.other_start = gathering.tile_length = static_cast<std::uint32_t>(tile.length);
     gathering.inputs = static_cast<std::uint32_t>(step_.input.shape[step_.axis]);
+    const bool is_whole = step_.input.shape[step_.axis] == step_.line.inputs();
+    gathering.pads = !is_whole || gathering.reading == Reading::chirp || gathering.reading == Reading::taps;
+    gathering.folds_array =
+        is_whole && gathering.reading == Reading::folded && plan_->passes == 1 && step_.input.is_complex;
     gathering.has_real_ends = step_.line.kind == LineKind::to_real;
     gathering.gap = tile.gap;
     gathering.per_gap = tile.per_gap;
@@ -253,6 +272,7 @@ class Launcher {
     TileArguments<T, ArraySource<T>> plain{{}, {static_cast<const T*>(from[0].data), step_.input.is_complex}};
     Pass<T>& pass = fused != nullptr ? *static_cast<Pass<T>*>(fused->closure) : plain.pass;
     pass = plan_->common;
+    pass.tasks += tile.first_task;
     pass.tile_lines = static_cast<std::uint32_t>(tile.lines);
     pass.stage_count = static_cast<std::uint32_t>(tile.stages.size());
     std::ranges::copy(tile.stages, pass.stages);
@@ -279,13 +299,14 @@ class Launcher {
                                submission_.operation()};
     const LineNestToFill nest = fused != nullptr ? *fused->lines : plain.lines.to_fill();
     Index origin[max_operands] = {};
-    launch_lines(launch, tile, space, space.rank() - 1, lines.count(), nest, origin);
+    launch_lines(launch, pass, tile, space, space.rank() - 1, lines.count(), nest, origin);
+    goes_back_ = !goes_back_;
   }
 
   /// Launches the levels up to `outer`, from `origin` on, in as many parts as keep a line's number in 31
   /// bits.
-  static void launch_lines(const PendingLaunch& launch, const TilePlan& tile, const Space& space, int outer,
-                           int operands, const LineNestToFill& nest, const Index* origin) {
+  void launch_lines(const PendingLaunch& launch, Pass<T>& pass, const TilePlan& tile, const Space& space,
+                    int outer, int operands, const LineNestToFill& nest, const Index* origin) const {
     Index inner = 1;
     for (int level = 0; level < outer; ++level) {
       inner *= space.extent(level);
@@ -297,15 +318,18 @@ class Launcher {
       Index start[max_operands];
       for (int k = 0; k < operands; ++k) start[k] = origin[k] + first * space.stride(outer, k);
       if (inner > max_launch_lines) {
-        launch_lines(launch, tile, space, outer - 1, operands, nest, start);
+        launch_lines(launch, pass, tile, space, outer - 1, operands, nest, start);
         continue;
       }
       nest.count = static_cast<std::uint32_t>(inner * std::min(part, space.extent(outer) - first));
       nest.inner_levels = outer;
       std::copy_n(start, operands, nest.origin);
       for (int k = 0; k < operands; ++k) nest.outer_strides[k] = space.stride(outer, k);
-      start_groups(launch, divide_up(nest.count, tile.lines),
-                   std::min<Index>(tile.items, launch.info().max_group_items), tile.local_bytes);
+      const Index tiles = divide_up(nest.count, tile.lines);
+      const bool back = goes_back_;
+      pass.first_tile = back ? static_cast<std::uint32_t>(tiles - 1) : 0;
+      pass.tile_step = back ? UINT32_MAX : 1;
+      start_groups(launch, tiles, tile.items, tile.local_bytes);
     }
   }
 
@@ -334,6 +358,7 @@ class Launcher {
   const Submission& submission_;
   const Step& step_;
   const Kernels& kernels_;
+  bool& goes_back_;
   std::size_t rank_;
   int lead_;
   Lined result_;
@@ -346,11 +371,26 @@ class Launcher {
 }  // namespace
 
 template <class T>
-void run_on_gpu(const Submission& submission, const Step& step, const Kernels& kernels) {
-  Launcher<T>(submission, step, kernels).run();
+void run_on_gpu(const Submission& submission, const Step& step, const Kernels& kernels, bool& goes_back) {
+  Launcher<T>(submission, step, kernels, goes_back).run();
 }
 
-template void run_on_gpu<float>(const Submission&, const Step&, const Kernels&);
-template void run_on_gpu<double>(const Submission&, const Step&, const Kernels&);
+template <class T>
+void scale_on_gpu(const Submission& submission, const Operand& array, double scale, const Kernels& kernels) {
+  const auto factor = static_cast<T>(scale);
+  FinishingArguments<T> arguments{{}, static_cast<const Phasor<T>*>(array.data), 0};
+  arguments.finisher.out = static_cast<T*>(array.data);
+  arguments.finisher.scale = {factor, factor};
+  arguments.pieces.levels.size = count_of(array);
+  arguments.pieces.strides[1].of[result_operand] = arguments.pieces.strides[1].of[first_source_operand] = 1;
+  const PendingLaunch launch{submission, kernels.finishing, &arguments, submission.operation()};
+  const Index items = items_for(launch);
+  start_groups(launch, divide_up(count_of(array), items), items, 0);
+}
+
+template void scale_on_gpu<float>(const Submission&, const Operand&, double, const Kernels&);
+template void scale_on_gpu<double>(const Submission&, const Operand&, double, const Kernels&);
+template void run_on_gpu<float>(const Submission&, const Step&, const Kernels&, bool&);
+template void run_on_gpu<double>(const Submission&, const Step&, const Kernels&, bool&);
 
 }  // namespace kiln::detail::fourier

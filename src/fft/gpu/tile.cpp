@@ -14,7 +14,8 @@ namespace {
 constexpr Index bank_row_bytes = 128;
 /// Fewer neighbouring bytes than this waste part of an access to global memory.
 constexpr Index shortest_run_bytes = 32;
-constexpr Index subgroup_items = 32;
+constexpr Index subgroup_items = 32, resident_groups = 3;
+constexpr Task idle_task(0, no_line, 0, 0);
 
 /// Where an element lies, before the gaps are chosen.
 struct Place {
@@ -107,35 +108,49 @@ class Planner {
 
   TilePlan plan() {
     const Index tasks = lines_ * request_.length / (moves_in_ ? max_radix : digits_.front().radix);
-    const Index most =
-        std::max(lines_ * request_.length / max_radix, 4096 / static_cast<Index>(request_.element_bytes));
-    items_ = std::min<Index>(divide_up(tasks, divide_up(tasks, most) * subgroup_items) * subgroup_items,
-                             max_group_items);
+    // The kernel's largest group takes all registers of a compute unit, which a few groups should share.
+    const Index fitting =
+        static_cast<Index>(request_.local_bytes / request_.element_bytes) / (lines_ * request_.length);
+    const Index most = std::max<Index>(request_.max_items / std::min<Index>(fitting, resident_groups), 1);
+    items_ = std::min(
+        divide_up(tasks, divide_up(tasks, std::max(most / subgroup_items * subgroup_items, subgroup_items)) *
+                             subgroup_items) *
+            subgroup_items,
+        request_.max_items);
     list_phases();
     const Gaps gaps = choose_gaps();
 
-    TilePlan plan{
-        request_.length, lines_, items_, lines_ * gaps.line_pitch * request_.element_bytes, 0, 0, {}, {}, {}};
+    TilePlan plan{request_.length,
+                  lines_,
+                  items_,
+                  std::ssize(tables_.tasks),
+                  lines_ * gaps.line_pitch * request_.element_bytes,
+                  0,
+                  0,
+                  {},
+                  {},
+                  {}};
     if (gaps.top_pitch != block_) {
       plan.gap = static_cast<std::uint32_t>(gaps.top_pitch - block_);
       plan.per_gap = static_cast<std::uint32_t>((Index{1} << 32) / block_ + 1);
     }
     std::span<Phase> phases = phases_;
     if (!request_.in.is_direct) {
-      plan.gathering = pieces(emit(phases.front(), gaps), request_.gathered_pieces);
+      plan.gathering = emit_pieces(phases.front(), gaps, request_.gathered_pieces);
       phases = phases.subspan(1);
     }
-    if (!request_.out.is_direct) {
-      plan.finishing = pieces(emit(phases.back(), gaps), request_.finished_pieces);
-      phases = phases.first(phases.size() - 1);
-      for (Index k = 0; k < request_.length; ++k)
-        tables_.slots.push_back(static_cast<std::uint16_t>(gaps.slot(place_of(result_digits_, k))));
-    }
-    for (Phase& phase : phases) {
-      phase.stage.tasks = emit(phase, gaps);
+    for (Phase& phase : phases.first(phases.size() - (request_.out.is_direct ? 0 : 1))) {
+      phase.stage.rounds = emit(phase, gaps);
       phase.stage.slot_step = static_cast<std::uint32_t>(gaps.slot(phase.step));
       plan.stages.push_back(phase.stage);
     }
+    if (!request_.out.is_direct) {
+      plan.finishing = emit_pieces(phases.back(), gaps, request_.finished_pieces);
+      for (Index k = 0; k < request_.length; ++k)
+        tables_.slots.push_back(static_cast<std::uint16_t>(gaps.slot(place_of(result_digits_, k))));
+    }
+    // The kernel loads a round ahead.
+    tables_.tasks.insert(tables_.tasks.end(), items_, idle_task);
     return plan;
   }
 
@@ -176,7 +191,7 @@ class Planner {
                                                          : request_.out.across;
       Phase phase = each_job(lines_, across, before * after, [&](Index number) {
         return Job{place_of(done, number % before) + place_of(left, number / before), number,
-                   number / before};
+                   left.empty() ? 0 : number / before};
       });
       phase.is_free = is_free;
       phase.step = digits[k].step;
@@ -211,8 +226,9 @@ class Planner {
     phases_.push_back(each_job(lines_, access.across, share(access, count),
                                [&](Index k) { return Job{{}, k, 0, place_of(digits, k)}; }));
   }
-  Pieces pieces(const Tasks& tasks, Index count) const {
-    return {tasks, static_cast<std::uint32_t>(count), static_cast<std::uint32_t>(tasks.count / lines_)};
+  Pieces emit_pieces(const Phase& phase, const Gaps& gaps, Index count) {
+    return {emit(phase, gaps), static_cast<std::uint32_t>(count),
+            static_cast<std::uint32_t>(std::ssize(phase.jobs) / lines_)};
   }
 
   void list_phases() {
@@ -267,22 +283,19 @@ class Planner {
     return best;
   }
 
-  /// Appends a phase's tasks. Those whose order is free are dealt out, so that neighbours use different
-  /// banks.
-  Tasks emit(const Phase& phase, const Gaps& gaps) {
+  /// Appends a phase's tasks, and returns how many rounds they take. Those whose order is free are dealt out,
+  /// so that neighbours use different banks.
+  std::uint32_t emit(const Phase& phase, const Gaps& gaps) {
     std::vector<std::pair<Index, const Job*>> order;
     std::vector<Index> dealt(banks_);
     for (const Job& job : phase.jobs)
       order.emplace_back(phase.is_free ? dealt[bank_of(job, gaps)]++ : 0, &job);
     std::ranges::sort(order);
-    const Tasks tasks{static_cast<std::uint32_t>(tables_.tasks.size()),
-                      static_cast<std::uint32_t>(order.size())};
-    for (const auto& [turn, job] : order) {
-      tables_.tasks.push_back(
-          {static_cast<std::uint16_t>(gaps.slot(job->place)), static_cast<std::uint16_t>(job->place.line),
-           static_cast<std::uint16_t>(job->index), static_cast<std::uint16_t>(job->powers)});
-    }
-    return tasks;
+    for (const auto& [turn, job] : order)
+      tables_.tasks.emplace_back(gaps.slot(job->place), job->place.line, job->index, job->powers);
+    const Index rounds = divide_up(std::ssize(order), items_);
+    tables_.tasks.insert(tables_.tasks.end(), rounds * items_ - std::ssize(order), idle_task);
+    return static_cast<std::uint32_t>(rounds);
   }
 
   const TileRequest& request_;

@@ -29,6 +29,7 @@ struct TileRequest {
   Index gathered_pieces = 0, finished_pieces = 0;
   /// The most lines that it should have. They fit in `local_bytes`.
   Index lines = 1;
+  Index max_items = 1;
   std::size_t element_bytes = 0, local_bytes = 0;
   /// The flags that the last stage has besides, and whether a second transform follows that.
   std::uint32_t last_flags = 0;
@@ -52,11 +53,16 @@ struct TileTables {
 };
 
 struct TilePlan {
-  Index length = 0, lines = 1, items = 1;
+  Index length = 0, lines = 1, items = 1, first_task = 0;
   std::size_t local_bytes = 0;
   std::uint32_t gap = 0, per_gap = 0;
   std::vector<Stage> stages;
   Pieces gathering, finishing;
+
+  /// Of an element before the transform, in its line.
+  std::uint32_t slot_of(Index index) const {
+    return static_cast<std::uint32_t>(index + (index * per_gap >> 32) * gap);
+  }
 };
 
 /// With the largest first.

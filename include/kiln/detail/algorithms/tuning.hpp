@@ -13,6 +13,7 @@ namespace kiln::detail::tuning {
 inline constexpr std::uint32_t scan_registers = 80;
 inline constexpr std::uint32_t select_registers = 48;
 inline constexpr std::uint32_t radix_sort_registers = 80;
+constexpr std::uint32_t fft_registers(std::size_t real_bytes) { return real_bytes == 4 ? 80 : 128; }
 
 /// The most that an item of a scan holds. Working out which elements are its own costs as much as scanning
 /// fifty floats, so it should have many.

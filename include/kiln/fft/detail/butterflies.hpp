@@ -53,25 +53,30 @@ template <class V, class W>
   high = conjugate(even - odd);
 }
 
-/// `exp(-2 pi i k / radix)` for each `k`.
-template <class T, int radix>
+/// The largest butterfly, and so the most elements that an item of a GPU holds.
+inline constexpr int max_radix = 16;
+
+/// `exp(-2 pi i k / radix)` for each `radix` and `k`.
+template <class T>
 struct SmallRoots {
   constexpr SmallRoots() {
-    for (int k = 0; k < radix; ++k) {
-      const long double angle =
-          -6.28318530717958647692528676655900577L * (2 * k > radix ? k - radix : k) / radix;
-      long double parts[2] = {}, term = 1;
-      for (int power = 0; power < 40; term *= angle / ++power)
-        parts[power % 2] += power % 4 < 2 ? term : -term;
-      of[k] = {static_cast<T>(parts[0]), static_cast<T>(parts[1])};
+    for (int radix = 1; radix <= max_radix; ++radix) {
+      for (int k = 0; k < radix; ++k) {
+        const long double angle =
+            -6.28318530717958647692528676655900577L * (2 * k > radix ? k - radix : k) / radix;
+        long double parts[2] = {}, term = 1;
+        for (int power = 0; power < 34; term *= angle / ++power)
+          parts[power % 2] += power % 4 < 2 ? term : -term;
+        of[radix][k] = {static_cast<T>(parts[0]), static_cast<T>(parts[1])};
+      }
     }
   }
 
-  Phasor<T> of[radix] = {};
+  Phasor<T> of[max_radix + 1][max_radix] = {};
 };
 
-template <class T, int radix>
-inline constexpr SmallRoots<T, radix> small_roots;
+template <class T>
+inline constexpr SmallRoots<T> small_roots;
 
 /// The factor that a butterfly is split by first; the radix itself if it is not split.
 constexpr int first_factor(int radix) {
@@ -108,11 +113,11 @@ template <class T, int radix, class V>
     }
     KILN_DETAIL_UNROLL(16)
     for (int k = 1; k <= half; ++k) {
-      const T sine = small_roots<T, radix>.of[k].im;
+      const T sine = small_roots<T>.of[radix][k].im;
       Phasor<V> even = start, odd = {differences[0].re * sine, differences[0].im * sine};
       KILN_DETAIL_UNROLL(16)
       for (int j = 0; j < half; ++j) {
-        const Phasor<T>& root = small_roots<T, radix>.of[(j + 1) * k % radix];
+        const Phasor<T>& root = small_roots<T>.of[radix][(j + 1) * k % radix];
         even = {sums[j].re * root.re + even.re, sums[j].im * root.re + even.im};
         if (j > 0) odd = {differences[j].re * root.im + odd.re, differences[j].im * root.im + odd.im};
       }
@@ -137,7 +142,7 @@ template <class T, int radix, class V>
           if (4 * a * b == radix) {
             rows[a][b] = times_minus_i(column[a]);
           } else if (a * b != 0) {
-            rows[a][b] = column[a] * small_roots<T, radix>.of[a * b];
+            rows[a][b] = column[a] * small_roots<T>.of[radix][a * b];
           }
         }
       }

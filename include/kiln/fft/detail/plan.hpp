@@ -57,8 +57,6 @@ struct Roots {
   }
 };
 
-/// The most elements that an item holds, and so the largest radix.
-inline constexpr int max_radix = 16;
 inline constexpr int max_stages = 12;
 
 /// A root's powers 1 and 2, 3 and 4, or 8 and 12. Each of its others is one product of those.
@@ -67,25 +65,40 @@ struct alignas(16) Powers {
   Phasor<T> first, second;
 };
 
-/// One item's share of a stage.
-struct alignas(8) Task {
+/// One item's share of a stage. The tasks of a pass come in rounds, each with one for every item of a group.
+class alignas(8) Task {
+ public:
+  /// Each is below 2^16. They are kept in two words, which take two registers.
+  constexpr Task(Index slot, Index line, Index index, Index powers)
+      : place_(static_cast<std::uint32_t>(slot | line << 16)),
+        numbers_(static_cast<std::uint32_t>(index | powers << 16)) {}
+
   /// Where its first element is in the tile, and in which of the tile's lines.
-  std::uint16_t slot, line;
+  std::uint32_t slot() const { return place_ & UINT16_MAX; }
+  std::uint32_t line() const { return place_ >> 16; }
   /// That element's index in the line, in a stage that needs it, and the number of the task's `Powers`.
-  std::uint16_t index, powers;
+  std::uint32_t index() const { return numbers_ & UINT16_MAX; }
+  std::uint32_t powers() const { return numbers_ >> 16; }
+
+ private:
+  std::uint32_t place_, numbers_;
 };
 
-/// Some of the pass's tasks.
-struct Tasks {
-  std::uint32_t first = 0, count = 0;
+/// The line of a task that only fills up its round.
+inline constexpr std::uint16_t no_line = UINT16_MAX;
+
+/// A `fold` within a tile: its root, and the slots of its two elements in their line.
+template <class T>
+struct alignas(16) Fold {
+  Phasor<T> root;
+  std::uint32_t low, high;
 };
 
 /// One butterfly for each task, in place. Its steps come in the order of these flags.
 struct Stage {
   static constexpr std::uint32_t loads = 1, twiddles = 2, turns = 4, filters = 8, stores = 16;
 
-  Tasks tasks;
-  std::uint32_t flags = 0;
+  std::uint32_t rounds = 0, flags = 0;
   /// With 0 it only moves elements: one from each of up to `max_radix` lines, 2^`line_shift` apart.
   std::uint32_t radix = 0, line_shift = 0;
   /// From one element of a task to the next.
@@ -96,8 +109,7 @@ struct Stage {
 
 /// A loop over the pieces of each line, which the line's tasks share.
 struct Pieces {
-  Tasks tasks;
-  std::uint32_t count = 0, step = 0;
+  std::uint32_t rounds = 0, count = 0, step = 0;
 };
 
 /// Fills the tile, where the first stage cannot load for itself. A piece reads two inputs.
@@ -111,6 +123,8 @@ struct Gathering {
   std::uint32_t other_start = 0, tile_length = 0;
   /// How many inputs a line has, and how many elements have a tap or a chirp. One more entry gives zero.
   std::uint32_t inputs = 0, length = 0;
+  /// Whether some that are read lie past those, and whether a whole array is only to be folded.
+  bool pads = false, folds_array = false;
   /// Whether the imaginary parts of the inputs of element 0 are ignored.
   bool has_real_ends = false;
   /// A line in the tile has gaps of `gap` slots, at a distance whose reciprocal is `per_gap / 2^32`.
@@ -164,6 +178,8 @@ inline constexpr int result_operand = 0, position_operand = 1, first_source_oper
 template <class T>
 struct Pass {
   std::uint32_t tile_lines = 1, stage_count = 0;
+  /// Group `g` takes tile `first_tile + g * tile_step`, modulo 2^32.
+  std::uint32_t first_tile = 0, tile_step = 1;
   const Task* tasks = nullptr;
   const Powers<T>* powers = nullptr;
   /// From one element of a task to the next, in the stages that load and store, and from one index to the
@@ -182,6 +198,8 @@ struct Pass {
   /// Where the last stage does not store: the pieces of the result, and the slot of each transformed element.
   Pieces finishing;
   const std::uint16_t* slots = nullptr;
+  /// One for each piece, if the gathering or the finishing folds.
+  const Fold<T>* folds = nullptr;
   Finisher<T> finisher;
   Gathering<T> gathering;
   Stage stages[max_stages];
@@ -198,11 +216,14 @@ struct ArraySource {
 
   const Phasor<T>* phasors() const { return static_cast<const Phasor<T>*>(static_cast<const void*>(data)); }
 
+  template <int count>
   void read(Phasor<T>* to, const Offsets<1>& line, const Offsets<1>& step, const std::uint32_t* at) const {
+    const Index bytes = is_complex ? sizeof(Phasor<T>) : sizeof(T), step_bytes = step.of[0] * bytes;
+    const char* const first = reinterpret_cast<const char*>(data) + line.of[0] * bytes;
     if (is_complex) {
-      unroll<depth>([&](int k) { to[k] = phasors()[line.of[0] + at[k] * step.of[0]]; });
+      unroll<count>([&](int k) { to[k] = *reinterpret_cast<const Phasor<T>*>(first + at[k] * step_bytes); });
     } else {
-      unroll<depth>([&](int k) { to[k] = {data[line.of[0] + at[k] * step.of[0]], 0}; });
+      unroll<count>([&](int k) { to[k] = {*reinterpret_cast<const T*>(first + at[k] * step_bytes), 0}; });
     }
   }
 };
@@ -216,11 +237,12 @@ struct FormulaSource {
 
   Reader<Formula> reader;
 
+  template <int count>
   void read(Phasor<T>* to, const Offsets<operands>& line, const Offsets<operands>& step,
             const std::uint32_t* at) const {
-    Slots<typename Formula::Fetched, depth> fetched;
-    unroll<depth>([&](int k) { reader.fetch(fetched.values[k], line.advanced(at[k], step)); });
-    unroll<depth>([&](int k) {
+    Slots<typename Formula::Fetched, count> fetched;
+    unroll<count>([&](int k) { reader.fetch(fetched.values[k], line.advanced(at[k], step)); });
+    unroll<count>([&](int k) {
       const auto value = reader.compute(fetched.values[k]);
       if constexpr (requires { value.imag(); }) {
         to[k] = {value.real(), value.imag()};

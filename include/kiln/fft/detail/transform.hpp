@@ -82,7 +82,7 @@ void write_transform(Submission& submission, const Transform& transform, const A
   const Shape<Rank> shape = source.shape();
   const auto run = [&](const fourier::Fused* fused) {
     fourier::run(submission, transform, {operands, shape, Complex<Value>, fused}, result,
-                 {descriptor<fourier::TileKernel<T, fourier::ArraySource<T>>, gpu_body>,
+                 {fourier::tile_kernel<T, fourier::ArraySource<T>>(submission.queue().device()),
                   descriptor<fourier::FinishingKernel<T>, gpu_body>, repacking_kernel<T>()});
   };
   if constexpr (std::same_as<E, Array<Value, Rank>>) {
@@ -94,10 +94,11 @@ void write_transform(Submission& submission, const Transform& transform, const A
     const fourier::Fused fused{&descriptor<Body, cpu_body>, &body, body.blocks.operands, nullptr, nullptr};
     run(&fused);
   } else {
-    using Body = fourier::TileKernel<T, fourier::FormulaSource<T, FormulaOf<E>>>;
-    Body body{{{}, {{detail::formula_of(source), operands}}}};
+    using Source = fourier::FormulaSource<T, FormulaOf<E>>;
+    fourier::TileArguments<T, Source> body{{}, {{detail::formula_of(source), operands}}};
     const fourier::LineNestToFill lines = body.lines.to_fill();
-    const fourier::Fused fused{&descriptor<Body, gpu_body>, &body, {}, &lines, body.steps.of};
+    const fourier::Fused fused{
+        &fourier::tile_kernel<T, Source>(submission.queue().device()), &body, {}, &lines, body.steps.of};
     run(&fused);
   }
 }
