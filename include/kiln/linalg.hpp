@@ -5,6 +5,8 @@
 // IWYU pragma: begin_exports
 #include "kiln/kiln.hpp"
 #include "kiln/linalg/cholesky.hpp"
+#include "kiln/linalg/diagonals.hpp"
+#include "kiln/linalg/eig.hpp"
 #include "kiln/linalg/lu.hpp"
 #include "kiln/linalg/norms.hpp"
 #include "kiln/linalg/products.hpp"

@@ -33,7 +33,11 @@ class CholeskyDriver {
     space.reserve(rows * arguments.leading, operation_.element_bytes());
     arguments.slabs_at = space.reserve(rows, operation_.slab_bytes());
     arguments.roots_at = space.reserve(rows, operation_.real_bytes());
-    return {rows, space.bytes()};
+    // Items share rows if there are too few matrices to keep the device busy.
+    const Index owners = operation_.team_size(rows);
+    const bool is_idle = indefinite_.count < 2 * operation_.compute_units() && !operation_.is_serial();
+    arguments.sharing = is_idle && owners >= 32 ? static_cast<int>(std::max<Index>(256 / owners, 1)) : 1;
+    return {owners * arguments.sharing, space.bytes()};
   }
 
   void factor_whole(const Batch& a, const Batch& factor) const {

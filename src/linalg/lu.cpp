@@ -21,9 +21,12 @@ TeamNeeds lay_out(const Operation& operation, EliminationArguments& arguments, I
   arguments.slabs_at = space.reserve(columns + sides, operation.slab_bytes());
   arguments.order_at = space.reserve(rows, sizeof(int));
   arguments.rows_at = space.reserve(rows, sizeof(int));
-  // Two candidates for each subgroup. A team has fewer than twice as many items as rows.
-  const Index subgroups = 2 * rows / operation.queue().device().capabilities().subgroup_width;
-  arguments.slots_at = space.reserve(operation.is_serial() ? 0 : 2 * subgroups, 2 * operation.real_bytes());
+  // Two offers for each subgroup of the team.
+  const Index subgroups =
+      divide_up(operation.team_size(rows), operation.queue().device().capabilities().subgroup_width);
+  arguments.offers_at = space.reserve(2 * subgroups, operation.slab_bytes());
+  arguments.strengths_at = space.reserve(2 * subgroups, operation.real_bytes());
+  arguments.pivots_at = space.reserve(sides > 0 ? rows : 0, operation.pivot_bytes());
   return {rows, space.bytes()};
 }
 
@@ -42,7 +45,8 @@ void eliminate(const Operation& operation, EliminationArguments arguments, const
                Index blocks = 1, Index sides = 0) {
   arguments.a = a;
   arguments.rows = static_cast<int>(rows);
-  arguments.blocks = static_cast<int>(blocks);
+  arguments.block_rows = static_cast<int>(rows / blocks);
+  arguments.longer_blocks = static_cast<int>(rows % blocks);
   const TeamNeeds needs = lay_out(operation, arguments, divide_up(rows, blocks), a.columns, sides);
   operation.launch(operation.kernels().elimination, arguments.teams, a.count, blocks, needs);
 }

@@ -51,6 +51,7 @@ class Operation {
   Index element_bytes() const { return kernels().element_bytes; }
   Index real_bytes() const { return element_bytes() / (kernels().is_complex ? 2 : 1); }
   Index slab_bytes() const { return slab_width(element_bytes()) * element_bytes(); }
+  Index pivot_bytes() const { return real_bytes() + 2 * element_bytes(); }
   /// The matrices in the batch.
   Index count() const { return count_; }
   Index compute_units() const { return queue().device().limits().compute_units; }
@@ -94,6 +95,8 @@ class Operation {
 
   /// Queues a kernel whose items are independent.
   void launch(KernelDescriptor* kernel, const void* arguments, Index items) const;
+  /// How many items a team gets that asks for so many.
+  Index team_size(Index items) const;
   /// Whether the device can give a team of that kernel what it needs.
   bool fits(KernelDescriptor* kernel, TeamNeeds needs) const;
   /// Queues a kernel of teams, after filling in `teams`, which is the start of its arguments.
@@ -113,7 +116,6 @@ class Operation {
 
  private:
   Batch dense(const Operand& array, Index rows, Index columns);
-  Index team_size(Index items) const;
 
   const Call& call_;
   Index count_ = 1;

@@ -11,31 +11,26 @@
 namespace kiln::detail::linalg {
 namespace {
 
-constexpr Index most_team_items = 256;
-
-Index power_of_two_within(Index value, Index most) {
-  return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(std::clamp<Index>(value, 1, most))));
-}
-
 TeamNeeds lay_out(const Operation& operation, ReflectionArguments& arguments, Index rows, Index width,
                   Index strip) {
-  const Index across = power_of_two_within(strip, 32);
-  const Index down = operation.is_serial()
-                         ? 1
-                         : power_of_two_within(rows / 16, std::min<Index>(16, most_team_items / across));
+  const Index bytes = operation.element_bytes(), depth = reflection_depth(bytes);
+  const auto across = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(std::max(strip, width))));
+  const Index items = operation.team_size(across * divide_up(std::max(rows, width), depth));
   LocalSpace space;
   arguments.width = static_cast<int>(width);
   arguments.strip = static_cast<int>(strip);
   arguments.across_bits = std::countr_zero(static_cast<std::uint64_t>(across));
-  arguments.leading = static_cast<int>(strip + (arguments.action == Reflecting::factor ? 0 : width)) | 1;
-  space.reserve(std::max(rows, width) * arguments.leading, operation.element_bytes());
-  arguments.sums_at = space.reserve(down * arguments.leading, operation.element_bytes());
-  arguments.heads_at = space.reserve(arguments.leading, operation.element_bytes());
-  arguments.reflections_at = space.reserve(3 * width, operation.element_bytes());
-  return {across * down, space.bytes()};
+  // The padding spreads the vectors over the banks of local memory, and keeps them aligned.
+  arguments.leading = static_cast<int>((operation.is_serial() ? rows : items / across * depth) + 16 / bytes);
+  space.reserve((arguments.action == Reflecting::factor ? 1 : width) * arguments.leading, bytes);
+  arguments.strip_at = space.reserve(operation.is_serial() ? rows * strip : 0, bytes);
+  arguments.sums_at = space.reserve(2 * std::max(items, across), bytes);
+  arguments.heads_at = space.reserve(across, bytes);
+  arguments.reflections_at = space.reserve(3 * width, bytes);
+  return {items, space.bytes()};
 }
 
-/// Whether a team can hold a block beside a strip that is as wide.
+/// Whether a team can hold the vectors of a block beside a strip.
 bool fits(const Operation& operation, Index rows, Index width, Index strip) {
   ReflectionArguments trial{};
   trial.action = Reflecting::apply;
@@ -101,6 +96,8 @@ void Reflections::run(const Level& level, const Batch& x, Reflecting action) con
   arguments.columns = x.columns;
   arguments.strips = Divisor(strips);
   arguments.block_rows = static_cast<int>(level.block_rows);
+  arguments.runs = static_cast<int>(level.block_rows / level.width);
+  arguments.run = SmallDivisor(level.width);
   arguments.action = action;
   const TeamNeeds needs = lay_out(operation_, arguments, height, level.width, strip);
   operation_.launch(operation_.kernels().reflection, arguments.teams, x.count,

@@ -1,6 +1,6 @@
-// Eigenvalues and singular values, by Jacobi's method on pairs of blocks of rows. For singular values it
-// works on the triangle of a QR factorization, which makes it converge sooner: Drmac and Veselic, "New fast
-// and accurate Jacobi SVD algorithm I", 2008.
+// Eigenvalues and singular values, by Jacobi's method on pairs of blocks of rows. For the singular values of
+// all but a small square matrix it works on the triangle of a QR factorization, which makes it converge
+// sooner: Drmac and Veselic, "New fast and accurate Jacobi SVD algorithm I", 2008.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -19,45 +19,44 @@ constexpr int most_sweeps = 60;
 class JacobiDriver {
  public:
   /// `x` is square matrices, with any further columns to their right.
-  JacobiDriver(Operation& operation, const Batch& x, Rotating action)
+  JacobiDriver(Operation& operation, const Batch& x, bool is_hermitian)
       : operation_(operation), x_(x), sweeps_(operation.marks(x.count)) {
     arguments_.x = x;
     arguments_.sweeps = sweeps_.first<int>();
     arguments_.rows = static_cast<int>(x.rows);
     arguments_.columns = static_cast<int>(x.columns);
-    arguments_.tolerance = std::max(8, static_cast<int>(std::sqrt(x.rows)));
-    arguments_.action = action;
+    arguments_.tolerance = std::max(4, static_cast<int>(std::sqrt(x.rows)));
+    arguments_.is_hermitian = is_hermitian;
+    arguments_.multiplies = !is_hermitian;
+    arguments_.diagonalizes = arguments_.rotates = true;
+    arguments_.shares = arguments_.passes = arguments_.inner_sweeps = 1;
     const Sizes& sizes = operation.sizes();
     Index block_rows = x.rows <= sizes.largest_rotated ? divide_up(x.rows, 2) : sizes.rotated_block;
     while (block_rows > 1 && !operation.fits(operation.kernels().jacobi, lay_out(block_rows)))
       block_rows = std::min(divide_up(block_rows, 2), sizes.rotated_block);
-    arguments_.blocks = static_cast<int>(2 * divide_up(x.rows, 2 * block_rows));
+    pairs_ = divide_up(x.rows, 2 * block_rows);
+    arguments_.blocks = static_cast<int>(2 * pairs_);
     needs_ = lay_out(divide_up(x.rows, arguments_.blocks));
   }
 
   void run() {
-    const bool is_hermitian = arguments_.action == Rotating::hermitian_rows;
-    if (arguments_.blocks == 2) {
-      arguments_.passes = is_hermitian ? 1 : most_sweeps;
-      arguments_.inner_sweeps = is_hermitian ? most_sweeps : 12;
+    if (pairs_ == 1) {
+      arguments_.passes = arguments_.is_hermitian ? 1 : most_sweeps;
+      arguments_.inner_sweeps = arguments_.is_hermitian ? most_sweeps : 12;
       launch(arguments_);
       return operation_.report(sweeps_, Fault::no_convergence);
     }
-    arguments_.passes = 1;
-    arguments_.inner_sweeps = 1;
-    const Index order = 2 * Index{arguments_.block_rows};
-    if (is_hermitian)
-      arguments_.rotations = operation_.allocate(x_.count * arguments_.blocks / 2, order, order);
-    for (; arguments_.sweep < most_sweeps && !has_converged(); ++arguments_.sweep) {
-      for (arguments_.round = 0; arguments_.round < arguments_.blocks - 1; ++arguments_.round) {
-        launch(arguments_);
-        if (!is_hermitian) continue;
-        JacobiArguments columns = arguments_;
-        columns.action = Rotating::hermitian_columns;
-        columns.columns = columns.rows;
-        launch(columns);
+    const std::vector<JacobiArguments> stages = plan_stages();
+    int sweep = 0;
+    do {
+      for (int round = 0; round < arguments_.blocks - 1; ++round) {
+        for (JacobiArguments stage : stages) {
+          stage.sweep = sweep;
+          stage.round = round;
+          launch(stage);
+        }
       }
-    }
+    } while (++sweep < most_sweeps && !has_converged(sweep));
     operation_.report(sweeps_, Fault::no_convergence, most_sweeps);
   }
 
@@ -70,27 +69,61 @@ class JacobiDriver {
     arguments_.strip = static_cast<int>(strip);
     space.reserve(order * (order + 1), bytes);
     arguments_.change_at = space.reserve(order * (order + 1), bytes);
-    arguments_.strip_at = space.reserve(order * (strip | 1), bytes);
-    arguments_.turns_at = space.reserve(block_rows, bytes + operation_.real_bytes() + 2 * sizeof(int));
+    arguments_.strip_at = space.reserve((order + 1) * strip + (operation_.is_serial() ? 16 : 0), bytes);
+    arguments_.turns_at = space.reserve(block_rows, bytes == 4 ? 16 : 32);
     const auto items =
         std::bit_floor(static_cast<std::uint64_t>(block_rows * block_rows / (x_.count > 256 ? 2 : 1)));
     return {std::clamp<Index>(static_cast<Index>(items), 2, 256), space.bytes()};
   }
 
+  /// The launches of a round. If the pairs are too few to fill the device, jobs share their columns, and each
+  /// stage is a launch of its own.
+  std::vector<JacobiArguments> plan_stages() {
+    const Index jobs = x_.count * pairs_, order = 2 * Index{arguments_.block_rows};
+    const Index wanted = operation_.compute_units() * (operation_.is_serial() ? 1 : 4) / jobs;
+    const auto shares_of = [&](Index columns) {
+      return static_cast<int>(std::clamp<Index>(wanted, 1, divide_up(columns, arguments_.strip)));
+    };
+    if (wanted > 1 || arguments_.is_hermitian) arguments_.rotations = operation_.allocate(jobs, order, order);
+    JacobiArguments products = arguments_, diagonal = arguments_, rows = arguments_;
+    rows.multiplies = rows.diagonalizes = false;
+    rows.shares = shares_of(x_.columns);
+    std::vector<JacobiArguments> stages{arguments_};
+    if (wanted > 1) {
+      diagonal.multiplies = diagonal.rotates = products.diagonalizes = products.rotates = false;
+      stages = {diagonal, rows};
+    }
+    if (wanted > 1 && !arguments_.is_hermitian) {
+      stages[0].earlier_shares = products.shares = std::min(shares_of(x_.rows), 8);
+      stages[0].products = products.products = operation_.allocate(jobs * products.shares, order, order);
+      stages.insert(stages.begin(), products);
+    }
+    if (arguments_.is_hermitian) {
+      JacobiArguments& columns = stages.emplace_back(rows);
+      columns.x = x_.transposed();
+      columns.columns = columns.rows;
+      columns.shares = shares_of(x_.rows);
+      columns.conjugate = true;
+    }
+    return stages;
+  }
+
   void launch(JacobiArguments arguments) const {
-    operation_.launch(operation_.kernels().jacobi, arguments.teams, x_.count, arguments.blocks / 2, needs_);
+    operation_.launch(operation_.kernels().jacobi, arguments.teams, x_.count, pairs_ * arguments.shares,
+                      needs_);
   }
 
   /// It waits to see. A graph has all the sweeps instead, and those of a matrix that is done return at once.
-  bool has_converged() const {
-    if (arguments_.sweep == 0 || operation_.is_recorded()) return false;
+  bool has_converged(int after) const {
+    if (operation_.is_recorded()) return false;
     std::vector<int> sweeps(static_cast<std::size_t>(x_.count));
     copy_to_host(operation_.queue(), sweeps.data(), *sweeps_.buffer, 0, sweeps.size() * sizeof(int));
-    return std::ranges::max(sweeps) < arguments_.sweep;
+    return std::ranges::max(sweeps) < after;
   }
 
   Operation& operation_;
   Batch x_, sweeps_;
+  Index pairs_ = 0;
   JacobiArguments arguments_{};
   TeamNeeds needs_{};
 };
@@ -148,7 +181,7 @@ struct SquareSvd {
   /// along the columns of `v`.
   void by_jacobi(Operation& operation) const {
     const Batch x = rotated_copy(operation, a, how, !u.empty());
-    JacobiDriver(operation, x, Rotating::rows_apart).run();
+    JacobiDriver(operation, x, /*is_hermitian=*/false).run();
     const Batch lengths = operation.allocate(a.count, order, 1, operation.real_bytes());
     const RowArguments arguments{
         x, lengths, a.count * order, Divisor(order), static_cast<int>(order), static_cast<int>(order)};
@@ -201,7 +234,7 @@ void find_eigenvalues(const Call& call, const Operand& a, bool upper, const Oper
     if (vectors != nullptr) operation.copy(work, operation.output(*vectors));
   } else {
     const Batch x = rotated_copy(operation, lower, how, vectors != nullptr);
-    JacobiDriver(operation, x, Rotating::hermitian_rows).run();
+    JacobiDriver(operation, x, /*is_hermitian=*/true).run();
     const Batch sources =
         order_values(operation, real_parts(operation, x.diagonal()), exponents, sorted, false);
     if (vectors != nullptr)
@@ -235,7 +268,9 @@ void find_singular_values(const Call& call, const Operand& a, const Operand* u, 
                    operation.output(s, order),
                    v};
   const bool is_square = tall.rows == order;
-  if (!is_square || !square.by_library(operation)) {
+  if (is_square && order <= operation.sizes().largest_rotated) {
+    if (!square.by_library(operation)) square.by_jacobi(operation);
+  } else if (!is_square || !square.by_library(operation)) {
     const Reflections reflections(operation, tall, square.how);
     square.a = reflections.triangle();
     square.how = {.part = Part::upper};

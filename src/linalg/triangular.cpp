@@ -14,12 +14,13 @@ TeamNeeds lay_out(const Operation& operation, SubstitutionArguments& arguments, 
   space.reserve(rows * arguments.leading, operation.element_bytes());
   arguments.slabs_at = space.reserve(strip, operation.slab_bytes());
   arguments.corner_at = space.reserve(slab_width(operation.element_bytes()), operation.slab_bytes());
+  arguments.pivots_at = space.reserve(rows, operation.pivot_bytes());
   return {rows, space.bytes()};
 }
 
 /// As wide as leaves every compute unit some jobs.
 Index strip_width(const Operation& operation, const Batch& x) {
-  const Index wanted_jobs = operation.compute_units() * (operation.is_serial() ? 1 : 2);
+  const Index wanted_jobs = operation.compute_units() * (operation.is_serial() ? 1 : 8);
   Index strip = operation.is_serial() ? 128 : 32;
   while (strip > (operation.is_serial() ? 32 : 8) && x.count * divide_up(x.columns, strip) < wanted_jobs)
     strip /= 2;

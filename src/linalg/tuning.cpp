@@ -33,14 +33,18 @@ const Sizes& sizes_for(Device device) {
 
 bool library_is_faster(Device device, Routine routine, Index count, Index rows, Index columns) {
   const Index order = std::min(rows, columns);
-  const bool iterates = routine == Routine::eigenvalues || routine == Routine::singular_values;
+  const bool is_direct = routine == Routine::lu || routine == Routine::cholesky;
   if (!device.is_gpu()) {
     // The library takes one matrix at a time, while Kiln gives each thread its own.
     const Index at_once = std::min<Index>(count, device.limits().compute_units);
-    return order >= (iterates ? 16 : 64) * at_once;
+    return order >= (is_direct || routine == Routine::qr ? 64 : 16) * at_once;
   }
-  if (routine == Routine::eigenvalues) return order > 32;
-  return order >= 256 * count;
+  // Only for eigenvalues does the library take a whole batch at once.
+  if (routine == Routine::eigenvalues) return order > 24;
+  if (is_direct) return count == 1 && order >= 384;
+  if (routine == Routine::qr)
+    return (count == 1 && order >= 384) || std::max(rows, columns) * order * order >= Index{1} << 32;
+  return order >= std::min<Index>(160 * count, 1024);
 }
 
 }  // namespace kiln::detail::linalg

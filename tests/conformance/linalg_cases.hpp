@@ -214,6 +214,33 @@ class Cases {
     }
   }
 
+  /// Among the matrices are a cyclic permutation, a defective one, and one whose rows and columns are out of
+  /// balance.
+  void eig(Index order, const std::vector<Spectrum>& spectra = any) {
+    SCOPED_TRACE("eig of " + describe(order, order));
+    Batch a = general(order, order, spectra);
+    a.push_back(Dense::of(order, order, [&](Index i, Index j) { return j == (i + 1) % order ? 1 : 0; }));
+    a.push_back(Dense::of(order, order, [](Index i, Index j) { return i == j ? 2 : i == j + 1 ? 1 : 0; }));
+    a.push_back(Dense::of(order, order,
+                          [&](Index i, Index j) { return a[0](i, j) * std::exp2(12 * (i % 3 - j % 3)); }));
+    const auto found = kiln::eig(upload(a));
+    using Complexes = Cases<std::complex<R>>;
+    const Batch vectors = Complexes::download(found.vectors),
+                values = Complexes::download(found.values.unsqueezed(1));
+    const Batch alone = Complexes::download(kiln::eigvals(upload(a)).unsqueezed(1));
+    for (std::size_t k = 0; k < a.size(); ++k) {
+      const Dense stretched =
+          Dense::of(order, order, [&](Index i, Index j) { return vectors[k](i, j) * values[k](0, j); });
+      expect_small("a * v", (a[k] * vectors[k] - stretched).norm(), order, a[k].norm());
+      expect_small("the lengths of v", std::abs(vectors[k].norm() - std::sqrt(order)), order, 1);
+    }
+    // Balancing makes the values of the last as accurate as those of the first, which are the same.
+    for (const Wide value : alone.back().values) {
+      const auto distance = [&](Wide other) { return std::abs(other - value); };
+      expect_small("eigvals", distance(std::ranges::min(values[0].values, {}, distance)), order, a[0].norm());
+    }
+  }
+
   /// Compares with LAPACK's results in `complex<double>`, for a matrix with no chosen spectrum. `library` is
   /// from `dlopen`.
   void compare_with_lapack(void* library, int order) {

@@ -45,6 +45,7 @@ TEST_P(Linalg, FactorsComplexMatrices) {
   cases.solve(6, 2);
   cases.cholesky(6, 2);
   cases.eigh(5, any, Triangle::upper);
+  cases.eig(9, {Spectrum::even});
   cases.svd(4, 6);
   cases.qr_solve(4, 6, 1);
 }

@@ -59,6 +59,14 @@ TEST_P(Functions, RaiseMatricesToPowers) {
   EXPECT_TRUE(holds(kiln::matrix_power(array_of(Shape(2, 2), {1, 1, 1, 0}), -3), {-1, 2, 2, -3}));
 }
 
+TEST_P(Functions, GiveDiagonalsAndTracesOfBatches) {
+  const auto a = array_of(Shape(2, 2, 3), iota<double>(12));
+  EXPECT_TRUE(holds(kiln::diagonal(a, 1), {1, 5, 7, 11}));
+  EXPECT_TRUE(holds(kiln::copy(kiln::diagonal(a * 2, -1)), {6, 18}));
+  EXPECT_EQ(kiln::diagonal(a, 3).shape(), Shape(2, 0));
+  EXPECT_TRUE(holds(kiln::trace(a), {4, 16}));
+}
+
 TEST_P(Functions, GiveCrossProducts) {
   const auto a = array_of(Shape(2, 3), {1, 2, 3, 0, 1, 0});
   const auto b = array_of(Shape(3), {4, 5, 6});

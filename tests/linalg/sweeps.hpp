@@ -16,6 +16,7 @@ void sweep_small() {
   Cases<T> cases;
   for (const Index order : {0, 1, 2, 3, 4, 7, 8, 9, 16, 17, 33}) {
     cases.solve(order, 1 + order % 3);
+    cases.eig(order);
     cases.cholesky(order, order % 2 == 0 ? 1 : 40);
     cases.eigh(order, any, order % 2 == 0 ? kiln::Triangle::lower : kiln::Triangle::upper);
     for (const auto& [rows, columns] :
@@ -47,6 +48,7 @@ void sweep_blocks(const std::vector<Spectrum>& invertible, const std::vector<Spe
   cases.qr(5000, 3, spectra);
   cases.qr(270, 40, spectra, kiln::Basis::complete);
   cases.eigh(70, spectra);
+  cases.eig(70, {Spectrum::even});
   cases.svd(66, 66, spectra);
   cases.svd(67, 300, spectra);
   record_worst(cases);
@@ -60,6 +62,7 @@ void sweep_large() {
   cases.cholesky(270, 3, {Spectrum::ill_conditioned});
   cases.qr(300, 260, {Spectrum::huge});
   cases.qr_solve(260, 300, 2);
+  cases.eig(140, {Spectrum::even});
   for (const Spectrum spectrum : {Spectrum::ill_conditioned, Spectrum::repeated, Spectrum::deficient}) {
     cases.eigh(260, {spectrum});
     cases.svd(260, spectrum == Spectrum::repeated ? 290 : 260, {spectrum});

@@ -31,13 +31,16 @@ enum class Routine : std::uint8_t {
   eigenvectors,
   /// `gesdd` of a square matrix. If there is a `b`, it gets `u`, and `c` gets the adjoint of `v`.
   singular_values,
+  /// `geev` of a complex matrix. The `numbers` are the values. If there is a `b`, it gets the right vectors.
+  general_eigenvalues,
 };
 
 enum class Outcome : std::uint8_t {
   done,
   /// The same, but `c` has `v` itself.
   done_with_v,
-  /// The library could not give singular values to full accuracy. It has overwritten `a`.
+  /// The library lacks the routine, or could not give singular values to full accuracy. It may have
+  /// overwritten `a`.
   declined,
 };
 

@@ -21,7 +21,7 @@ struct Kernels {
   KernelDescriptor *repacking, *arrange;
   KernelDescriptor *report = nullptr, *elimination = nullptr, *trace_pivots = nullptr, *determinant = nullptr;
   KernelDescriptor *cholesky = nullptr, *substitution = nullptr, *reflection = nullptr;
-  KernelDescriptor *jacobi = nullptr, *row_lengths = nullptr, *order_values = nullptr;
+  KernelDescriptor *jacobi = nullptr, *row_lengths = nullptr, *order_values = nullptr, *schur = nullptr;
   /// `c -= a * b`, for operands of rank 3.
   void (*subtract_product)(const Submission& submission, const Operand& a, const Operand& b, const Operand& c,
                            Update update) = nullptr;
@@ -73,6 +73,8 @@ void solve_by_qr(const Call& call, const Operand& a, const Operand& b, const Ope
 
 void find_eigenvalues(const Call& call, const Operand& a, bool upper, const Operand& values,
                       const Operand* vectors);
+void find_general_eigenvalues(const Call& call, const Operand& a, const Operand& values,
+                              const Operand* vectors);
 void find_singular_values(const Call& call, const Operand& a, const Operand* u, const Operand& s,
                           const Operand* vh);
 

@@ -25,8 +25,6 @@ struct Matrices {
   Matrix<T> at(Index matrix) const {
     return {static_cast<T*>(data) + matrix * batch_stride, row_stride, column_stride};
   }
-  /// Whether neighbouring items should take neighbouring rows, rather than columns.
-  bool is_column_major() const { return column_stride != 1 && (row_stride == 1 || row_stride == -1); }
 
   Void* data = nullptr;
   Index batch_stride = 0, row_stride = 0, column_stride = 0;
@@ -105,8 +103,10 @@ struct EliminationArguments {
   /// For each matrix, four lists with an entry for each pivot: two of rows to read, and two of where they go.
   int* moves;
   int* failed;
-  int rows, blocks, columns, sides, steps, kept_rows, first_row;
-  int leading, slabs_at, order_at, rows_at, slots_at;
+  /// The `rows` are cut into blocks, of which the first so many have one more.
+  int rows, block_rows, longer_blocks;
+  int columns, sides, steps, kept_rows, first_row;
+  int leading, slabs_at, order_at, rows_at, offers_at, strengths_at, pivots_at;
 };
 
 struct CholeskyArguments {
@@ -115,6 +115,8 @@ struct CholeskyArguments {
   Written factor;
   int* failed;
   int rows;
+  /// How many items share each row.
+  int sharing;
   int leading, slabs_at, roots_at;
 };
 
@@ -127,10 +129,13 @@ struct SubstitutionArguments {
   Index columns;
   int rows, strip;
   bool conjugate, unit_diagonal;
-  int leading, slabs_at, corner_at;
+  int leading, slabs_at, corner_at, pivots_at;
 };
 
 enum class Reflecting : std::uint8_t { factor, apply, apply_adjoint };
+
+/// The rows of a column that an item of the GPU body holds.
+constexpr int reflection_depth(std::size_t element_bytes) { return 2 * slab_width(element_bytes); }
 
 /// A job has a block of rows, and unless it factors them, a strip of the columns of `x`.
 struct ReflectionArguments {
@@ -141,37 +146,48 @@ struct ReflectionArguments {
   /// The rows come in runs of `width`, which start `run_stride` apart in `x`.
   Index rows, run_stride, columns;
   Divisor strips;
-  int block_rows, width, strip;
+  SmallDivisor run;
+  int block_rows, runs, width, strip;
   /// A team is a grid with 2^`across_bits` items in each row.
   int across_bits;
   Reflecting action;
-  int leading, sums_at, heads_at, reflections_at;
+  int leading, strip_at, sums_at, heads_at, reflections_at;
 };
 
-enum class Rotating : std::uint8_t {
-  /// Makes the rows of a matrix orthogonal.
-  rows_apart,
-  /// Makes a block of a Hermitian matrix diagonal, and rotates the rest of its rows.
-  hermitian_rows,
-  /// Then does the same to the rest of its columns.
-  hermitian_columns,
-};
-
-/// The rows of a matrix are cut into an even number of `blocks`, and a job has two of them.
+/// The rows of a matrix are cut into an even number of `blocks`. A job has a pair of them, and one of some
+/// `shares` of their columns. A launch takes any of three stages, and the rest pass their results through
+/// global memory.
 struct JacobiArguments {
   Teams teams;
   /// A square matrix, and then any further columns that its rows' rotations are applied to.
   Written x;
-  /// For each job, what its rotations add to the identity.
-  Written rotations;
+  /// For each job, the products of its rows; for each pair, what its rotations add to the identity.
+  Written products, rotations;
   /// For each matrix, how many sweeps have found work.
   int* sweeps;
   int rows, columns, blocks, block_rows, strip;
+  /// `earlier_shares` are those in which the products were found.
+  int shares, earlier_shares;
   int sweep, round, passes, inner_sweeps;
   /// Rows count as orthogonal if the cosine between them is within so many epsilons.
   int tolerance;
-  Rotating action;
+  /// Whether the matrix is to become diagonal, rather than its rows orthogonal. Then the rotations of its
+  /// rows are followed by their conjugates, in a launch on its transpose.
+  bool is_hermitian, conjugate;
+  bool multiplies, diagonalizes, rotates;
   int change_at, strip_at, turns_at;
+};
+
+struct SchurArguments {
+  Teams teams;
+  /// The matrices, and what starts as the identity if there are `vectors`.
+  Written a, basis;
+  /// Three rows, and then as many as `basis` has.
+  Written scratch;
+  Written values, vectors;
+  const int* exponents;
+  int* failed;
+  int rows;
 };
 
 /// A kernel with an item for each row of each matrix.

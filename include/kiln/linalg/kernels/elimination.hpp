@@ -6,210 +6,248 @@
 
 namespace kiln::detail::linalg::inline KILN_DETAIL_MODE {
 
+/// How good a pivot is, by LAPACK's magnitude. That leaves 0 for a row that is out of the running.
 template <class T>
-struct Candidate {
-  using Code = Encoding<Real<T>>;
-
-  /// The magnitude is LAPACK's. A row that is out of the running has a strength of 0.
-  static typename Code::Bits strength_of(const T& x) {
-    if constexpr (Complex<T>) {
-      return Code::magnitude_bits(std::fabs(x.real()) + std::fabs(x.imag())) + 1;
-    } else {
-      return Code::magnitude_bits(x) + 1;
-    }
+auto strength_of(const T& x) {
+  if constexpr (Complex<T>) {
+    return Encoding<Real<T>>::magnitude_bits(std::fabs(x.real()) + std::fabs(x.imag())) + 1;
+  } else {
+    return Encoding<T>::magnitude_bits(x) + 1;
   }
+}
 
-  void challenge(const Candidate& other) {
-    const bool loses = other.strength > strength || (other.strength == strength && other.row < row);
-    strength = loses ? other.strength : strength;
-    row = loses ? other.row : row;
+/// The first lane with the greatest `strength`, in the caller's run of a power of two of `lanes`.
+template <class Bits>
+int strongest_lane(const Subgroup& subgroup, Bits strength, int lanes) {
+  const int first = subgroup.lane() & -lanes;
+  const auto holders_of_greatest = [&](std::uint32_t word, bool competes) {
+    std::uint32_t greatest = competes ? word : 0;
+    unroll<6>([&](int bit) {
+      if (1 << bit < smaller(lanes, subgroup.width()))
+        greatest = kiln::maximum(greatest, subgroup.shuffle_xor(greatest, 1 << bit));
+    });
+    return subgroup.ballot(competes && word == greatest) >> first & ~std::uint64_t{0} >> (64 - lanes);
+  };
+  std::uint64_t holders =
+      holders_of_greatest(static_cast<std::uint32_t>(strength >> 8 * (sizeof(Bits) - 4)), true);
+  if constexpr (sizeof(Bits) == 8) {
+    // The upper halves nearly always decide.
+    if (subgroup.any((holders & (holders - 1)) != 0 && strength != 0))
+      holders = holders_of_greatest(static_cast<std::uint32_t>(strength),
+                                    (holders >> (subgroup.lane() - first) & 1) != 0);
   }
-
-  /// Leaves each of a power of two of `lanes` with the best of them all.
-  void compete(const Subgroup& subgroup, int lanes) {
-    KILN_DETAIL_UNROLL(1)
-    for (int mask = 1; mask < lanes; mask *= 2)
-      challenge({subgroup.shuffle_xor(strength, mask), subgroup.shuffle_xor(row, mask)});
-  }
-
-  typename Code::Bits strength;
-  int row;
-};
+  return first + __builtin_ctzll(holders);
+}
 
 template <class T, bool serial>
 struct Elimination : EliminationArguments {
   using Crew = JobTeam<serial>;
+  using Strength = typename Encoding<Real<T>>::Bits;
 
   void operator()() const {
     if constexpr (!serial) limit_registers<slab_registers<T>>();
     const Crew team(teams);
-    T* const block = team.template local<T>(0);
     int* const order = team.template local<int>(order_at);
     int* const names = team.template local<int>(rows_at);
     // Blocks differ by at most a row, so each has a row for every step.
-    const int extra = rows % blocks, part = static_cast<int>(team.part());
-    const int begin = part * (rows / blocks) + smaller(part, extra);
-    const int height = rows / blocks + (part < extra ? 1 : 0);
+    const auto part = static_cast<int>(team.part());
+    const int begin = part * block_rows + smaller(part, longer_blocks);
+    const Block<T> block{team.template local<T>(0), block_rows + (part < longer_blocks ? 1 : 0), columns,
+                         leading};
 
-    team.each(height, [&](int i) {
-      names[i] = candidates != nullptr && !team.is_spare() ? candidates[team.matrix() * rows + begin + i]
-                                                           : begin + i;
-    });
-    team.barrier();
-    const Matrix<const T> left = a.at<const T>(team.matrix()), right = b.at<const T>(team.matrix());
-    team.load(block, leading, height, columns, a.is_column_major(),
-              [&](int i, int j) { return left(names[i], j); });
-    team.each(height, sides, false, [&](int i, int j) {
-      block[i * leading + columns + j] = b && !team.is_spare() ? right(i, j) : T(i == j ? 1 : 0);
-    });
+    Matrix<const T> left = a.at<const T>(team.matrix());
+    if (candidates != nullptr) {
+      team.each(block.rows, [&](int i) { names[i] = candidates[team.matrix() * rows + begin + i]; });
+      team.barrier();
+      team.load(block, [&](int i, int j) { return left(names[i], j); });
+    } else {
+      left.data = &left(begin, 0);
+      team.copy_in(block, left);
+    }
+    const Matrix<const T> right = b.at<const T>(team.matrix());
+    team.each(block.rows, sides,
+              [&](int i, int j) { block(i, columns + j) = b ? right(i, j) : T(i == j ? 1 : 0); });
     team.barrier();
 
     if constexpr (serial) {
-      eliminate_in_turn(team, block, order, height);
+      eliminate_in_turn(team, block, order);
     } else {
-      eliminate_together(team, block, order, height);
+      const int own_step = eliminate_together(team, block, order);
+      if (sides > 0) substitute_together(team, block, order, own_step);
     }
 
     const Matrix<T> out = result.at<T>(team.matrix());
     const int skipped = sides > 0 ? columns : 0;
-    team.store(kept_rows, sides > 0 ? sides : columns, false,
-               [&](int i, int j) { out(i, j) = block[order[i] * leading + skipped + j]; });
-    if (sides == 0 && !team.is_spare()) record_pivots(team, [&](int k) { return names[order[k]]; });
+    team.store(kept_rows, sides > 0 ? sides : columns,
+               [&](int i, int j) { out(i, j) = block(order[i], skipped + j); });
+    if (sides == 0 && !team.is_spare())
+      record_pivots(team, [&](int k) { return candidates != nullptr ? names[order[k]] : begin + order[k]; });
   }
 
  private:
   /// Where `row` is after `count` exchanges, if it was the pivot of none. Each time that it is in the way, it
   /// goes to where that step's pivot was.
-  template <class Pivot>
-  static int place_after(int count, int row, const Pivot& pivot) {
-    while (row < count) row = pivot(row);
+  template <class Chosen>
+  static int place_after(int count, int row, const Chosen& chosen) {
+    while (row < count) row = chosen(row);
     return row;
   }
 
-  template <class Pivot>
-  void record_pivots(const Crew& team, const Pivot& pivot) const {
+  template <class Chosen>
+  void record_pivots(const Crew& team, const Chosen& chosen) const {
     team.each(steps, [&](int k) {
-      if (winners != nullptr) winners[team.job() * steps + k] = pivot(k);
-      if (pivots) pivots.at<int>(team.matrix())(k, 0) = first_row + place_after(k, pivot(k), pivot) + 1;
+      if (winners != nullptr) winners[team.job() * steps + k] = chosen(k);
+      if (pivots) pivots.at<int>(team.matrix())(k, 0) = first_row + place_after(k, chosen(k), chosen) + 1;
       if (moves == nullptr) return;
       bool is_pivot = false;
-      KILN_DETAIL_UNROLL(1)
-      for (int s = 0; s < steps; ++s) is_pivot |= pivot(s) == k;
+      KILN_DETAIL_UNROLL(4)
+      for (int s = 0; s < steps; ++s) is_pivot |= chosen(s) == k;
       int* const entry = moves + team.matrix() * 4 * steps + k;
-      entry[0] = pivot(k);
+      entry[0] = chosen(k);
       entry[steps] = k;
       entry[2 * steps] = k;
-      entry[3 * steps] = is_pivot ? -1 : place_after(steps, k, pivot);
+      entry[3 * steps] = is_pivot ? -1 : place_after(steps, k, chosen);
     });
   }
 
-  void eliminate_in_turn(const Crew& team, T* block, int* order, int height) const {
-    const auto row_at = [&](int place) { return block + order[place] * leading; };
-    team.each(height, [&](int i) { order[i] = i; });
+  void eliminate_in_turn(const Crew& team, const Block<T>& block, int* order) const {
+    const auto row_at = [&](int place) { return &block(order[place], 0); };
+    team.each(block.rows, [&](int i) { order[i] = i; });
     for (int k = 0; k < steps; ++k) {
-      Candidate<T> best{0, k};
+      int best = k;
+      Strength greatest = 0;
       KILN_DETAIL_UNROLL(1)
-      for (int i = k; i < height; ++i) best.challenge({Candidate<T>::strength_of(row_at(i)[k]), i});
-      order[k] = std::exchange(order[best.row], int{order[k]});
+      for (int i = k; i < block.rows; ++i) {
+        const Strength strength = linalg::strength_of(row_at(i)[k]);
+        best = strength > greatest ? i : best;
+        greatest = kiln::maximum(greatest, strength);
+      }
+      std::swap(order[k], order[best]);
       const T* const pivot = row_at(k) + k;
       if (*pivot == T{}) team.mark(failed);
-      for (int i = k + 1; i < height; ++i) {
+      for (int i = k + 1; i < block.rows; ++i) {
         T* const row = row_at(i) + k;
         *row = linalg::over_pivot(*row, *pivot);
         linalg::subtract_row(row + 1, *row, pivot + 1, columns + sides - k - 1);
       }
     }
     for (int k = sides > 0 ? steps - 1 : -1; k >= 0; --k) {
+      const T* const row = row_at(k);
       T* const x = row_at(k) + columns;
-      const T pivot = row_at(k)[k];
-      team.each(sides, [&](int j) { x[j] = linalg::over_pivot(x[j], pivot); });
-      for (int i = 0; i < k; ++i) linalg::subtract_row(row_at(i) + columns, row_at(i)[k], x, sides);
+      linalg::subtract_rows(
+          x, sides, steps - 1 - k, [&](int s) { return row[k + 1 + s]; },
+          [&](int s) { return row_at(k + 1 + s) + columns; });
+      team.each(sides, [&](int j) { x[j] = linalg::over_pivot(x[j], row[k]); });
     }
   }
 
-  /// The strongest row of the team. It passes one barrier, so steps use two sets of slots in turn.
-  int choose_pivot(const Crew& team, Candidate<T> best, int step) const {
+  struct Choice {
+    const Slab<T>* pivot;
+    bool is_own;
+  };
+
+  /// The strongest item of each subgroup offers its part of the slab, and all take the best of those. That
+  /// passes one barrier, so the steps use two sets of slots in turn.
+  Choice choose_pivot(const Crew& team, const Slab<T>& own, Strength strength, int step) const {
     const Subgroup subgroup = team.item().subgroup();
-    const int count = team.size() / subgroup.width();
-    Candidate<T>* const slots = team.template local<Candidate<T>>(slots_at) + (step & 1) * count;
-    best.compete(subgroup, smaller(team.size(), subgroup.width()));
-    if (count > 1 && subgroup.lane() == 0) slots[team.lane() / subgroup.width()] = best;
+    const int count = (team.size() - 1) / subgroup.width() + 1, own_slot = team.lane() / subgroup.width();
+    Slab<T>* const offers = team.template local<Slab<T>>(offers_at) + (step & 1) * count;
+    Strength* const strengths = team.template local<Strength>(strengths_at) + (step & 1) * count;
+    const bool offers_own =
+        linalg::strongest_lane(subgroup, strength, smaller(team.size(), subgroup.width())) == subgroup.lane();
+    if (offers_own) {
+      offers[own_slot] = own;
+      strengths[own_slot] = strength;
+    }
     team.barrier();
-    if (count <= 1) return best.row;
-    // A few slots are quicker for each item to read than for the lanes to share.
-    const int lanes = count <= 4 ? 1 : smaller(subgroup.width(), 4);
-    KILN_DETAIL_UNROLL(1)
-    for (int slot = subgroup.lane() & (lanes - 1); slot < count; slot += lanes) best.challenge(slots[slot]);
-    best.compete(subgroup, lanes);
-    return best.row;
+    int best = 0;
+    if (count == 2) {
+      best = strengths[1] > strengths[0] ? 1 : 0;
+    } else if (count > 2) {
+      Strength greatest = 0;
+      KILN_DETAIL_UNROLL(1)
+      for (int slot = subgroup.lane(); slot < count; slot += subgroup.width()) {
+        best = strengths[slot] > greatest ? slot : best;
+        greatest = kiln::maximum(greatest, strengths[slot]);
+      }
+      best = subgroup.shuffle(best, linalg::strongest_lane(subgroup, greatest, subgroup.width()));
+    }
+    return {offers + best, offers_own && best == own_slot};
   }
 
-  /// Each item owns a row.
-  void eliminate_together(const Crew& team, T* block, int* order, int height) const {
+  /// Each item owns a row. Returns the step whose pivot that became, or else the number of steps.
+  int eliminate_together(const Crew& team, const Block<T>& block, int* order) const {
     constexpr int width = Slab<T>::width;
     Slab<T>* const slabs = team.template local<Slab<T>>(slabs_at);
-    T* const row = block + smaller(team.lane(), height - 1) * leading;
+    const bool has_row = team.lane() < block.rows;
+    T* const row = &block(has_row ? team.lane() : 0, 0);
     const int total = columns + sides;
-    bool is_waiting = team.lane() < height;
-    int own_step = steps;
+    int own_step = has_row ? steps : -1;
 
     KILN_DETAIL_UNROLL(1)
     for (int first = 0; first < steps; first += width) {
       const int count = smaller(width, steps - first), end = first + count;
+      // The columns that are left move down, so that the step's own is always the first, in a register.
+      Slab<T> rest{};
+      if (own_step == steps) rest = Slab<T>::gather(count, [&](int p) { return row[first + p]; });
       KILN_DETAIL_UNROLL(1)
       for (int k = first; k < end; ++k) {
-        const T own = is_waiting ? row[k] : T{};
-        const int winner =
-            choose_pivot(team, {is_waiting ? Candidate<T>::strength_of(own) : 0, team.lane()}, k);
-        if (winner == team.lane()) {
-          is_waiting = false;
-          own_step = k;
-          order[k] = winner;
-          if (own == T{}) team.mark(failed);
-        } else if (is_waiting) {
-          subtract_within_slab(row + k, block + winner * leading + k, own, end - k);
-        }
+        const Choice choice =
+            choose_pivot(team, rest, own_step == steps ? linalg::strength_of(rest.values[0]) : 0, k);
+        if (choice.is_own) own_step = k;
+        if (own_step != steps) continue;
+        const Slab<T> pivot = *choice.pivot;
+        const T multiplier = row[k] = linalg::over_pivot(rest.values[0], pivot.values[0]);
+        unroll<width - 1>([&](int p) {
+          rest.values[p] = linalg::minus_product(rest.values[p + 1], multiplier, pivot.values[p + 1]);
+        });
+      }
+      if (own_step >= first && own_step < end) {
+        rest.scatter(end - own_step, [&](int p) -> T& { return row[own_step + p]; });
+        order[own_step] = team.lane();
+        if (rest.values[0] == T{}) team.mark(failed);
       }
       team.barrier();
-      int starts[width];
-      unroll<width>([&](int p) { starts[p] = order[smaller(first + p, end - 1)] * leading; });
+      if (end == total) break;
       team.each(total - end, [&](int j) {
         slabs[end + j] = Slab<T>::substitute(
-            count, true, [&](int p) -> T& { return block[starts[p] + end + j]; },
-            [&](int p, int s) { return block[starts[p] + first + s]; });
+            count, [&](int p) -> T& { return block(order[first + p], end + j); },
+            [&](int p, int s) { return block(order[first + p], first + smaller(s, count - 1)); },
+            [](int /*p*/, const T& x) { return x; });
       });
       team.barrier();
-      if (is_waiting)
-        Slab<T>::gather(count, [&](int p) { return row[first + p]; }).eliminate(row, slabs, end, total);
+      if (own_step == steps)
+        Slab<T>::gather(width, [&](int p) { return row[first + p]; }).eliminate(row, slabs, end, total);
     }
-    if (is_waiting) order[place_after(steps, team.lane(), [&](int k) { return order[k]; })] = team.lane();
+    if (own_step == steps)
+      order[place_after(steps, team.lane(), [&](int k) { return order[k]; })] = team.lane();
+    if (sides > 0 && has_row) team.template local<Pivot<T>>(pivots_at)[own_step] = Pivot<T>(row[own_step]);
     team.barrier();
-
-    KILN_DETAIL_UNROLL(1)
-    for (int last = sides > 0 ? steps - 1 : -1; last >= 0; last -= width) {
-      const int count = smaller(width, last + 1);
-      int starts[width];
-      unroll<width>([&](int p) { starts[p] = order[last - smaller(p, last)] * leading; });
-      team.each(sides, [&](int j) {
-        slabs[columns + j] = Slab<T>::substitute(
-            count, false, [&](int p) -> T& { return block[starts[p] + columns + j]; },
-            [&](int p, int s) { return block[starts[p] + last - s]; });
-      });
-      team.barrier();
-      if (own_step <= last - count)
-        Slab<T>::gather(count, [&](int p) { return row[last - p]; }).eliminate(row, slabs, columns, total);
-      team.barrier();
-    }
+    return own_step;
   }
 
-  /// One step, on the `count` columns that are left of a slab. The first of them gets the multiplier.
-  static void subtract_within_slab(T* row, const T* pivot, const T& own, int count) {
-    const Slab<T> above = Slab<T>::gather(count, [&](int p) { return pivot[p]; });
-    const Slab<T> old = Slab<T>::gather(count - 1, [&](int p) { return row[p + 1]; });
-    const T multiplier = row[0] = linalg::over_pivot(own, above.values[0]);
-    unroll<Slab<T>::width - 1>([&](int p) {
-      if (p + 1 < count) row[p + 1] = linalg::minus_product(old.values[p], multiplier, above.values[p + 1]);
-    });
+  /// Solves the upper triangle, from its last row to its first.
+  void substitute_together(const Crew& team, const Block<T>& block, const int* order, int own_step) const {
+    constexpr int width = Slab<T>::width;
+    Slab<T>* const slabs = team.template local<Slab<T>>(slabs_at);
+    const Pivot<T>* const diagonal = team.template local<Pivot<T>>(pivots_at);
+    KILN_DETAIL_UNROLL(1)
+    for (int last = steps - 1; last >= 0; last -= width) {
+      team.each(sides, [&](int j) {
+        slabs[columns + j] = Slab<T>::substitute(
+            smaller(width, last + 1), [&](int p) -> T& { return block(order[last - p], columns + j); },
+            [&](int p, int s) { return block(order[last - p], last - smaller(s, last)); },
+            [&](int p, const T& rest) { return diagonal[last - p].divide(rest); });
+      });
+      team.barrier();
+      if (own_step >= 0 && own_step <= last - width) {
+        T* const row = &block(team.lane(), 0);
+        Slab<T>::gather(width, [&](int p) {
+          return row[last - p];
+        }).eliminate(row, slabs, columns, columns + sides);
+      }
+      team.barrier();
+    }
   }
 };
 

@@ -4,17 +4,22 @@
 #pragma once
 
 #include "kiln/group/reduce.hpp"
+#include "kiln/kernel/math.hpp"
 #include "kiln/linalg/kernels/team.hpp"
 
 namespace kiln::detail::linalg::inline KILN_DETAIL_MODE {
 
-/// Two of an even number of players, who each meet every other once in one round fewer than their number.
 struct Match {
-  static Match in_round(int round, int table, int players) {
+  /// Two of an even number of players, who each meet every other once in one round fewer than their number.
+  static Match among(int players, int round, int table) {
     const int last = players - 1, ahead = round + table, behind = round - table;
     const int first = ahead < last ? ahead : ahead - last;
     const int second = table == 0 ? last : behind < 0 ? behind + last : behind;
     return {smaller(first, second), first < second ? second : first};
+  }
+  /// One of the first `tables` players and one of the next, who all meet in as many rounds.
+  static Match between(int tables, int round, int table) {
+    return {table, round + table < tables ? tables + round + table : round + table};
   }
 
   int low, high;
@@ -22,7 +27,7 @@ struct Match {
 
 /// A plane rotation, kept as its difference from the identity so that small ones lose nothing to rounding.
 template <class T>
-struct Turn {
+struct alignas(16) Turn {
   /// What it adds to `x` and to `y`.
   T first_change(const T& x, const T& y) const { return linalg::minus_product(x * -versine, sine, y); }
   T second_change(const T& x, const T& y) const {
@@ -44,46 +49,46 @@ template <class T, bool serial>
 struct Jacobi : JacobiArguments {
   using R = Real<T>;
   using Crew = JobTeam<serial>;
+  using Code = Encoding<R>;
   static constexpr R epsilon = std::numeric_limits<R>::epsilon();
 
   void operator()() const {
     const Crew team(teams);
-    if (sweep > 0 && !any(team, !team.is_spare() && kiln::atomic_load(sweeps[team.matrix()]) >= sweep))
-      return;
-    const Pair pair{Match::in_round(round, static_cast<int>(team.part()), blocks), block_rows, rows};
-    T* const small = team.template local<T>(0);
-    T* const change = team.template local<T>(change_at);
-    const bool turns_columns = action == Rotating::hermitian_columns;
-    Matrix<T> whole = x.at<T>(team.matrix());
-    if (turns_columns) std::swap(whole.row_stride, whole.column_stride);
-    const Matrix<T> kept = rotations.at<T>(team.job());
+    if (sweep > 0 && !any(team, kiln::atomic_load(sweeps[team.matrix()]) >= sweep)) return;
+    const auto part = static_cast<int>(team.part());
+    const Pair pair{x.at<T>(team.matrix()), Match::among(blocks, round, part / shares), block_rows, rows,
+                    part % shares};
+    const Index number = team.matrix() * (blocks / 2) + part / shares;
+    const Block<T> small{team.template local<T>(0), order(), order(), order() + 1};
+    const Block<T> change{team.template local<T>(change_at), order(), order(), order() + 1};
 
     bool found_work = false;
     KILN_DETAIL_UNROLL(1)
     for (int pass = 0; pass < passes; ++pass) {
-      team.each(order(), order(), false, [&](int i, int j) {
-        change[i * leading() + j] = turns_columns && !team.is_spare() ? linalg::conjugated(kept(i, j)) : T{};
-        small[i * leading() + j] =
-            action == Rotating::hermitian_rows ? hermitian_part(team, whole, pair, i, j) : T{};
+      team.each(order(), order(), [&](int i, int j) {
+        const bool reads = !team.is_spare() && !multiplies;
+        change(i, j) =
+            reads && !diagonalizes ? linalg::conjugated(rotations.at<T>(number)(i, j), conjugate) : T{};
+        small(i, j) = !reads || !diagonalizes ? T{}
+                      : is_hermitian          ? pair.hermitian_part(i, j)
+                                              : total(number, i, j);
       });
-      if (action == Rotating::rows_apart) add_products(team, whole, pair, small);
+      if (multiplies) add_products(team, pair, small);
       team.barrier();
-      if (!turns_columns) found_work = diagonalize(team, small, change);
-      if (action == Rotating::hermitian_rows) {
-        team.store(order(), order(), false, [&](int i, int j) {
-          if (pair.has(i) && pair.has(j)) whole(pair.row(i), pair.row(j)) = small[i * leading() + j];
-          if (rotations) kept(i, j) = change[i * leading() + j];
-        });
-      }
-      team.barrier();
-      rotate_rows(team, whole, pair, change);
+      if (diagonalizes) found_work = diagonalize(team, small, change);
+      team.store(diagonalizes || multiplies ? order() : 0, order(), [&](int i, int j) {
+        if (!diagonalizes) products.at<T>(team.job())(i, j) = small(i, j);
+        if (diagonalizes && rotations) rotations.at<T>(number)(i, j) = change(i, j);
+        if (is_hermitian && pair.has(i) && pair.has(j)) pair.whole(pair.row(i), pair.row(j)) = small(i, j);
+      });
       if (passes > 1 && !any(team, found_work)) break;
+      if (rotates) rotate_rows(team, pair, change);
     }
     if (found_work) team.mark(sweeps, sweep + 1);
   }
 
  private:
-  /// The rows of two blocks, of which the last may lie past the end of the matrix.
+  /// The rows of two blocks, which may reach past the end of the matrix.
   struct Pair {
     int row(int i) const { return i < size ? blocks.low * size + i : (blocks.high - 1) * size + i; }
     bool has(int i) const { return row(i) < rows; }
@@ -91,13 +96,18 @@ struct Jacobi : JacobiArguments {
       const auto within = [&](int block) { return other >= block * size && other < (block + 1) * size; };
       return other < rows && (within(blocks.low) || within(blocks.high));
     }
+    /// Rounding leaves a matrix slightly skew, and no rotation could remove that part.
+    T hermitian_part(int i, int j) const {
+      return has(i) && has(j) ? (whole(row(i), row(j)) + linalg::conjugated(whole(row(j), row(i)))) * R{0.5}
+                              : T{};
+    }
 
+    Matrix<T> whole;
     Match blocks;
-    int size, rows;
+    int size, rows, share;
   };
 
   int order() const { return 2 * block_rows; }
-  int leading() const { return order() + 1; }
 
   static bool any(const Crew& team, bool condition) {
     if constexpr (serial) {
@@ -107,128 +117,154 @@ struct Jacobi : JacobiArguments {
     }
   }
 
-  /// Rounding leaves a matrix slightly skew, and no rotation could remove that part.
-  static T hermitian_part(const Crew& team, const Matrix<T>& whole, const Pair& pair, int i, int j) {
-    if (team.is_spare() || !pair.has(i) || !pair.has(j)) return T{};
-    return (whole(pair.row(i), pair.row(j)) + linalg::conjugated(whole(pair.row(j), pair.row(i)))) * R{0.5};
+  T total(Index pair, int i, int j) const {
+    T sum{};
+    for (int share = 0; share < earlier_shares; ++share)
+      sum += products.at<T>(pair * earlier_shares + share)(i, j);
+    return sum;
   }
 
-  void load_strip(const Crew& team, const Matrix<T>& whole, const Pair& pair, int first, int count) const {
-    team.each(order(), count, false, [&](int i, int j) {
-      team.template local<T>(strip_at)[i * (strip | 1) + j] =
-          pair.has(i) && !team.is_spare() ? whole(pair.row(i), first + j) : T{};
-    });
+  /// Calls `finish(i, j, sum)` with each element of the product of `left(i, k)`, which has a row for each of
+  /// the pair's, and `right`. On the CPU it reads up to `lanes` elements past the end of a row of that.
+  template <class Left, class Finish>
+  void multiply(const Crew& team, const Left& left, const Block<T>& right, const Finish& finish) const {
+    constexpr int band = 4, lanes = serial ? static_cast<int>(64 / sizeof(T)) : 1;
     team.barrier();
-  }
-
-  /// Calls `finish(i, j, sum)` with each element of a product that has a row for each of the pair's.
-  template <class Right, class Finish>
-  void multiply(const Crew& team, const T* left, int left_leading, int terms, int count, const Right& right,
-                const Finish& finish) const {
-    constexpr int band = 4;
-    team.each((order() + band - 1) / band, count, false, [&](int which, int j) {
-      T sums[band] = {};
-      KILN_DETAIL_UNROLL(1)
-      for (int k = 0; k < terms; ++k) {
-        const T factor = right(k, j);
+    team.each((order() + band - 1) / band, (right.columns + lanes - 1) / lanes, [&](int down, int across) {
+      T sums[band][lanes] = {};
+      KILN_DETAIL_UNROLL((serial ? 1 : 4))
+      for (int k = 0; k < right.rows; ++k) {
+        const T* const factors = &right(k, across * lanes);
         unroll<band>([&](int n) {
-          sums[n] = linalg::plus_product(
-              sums[n], left[smaller(which * band + n, order() - 1) * left_leading + k], factor);
+          const T factor = left(smaller(down * band + n, order() - 1), k);
+          for_each_independent(
+              lanes, [&](Index j) { sums[n][j] = linalg::plus_product(sums[n][j], factor, factors[j]); });
         });
       }
       unroll<band>([&](int n) {
-        if (which * band + n < order()) finish(which * band + n, j, sums[n]);
+        const int count = down * band + n < order() ? smaller(lanes, right.columns - across * lanes) : 0;
+        KILN_DETAIL_UNROLL(1)
+        for (int j = 0; j < count; ++j) finish(down * band + n, across * lanes + j, sums[n][serial ? j : 0]);
       });
     });
     team.barrier();
   }
 
-  void add_products(const Crew& team, const Matrix<T>& whole, const Pair& pair, T* small) const {
-    const T* const part = team.template local<T>(strip_at);
+  void add_products(const Crew& team, const Pair& pair, const Block<T>& small) const {
+    T* const room = team.template local<T>(strip_at);
     KILN_DETAIL_UNROLL(1)
-    for (int first = 0; first < rows; first += strip) {
-      const int count = smaller(strip, rows - first);
-      load_strip(team, whole, pair, first, count);
+    for (int first = pair.share * strip; first < rows; first += shares * strip) {
+      const Block<T> adjoint{room, smaller(strip, rows - first), order(), order() + 1};
+      team.load(Block<T>{room, order(), adjoint.rows, 1, adjoint.row_stride}, [&](int i, int j) {
+        return pair.has(i) ? linalg::conjugated(pair.whole(pair.row(i), first + j)) : T{};
+      });
       multiply(
-          team, part, strip | 1, count, order(),
-          [&](int k, int j) { return linalg::conjugated(part[j * (strip | 1) + k]); },
-          [&](int i, int j, const T& sum) { small[i * leading() + j] += sum; });
+          team, [&](int i, int k) { return linalg::conjugated(adjoint(k, i)); }, adjoint,
+          [&](int i, int j, const T& sum) { small(i, j) += sum; });
     }
   }
 
-  void rotate_rows(const Crew& team, const Matrix<T>& whole, const Pair& pair, const T* change) const {
-    const T* const part = team.template local<T>(strip_at);
-    const bool skips_block = action != Rotating::rows_apart;
+  /// A Hermitian matrix's own block has been stored already, and more exactly.
+  void rotate_rows(const Crew& team, const Pair& pair, const Block<T>& change) const {
+    const auto is_left = [&](int i, int column) {
+      return pair.has(i) && !(is_hermitian && pair.holds(column));
+    };
     KILN_DETAIL_UNROLL(1)
-    for (int first = skips_block && blocks == 2 ? rows : 0; first < columns; first += strip) {
-      const int count = smaller(strip, columns - first);
-      load_strip(team, whole, pair, first, count);
-      multiply(
-          team, change, leading(), order(), count, [&](int k, int j) { return part[k * (strip | 1) + j]; },
-          [&](int i, int j, const T& sum) {
-            if (pair.has(i) && !team.is_spare() && !(skips_block && pair.holds(first + j)))
-              whole(pair.row(i), first + j) = part[i * (strip | 1) + j] + sum;
-          });
+    for (int first = is_hermitian && blocks == 2 ? rows : pair.share * strip; first < columns;
+         first += shares * strip) {
+      const Block<T> part{team.template local<T>(strip_at), order(), smaller(strip, columns - first), strip};
+      team.load(part, [&](int i, int j) {
+        return is_left(i, first + j) ? pair.whole(pair.row(i), first + j) : T{};
+      });
+      multiply(team, change, part, [&](int i, int j, const T& sum) {
+        if (is_left(i, first + j) && !team.is_spare()) pair.whole(pair.row(i), first + j) = part(i, j) + sum;
+      });
     }
   }
 
-  /// Whether this item found work that calls for another look. That is any work at all, unless `small` is the
-  /// whole matrix and has become diagonal.
-  bool diagonalize(const Crew& team, T* small, T* change) const {
+  /// Whether this item found work that calls for another look. For a pair of many that is any in one sweep,
+  /// in which rows of one block meet each other only in the first round. A whole matrix is swept until none
+  /// is left.
+  bool diagonalize(const Crew& team, const Block<T>& small, const Block<T>& change) const {
     Turn<T>* const turns = team.template local<Turn<T>>(turns_at);
-    const bool is_whole = action == Rotating::hermitian_rows && blocks == 2;
+    const bool is_whole = blocks == 2;
     bool found_work = false;
     KILN_DETAIL_UNROLL(1)
     for (int inner = 0; inner < inner_sweeps; ++inner) {
-      bool is_busy = false;
+      if (is_whole) {
+        bool has_work = false;
+        team.each(order(), order(),
+                  [&](int i, int j) { has_work |= i < j && examine(small, {i, j}).is_work; });
+        // The products of rows are only as good as rounding allows, so they are found anew after any
+        // rotation.
+        if (is_hermitian || inner == 0) found_work = has_work;
+        if (!any(team, has_work)) break;
+      }
       KILN_DETAIL_UNROLL(1)
-      for (int step = 0; step < order() - 1; ++step) {
+      for (int step = 0; step < (round == 0 ? order() - 1 : block_rows); ++step) {
         team.each(block_rows, [&](int table) {
-          turns[table] = annihilate(small, Match::in_round(step, table, order()), is_busy);
+          const Match match =
+              round == 0 ? Match::among(order(), step, table) : Match::between(block_rows, step, table);
+          const Plane plane = examine(small, match);
+          found_work |= plane.is_work && !is_whole;
+          turns[table] = plane.is_cleared ? clear(small, match, plane) : Turn<T>{T{}, 0, match};
         });
         team.barrier();
         turn_others(team, turns, small);
-        if (!is_whole || columns > rows) accumulate(team, turns, change);
+        if (!is_whole || !is_hermitian || columns > rows) accumulate(team, turns, change);
         team.barrier();
       }
-      if (is_whole || inner == 0) found_work = is_busy;
-      if (!any(team, is_busy)) break;
     }
     return found_work;
   }
 
-  /// The rotation that clears one element, which it applies to its own two rows and columns. The matrix has
-  /// been scaled to about 1. Elements that rounding alone could explain are cleared, but are no work.
-  Turn<T> annihilate(T* small, Match match, bool& is_busy) const {
-    const auto at = [&](int i, int j) -> T& { return small[i * leading() + j]; };
-    const R first = linalg::real_part(at(match.low, match.low));
-    const R second = linalg::real_part(at(match.high, match.high));
-    const T element = at(match.low, match.high);
-    const R size = linalg::magnitude(element);
-    const R noise = epsilon * std::sqrt(std::fabs(first)) * std::sqrt(std::fabs(second));
-    constexpr R tiny = epsilon * epsilon;
-    const bool is_hermitian = action == Rotating::hermitian_rows;
-    const bool matters =
-        is_hermitian ? size > tiny : smaller(std::fabs(first), std::fabs(second)) > tiny * tiny;
-    if (!matters || !(2 * size > noise)) return {T{}, 0, match};
-    is_busy |= is_hermitian ? size > noise && size > epsilon / 8 : size > noise * static_cast<R>(tolerance);
+  /// Two rows and columns of a matrix that has been scaled to about 1.
+  struct Plane {
+    R first, second;
+    /// Half the gap between those, and the element off the diagonal, in units in which no square that matters
+    /// leaves the range.
+    R gap;
+    T element;
+    int exponent;
+    /// An element that rounding alone could explain may be cleared, but is no work.
+    bool is_cleared, is_work;
+  };
 
-    const R gap = second - first;
-    const R tangent =
-        std::copysign(2 * size / (std::fabs(gap) + linalg::length_of_pair(std::fabs(gap), 2 * size)), gap);
-    const R secant = std::sqrt(1 + tangent * tangent);
-    const R sine = tangent / secant;
-    at(match.low, match.low) = T(first - tangent * size);
-    at(match.high, match.high) = T(second + tangent * size);
-    at(match.low, match.high) = at(match.high, match.low) = T{};
-    return {element / size * sine, sine * tangent / (1 + secant), match};
+  Plane examine(const Block<T>& small, Match match) const {
+    const R first = linalg::real_part(small(match.low, match.low));
+    const R second = linalg::real_part(small(match.high, match.high));
+    const T element = small(match.low, match.high);
+    const int exponent = Code::exponent(kiln::maximum(Code::field(element), Code::field(second - first)));
+    const R scale = Code::two_to(-exponent), square = linalg::squared_magnitude(element * scale);
+    const R noise = std::fabs(first * (epsilon * scale)) * std::fabs(second * (epsilon * scale));
+    const R size =
+        is_hermitian ? linalg::squared_magnitude(element) : smaller(std::fabs(first), std::fabs(second));
+    const bool is_cleared = size > epsilon * epsilon * epsilon * epsilon && 4 * square > noise;
+    const bool is_large = is_hermitian ? square > noise && size > epsilon * epsilon / 64
+                                       : square > noise * static_cast<R>(tolerance * tolerance);
+    return {first,    second,     (second - first) * scale / 2, element * scale,
+            exponent, is_cleared, is_cleared && is_large};
+  }
+
+  /// The rotation that clears the element, which it applies to its own two rows and columns.
+  static Turn<T> clear(const Block<T>& small, Match match, const Plane& plane) {
+    const R gap = plane.gap, square = linalg::squared_magnitude(plane.element);
+    // By the formulas for half of an angle.
+    const R inverse_length = kiln::rsqrt(gap * gap + square);
+    const R squared_cosine = (1 + std::fabs(gap) * inverse_length) / 2, secant = kiln::rsqrt(squared_cosine);
+    const R ratio = std::copysign(inverse_length * secant / 2, gap);
+    const R shift = square * ratio * secant * Code::two_to(plane.exponent);
+    small(match.low, match.low) = T(plane.first - shift);
+    small(match.high, match.high) = T(plane.second + shift);
+    small(match.low, match.high) = small(match.high, match.low) = T{};
+    const T sine = plane.element * ratio;
+    return {sine, linalg::squared_magnitude(sine) / (1 + squared_cosine * secant), match};
   }
 
   /// Two rotations meet in four elements, and in their mirror images. Each rotation takes those that it
   /// shares with the next half of the others.
-  void turn_others(const Crew& team, const Turn<T>* turns, T* small) const {
-    const auto at = [&](int i, int j) -> T& { return small[i * leading() + j]; };
-    team.each(block_rows / 2, block_rows, false, [&](int gap, int table) {
+  void turn_others(const Crew& team, const Turn<T>* turns, const Block<T>& small) const {
+    team.each(block_rows / 2, block_rows, [&](int gap, int table) {
       const int ahead = table + gap + 1;
       if (2 * (gap + 1) == block_rows && ahead >= block_rows) return;
       const Turn<T> down = turns[table],
@@ -236,34 +272,31 @@ struct Jacobi : JacobiArguments {
       if (down.sine == T{} && across.sine == T{}) return;
       const int is[] = {down.rows.low, down.rows.high}, js[] = {across.rows.low, across.rows.high};
       T values[4];
-      unroll<4>([&](int n) { values[n] = at(is[n / 2], js[n % 2]); });
+      unroll<4>([&](int n) { values[n] = small(is[n / 2], js[n % 2]); });
       unroll<2>([&](int n) { down.apply(values[n], values[2 + n]); });
       unroll<2>([&](int n) { across.apply(values[2 * n], values[2 * n + 1]); });
       unroll<4>([&](int n) {
-        at(is[n / 2], js[n % 2]) = values[n];
-        at(js[n % 2], is[n / 2]) = linalg::conjugated(values[n]);
+        small(is[n / 2], js[n % 2]) = values[n];
+        small(js[n % 2], is[n / 2]) = linalg::conjugated(values[n]);
       });
     });
   }
 
-  void accumulate(const Crew& team, const Turn<T>* turns, T* change) const {
-    const auto turn_column = [&](const Turn<T>& turn, Index j) {
-      T& x = change[turn.rows.low * leading() + j];
-      T& y = change[turn.rows.high * leading() + j];
+  void accumulate(const Crew& team, const Turn<T>* turns, const Block<T>& change) const {
+    const auto turn_column = [&](const Turn<T>& turn, int j) {
+      const T x = change(turn.rows.low, j), y = change(turn.rows.high, j);
       const T upper = x + R(j == turn.rows.low ? 1 : 0), lower = y + R(j == turn.rows.high ? 1 : 0);
-      x += turn.first_change(upper, lower);
-      y += turn.second_change(upper, lower);
+      change(turn.rows.low, j) = x + turn.first_change(upper, lower);
+      change(turn.rows.high, j) = y + turn.second_change(upper, lower);
     };
     if constexpr (serial) {
       team.each(block_rows, [&](int table) {
         const Turn<T> turn = turns[table];
-        if (turn.sine != T{}) for_each_independent(order(), [&](Index j) { turn_column(turn, j); });
+        if (turn.sine != T{})
+          for_each_independent(order(), [&](Index j) { turn_column(turn, static_cast<int>(j)); });
       });
     } else {
-      team.each(block_rows, order(), false, [&](int table, int j) {
-        const Turn<T> turn = turns[table];
-        if (turn.sine != T{}) turn_column(turn, j);
-      });
+      team.each(block_rows, order(), [&](int table, int j) { turn_column(Turn<T>(turns[table]), j); });
     }
   }
 };

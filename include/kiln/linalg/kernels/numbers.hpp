@@ -140,4 +140,41 @@ struct Encoding {
   }
 };
 
+/// A divisor that is prepared once, for quotients that others wait for. Like `over_pivot`, it holds over the
+/// whole range, and gives 0 for a divisor of 0.
+template <class T>
+class Pivot {
+ public:
+  using R = Real<T>;
+
+  explicit Pivot(const T& pivot)
+      : scale_(Encoding<R>::two_to(-Encoding<R>::exponent(Encoding<R>::field(pivot)))),
+        scaled_(pivot * scale_) {
+    if constexpr (Complex<T>) {
+      inverse_ = pivot == T{} ? T{} : linalg::conjugated(scaled_) * (1 / linalg::squared_magnitude(scaled_));
+    } else {
+      inverse_ = linalg::over_pivot(R{1}, scaled_);
+    }
+  }
+
+  /// One step of Newton's method makes a quotient exact if it can be.
+  template <class U>
+  U divide(const U& x) const {
+    const U scaled = x * scale_;
+    if constexpr (Complex<T>) {
+      return linalg::times(scaled, inverse_);
+    } else if constexpr (Complex<U>) {
+      return {divide(x.real()), divide(x.imag())};
+    } else {
+      const R quotient = scaled * inverse_;
+      const R rest = scaled - quotient * scaled_;
+      return quotient + rest * inverse_;
+    }
+  }
+
+ private:
+  R scale_;
+  T scaled_, inverse_;
+};
+
 }  // namespace kiln::detail::linalg

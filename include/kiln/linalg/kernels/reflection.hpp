@@ -1,133 +1,168 @@
-// Householder reflections of a block that fits in local memory: finding those that make it triangular, and
-// applying them to a strip of other columns. They are LAPACK's, signs included.
+// Householder reflections of a block of rows: finding those that make it triangular, and applying them to a
+// strip of other columns. In each step, one pass finds the products of a column with all the others and with
+// itself.
 #pragma once
 
-#include "kiln/linalg/kernels/team.hpp"
+#include "kiln/linalg/kernels/reflector.hpp"
+#include "kiln/linalg/kernels/slab.hpp"
 
 namespace kiln::detail::linalg::inline KILN_DETAIL_MODE {
-
-/// `I - factor * v * adjoint(v)`, where `v` is 1 and then `scale` times the tail of a column. Its adjoint
-/// turns that column into `diagonal` and zeros.
-template <class T>
-struct Reflector {
-  using R = Real<T>;
-
-  /// The columns have been scaled to about 1, so a tail whose squares underflow does not matter.
-  static Reflector of(const T& head, R tail_squares) {
-    constexpr R negligible = std::numeric_limits<R>::min() / std::numeric_limits<R>::epsilon();
-    const R real = linalg::real_part(head), imaginary = linalg::imaginary_part(head);
-    if (tail_squares + imaginary * imaginary < negligible) return {T{}, T{}, T(real)};
-    const R diagonal = -std::copysign(std::sqrt(tail_squares + linalg::squared_magnitude(head)), real);
-    const T gap = head - diagonal;
-    return {-gap / diagonal, linalg::over_pivot(T(1), gap), T(diagonal)};
-  }
-
-  T factor, scale, diagonal;
-};
 
 template <class T, bool serial>
 struct Reflection : ReflectionArguments {
   using Crew = JobTeam<serial>;
 
-  /// The vectors are the first `width` columns of the block, and the strip follows.
   void operator()() const {
+    if constexpr (!serial) limit_registers<slab_registers<T>>();
     const Crew team(teams);
-    T* const block = team.template local<T>(0);
-    Reflector<T>* const found = team.template local<Reflector<T>>(reflections_at);
     Index which = team.part();
     const Index left = strips.take(which) * strip, top = which * block_rows;
-    const auto height = static_cast<int>(smaller(Index{block_rows}, rows - top));
-    const bool factors = action == Reflecting::factor;
-    const int skipped = factors ? 0 : width;
-    const auto count = static_cast<int>(smaller(Index{strip}, columns - left));
-    const Matrix<T> stored = vectors.at<T>(team.matrix()), whole = x.at<T>(team.matrix());
-    const SmallDivisor run(width);
-    const Index first_run = which * (block_rows / width);
-    const auto element = [&](int i, int j) -> T& {
-      auto runs = static_cast<std::uint32_t>(i);
-      const std::uint32_t rest = run.take(runs);
-      return whole((first_run + runs) * run_stride + rest, left + j);
-    };
-
-    // Rows of zeros give a short block a row for every step.
-    const int padded = height < width ? width : height;
-    team.load(block, leading, padded, skipped + count, false, [&](int i, int j) {
-      return i >= height ? T{} : *(j < skipped ? &stored(top + i, j) : &element(i, j - skipped));
-    });
-    team.barrier();
-    KILN_DETAIL_UNROLL(1)
-    for (int step = 0; step < width; ++step) {
-      const int k = action == Reflecting::apply ? width - 1 - step : step;
-      reflect(team, block, found, k, padded, factors ? k : width, skipped + count);
+    Job job{x.at<T>(team.matrix()),
+            vectors.at<T>(team.matrix()),
+            run,
+            run_stride,
+            static_cast<int>(smaller(Index{block_rows}, rows - top)),
+            static_cast<int>(smaller(Index{strip}, columns - left)),
+            team.template local<Reflector<T>>(reflections_at)};
+    job.whole.data = &job.whole(which * runs * run_stride, left);
+    job.stored.data = &job.stored(top, 0);
+    if (action != Reflecting::factor) {
+      team.each(width, [&](int k) {
+        const T factor = k < job.height ? job.stored(k, k) : T{};
+        job.found[k] = {linalg::conjugated(factor, action == Reflecting::apply), T(1), T{}};
+      });
     }
-
-    team.store(height, count, false, [&](int i, int j) {
-      const T value = block[i * leading + skipped + j];
-      if (!factors) {
-        element(i, j) = value;
-        return;
-      }
-      stored(top + i, j) = i > j ? linalg::times(value, found[j].scale) : i == j ? found[j].factor : T{};
-      if (i < width) element(i, j) = i < j ? value : i == j ? found[j].diagonal : T{};
-    });
+    if constexpr (serial) {
+      reflect_in_turn(team, job);
+    } else {
+      reflect_together(team, job);
+    }
   }
 
  private:
-  /// Step `k`, on the columns from `begin` up to `end`. One pass finds the products of column `k` with all
-  /// of them, and so also its own length.
-  void reflect(const Crew& team, T* block, Reflector<T>* found, int k, int height, int begin, int end) const {
+  struct Job {
+    T& element(int i, int j) const {
+      auto which = static_cast<std::uint32_t>(i);
+      const std::uint32_t rest = run.take(which);
+      return whole(which * run_stride + rest, j);
+    }
+    /// Rows of zeros give a short block a row for every step.
+    T vector(int i, int k) const { return i > k && i < height ? stored(i, k) : T(i == k ? 1 : 0); }
+
+    void keep_factored(int i, int j, const T& value) const {
+      stored(i, j) = i > j ? linalg::times(value, found[j].scale) : i == j ? found[j].factor : T{};
+      if (i < static_cast<int>(run.value())) element(i, j) = i < j ? value : i == j ? found[j].diagonal : T{};
+    }
+
+    Matrix<T> whole, stored;
+    SmallDivisor run;
+    Index run_stride;
+    int height, count;
+    Reflector<T>* found;
+  };
+
+  int column_of_step(int step) const { return action == Reflecting::apply ? width - 1 - step : step; }
+
+  void reflect_in_turn(const Crew& team, const Job& job) const {
+    const bool factors = action == Reflecting::factor;
+    const Block<T> block{team.template local<T>(strip_at), job.height, job.count, strip};
+    const Block<T> own = factors ? block : Block<T>{team.template local<T>(0), job.height, width, 1, leading};
     T* const sums = team.template local<T>(sums_at);
-    T* const heads = team.template local<T>(heads_at);
-    const int across = serial ? 1 : 1 << across_bits, down = serial ? 1 : team.size() >> across_bits;
-    const int column = team.lane() & (across - 1), row = team.lane() >> across_bits;
-    const auto at = [&](int i, int j) -> T& { return block[i * leading + j]; };
-    const auto total = [&](int j) {
-      T sum = sums[j];
-      for (int y = 1; y < down; ++y) sum += sums[y * leading + j];
-      return sum;
+    team.load(block, [&](int i, int j) { return job.element(i, j); });
+    if (!factors) team.copy_in(own, job.stored);
+    for (int step = 0; step < width; ++step) {
+      const int k = column_of_step(step), begin = factors ? k : 0, count = job.count - begin;
+      if (k >= job.height) continue;
+      team.each(job.count, [&](int j) { sums[j] = T{}; });
+      linalg::subtract_rows(
+          sums + begin, count, job.height - k - 1,
+          [&](int i) { return -linalg::conjugated(own(k + 1 + i, k)); },
+          [&](int i) { return &block(k + 1 + i, begin); });
+      if (factors) job.found[k] = Reflector<T>::of(block(k, k), linalg::real_part(sums[k]));
+      for_each_independent(job.count, [&](Index j) {
+        const T change = factors && j <= k ? T{} : job.found[k].change(block.data[k * strip + j], sums[j]);
+        block.data[k * strip + j] -= change;
+        sums[j] = linalg::times(change, job.found[k].scale);
+      });
+      // Whole rows vectorize best, and the columns that are done have a change of 0.
+      for (int i = k + 1; i < job.height; ++i) linalg::subtract_row(&block(i, 0), own(i, k), sums, job.count);
+    }
+    team.each(job.height, job.count, [&](int i, int j) {
+      factors ? job.keep_factored(i, j, block(i, j)) : static_cast<void>(job.element(i, j) = block(i, j));
+    });
+  }
+
+  /// Each item keeps some neighbouring rows of one column in its registers. Local memory has a row for each
+  /// vector.
+  void reflect_together(const Crew& team, const Job& job) const {
+    constexpr int depth = reflection_depth(sizeof(T));
+    struct alignas(16) Piece {
+      T values[depth];
     };
+    const bool factors = action == Reflecting::factor;
+    const int across = 1 << across_bits, down = team.size() >> across_bits;
+    const int column = team.lane() & (across - 1), piece = team.lane() >> across_bits, top = piece * depth;
+    const int held = column < job.count && !team.is_spare() ? job.height - top : 0;
+    T* const heads = team.template local<T>(heads_at);
+    Piece own;
+    unroll<depth>([&](int n) { own.values[n] = n < held ? job.element(top + n, column) : T{}; });
+    if (!factors) {
+      team.load(Block<T>{team.template local<T>(0), down * depth, width, 1, leading},
+                [&](int i, int k) { return job.vector(i, k); });
+      team.barrier();
+    }
 
     KILN_DETAIL_UNROLL(1)
-    for (int j = begin + column; j < end; j += across) {
-      T sum{};
-      if constexpr (!serial) {
-        for (int i = k + 1 + row; i < height; i += down)
-          sum = linalg::plus_product(sum, linalg::conjugated(at(i, k)), at(i, j));
+    for (int step = 0; step < width; ++step) {
+      const int k = column_of_step(step);
+      Piece& shared =
+          *reinterpret_cast<Piece*>(team.template local<T>(0) + (factors ? 0 : k * leading) + top);
+      Piece vector;
+      if (factors) {
+        unroll<depth>([&](int n) { vector.values[n] = top + n > k ? own.values[n] : T{}; });
+        if (column == k) shared = vector;
+        team.barrier();
+        T head{};
+        unroll<depth>([&](int n) { head = top + n == k ? own.values[n] : head; });
+        if (piece == k / depth) heads[column] = head;
       }
-      sums[row * leading + j] = sum;
-      if (row == 0) heads[j] = at(k, j);
-    }
-    if constexpr (serial) {
-      for (int i = k + 1; i < height; ++i)
-        linalg::subtract_row(sums + begin, -linalg::conjugated(at(i, k)), &at(i, begin), end - begin);
-    }
-    team.barrier();
+      vector = shared;
+      T halves[2] = {};
+      unroll<depth>([&](int n) {
+        halves[n % 2] =
+            linalg::plus_product(halves[n % 2], linalg::conjugated(vector.values[n]), own.values[n]);
+      });
+      // Two sets in turn, since applying passes only one barrier in a step.
+      T* const sums = team.template local<T>(sums_at) + (step & 1) * team.size();
+      sums[team.lane()] = halves[0] + halves[1];
+      team.barrier();
+      const auto total = [&](int j) {
+        T sum{};
+        KILN_DETAIL_UNROLL(4)
+        for (int y = 0; y < down; ++y) sum += sums[y * across + j];
+        return sum;
+      };
 
-    Reflector<T> reflector{at(k, k), T(1), T{}};
-    if (action == Reflecting::factor) {
-      reflector = Reflector<T>::of(heads[k], linalg::real_part(total(k)));
-      if (team.lane() == 0) found[k] = reflector;
-      ++begin;
-    }
-    const T factor = linalg::conjugated(reflector.factor, action != Reflecting::apply);
-    KILN_DETAIL_UNROLL(1)
-    for (int j = begin + column; j < end; j += across) {
-      const T change = linalg::times(
-          factor, linalg::plus_product(heads[j], linalg::conjugated(reflector.scale), total(j)));
-      if (row == 0) at(k, j) = heads[j] - change;
-      const T multiple = linalg::times(change, reflector.scale);
-      if constexpr (serial) {
-        sums[j] = multiple;
+      T multiple = total(column);
+      if (factors) {
+        const Reflector<T> reflector = Reflector<T>::of(heads[k], linalg::real_part(total(k)));
+        if (team.lane() == 0) job.found[k] = reflector;
+        multiple =
+            column > k ? linalg::times(reflector.change(heads[column], multiple), reflector.scale) : T{};
+        const T gap = heads[k] - reflector.diagonal;
+        unroll<depth>([&](int n) { vector.values[n] = top + n == k ? gap : vector.values[n]; });
       } else {
-        for (int i = k + 1 + row; i < height; i += down)
-          at(i, j) = linalg::minus_product(at(i, j), at(i, k), multiple);
+        multiple = linalg::times(linalg::conjugated(job.found[k].factor), multiple);
       }
+      unroll<depth>(
+          [&](int n) { own.values[n] = linalg::minus_product(own.values[n], vector.values[n], multiple); });
     }
-    if constexpr (serial) {
-      for (int i = k + 1; i < height; ++i)
-        linalg::subtract_row(&at(i, begin), at(i, k), sums + begin, end - begin);
-    }
+
     team.barrier();
+    unroll<depth>([&](int n) {
+      if (n < held && factors) job.keep_factored(top + n, column, own.values[n]);
+      if (n < held && !factors) job.element(top + n, column) = own.values[n];
+    });
   }
 };
 

@@ -1,12 +1,23 @@
 // The items that work on one block of a matrix in local memory. On the CPU a team is one item.
 #pragma once
 
+#include <utility>
+
 #include "kiln/kernel/atomic.hpp"
 #include "kiln/kernel/library.hpp"
 #include "kiln/linalg/kernels/arguments.hpp"
 #include "kiln/linalg/kernels/numbers.hpp"
 
 namespace kiln::detail::linalg::inline KILN_DETAIL_MODE {
+
+/// A matrix in local memory.
+template <class T>
+struct Block {
+  T& operator()(int row, int column) const { return data[row * row_stride + column * column_stride]; }
+
+  T* data;
+  int rows, columns, row_stride, column_stride = 1;
+};
 
 /// A group may hold several teams. They share its barriers, so all must pass the same number.
 template <bool serial>
@@ -29,7 +40,8 @@ class JobTeam {
   /// Which matrix of the batch the job belongs to, and which of that one's jobs it is.
   Index matrix() const { return matrix_; }
   Index part() const { return part_; }
-  /// A team past the last job keeps the barriers company, and must not touch global memory.
+  /// A team past the last job keeps the barriers company, and must leave alone the global memory that others
+  /// write.
   bool is_spare() const { return !serial && is_spare_; }
 
   template <class T>
@@ -53,81 +65,79 @@ class JobTeam {
     for (int k = lane(); k < count; k += size()) f(k);
   }
 
-  /// Shares out `f(i, j)`, with neighbouring items in one row, or else in one column.
+  /// Shares out `f(i, j)`, with neighbouring items in one row.
   template <class F>
-  void each(int rows, int columns, bool down_columns, const F& f) const {
+  void each(int rows, int columns, const F& f) const {
     if constexpr (serial) {
-      for (int i = 0; i < rows; ++i) {
-        KILN_DETAIL_UNROLL(1)
-        for (int j = 0; j < columns; ++j) f(i, j);
-      }
+      for (int i = 0; i < rows; ++i) each(columns, [&](int j) { f(i, j); });
     } else {
-      KILN_DETAIL_UNROLL(1)
-      for (Walk walk(*this, rows, columns, down_columns); walk.has_more(); walk.advance())
-        f(walk.row(), walk.column());
+      each_column(columns, [&](int j, int first, int step) {
+        KILN_DETAIL_UNROLL(1)
+        for (int i = first; i < rows; i += step) f(i, j);
+      });
     }
   }
 
   /// The same for work that writes to global memory.
   template <class F>
-  void store(int rows, int columns, bool down_columns, const F& f) const {
-    each(is_spare() ? 0 : rows, columns, down_columns, f);
+  void store(int rows, int columns, const F& f) const {
+    each(is_spare() ? 0 : rows, columns, f);
   }
 
   /// Sets a block of local memory to `element(i, j)`, which may read global memory, with several reads under
   /// way at once. A spare team gets zeros.
   template <class T, class F>
-  void load(T* block, int leading, int rows, int columns, bool down_columns, const F& element) const {
+  void load(const Block<T>& block, const F& element) const {
     if constexpr (serial) {
-      each(rows, columns, false, [&](int i, int j) { block[i * leading + j] = element(i, j); });
+      each(block.rows, block.columns, [&](int i, int j) { block(i, j) = element(i, j); });
     } else {
       constexpr int depth = Complex<T> ? 4 : 8;
-      KILN_DETAIL_UNROLL(1)
-      for (Walk walk(*this, rows, columns, down_columns); walk.has_more();) {
-        T values[depth];
-        int places[depth];
-        unroll<depth>([&](int k) {
-          places[k] = walk.has_more() ? walk.row() * leading + walk.column() : -1;
-          values[k] = walk.has_more() && !is_spare_ ? element(walk.row(), walk.column()) : T{};
-          walk.advance();
-        });
-        unroll<depth>([&](int k) {
-          if (places[k] >= 0) block[places[k]] = values[k];
-        });
-      }
+      const int readable = is_spare_ ? 0 : block.rows;
+      each_column(block.columns, [&](int j, int first, int step) {
+        KILN_DETAIL_UNROLL(1)
+        for (int i = first; i < block.rows; i += depth * step) {
+          T values[depth];
+          unroll<depth>([&](int k) { values[k] = i + k * step < readable ? element(i + k * step, j) : T{}; });
+          unroll<depth>([&](int k) {
+            if (i + k * step < block.rows) block(i + k * step, j) = values[k];
+          });
+        }
+      });
     }
   }
 
+  // Copies between a block and the corner of a matrix, along whichever axis of that is dense.
+
+  template <class T, class U>
+  void copy_in(Block<T> block, Matrix<U> matrix) const {
+    align(block, matrix);
+    load(block, [&](int i, int j) { return matrix(i, j); });
+  }
+  template <class T>
+  void copy_out(Block<T> block, Matrix<T> matrix) const {
+    align(block, matrix);
+    store(block.rows, block.columns, [&](int i, int j) { matrix(i, j) = block(i, j); });
+  }
+
  private:
-  /// One item's way through a block, which divides only at the start.
-  class Walk {
-   public:
-    Walk(const JobTeam& team, int rows, int columns, bool down_columns)
-        : down_(down_columns),
-          length_(down_ ? rows : columns),
-          lines_(length_ > 0 ? rows + columns - length_ : 0) {
-      const auto length = static_cast<unsigned>(length_ > 0 ? length_ : 1);
-      line_ = static_cast<int>(static_cast<unsigned>(team.lane_) / length);
-      line_step_ = static_cast<int>(static_cast<unsigned>(team.size_) / length);
-      place_ = team.lane_ - line_ * length_;
-      place_step_ = team.size_ - line_step_ * length_;
-    }
+  template <class T, class U>
+  static void align(Block<T>& block, Matrix<U>& matrix) {
+    const bool is_column_major =
+        matrix.column_stride != 1 && (matrix.row_stride == 1 || matrix.row_stride == -1);
+    if (!is_column_major && block.columns > 1) return;
+    std::swap(matrix.row_stride, matrix.column_stride);
+    std::swap(block.row_stride, block.column_stride);
+    std::swap(block.rows, block.columns);
+  }
 
-    bool has_more() const { return line_ < lines_; }
-    int row() const { return down_ ? place_ : line_; }
-    int column() const { return down_ ? line_ : place_; }
-    void advance() {
-      place_ += place_step_;
-      const bool wraps = place_ >= length_;
-      place_ -= wraps ? length_ : 0;
-      line_ += line_step_ + (wraps ? 1 : 0);
-    }
-
-   private:
-    bool down_;
-    int length_, lines_;
-    int line_, line_step_, place_, place_step_;
-  };
+  /// Lays the team out as a grid whose width is a power of two, which takes no division. It calls `f` with
+  /// each of the item's columns, its first row there, and the step to its next.
+  template <class F>
+  void each_column(int columns, const F& f) const {
+    const int bits = smaller(31 - __builtin_clz((2 * columns - 1) | 1), __builtin_ctz(size_));
+    KILN_DETAIL_UNROLL(1)
+    for (int j = lane_ & ((1 << bits) - 1); j < columns; j += 1 << bits) f(j, lane_ >> bits, size_ >> bits);
+  }
 
   Item<1> item_;
   int size_;
@@ -141,6 +151,24 @@ class JobTeam {
 template <class T>
 void subtract_row(T* row, T factor, const T* other, Index count) {
   for_each_independent(count, [&](Index j) { row[j] = linalg::minus_product(row[j], factor, other[j]); });
+}
+
+/// The same for `factor(k)` times `other(k)`, for each `k` below `terms`. Four at a time spare loads and
+/// stores.
+template <class T, class Factor, class Other>
+void subtract_rows(T* row, int count, int terms, const Factor& factor, const Other& other) {
+  int k = 0;
+  for (; k + 4 <= terms; k += 4) {
+    const T factors[] = {factor(k), factor(k + 1), factor(k + 2), factor(k + 3)};
+    const T* const others[] = {other(k), other(k + 1), other(k + 2), other(k + 3)};
+    for_each_independent(count, [&](Index j) {
+      T rest = row[j];
+      unroll<4>([&](int n) { rest = linalg::minus_product(rest, factors[n], others[n][j]); });
+      row[j] = rest;
+    });
+  }
+  KILN_DETAIL_UNROLL(1)
+  for (; k < terms; ++k) linalg::subtract_row(row, factor(k), other(k), count);
 }
 
 }  // namespace kiln::detail::linalg::inline KILN_DETAIL_MODE

@@ -42,9 +42,18 @@ struct Determinant : DeterminantArguments {
       return x * Code::two_to(-exponent);
     };
     T product(1);
-    for (int k = 0; k < rows; ++k) {
-      const T pivot = near_one(factors.at<const T>(matrix)(k, k));
-      product = near_one(linalg::times(product, pivots[matrix * rows + k] == k + 1 ? pivot : -pivot));
+    // Several reads are under way at once, since a large matrix has just this item.
+    constexpr int depth = 8;
+    for (int first = 0; first < rows; first += depth) {
+      T terms[depth];
+      unroll<depth>([&](int n) {
+        const int k = smaller(first + n, rows - 1);
+        const T pivot = factors.at<const T>(matrix)(k, k);
+        terms[n] = pivots[matrix * rows + k] == k + 1 ? pivot : -pivot;
+      });
+      unroll<depth>([&](int n) {
+        if (first + n < rows) product = near_one(linalg::times(product, near_one(terms[n])));
+      });
     }
     T& value = static_cast<T*>(values)[matrix];
     if (logarithms == nullptr) {

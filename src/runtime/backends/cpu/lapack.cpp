@@ -65,6 +65,7 @@ class Lapack final : public SolverLibrary {
       bind(types_[type].ormqr, "ormqr", "unmqr");
       bind(types_[type].syevd, "syevd", "heevd");
       bind(types_[type].gesdd, "gesdd", "gesdd");
+      bind(types_[type].geev, "geev", "geev");
     }
   }
 
@@ -73,10 +74,11 @@ class Lapack final : public SolverLibrary {
     const std::scoped_lock lock(blas_mutex());
     const auto order = static_cast<std::size_t>(call.a.rows);
     const bool is_svd = call.routine == Routine::singular_values;
-    // `gesdd` cannot be asked about its lesser arrays.
-    Scratch scratch{Work(call.element_bytes()),
-                    Work(call.real_bytes(), is_svd && call.is_complex() ? 5 * order * order + 7 * order : 1),
-                    Work(sizeof(int), is_svd ? 8 * order : 1)};
+    // `gesdd` and `geev` cannot be asked about their lesser arrays.
+    Scratch scratch{
+        Work(call.element_bytes()),
+        Work(call.real_bytes(), is_svd && call.is_complex() ? 5 * order * order + 7 * order : 2 * order),
+        Work(sizeof(int), is_svd ? 8 * order : 1)};
     if (call.routine != Routine::lu && call.routine != Routine::cholesky) {
       run_one(call, 0, scratch);
       const auto grow = [&](Work& work) {
@@ -94,7 +96,7 @@ class Lapack final : public SolverLibrary {
 
  private:
   struct Routines {
-    void (*getrf)(), (*potrf)(), (*geqrf)(), (*orgqr)(), (*ormqr)(), (*syevd)(), (*gesdd)();
+    void (*getrf)(), (*potrf)(), (*geqrf)(), (*orgqr)(), (*ormqr)(), (*syevd)(), (*gesdd)(), (*geev)();
   };
   struct Scratch {
     Work elements, reals, integers;
@@ -131,6 +133,9 @@ class Lapack final : public SolverLibrary {
         };
         return call.is_complex() ? run(reals.data(), reals.size()) : run();
       }
+      case Routine::general_eigenvalues:
+        return call_fortran(routines.geev, "N", b != nullptr ? "V" : "N", n, a, leading, numbers, c, n, b, n,
+                            work.data(), work.size(), reals.data(), info);
       case Routine::singular_values: {
         const auto run = [&](auto... real_work) {
           call_fortran(routines.gesdd, b != nullptr ? "S" : "N", n, n, a, leading, numbers, b, n, c, n,

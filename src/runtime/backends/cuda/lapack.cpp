@@ -54,10 +54,14 @@ class Cusolver final : public SolverLibrary {
     bind(geqrf_, "Xgeqrf");
     bind(syevd_, "Xsyevd");
     bind(gesvdp_, "Xgesvdp");
-    try {
-      bind(batched_syev_, "XsyevBatched");
-    } catch (const Error&) {
-      batched_syev_ = {};  // An older release takes the matrices one by one.
+    // Older releases lack these.
+    for (const auto& [entry, name] :
+         {std::pair{&batched_syev_, "XsyevBatched"}, std::pair{&geev_, "Xgeev"}}) {
+      try {
+        bind(*entry, name);
+      } catch (const Error&) {
+        *entry = {};
+      }
     }
   }
 
@@ -88,11 +92,11 @@ class Cusolver final : public SolverLibrary {
     // The calls of one handle share memory, so they must not overlap even on different streams.
     if (session.last_call) queue.wait(*session.last_call);
     call_checked(set_stream_, session.handle, queue.native_handle());
-    bool is_exact = true;
-    for (Index matrix = 0; matrix < (is_batched(call) ? 1 : call.count) && is_exact; ++matrix)
-      is_exact = Step{session, call, matrix, true}.take(*this).perturbation == 0;
+    bool is_declined = false;
+    for (Index matrix = 0; matrix < (is_batched(call) ? 1 : call.count) && !is_declined; ++matrix)
+      is_declined = Step{session, call, matrix, true}.take(*this).declines;
     session.last_call = queue.record(false);
-    return !is_exact                                  ? Outcome::declined
+    return is_declined                                ? Outcome::declined
            : call.routine == Routine::singular_values ? Outcome::done_with_v
                                                       : Outcome::done;
   }
@@ -145,6 +149,12 @@ class Cusolver final : public SolverLibrary {
                   int{lower}, Wide{n}, element, a, Wide{leading}, real, numbers, element);
           break;
         }
+        case Routine::general_eigenvalues:
+          declines = library.geev_.run == nullptr;
+          if (declines) break;
+          generic(library.geev_, Ending::nothing, 0, b != nullptr ? 1 : 0, Wide{n}, element, a, Wide{leading},
+                  element, numbers, element, call.c.data, Wide{n}, element, b, Wide{n}, element);
+          break;
         case Routine::singular_values:
           generic(library.gesvdp_, Ending::perturbation, b != nullptr ? 1 : 0, 1, Wide{n}, Wide{n}, element,
                   a, Wide{leading}, real, numbers, element, b, Wide{n}, element, call.c.at(matrix), Wide{n},
@@ -188,9 +198,12 @@ class Cusolver final : public SolverLibrary {
         call_checked(entry.run, session.handle, session.parameters, arguments..., call.workspace,
                      call.workspace_bytes, session.host_work.data(), host_bytes, info(), last...);
       };
+      // The polar decomposition perturbs a matrix that is nearly singular, and says by how much.
+      double perturbation = 0;
       ending == Ending::count          ? run(Wide{call.count})
       : ending == Ending::perturbation ? run(&perturbation)
                                        : run();
+      declines = perturbation != 0;
     }
 
     Session& session;
@@ -198,8 +211,7 @@ class Cusolver final : public SolverLibrary {
     Index matrix;
     bool runs;
     std::size_t device_bytes = 0;
-    /// What the polar decomposition had to add to a matrix that was nearly singular.
-    double perturbation = 0;
+    bool declines = false;
   };
 
   /// The release of CUDA 13 has no kernels for Volta.
@@ -220,7 +232,7 @@ class Cusolver final : public SolverLibrary {
   int (*get_property_)(int property, int* value) = nullptr;
   Function set_stream_ = nullptr;
   std::array<Entry, 4> getrf_, orgqr_, ormqr_;
-  Entry potrf_, geqrf_, syevd_, batched_syev_, gesvdp_;
+  Entry potrf_, geqrf_, syevd_, batched_syev_, gesvdp_, geev_;
   std::mutex mutex_;
   std::map<const DeviceDriver*, Session> sessions_;
 };
