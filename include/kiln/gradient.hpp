@@ -6,6 +6,7 @@
 #include "kiln/gradient/check.hpp"
 #include "kiln/gradient/constant.hpp"
 #include "kiln/gradient/derivative.hpp"
+#include "kiln/gradient/loops.hpp"
 #include "kiln/gradient/own_rule.hpp"
 #include "kiln/gradient/rules/rules.hpp"
 #include "kiln/gradient/time_step.hpp"

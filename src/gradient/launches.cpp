@@ -185,11 +185,7 @@ bool differentiate_launch(Recorder& recorder, const Request& operation, const Us
                           Recorder::Sequel& sequel) {
   const auto* call = std::get_if<Request::Launch>(&operation.call);
   if (call == nullptr || !RecordedKernel::has_derivatives(call->kernel)) return false;
-  const auto concerns_tape = [&](const Use& use) {
-    const VariablePointer variable = recorder.find(*use.allocation);
-    return variable && (variable->active.overlaps(use.area) || variable->cut.overlaps(use.area));
-  };
-  if (std::ranges::none_of(uses.list, concerns_tape)) return true;
+  if (std::ranges::none_of(uses.list, [&](const Use& use) { return recorder.concerns(use); })) return true;
 
   RecordedKernel kernel(operation.queue, call->kernel, call->closure, call->geometry, call->label);
   const Analysis analysis(recorder, operation, uses, kernel);

@@ -1,5 +1,6 @@
 #include "gradient/work.hpp"
 
+#include "kiln/detail/abi/atomic_results.hpp"
 #include "runtime/launch/kept_launch.hpp"
 #include "runtime/queue/status.hpp"
 #include "runtime/support.hpp"
@@ -17,7 +18,19 @@ struct StatusHeader {
 };
 static_assert(offsetof(StatusHeader, print_used) == offsetof(detail::Status, print_used));
 
+/// Kiln's algorithms count with atomics too, but give the same results each time. They have a footprint, or
+/// keep their counters in scratch memory.
+bool depends_on_timing(const Request& operation) {
+  const auto& launch = std::get<Request::Launch>(operation.call);
+  const detail::CompiledKernel* compiled = launch.kernel.compiled;
+  return compiled != nullptr && (compiled->features & bit(detail::uses_atomic_results)) != 0 &&
+         !launch.footprint && std::ranges::none_of(operation.uses.list, [](const runtime::Use& use) {
+           return use.allocation->is_scratch;
+         });
+}
+
 Redo redo_launch(const Request& operation) {
+  if (depends_on_timing(operation)) return nullptr;
   auto kept = runtime::KeptLaunch::of(operation);
   if (!kept) return nullptr;
   return [launch = std::move(*kept), device = operation.queue.device()](Stage& stage) {

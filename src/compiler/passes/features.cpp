@@ -1,9 +1,10 @@
 #include "compiler/passes/features.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/primitives.hpp"
-#include "kiln/detail/abi/records.hpp"
+#include "kiln/detail/abi/atomic_results.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -35,6 +36,13 @@ bool is_wide_atomic(const Instruction& instruction) {
          instruction.getDataLayout().getTypeSizeInBits(instruction.getAccessType()) == 64;
 }
 
+/// Those that print, or report a failure, do not count.
+bool gives_atomic_result(const Instruction& instruction) {
+  if (!isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction) || instruction.use_empty()) return false;
+  const auto* target = dyn_cast<Instruction>(getUnderlyingObject(instruction.getOperand(0)));
+  return target == nullptr || primitive_called(*target) != Primitive::status;
+}
+
 }  // namespace
 
 std::uint32_t take_requests(Module& module, std::uint32_t options) {
@@ -63,6 +71,7 @@ std::uint32_t find_features(const Function& kernel) {
       if (is_double(&instruction) || any_of(instruction.operand_values(), is_double)) {
         features |= bit(Feature::float64);
       }
+      if (gives_atomic_result(instruction)) features |= bit(detail::uses_atomic_results);
       if (is_wide_atomic(instruction)) {
         features |= bit(Feature::atomics64);
       }
