@@ -4,8 +4,8 @@ if(NOT KILN_HAS_PLUGIN OR NOT Python3_FOUND)
   return()
 endif()
 
-# fuzz.py compiles this file itself. The target shows it to the linter.
-add_library(fuzz_main OBJECT EXCLUDE_FROM_ALL main.cpp)
+# The scripts compile these files themselves. The target shows them to the linter.
+add_library(fuzz_main OBJECT EXCLUDE_FROM_ALL main.cpp smooth_main.cpp)
 target_link_libraries(fuzz_main PRIVATE kiln)
 
 string(REPLACE ";" "," targets "${KILN_TEST_TARGETS}")
@@ -25,6 +25,11 @@ add_test(NAME fuzz.unoptimized COMMAND ${fuzz} --seed 12 --count 6 "--flags=-O0$
 set(kept --kernels "${CMAKE_CURRENT_SOURCE_DIR}/kept.cpp")
 add_test(NAME fuzz.kept COMMAND ${fuzz} ${kept} "--flags=-O2${chips}")
 add_test(NAME fuzz.kept-unoptimized COMMAND ${fuzz} ${kept} "--flags=-O0${chips}")
+set(gradients ${python} "${CMAKE_CURRENT_SOURCE_DIR}/gradients.py" --quiet --shrink 0 --build "${PROJECT_BINARY_DIR}")
+add_test(NAME fuzz.gradients COMMAND ${gradients} --seed 9 --count 3 --device check --device cpu)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_test(NAME fuzz.gradients-metal COMMAND ${gradients} --seed 6 --count 3 --float --device metal)
+endif()
 add_test(NAME fuzz.shrinker COMMAND ${python} "${CMAKE_CURRENT_SOURCE_DIR}/shrink_test.py")
 
 add_custom_target(check-planted-faults

@@ -15,11 +15,11 @@ void multiply_sparse(Submission&& submission, Coefficient<T> alpha, const Sparse
                      const Array<T>& x, Coefficient<T> beta, const Array<T>& y) {
   check_product_shapes(submission.operation(), matrix.shape(), x.size(), y.size());
   submission.use(matrix.device());
+  if (by_rule<Operation::sparse_product>(submission, alpha.value, matrix, x, beta.value, y)) return;
   if constexpr (Format == SparseFormat::csc) {
     const auto by_rows = detail::reformat<SparseFormat::csr>(submission.queue(), matrix);
     detail::multiply_sparse(std::move(submission), alpha, by_rows, x, beta, y);
   } else {
-    if (by_rule<Operation::sparse_product>(submission, alpha.value, matrix, x, beta.value, y)) return;
     using Sum = typename SparseProduct<T, I>::Sum;
     const Operand sources[] = {x, matrix.values()};
     const Output output(submission, y, sources, Writing::strided, repacking_kernel<T>());

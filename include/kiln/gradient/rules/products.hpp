@@ -97,24 +97,25 @@ bool apply_rule(RuleOf<Operation::sparse_product> /*rule*/, const Submission& su
                 const Computed<T>& beta, const Array<T>& y) {
   if (y.empty() || !detail::any_varies(matrix.values(), x, y)) return false;
   const char* const operation = submission.operation();
+  constexpr bool by_columns = Format == SparseFormat::csc;
+  using Matrix = std::conditional_t<by_columns, CscMatrix<T, I>, CsrMatrix<T, I>>;
   // A pattern never changes, so the rules may hold it.
   const SharedPattern<I> pattern = matrix.pattern();
   const auto multiply = [=](const Array<T>& out, const Array<T>& values, const Array<T>& vector) {
-    detail::multiply_sparse({operation, nullptr}, T(1), CsrMatrix<T, I>(pattern, values), vector, T{}, out);
+    detail::multiply_sparse({operation, nullptr}, T(1), Matrix(pattern, values), vector, T{}, out);
   };
   const auto pull_values = [=](const Array<T>& g, const Array<T>& vector) {
     const Array<T> shares(pattern->indices.size(), g.device());
-    const auto share = [](Index k, View<const I> offsets, View<const I> columns, View<const T> rows,
+    const auto share = [](Index k, View<const I> offsets, View<const I> indices, View<const T> lines,
                           View<const T> in,
-                          View<T> out) { out(k) = rows(detail::line_of(offsets, k)) * in(columns(k)); };
-    detail::loop_over({operation, nullptr}, shares.size(), share, pattern->offsets, pattern->indices, g,
-                      vector, shares);
+                          View<T> out) { out(k) = lines(detail::line_of(offsets, k)) * in(indices(k)); };
+    detail::loop_over({operation, nullptr}, shares.size(), share, pattern->offsets, pattern->indices,
+                      by_columns ? vector : g, by_columns ? g : vector, shares);
     return shares;
   };
   const auto pull_vector = [=](const Array<T>& g, const Array<T>& values) {
-    const Array<T> shares(pattern->shape[1], g.device());
-    detail::multiply_sparse({operation, nullptr}, T(1), CsrMatrix<T, I>(pattern, values).transposed(), g, T{},
-                            shares);
+    const Array<T> shares(pattern->shape[by_columns ? 0 : 1], g.device());
+    detail::multiply_sparse({operation, nullptr}, T(1), Matrix(pattern, values).transposed(), g, T{}, shares);
     return shares;
   };
   const bool is_apart = !detail::overlaps(y, x) && !detail::overlaps(y, matrix.values());
