@@ -31,7 +31,8 @@ bool call_cublas(const char* name, Arguments... arguments) {
 }
 
 /// The median of five batches of calls, each of which takes about 3 ms, or one call.
-double microseconds_of(const std::function<void()>& call, const std::function<void()>& check) {
+double microseconds_of(const std::function<void()>& call, const std::function<void(double)>& check,
+                       double slack = 1) {
   const auto time = [&](int calls) {
     const auto start = std::chrono::steady_clock::now();
     for (int k = 0; k < calls; ++k) call();
@@ -40,7 +41,7 @@ double microseconds_of(const std::function<void()>& call, const std::function<vo
            calls;
   };
   time(1);
-  check();
+  check(slack);
   const int calls = std::max(static_cast<int>(3000 / time(1)), 1);
   std::vector<double> times(5);
   for (double& each : times) each = time(calls);
@@ -82,8 +83,9 @@ int main() {
   using namespace products;
   for (Row row; std::cin >> row.type >> row.count >> row.rows >> row.terms >> row.columns >> row.layout;) {
     const Prepared prepared = preparers.at(row.type)(row);
+    // By default cuBLAS may add partial sums in 16 bits.
     const double peer =
-        prepared.multiply_by_cublas ? microseconds_of(prepared.multiply_by_cublas, prepared.check) : 0;
+        prepared.multiply_by_cublas ? microseconds_of(prepared.multiply_by_cublas, prepared.check, 100) : 0;
     setenv("KILN_NO_BLAS", "1", 1);
     const double own = microseconds_of(prepared.multiply, prepared.check);
     unsetenv("KILN_NO_BLAS");

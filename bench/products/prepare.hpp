@@ -54,7 +54,7 @@ Prepared prepare(const Row& row, CublasTypes types, double tolerance, Options...
                                   ? a.permuted({0, 2, 1})
                                   : stack(row.terms, row.columns, row.layout[1] == 'T', 777'777);
   const kiln::Array<Out, 3> c({row.count, row.rows, row.columns});
-  const auto check = [=] {
+  const auto check = [=](double slack) {
     for (Index sample = 0; sample < 4; ++sample) {
       const auto pick = [&](Index extent) {
         return sample == 0 ? extent - 1 : bench::random_bits(extent, sample) % extent;
@@ -64,8 +64,10 @@ Prepared prepare(const Row& row, CublasTypes types, double tolerance, Options...
                            right = kiln::to_host(b.slice(n, kiln::Slice{}, j));
       std::complex<double> sum;
       for (Index k = 0; k < row.terms; ++k) sum += exactly(left[k]) * exactly(right[k]);
-      const double bound = tolerance * std::max(std::sqrt(static_cast<double>(row.terms)), 3 * std::abs(sum));
-      bench::expect(std::abs(exactly(c.get(n, i, j)) - sum) <= bound, "an element of the product");
+      const double bound =
+          slack * tolerance * std::max(std::sqrt(static_cast<double>(row.terms)), 3 * std::abs(sum));
+      bench::expect(std::abs(exactly(c.get(n, i, j)) - sum) <= bound,
+                    slack > 1 ? "an element of cuBLAS's product" : "an element of Kiln's product");
       const kiln::Array<Out, 3> element =
           c.slice(kiln::Slice{n, n + 1}, kiln::Slice{i, i + 1}, kiln::Slice{j, j + 1});
       if (sample == 0) kiln::transfer(element, std::vector<Out>{static_cast<Out>(30'000)});

@@ -21,8 +21,9 @@ struct Row {
 struct Prepared {
   /// Queues Kiln's product.
   std::function<void()> multiply;
-  /// Throws if some sampled elements of the result are wrong, and then spoils the result.
-  std::function<void()> check;
+  /// Throws if sampled elements of the result are off by more than `slack` times their bound. It spoils the
+  /// result.
+  std::function<void(double slack)> check;
   /// Queues the same by cuBLAS; null where there is no such peer.
   std::function<void()> multiply_by_cublas;
 };

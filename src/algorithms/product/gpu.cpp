@@ -155,6 +155,7 @@ class Planner {
     const Index bands = across == 1 ? down : divide_up(down, tallest_band), band = divide_up(down, bands);
     plan_.split_terms = divide_up(p_.terms, way.splits * way.blocks.depth) * way.blocks.depth;
     const Index splits = plan_.split_count = divide_up(p_.terms, plan_.split_terms);
+    plan_.packs_squares = plan_.packs_results && splits == 1;
     plan_.band_tiles = static_cast<int>(band);
     plan_.band = Divisor(band), plan_.across = Divisor(across);
     plan_.bands = Divisor(bands), plan_.splits = Divisor(splits);
@@ -190,8 +191,8 @@ class Planner {
 
   /// Whether matrix units take a factor as it is. Elements of 8 bytes travel singly if they must.
   bool suits_units(const Matrices& each) const {
-    if (bytes_ == 8) return true;
     const Factor factor = factor_of(each);
+    if (bytes_ == 8) return (factor.along_terms ? factor.term_stride : factor.line_stride) == 1;
     const Index lines = &each == &p_.a ? p_.rows : p_.columns;
     return factor.along_terms ? can_pack(p_, each, factor.term_stride, lines, factor.line_stride, bytes_, 16)
                               : reads_any_form(bytes_) && can_pack(p_, each, factor.line_stride, p_.terms,
@@ -318,7 +319,7 @@ class Planner {
     }
     const bool has_two = p_.terms > blocks.depth && 2 * pair_bytes <= room;
     blocks.second_pair = has_two ? static_cast<int>(pair_bytes / sum_bytes_) : 0;
-    way.local_bytes = std::max(pair_bytes * (has_two ? 2 : 1), way.items * 16 * sum_bytes_);
+    way.local_bytes = std::max(pair_bytes * (has_two ? 2 : 1), slices > 1 ? way.items * 16 * sum_bytes_ : 0);
     if (way.local_bytes > limits_.local_bytes) return std::nullopt;
 
     const double cost = static_cast<double>(sum_bytes_) / 4 * (is_complex(p_.type) ? 1.25 : 1);
@@ -344,11 +345,12 @@ class Planner {
       if (suits_units(*each)) continue;
       if (kernels_.copy == nullptr) return std::nullopt;
       const double bytes = static_cast<double>(p_.count() * lines * p_.terms) * static_cast<double>(bytes_);
-      way.copying_cycles += totals_latency + 6 * bytes / (bytes_per_cycle * limits_.compute_units);
+      way.copying_cycles += totals_latency + 8 * bytes / (bytes_per_cycle * limits_.compute_units);
     }
     way.unit_rate = bytes_ == 8 ? 120 : 3800 / static_cast<double>(bytes_);
-    way.item_rate = way.unit_rate / 256;
-    way.resident = std::clamp(static_cast<int>(limits_.local_bytes / local_bytes), 1, 512 / shape.items);
+    way.item_rate = way.unit_rate / (bytes_ == 8 ? 160 : 256);
+    way.resident =
+        std::clamp(static_cast<int>(limits_.local_bytes / local_bytes), 1, std::min(16, 768 / shape.items));
     return way;
   }
 
@@ -374,7 +376,7 @@ class Planner {
   double cycles_for_a_term(const Way& way) const {
     const auto bytes = static_cast<double>(bytes_);
     const auto loading = [&](const Factor& factor, Index lines, int in_tile) {
-      if (way.has_units) return in_tile * bytes * (lines < in_tile ? 1.5 : 0.6);
+      if (way.has_units) return in_tile * bytes * (lines < in_tile ? 0.8 : 0.7);
       // Memory is slow to give short pieces of long lines.
       const bool is_cut = factor.along_terms && p_.terms > 8 * way.blocks.depth;
       return static_cast<double>(lesser(in_tile, lines)) * (bytes + (is_cut ? 48.0 / way.blocks.depth : 0));

@@ -29,8 +29,9 @@ void multiply_on_gpu(const Submission& submission, const ProductCall& call, cons
                                (rounds_factors && std::same_as<T, float>);
   if constexpr (suits_units && (build_targets & small_unit_targets) != 0) {
     kernels.small_units = &detail::unit_kernel<Base, small_unit(sizeof(T)), small_unit_targets>();
-    if constexpr ((build_targets & large_unit_targets) != 0)
-      kernels.large_units = &detail::unit_kernel<Base, large_unit(sizeof(T)), large_unit_targets>();
+    constexpr std::uint32_t large_targets = sizeof(T) == 8 ? small_unit_targets : large_unit_targets;
+    if constexpr ((build_targets & large_targets) != 0)
+      kernels.large_units = &detail::unit_kernel<Base, large_unit(sizeof(T)), large_targets>();
     if constexpr (sizeof(T) < 8) kernels.copy = &detail::copy_elements<Bits<T>>;
   }
   Base closure{finish, static_cast<typename Base::Out*>(call.c.data)};

@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "runtime/backends/cpu/instruction_set.hpp"
 #include "runtime/libraries/matrix_library.hpp"
 #include "runtime/libraries/shared_library.hpp"
 #include "runtime/support.hpp"
@@ -20,8 +21,13 @@ using Gemm = void(int order, int transpose_a, int transpose_b, int m, int n, int
 class CpuBlas final : public MatrixLibrary {
  public:
   CpuBlas() {
-    const SharedLibrary library{"libopenblas.so.0", "libmkl_rt.so.2", "libblis.so.4",
-                                "/System/Library/Frameworks/Accelerate.framework/Accelerate"};
+    // With AVX-512, Kiln's own body was measured to be at least as fast as OpenBLAS, and needs no second pool
+    // of threads.
+    const SharedLibrary library =
+        cpu::usable_instruction_sets().back() == "avx512"
+            ? SharedLibrary{"libmkl_rt.so.2"}
+            : SharedLibrary{"libopenblas.so.0", "libmkl_rt.so.2", "libblis.so.4",
+                            "/System/Library/Frameworks/Accelerate.framework/Accelerate"};
     library.bind(float32_, "cblas_sgemm");
     library.bind(float64_, "cblas_dgemm");
     library.bind(complex64_, "cblas_cgemm");

@@ -8,22 +8,27 @@
 
 namespace kiln::detail {
 
+// Each has two steps for a quad of results, so that an item can start many loads before it waits for the
+// first. `fetch` is given the offsets of the quad's first element and their steps, and how many are inside
+// the result.
+
 /// `alpha * sum + beta * old`.
 template <class Sum, class Out>
 struct Scaling {
   using Result = Out;
+  using Fetched = Quad<Out>;
   static constexpr int operands = 0;
-  static constexpr bool may_read_old = true;
 
   Sum alpha, beta;
 
   /// With a `beta` of 0 the old elements are not read, so they may be anything.
-  bool reads_old() const { return beta != Sum{}; }
-  Out operator()(const Sum& sum, const Index* /*offsets*/) const {
-    return static_cast<Out>(detail::multiply_add(alpha, sum, Sum{}));
+  template <class At>
+  void fetch(Fetched& old, const Out* c, const At& first, const At& step, int count, bool is_packed) const {
+    old.clear();
+    if (beta != Sum{}) old.load(c + first.of[0], step.of[0], count, is_packed);
   }
-  Out added_to(const Out& old, const Sum& sum) const {
-    const Sum kept = detail::multiply_add(beta, static_cast<Sum>(old), Sum{});
+  Out operator()(const Sum& sum, const Fetched& old, int k) const {
+    const Sum kept = detail::multiply_add(beta, static_cast<Sum>(old[k]), Sum{});
     return static_cast<Out>(detail::multiply_add(alpha, sum, kept));
   }
 };
@@ -37,19 +42,23 @@ template <class F, std::size_t... k, class... Parts, class Out>
 struct Fusing<Call<F, std::index_sequence<k...>, Parts...>, Out> {
   using Formula = Call<F, std::index_sequence<k...>, Parts...>;
   using Result = Out;
+  using Fetched = Slots<typename Formula::Fetched, 4>;
   static constexpr int operands = Formula::operands;
-  static constexpr bool may_read_old = false;
 
   Fusing(const Formula& given, std::span<const Operand> arrays) : formula(given) {
     for (int each = 0; each < operands; ++each) data[each] = arrays[each].data;
   }
 
-  static bool reads_old() { return false; }
-  Out operator()(const auto& sum, const Index* offsets) const {
-    Slots<typename Formula::Fetched, 1> fetched;
-    Formula::template fetch<0>(fetched.values[0], data, offsets);
+  template <class At>
+  void fetch(Fetched& to, const Out* /*c*/, const At& first, const At& step, int count,
+             bool /*is_packed*/) const {
+    unroll<4>([&](int n) {
+      Formula::template fetch<0>(to.values[n], data, first.advanced(n < count ? n : 0, step).of);
+    });
+  }
+  Out operator()(const auto& sum, const Fetched& fetched, int n) const {
     return detail::convert<Out>(detail::own_copy(formula.function)(
-        sum, detail::stored<k>(formula.parts).compute(detail::stored<k>(fetched.values[0]))...));
+        sum, detail::stored<k>(formula.parts).compute(detail::stored<k>(fetched.values[n]))...));
   }
 
   Formula formula;

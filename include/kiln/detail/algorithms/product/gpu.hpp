@@ -73,48 +73,57 @@ struct GpuProduct {
   void store(const At& origin, Index row, Index column, const Sum* sums) const {
     const At first = origin.advanced(row, row_strides).advanced(column, column_strides);
     const int count = at_most(plan.columns - column, 4);
-    const Index stride = column_strides.of[of_c];
-    Out* const to = c + first.of[of_c];
-    Slots<Out, 4> results;
-    if constexpr (Finish::may_read_old) {
-      Quad<Out> old;
-      old.clear();
-      if (finish.reads_old()) old.load(to, stride, count, plan.packs_results);
-      unroll<4>([&](int k) { results.values[k] = finish.added_to(old[k], sums[k]); });
-    } else {
-      unroll<4>([&](int k) {
-        results.values[k] = finish(sums[k], first.advanced(lesser32(k, count - 1), column_strides).of);
+    Fetched fetched;
+    finish.fetch(fetched, c, first, column_strides, count, plan.packs_results);
+    write(c + first.of[of_c], sums, fetched, count, plan.packs_results);
+  }
+
+  /// The same for a square of 4 by 4 sums at some place in a group's tile, which may be outside the matrix,
+  /// and whose sums may be partial. It spoils `sums`.
+  void deliver(const Share& share, int down, int across, Sum* sums) const {
+    const Index top = share.top + down, column = share.left + across;
+    if (column >= plan.columns) return;
+    if (plan.packs_squares && top + 4 <= plan.rows && column + 4 <= plan.columns) {
+      const At first = share.origin.advanced(top, row_strides).advanced(column, column_strides);
+      Fetched fetched[4];
+      unroll<4>([&](int n) {
+        finish.fetch(fetched[n], c, first.advanced(n, row_strides), column_strides, 4, true);
       });
+      unroll<4>([&](int n) {
+        write(c + first.advanced(n, row_strides).of[of_c], sums + 4 * n, fetched[n], 4, true);
+      });
+      return;
     }
-    if constexpr (Number<Out>) {
-      if (plan.packs_results && count == 4) return detail::store_quad(to, results.values);
+    KILN_DETAIL_UNROLL(1)
+    for (Index row = top; row < lesser(top + 4, plan.rows); ++row) {
+      if (plan.split_count == 1) {
+        store(share.origin, row, column, sums);
+      } else {
+        detail::store_quad(
+            static_cast<Sum*>(plan.partials) + (4 * (share.partial + row * row_quads()) + column), sums);
+      }
+      // An index that is not a constant would take the sums out of their registers.
+      unroll<12>([&](int n) { sums[n] = sums[n + 4]; });
     }
-    unroll<4>([&](int k) {
-      if (k < count) to[k * stride] = results.values[k];
-    });
-  }
-
-  /// A shorter way for a whole quad that `packs_results`, if the old elements do not matter.
-  void store_whole(const At& first, const Sum* sums) const {
-    Slots<Out, 4> results;
-    unroll<4>([&](int k) { results.values[k] = finish(sums[k], first.advanced(k, column_strides).of); });
-    if constexpr (Number<Out>) {
-      detail::store_quad(c + first.of[of_c], results.values);
-    } else {
-      unroll<4>([&](int k) { c[first.of[of_c] + k] = results.values[k]; });
-    }
-  }
-
-  /// `store` for a place in a group's tile, which may be outside, and whose sums may be partial.
-  void deliver(const Share& share, int down, int across, const Sum* sums) const {
-    const Index row = share.top + down, column = share.left + across;
-    if (row >= plan.rows || column >= plan.columns) return;
-    if (plan.split_count == 1) return store(share.origin, row, column, sums);
-    detail::store_quad(static_cast<Sum*>(plan.partials) + (4 * (share.partial + row * row_quads()) + column),
-                       sums);
   }
 
   Index row_quads() const { return (plan.columns + 3) >> 2; }
+
+ private:
+  using Fetched = typename Finish::Fetched;
+
+  void write(Out* to, const Sum* sums, const Fetched& fetched, int count, bool is_packed) const {
+    Slots<Out, 4> results;
+    // The places past the edge repeat the first, so that a fused function sees no values that do not exist.
+    unroll<4>(
+        [&](int k) { results.values[k] = finish(k < count ? Sum{sums[k]} : Sum{sums[0]}, fetched, k); });
+    if constexpr (Number<Out>) {
+      if (is_packed && count == 4) return detail::store_quad(to, results.values);
+    }
+    unroll<4>([&](int k) {
+      if (k < count) to[k * column_strides.of[of_c]] = results.values[k];
+    });
+  }
 };
 
 /// For tiny matrices, and for few terms. It needs no local memory and no barrier.

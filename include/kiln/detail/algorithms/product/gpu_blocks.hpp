@@ -45,10 +45,12 @@ class PanelCopy {
   void fetch(int terms) {
     const int count = (factor_.along_terms ? terms : lines_) - along_;
     const int rows = (factor_.along_terms ? lines_ : terms) - row_;
-    if (factor_.is_packed && count >= 4) {
+    // Items past the edge take the way of their neighbours. Taking the other, they would wait for those
+    // loads.
+    if (factor_.is_packed && (count >= 4 || count <= 0)) {
       unroll<quads>([&](int k) {
         held_[k].clear();
-        if (k * panel_.row_step < rows) held_[k].load_packed(source_ + k * panel_.source_step);
+        if (count > 0 && k * panel_.row_step < rows) held_[k].load_packed(source_ + k * panel_.source_step);
       });
     } else {
       const Index stride = factor_.along_terms ? factor_.term_stride : factor_.line_stride;
@@ -159,10 +161,11 @@ struct BlockProduct : Base {
           in_a += slices * blocks.a.slab;
           in_b += slices * blocks.b.slab;
         } while ((term += 4 * slices) < terms);
-        if (blocks.second_pair == 0 || left <= 0) item.barrier();
+        if (blocks.second_pair == 0 || (!is_large && left <= 0)) item.barrier();
         pair = blocks.second_pair - pair;
       } while (left > 0);
-      deliver_all(item, share, sums, 4 * ((4 * ((slice << blocks.down_bits) + y) << blocks.across_bits) + x));
+      if constexpr (!is_large) add_slices(item, slice, sums[0]);
+      if (slice == 0) deliver_all(share, sums, 4 * y, 4 * x);
       if (!has_next) return;
       share.origin = share.origin.advanced(plan.matrices_apart, this->stack.strides[1]);
     }
@@ -181,35 +184,33 @@ struct BlockProduct : Base {
     });
   }
 
-  /// The sums pass through local memory, one square of each item at a time. There those of the slices are
-  /// added, and a fused expression is then computed in one short loop. `place` is that of the item's first
-  /// sum.
-  void deliver_all(const Item<1>& item, const typename Base::Share& share, const Sum (*sums)[16],
-                   int place) const {
+  /// Leaves the totals of all slices in the items of the first.
+  void add_slices(const Item<1>& item, int slice, Sum* sums) const {
     const BlockPlan& blocks = plan.blocks;
+    if (blocks.slices == 1) return;
     Sum* const local = dynamic_local<Sum>(item);
-    const int width = 4 << blocks.across_bits, quads = width << blocks.down_bits;
+    const int own = 4 * static_cast<int>(item.local(0)), row = 4 * static_cast<int>(item.group_size());
+    KILN_DETAIL_UNROLL(1)
+    for (int half = blocks.slices / 2; half > 0; half /= 2) {
+      if (slice >= half && slice < 2 * half)
+        unroll<4>([&](int n) { detail::store_quad(in_local(local, own + n * row), sums + 4 * n); });
+      item.barrier();
+      const int other = own + (4 * half << (blocks.across_bits + blocks.down_bits));
+      if (slice < half)
+        unroll<4>([&](int n) { detail::add_quad(sums + 4 * n, in_local(local, other + n * row)); });
+    }
+    item.barrier();
+  }
+
+  /// One square at a time, so that a fused expression is compiled only for one.
+  void deliver_all(const typename Base::Share& share, const Sum (*sums)[16], int row, int column) const {
     KILN_DETAIL_UNROLL(1)
     for (int square = 0; square < squares; ++square) {
+      Sum chosen[16] = {};
       unroll<squares>([&](int each) {
-        if (each == square)
-          unroll<4>(
-              [&](int row) { detail::store_quad(local + (place + row * width), sums[each] + 4 * row); });
+        if (each == square) unroll<16>([&](int n) { chosen[n] = sums[each][n]; });
       });
-      item.barrier();
-      KILN_DETAIL_UNROLL(1)
-      for (auto quad = static_cast<int>(item.local(0)); quad < quads;
-           quad += static_cast<int>(item.group_size())) {
-        Quad<Sum> first;
-        first.load_packed(local + 4 * quad);
-        Sum totals[4] = {first[0], first[1], first[2], first[3]};
-        KILN_DETAIL_UNROLL(1)
-        for (int slice = 1; !is_large && slice < blocks.slices; ++slice)
-          detail::add_quad(totals, local + 4 * (slice * quads + quad));
-        this->deliver(share, row_of(quad >> blocks.across_bits, square / shape.wide),
-                      column_of(4 * quad & (width - 1), square % shape.wide), totals);
-      }
-      item.barrier();
+      this->deliver(share, row_of(row, square / shape.wide), column_of(column, square % shape.wide), chosen);
     }
   }
 };

@@ -18,6 +18,56 @@ struct BorrowedStages {
   T* first;
 };
 
+/// `LocalTile::fetch` for what the host has seen to: dense rows, which are aligned to chunks unless their
+/// elements take 8 bytes. That makes it a fraction of the code, and as fast at the edges of a matrix as
+/// inside it.
+template <unsigned items, class Stage, class T>
+void fetch_rows(unsigned index, const Stage& to, const T* first, Index stride, int rows, int columns,
+                bool is_aligned) {
+  constexpr unsigned chunk = chunk_elements<T>, row_chunks = Stage::columns / chunk,
+                     step = items / row_chunks;
+  const TilePlace own{index / row_chunks, index % row_chunks * chunk};
+  const T* const from = first + (own.row * stride + own.column);
+  const int length = columns - static_cast<int>(own.column);
+  const int height = length > 0 ? rows - static_cast<int>(own.row) : 0;
+  const auto each_inside = [&](const auto& copy) {
+    each_slot(Stage::rows / step, [&](unsigned n) {
+      if (static_cast<int>(n * step) < height) copy(to.address(own, {n * step, 0}), from + n * step * stride);
+    });
+  };
+  // Stores between the copies would slow those down.
+  const bool is_cut = length < int{chunk};
+  if (height <= static_cast<int>(Stage::rows - step) || is_cut) {
+    constexpr AlignedBytes<16> zeros{};
+    each_slot(Stage::rows / step, [&](unsigned n) {
+      if (static_cast<int>(n * step) >= height)
+        detail::copy_aligned<16>(to.address(own, {n * step, 0}), &zeros);
+    });
+  }
+  if (!is_cut && (sizeof(T) < 8 || is_aligned)) {
+    each_inside([](T* place, const T* source) { detail::start_chunk<T>(place, source); });
+  } else if constexpr (sizeof(T) == 8) {
+    each_inside([&](T* place, const T* source) {
+      kiln::fetch<T>(place[0], source[0]);
+      if (!is_cut) kiln::fetch<T>(place[1], source[1]);
+    });
+    if (is_cut) each_inside([](T* place, const T* /*source*/) { place[1] = 0; });
+  } else {
+    // An aligned chunk that starts in an array can be read to its end. What lies past the row is then
+    // cleared.
+    KILN_DETAIL_UNROLL(1)
+    for (unsigned row = 0; static_cast<int>(row) < lesser32(height, Stage::rows); row += step) {
+      alignas(16) std::uint32_t words[4];
+      detail::copy_aligned<16>(words, from + row * stride);
+      unroll<4>([&](int k) {
+        const int bits = 8 * (length * int{sizeof(T)} - 4 * k);
+        words[k] = bits <= 0 ? 0 : bits < 32 ? words[k] & ((1U << bits) - 1) : words[k];
+      });
+      detail::copy_aligned<16>(to.address({own.row + row, own.column}, {}), words);
+    }
+  }
+}
+
 template <class Base, UnitShape shape>
 struct UnitProduct : Base {
   using T = typename Base::Element;
@@ -49,7 +99,16 @@ struct UnitProduct : Base {
     const StoredSums stored(reinterpret_cast<Sum*>(memory.data()), {});
     sums.store(stored);
     item.barrier();
-    deliver_all(static_cast<unsigned>(item.local(0)), share, stored);
+    const auto index = static_cast<unsigned>(item.local(0));
+    constexpr unsigned row_quads = columns / 4;
+    const unsigned left = index % row_quads * 4;
+    KILN_DETAIL_UNROLL(1)
+    for (unsigned top = index / row_quads * 4; top < rows; top += shape.items / row_quads * 4) {
+      Sum square[16];
+      stored.read({top, left}, {}, {4, 4}, false,
+                  [&](unsigned i, unsigned j, const Sum& sum) { square[4 * i + j] = sum; });
+      this->deliver(share, static_cast<int>(top), static_cast<int>(left), square);
+    }
   }
 
  private:
@@ -58,53 +117,32 @@ struct UnitProduct : Base {
     const BorrowedStages<T, rows, depth, shape.stages, a_along_terms> a{memory};
     const BorrowedStages<T, depth, columns, shape.stages, !b_along_terms> b{memory +
                                                                             shape.stages * rows * depth};
+    const auto index = static_cast<unsigned>(item.local(0));
+    const int height = at_most(plan.rows - share.top, rows),
+              width = at_most(plan.columns - share.left, columns);
+    const auto terms = static_cast<int>(share.terms);
     sums.template multiply_add<precision>(
-        item, a, b, (share.terms + depth - 1) / depth, [&](Index step, const auto& to_a, const auto& to_b) {
-          const Index first = step * depth;
-          to_a.fetch(item, lines_of<rows, a_along_terms>(plan.a, share.a, plan.rows - share.top, first,
-                                                         share.terms));
-          to_b.transposed().fetch(item, lines_of<columns, b_along_terms>(
-                                            plan.b, share.b, plan.columns - share.left, first, share.terms));
+        item, a, b, (terms + depth - 1) / depth, [&](Index step, const auto& to_a, const auto& to_b) {
+          const int first = static_cast<int>(step) * depth;
+          fetch(index, to_a, plan.a, share.a, height, first, terms - first);
+          fetch(index, to_b.transposed(), plan.b, share.b, width, first, terms - first);
         });
   }
 
-  /// The host has seen to it that a factor of narrower elements than 8 bytes is dense and aligned along the
-  /// given axis. Saying so leaves the kernel only the fast ways to fetch.
-  template <int count, bool along_terms>
-  static Window<const T, count, depth> lines_of(const Factor& factor, const T* start, Index lines,
-                                                Index first, Index terms) {
-    if constexpr (sizeof(T) == 8)
-      return {start, {0, lines, factor.line_stride}, {first, terms, factor.term_stride}};
-    constexpr Index chunks = ~Index{chunk_elements<T> - 1};
-    return {static_cast<const T*>(__builtin_assume_aligned(start, 16)),
-            {0, lines, along_terms ? factor.line_stride & chunks : 1},
-            {first, terms, along_terms ? 1 : factor.term_stride & chunks}};
-  }
-
-  /// Each item takes the same quad of every so many rows.
-  void deliver_all(unsigned index, const Share& share, const StoredSums& stored) const {
-    constexpr unsigned row_quads = columns / 4, step = shape.items / row_quads;
-    const unsigned top = index / row_quads, left = index % row_quads * 4;
-    const auto each_quad = [&](unsigned row, const auto& use) {
-      Sum quad[4];
-      stored.read({row, left}, {}, {1, 4}, false,
-                  [&](unsigned, unsigned k, const Sum& sum) { quad[k] = sum; });
-      use(quad);
-    };
-    if (plan.packs_results && plan.split_count == 1 && !this->finish.reads_old() &&
-        share.top + rows <= plan.rows && share.left + columns <= plan.columns) {
-      auto at = share.origin.advanced(share.top + top, this->row_strides)
-                    .advanced(share.left + left, this->column_strides);
-      KILN_DETAIL_UNROLL(4)
-      for (unsigned n = 0; n < rows / step; ++n, at = at.advanced(step, this->row_strides))
-        each_quad(top + n * step, [&](const Sum* quad) { this->store_whole(at, quad); });
-      return;
+  /// Fetches so many lines and terms, from the term `first` on. The rows of `to` are the lines.
+  template <class Stage>
+  static void fetch(unsigned index, const Stage& to, const Factor& factor, const T* start, int lines,
+                    int first, int terms) {
+    if constexpr (Stage::has_dense_rows) {
+      detail::fetch_rows<shape.items>(index, to, start + first, factor.line_stride, lines, terms,
+                                      factor.is_packed);
+    } else {
+      // Lines past the edge give sums that are dropped, so a chunk of them need not be cut.
+      constexpr int chunk = chunk_elements<T>;
+      if (sizeof(T) < 8) lines = (lines + chunk - 1) / chunk * chunk;
+      detail::fetch_rows<shape.items>(index, to.transposed(), start + first * factor.term_stride,
+                                      factor.term_stride, terms, lines, factor.is_packed);
     }
-    KILN_DETAIL_UNROLL(1)
-    for (unsigned row = top; row < rows; row += step)
-      each_quad(row, [&](const Sum* quad) {
-        this->deliver(share, static_cast<int>(row), static_cast<int>(left), quad);
-      });
   }
 };
 

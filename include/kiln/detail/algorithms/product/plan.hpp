@@ -50,6 +50,8 @@ struct ProductPlan {
   Factor a, b;
   /// Whether each whole quad of the result can be stored at once.
   bool packs_results = false;
+  /// The same, and the terms are not split.
+  bool packs_squares = false;
   /// 1 if the tiles above the diagonal may be left out, and -1 if those below it may.
   int triangle = 0;
 
@@ -97,7 +99,7 @@ struct BlockShape {
 };
 
 constexpr BlockShape small_block(std::size_t element_bytes) {
-  if (element_bytes <= 4) return {1, 1, 2, product_items, 128};
+  if (element_bytes <= 4) return {1, 1, 4, product_items, 128};
   return {1, 1, element_bytes == 8 ? 2 : 1, product_items, element_bytes == 8 ? 128U : 255U};
 }
 /// For elements of 4 bytes.
@@ -118,11 +120,11 @@ struct UnitShape {
 };
 
 constexpr UnitShape small_unit(std::size_t element_bytes) {
-  if (element_bytes == 8) return {64, 64, 16, 4, 128, 2};
+  if (element_bytes == 8) return {32, 32, 16, 3, 32, 1};
   return {64, 64, static_cast<int>(128 / element_bytes), 2, 128, 1};
 }
 constexpr UnitShape large_unit(std::size_t element_bytes) {
-  if (element_bytes == 8) return {128, 128, 16, 4, 256, 2};
+  if (element_bytes == 8) return {64, 64, 16, 4, 128, 2};
   return {128, 256, static_cast<int>(128 / element_bytes), 4, 256, 1};
 }
 
