@@ -11,8 +11,9 @@ struct ProductShape {
 
 /// Tiny, flat, square, tall, wide, a Gram matrix, vectors, and one that a library would take.
 inline constexpr ProductShape every_kind_of_shape[] = {
-    {1, 1, 1, 1},    {70, 3, 3, 3},   {1, 50, 2, 70}, {5, 16, 16, 16}, {2, 33, 45, 31}, {1, 300, 40, 3},
-    {1, 5, 70, 260}, {1, 7, 4200, 9}, {3, 40, 50, 1}, {1, 1, 90, 1},   {1, 72, 64, 68}};
+    {1, 1, 1, 1},    {70, 3, 3, 3},   {1, 50, 2, 70},  {5, 16, 16, 16}, {2, 33, 45, 31},
+    {1, 300, 40, 3}, {1, 5, 70, 260}, {1, 7, 4200, 9}, {3, 40, 50, 1},  {2, 1, 300, 22},
+    {1, 9, 2100, 1}, {1, 1, 90, 1},   {1, 72, 64, 68}};
 
 /// With at most `most` multiplications.
 inline ProductShape random_shape(Cases& cases, Index most) {

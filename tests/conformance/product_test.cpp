@@ -53,6 +53,24 @@ TEST_P(Product, BroadcastsStacks) {
   }
 }
 
+TEST_P(Product, MultipliesALargeMatrixAndAVector) {
+  Cases cases;
+  for (int layouts = 0; layouts < scaled(8, 2); ++layouts) {
+    const auto a = cases.model<float>(Shape(132, 140), 5), x = cases.model<float>(Shape(140, 1), 5);
+    const std::vector<float> sums = multiply_serially<float>(a, x, Shape(132, 1));
+    EXPECT_TRUE(holds(kiln::matmul(a.array, x.array.slice(Slice{}, 0)), sums));
+    EXPECT_TRUE(holds(kiln::matmul(x.array.slice(Slice{}, 0), a.array.transposed()), sums));
+  }
+}
+
+TEST_P(Product, MirrorsAGramMatrix) {
+  Cases cases;
+  const auto a = cases.model<float>(Shape(70, scaled(6000, 600)), 2);
+  const Array<float, 2> b = a.array.transposed();
+  EXPECT_TRUE(
+      holds(kiln::matmul(a.array, b), multiply_serially<float>(a, {b, kiln::to_host(b)}, Shape(70, 70))));
+}
+
 TEST_P(Product, FusesAnExpression) {
   Cases cases;
   const auto rectified = [](float sum, float bias, float old, int floor) {

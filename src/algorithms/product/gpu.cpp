@@ -83,6 +83,7 @@ class Planner {
   }
 
   void start() {
+    if (p_.rows == 1 && p_.terms >= 64) return start_vector();
     const bool is_tiny = p_.rows * p_.columns <= 12 * 12 && p_.terms <= (p_.count() > 1 ? 32 : 16);
     if (is_tiny || p_.terms <= 4) return start_direct();
     plan_.a = factor_of(p_.a), plan_.b = factor_of(p_.b);
@@ -146,6 +147,25 @@ class Planner {
     start_groups(launch, divide_up(plan_.split_quads, items), items, 0);
   }
 
+  void start_vector() {
+    plan_.a = factor_of(p_.a, true), plan_.b = factor_of(p_.b);
+    const PendingLaunch launch = pending(*kernels_.vector);
+    const int items = items_for(launch);
+    const Index filling = Index{limits_.compute_units} * 2048, round = 4 * squares_in_flight(bytes_);
+    // A subgroup's quads should lie side by side, and each item have a few rounds.
+    const Index wanted = std::min(divide_up(filling, plan_.split_quads), p_.terms / (2 * round));
+    const int across = power_of_two(divide_up(p_.columns, 4), 32);
+    const int sharers = plan_.b.along_terms
+                            ? power_of_two(std::max(wanted, lesser(p_.terms / round, 32)), items)
+                            : power_of_two(wanted, std::max(items / across, 1));
+    const Index splits = std::max({wanted / (2 * sharers), divide_up(p_.terms, most_split_terms)});
+    plan_.split_terms = divide_up(p_.terms, splits * sharers * round) * sharers * round;
+    plan_.split_count = divide_up(p_.terms, plan_.split_terms);
+    plan_.splits = Divisor(plan_.split_count), plan_.sharing_bits = bits_for(sharers);
+    start_splits(launch, divide_up(plan_.split_quads, items / sharers) * plan_.split_count, items,
+                 items * 4 * sum_bytes_);
+  }
+
   void start_tiles(const Way& way) {
     plan_.tile_rows = way.tile_rows, plan_.tile_columns = way.tile_columns;
     plan_.blocks = way.blocks;
@@ -156,6 +176,8 @@ class Planner {
     plan_.split_terms = divide_up(p_.terms, way.splits * way.blocks.depth) * way.blocks.depth;
     const Index splits = plan_.split_count = divide_up(p_.terms, plan_.split_terms);
     plan_.packs_squares = plan_.packs_results && splits == 1;
+    plan_.packs_tiles = splits == 1 && can_pack(p_, p_.c, p_.c.column_stride, p_.rows, p_.c.row_stride,
+                                                call_.c.element_bytes, 16);
     plan_.band_tiles = static_cast<int>(band);
     plan_.band = Divisor(band), plan_.across = Divisor(across);
     plan_.bands = Divisor(bands), plan_.splits = Divisor(splits);
@@ -174,19 +196,30 @@ class Planner {
       describe_copy(way, p_.b, plan_.b, way.tile_columns, plan_.blocks.b);
     }
     plan_.tiles = static_cast<std::uint32_t>(tiles), plan_.groups = static_cast<std::uint32_t>(groups);
-    const std::size_t local_bytes = way.has_units ? 0 : way.local_bytes;
-    if (splits == 1) return start_groups(pending(*way.kernel), groups, way.items, local_bytes);
+    start_splits(pending(*way.kernel), groups, way.items, way.has_units ? 0 : way.local_bytes);
+  }
+
+  /// Starts a body, and then adds its partial sums if it leaves any.
+  void start_splits(const PendingLaunch& launch, Index groups, int items, std::size_t local_bytes) {
+    const Index splits = plan_.split_count;
+    if (splits == 1) return start_groups(launch, groups, items, local_bytes);
     ScratchLease scratch(submission_.queue());
     plan_.partials = scratch.memory(static_cast<std::size_t>(splits * plan_.split_quads) * 4 * sum_bytes_);
-    start_groups(pending(*way.kernel), groups, way.items, local_bytes);
+    start_groups(launch, groups, items, local_bytes);
     start_totals();
   }
 
-  /// Whether the tiles above the diagonal are those below it transposed, as in a Gram matrix.
+  /// Whether one factor is the transpose of the other.
+  bool is_gram() const {
+    return p_.rows == p_.columns && p_.a.data == p_.b.data && p_.a.row_stride == p_.b.column_stride &&
+           p_.a.column_stride == p_.b.row_stride && p_.a.steps == p_.b.steps &&
+           p_.a.conjugate == p_.b.conjugate;
+  }
+
+  /// Whether the tiles above the diagonal are taken from those below it, when the terms are split. Small
+  /// groups that end at once were measured to leave their places empty.
   bool is_mirrored(const Way& way) const {
-    return way.tile_rows == way.tile_columns && p_.rows == p_.columns && p_.a.data == p_.b.data &&
-           p_.a.row_stride == p_.b.column_stride && p_.a.column_stride == p_.b.row_stride &&
-           p_.a.steps == p_.b.steps && p_.a.conjugate == p_.b.conjugate;
+    return way.items >= 128 && way.tile_rows >= 64 && way.tile_rows == way.tile_columns && is_gram();
   }
 
   /// Whether matrix units take a factor as it is. Elements of 8 bytes travel singly if they must.
@@ -205,10 +238,19 @@ class Planner {
     ProductCall call = call_;
     Submission submission(submission_.operation(), &submission_.queue());
     StandIn memory[2];
-    Index padded[2][max_rank], strides[2][max_rank];
+    Index padded[2][max_rank], strides[2][max_rank] = {};
     for (const int is_b : {0, 1}) {
       if (suits_units((is_b != 0) != p_.is_transposed ? p_.b : p_.a)) continue;
       Operand& factor = is_b != 0 ? call.b : call.a;
+      if (is_b != 0 && memory[0] && is_gram() && factor.shape.size() == call.a.shape.size()) {
+        const std::size_t rank = factor.shape.size();
+        std::ranges::copy(strides[0], strides[1]);
+        std::swap(strides[1][rank - 2], strides[1][rank - 1]);
+        if (std::ranges::equal(factor.shape.first(rank - 2), call.a.shape.first(rank - 2))) {
+          factor.buffer = call.a.buffer, factor.data = call.a.data, factor.strides = {strides[1], rank};
+          continue;
+        }
+      }
       const std::size_t rank = factor.shape.size(), of_terms = rank - 1 - is_b, of_lines = rank - 2 + is_b;
       const bool keeps_form =
           reads_any_form(bytes_) && std::abs(factor.strides[of_lines]) < std::abs(factor.strides[of_terms]);

@@ -15,6 +15,8 @@ namespace {
 constexpr double least_work = 64 * 64 * 64;
 /// A call of this much hides the cost of making it, and of first copying a factor that has no dense axis.
 constexpr double long_work = 1 << 27;
+/// A smaller product with a few vectors takes no longer than a launch.
+constexpr double least_thin_work = 1 << 22;
 
 /// A library has all threads work on one matrix at a time, and packs both factors whatever their shapes.
 bool is_faster_on_cpu(const Product& p) {
@@ -26,10 +28,10 @@ bool is_faster_on_cpu(const Product& p) {
 /// floats until the device is full.
 bool is_faster_on_gpu(const Product& p) {
   const double in_one_call = p.work() * static_cast<double>(p.levels > 0 ? p.extents[0] : 1);
-  const bool is_single_float =
-      p.type == FactorType::float32 && p.levels == 0 && std::min(p.rows, p.columns) > 4;
-  return p.type <= FactorType::brain_float16 && std::max(p.rows, p.columns) > 16 &&
-         in_one_call >= (p.levels > 1 || is_single_float ? long_work : least_work);
+  double least = least_work;
+  if (p.levels > 1 || (p.type == FactorType::float32 && p.levels == 0)) least = long_work;
+  if (p.levels <= 1 && std::min(p.rows, p.columns) <= 4) least = least_thin_work;
+  return p.type <= FactorType::brain_float16 && std::max(p.rows, p.columns) > 16 && in_one_call >= least;
 }
 
 bool is_faster(const Queue& queue, const Product& p) {

@@ -118,11 +118,28 @@ void multiply_then(const Queue& queue, const A& a, const B& b, const Array<Out, 
   output.commit();
 }
 
-/// A product with a vector reads each element of the matrices once, so it is a reduction.
+/// A product with a vector reads each element of the matrices once, so it is a reduction, into which
+/// expressions fuse. Only a large matrix of floating-point numbers has a faster body on a GPU.
 template <class Sum, class A, class B>
 auto multiply_vector(const char* operation, const Queue& queue, const A& a, const B& b) {
-  const std::span<const Index> right(b.shape());
-  check_factors(operation, a.shape(), right.last(lesser(B::rank, 2)));
+  check_factors(operation, a.shape(), std::span<const Index>(b.shape()).last(lesser(B::rank, 2)));
+  using T = ValueOf<A>;
+  if constexpr (is_array<A> && is_array<B> && A::rank + B::rank == 3 && std::same_as<T, ValueOf<B>> &&
+                std::same_as<Sum, Computed<T>> && kind_of<T> >= kind_of<float> &&
+                (build_targets & ~(bit(Target::cpu) | bit(Target::check))) != 0) {
+    constexpr Index shortest_side = 128;
+    const Index terms = a.extent(-1), lines = A::rank == 1 ? b.extent(-1) : a.extent(0);
+    if (lesser(terms, lines) >= shortest_side && !wants_cpu_body(queue) && !is_differentiating()) {
+      Array<Sum> sums(lines, queue.device());
+      const Array<T, 2> left = a.reshape({-1, terms}), right = b.reshape({terms, -1});
+      const Array<Sum, 2> c = sums.reshape({left.extent(0), -1});
+      Submission submission(operation, &queue);
+      use_operands(submission, detail::operands_of(left, right));
+      use_destination(submission, c);
+      detail::multiply_vector_on_gpu<T>(submission, left, right, c);
+      return sums;
+    }
+  }
   if constexpr (B::rank == 1) {
     return detail::reduce_with(operation, detail::express(operation, DotTerm<Sum, false>{}, a, b),
                                adding<Sum>(), Axis{-1}, queue);

@@ -4,6 +4,7 @@
 #include "kiln/detail/algorithms/copy.hpp"
 #include "kiln/detail/algorithms/product/gpu_blocks.hpp"
 #include "kiln/detail/algorithms/product/gpu_tiles.hpp"
+#include "kiln/detail/algorithms/product/gpu_vector.hpp"
 #include "kiln/detail/expression/repacking.hpp"
 
 namespace kiln::detail::inline KILN_DETAIL_MODE {
@@ -13,15 +14,32 @@ KernelDescriptor& unit_kernel() {
   return descriptor<UnitProduct<Base, shape>, KernelTraits{targets, shape.items, 1, 1, true}>;
 }
 
+template <class Base>
+ProductKernels vector_kernels() {
+  return {&descriptor<VectorProduct<Base>, gpu_body>, &descriptor<ProductTotals<Base>, gpu_body>};
+}
+
+/// `c = a * b` on a GPU, where `c` has one row or one column. It compiles only the kernels for that.
+template <class T>
+void multiply_vector_on_gpu(const Submission& submission, const Operand& a, const Operand& b,
+                            const Operand& c) {
+  using Sum = ProductSum<T>;
+  using Base = GpuProduct<T, Scaling<Sum, Computed<T>>>;
+  Base closure{{Sum(1), Sum{}}, static_cast<Computed<T>*>(c.data)};
+  const ProductCall call{factor_type<T>, a, b, c, &closure.finish.alpha, &closure.finish.beta, {}};
+  if (!multiply_without_kernels(submission, call, repacking_kernel<T>()))
+    start_gpu_product(submission, call, detail::vector_kernels<Base>(), &closure, closure.to_fill());
+}
+
 /// `finish` stands in for the call's `alpha` and `beta`.
 template <class T, bool rounds_factors, class Finish>
 void multiply_on_gpu(const Submission& submission, const ProductCall& call, const Finish& finish) {
   static_assert(Number<T> && !std::same_as<T, bool> && sizeof(Real<T>) <= 8,
                 "kiln: the elements of a matrix product are numbers");
   using Base = GpuProduct<T, Finish>;
-  ProductKernels kernels{&descriptor<DirectProduct<Base>, gpu_body>,
-                         &descriptor<ProductTotals<Base>, gpu_body>,
-                         &descriptor<BlockProduct<Base, small_block(sizeof(T))>, gpu_body>};
+  ProductKernels kernels = detail::vector_kernels<Base>();
+  kernels.direct = &descriptor<DirectProduct<Base>, gpu_body>;
+  kernels.small_blocks = &descriptor<BlockProduct<Base, small_block(sizeof(T))>, gpu_body>;
   kernels.small = small_block(sizeof(T)), kernels.large = large_block;
   kernels.small_unit = small_unit(sizeof(T)), kernels.large_unit = large_unit(sizeof(T));
   if constexpr (sizeof(T) == 4) kernels.large_blocks = &descriptor<BlockProduct<Base, large_block>, gpu_body>;

@@ -13,6 +13,7 @@ struct GpuProduct {
   using Element = T;
   using Sum = ProductSum<T>;
   using Out = typename Finish::Result;
+  static constexpr bool is_scaled = std::same_as<Finish, Scaling<Sum, Out>>;
   /// The numbers of the operands.
   static constexpr int of_c = Finish::operands, of_a = of_c + 1, of_b = of_c + 2;
   using At = Offsets<of_c + 3>;
@@ -172,6 +173,18 @@ void add_quad(Sum* sums, const Sum* terms, Index stride = 1, int count = 4) {
   unroll<4>([&](int k) { sums[k] = static_cast<Sum>(Add{}(sums[k], quad[k])); });
 }
 
+/// Leaves the total of the sums of `sharers` items, which are `apart` in the group, in the first of them.
+template <class Sum>
+void add_shares(const Item<1>& item, Sum* sums, int sharer, int sharers, int apart) {
+  Sum* const own = dynamic_local<Sum>(item) + 4 * item.local(0);
+  KILN_DETAIL_UNROLL(1)
+  for (int half = sharers / 2; half > 0; half /= 2) {
+    if (sharer >= half && sharer < 2 * half) detail::store_quad(own, sums);
+    item.barrier();
+    if (sharer < half) detail::add_quad(sums, own + 4 * half * apart);
+  }
+}
+
 /// Adds the partial sums of a product whose terms were split, always in the same order.
 template <class Base>
 struct ProductTotals : Base {
@@ -204,12 +217,8 @@ struct ProductTotals : Base {
       for (Index split = sharer; split < splits; split += sharers)
         detail::add_quad(sums, partials + split * apart);
     }
-    Sum* const own = dynamic_local<Sum>(item) + 4 * index;
-    detail::store_quad(own, sums);
-    item.barrier();
+    detail::add_shares(item, sums, sharer, sharers, width);
     if (sharer != 0 || !is_inside) return;
-    KILN_DETAIL_UNROLL(4)
-    for (int other = 1; other < sharers; ++other) detail::add_quad(sums, own + 4 * other * width);
     this->store(this->stack.locate(number), row, column, sums);
   }
 };

@@ -19,8 +19,7 @@ struct BorrowedStages {
 };
 
 /// `LocalTile::fetch` for what the host has seen to: dense rows, which are aligned to chunks unless their
-/// elements take 8 bytes. That makes it a fraction of the code, and as fast at the edges of a matrix as
-/// inside it.
+/// elements take 8 bytes. That makes it a fraction of the code.
 template <unsigned items, class Stage, class T>
 void fetch_rows(unsigned index, const Stage& to, const T* first, Index stride, int rows, int columns,
                 bool is_aligned) {
@@ -28,44 +27,26 @@ void fetch_rows(unsigned index, const Stage& to, const T* first, Index stride, i
                      step = items / row_chunks;
   const TilePlace own{index / row_chunks, index % row_chunks * chunk};
   const T* const from = first + (own.row * stride + own.column);
-  const int length = columns - static_cast<int>(own.column);
-  const int height = length > 0 ? rows - static_cast<int>(own.row) : 0;
-  const auto each_inside = [&](const auto& copy) {
+  const auto each_chunk = [&](const auto& copy) {
     each_slot(Stage::rows / step, [&](unsigned n) {
-      if (static_cast<int>(n * step) < height) copy(to.address(own, {n * step, 0}), from + n * step * stride);
+      const int length =
+          static_cast<int>(own.row + n * step) < rows ? columns - static_cast<int>(own.column) : 0;
+      copy(to.address(own, {n * step, 0}), from + n * step * stride,
+           static_cast<unsigned>(length > 0 ? lesser32(length, chunk) : 0));
     });
   };
-  // Stores between the copies would slow those down.
-  const bool is_cut = length < int{chunk};
-  if (height <= static_cast<int>(Stage::rows - step) || is_cut) {
-    constexpr AlignedBytes<16> zeros{};
-    each_slot(Stage::rows / step, [&](unsigned n) {
-      if (static_cast<int>(n * step) >= height)
-        detail::copy_aligned<16>(to.address(own, {n * step, 0}), &zeros);
-    });
-  }
-  if (!is_cut && (sizeof(T) < 8 || is_aligned)) {
-    each_inside([](T* place, const T* source) { detail::start_chunk<T>(place, source); });
-  } else if constexpr (sizeof(T) == 8) {
-    each_inside([&](T* place, const T* source) {
-      kiln::fetch<T>(place[0], source[0]);
-      if (!is_cut) kiln::fetch<T>(place[1], source[1]);
-    });
-    if (is_cut) each_inside([](T* place, const T* /*source*/) { place[1] = 0; });
-  } else {
-    // An aligned chunk that starts in an array can be read to its end. What lies past the row is then
-    // cleared.
-    KILN_DETAIL_UNROLL(1)
-    for (unsigned row = 0; static_cast<int>(row) < lesser32(height, Stage::rows); row += step) {
-      alignas(16) std::uint32_t words[4];
-      detail::copy_aligned<16>(words, from + row * stride);
-      unroll<4>([&](int k) {
-        const int bits = 8 * (length * int{sizeof(T)} - 4 * k);
-        words[k] = bits <= 0 ? 0 : bits < 32 ? words[k] & ((1U << bits) - 1) : words[k];
+  if constexpr (sizeof(T) == 8) {
+    if (!is_aligned) {
+      return each_chunk([](T* place, const T* source, unsigned present) {
+        unroll<2>([&](unsigned k) { detail::start_copy<1>(place + k, source + k, k < present ? 1 : 0); });
       });
-      detail::copy_aligned<16>(to.address({own.row + row, own.column}, {}), words);
     }
   }
+  if (rows >= Stage::rows && columns >= Stage::columns)
+    return each_chunk(
+        [](T* place, const T* source, unsigned) { detail::start_copy<chunk>(place, source, chunk); });
+  each_chunk(
+      [](T* place, const T* source, unsigned present) { detail::start_copy<chunk>(place, source, present); });
 }
 
 template <class Base, UnitShape shape>
@@ -96,6 +77,9 @@ struct UnitProduct : Base {
           multiply<a_along_terms, b_along_terms>(item, share, reinterpret_cast<T*>(memory.data()), sums);
       }
     });
+    if constexpr (Base::is_scaled && shape.stores_directly) {
+      if (store_directly(share, sums)) return;
+    }
     const StoredSums stored(reinterpret_cast<Sum*>(memory.data()), {});
     sums.store(stored);
     item.barrier();
@@ -112,6 +96,22 @@ struct UnitProduct : Base {
   }
 
  private:
+  /// Spares a whole tile the way through local memory, if its results need nothing but the sums.
+  bool store_directly(const Share& share, const Sums& sums) const {
+    using Out = typename Base::Out;
+    constexpr Index chunk = chunk_elements<Out>;
+    const Index stride = this->row_strides.of[Base::of_c];
+    Out* const first = this->c + (share.origin.of[Base::of_c] + share.top * stride + share.left);
+    if (!plan.packs_tiles || this->finish.beta != Sum{} || share.top + rows > plan.rows ||
+        share.left + columns > plan.columns)
+      return false;
+    // With the alignment spelled out, only the fast way to store is compiled.
+    const Window<Out, rows, columns> tile{
+        static_cast<Out*>(__builtin_assume_aligned(first, 16)), {0, rows, stride & -chunk}, {0, columns, 1}};
+    sums.store(tile, [&](const Sum& sum) { return detail::multiply_add(this->finish.alpha, sum, Sum{}); });
+    return true;
+  }
+
   template <bool a_along_terms, bool b_along_terms>
   void multiply(const Item<1>& item, const Share& share, T* memory, Sums& sums) const {
     const BorrowedStages<T, rows, depth, shape.stages, a_along_terms> a{memory};
@@ -137,9 +137,6 @@ struct UnitProduct : Base {
       detail::fetch_rows<shape.items>(index, to, start + first, factor.line_stride, lines, terms,
                                       factor.is_packed);
     } else {
-      // Lines past the edge give sums that are dropped, so a chunk of them need not be cut.
-      constexpr int chunk = chunk_elements<T>;
-      if (sizeof(T) < 8) lines = (lines + chunk - 1) / chunk * chunk;
       detail::fetch_rows<shape.items>(index, to.transposed(), start + first * factor.term_stride,
                                       factor.term_stride, terms, lines, factor.is_packed);
     }

@@ -52,6 +52,8 @@ struct ProductPlan {
   bool packs_results = false;
   /// The same, and the terms are not split.
   bool packs_squares = false;
+  /// The same, and its rows are aligned to 16 bytes.
+  bool packs_tiles = false;
   /// 1 if the tiles above the diagonal may be left out, and -1 if those below it may.
   int triangle = 0;
 
@@ -110,6 +112,7 @@ inline constexpr int large_block_pitch = 128;
 /// What a `UnitProduct` is compiled for: a tile, the terms in each of its stages, and the holder of its sums.
 struct UnitShape {
   int rows, columns, depth, stages, items, across;
+  bool stores_directly = true;
 
   /// The stages, and then the sums in their place.
   constexpr std::size_t local_bytes(std::size_t element_bytes) const {
@@ -124,7 +127,7 @@ constexpr UnitShape small_unit(std::size_t element_bytes) {
   return {64, 64, static_cast<int>(128 / element_bytes), 2, 128, 1};
 }
 constexpr UnitShape large_unit(std::size_t element_bytes) {
-  if (element_bytes == 8) return {64, 64, 16, 4, 128, 2};
+  if (element_bytes == 8) return {64, 64, 16, 3, 128, 2};
   return {128, 256, static_cast<int>(128 / element_bytes), 4, 256, 1};
 }
 
@@ -135,9 +138,15 @@ inline constexpr std::uint32_t large_unit_targets = bit(Target::cuda);
 /// Whether matrix units take factors that are dense across their terms, as well as along them.
 constexpr bool reads_any_form(std::size_t element_bytes) { return element_bytes == 2 || element_bytes == 8; }
 
+/// How many squares of 4 by 4 elements an item of a `VectorProduct` loads at once.
+constexpr int squares_in_flight(std::size_t element_bytes) {
+  return element_bytes <= 2 ? 4 : element_bytes == 4 ? 2 : 1;
+}
+
 /// The bodies that were compiled for one closure. Null where the type has none.
 struct ProductKernels {
-  KernelDescriptor *direct, *totals, *small_blocks, *large_blocks = nullptr;
+  KernelDescriptor *vector, *totals;
+  KernelDescriptor *direct = nullptr, *small_blocks = nullptr, *large_blocks = nullptr;
   KernelDescriptor *small_units = nullptr, *large_units = nullptr;
   /// Puts a factor in a form that matrix units take.
   void (*copy)(const Submission& submission, const Operand& to, const Operand& from) = nullptr;
