@@ -47,6 +47,11 @@ add_executable(kiln-bench-fft EXCLUDE_FROM_ALL fft/main.cpp)
 target_link_libraries(kiln-bench-fft PRIVATE Kiln::kiln ${CMAKE_DL_LIBS})
 set_target_properties(kiln-bench-fft PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
+# Gradients against plain runs, which docs/gradients.md reports.
+add_executable(kiln-bench-gradients EXCLUDE_FROM_ALL gradients/rows.cpp)
+target_link_libraries(kiln-bench-gradients PRIVATE bench_main)
+set_target_properties(kiln-bench-gradients PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 if(KILN_BUILD_TESTS)
   # Each row checks its result, so the small size is a test too. It takes too long for every run.
   if(KILN_LARGE_TESTS)

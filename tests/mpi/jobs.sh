@@ -60,6 +60,13 @@ case $scenario in
     grep -q 'from step 5' log || complain "it did not restart"
     same_field "$bin/examples/heat" --restart=5.h5 21 12 "$device" cpu
     ;;
+  inversion)
+    passes "$bin/examples/inversion" --gradient=1.bin 13 2
+    passes "$mpirun" -np 4 "$bin/examples/mpi_inversion" --gradient=4.bin 13 2
+    paste <(od -An -v -tf8 -w8 1.bin) <(od -An -v -tf8 -w8 4.bin) |
+      awk '{ size += $1 ^ 2; gap += ($1 - $2) ^ 2 } END { exit !(NR == 169 && gap < 1e-24 * size) }' ||
+      complain "the gradient depends on the number of ranks"
+    ;;
   conjugate_gradient)
     for ranks in 1 2 3 4; do passes "$mpirun" -np $ranks "$bin/examples/mpi_conjugate_gradient" 12; done
     ;;
