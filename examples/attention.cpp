@@ -14,7 +14,7 @@ using Matrix = kiln::View<half, 2>;
 namespace {
 
 // A group takes so many queries, and so many keys at a time. Their two stages fit any device's local memory.
-constexpr int features = 64, queries = 128, keys = 48, items = 128;
+constexpr int features = 64, queries = 64, keys = 48, items = 128;
 
 void attend(kiln::Item<1> item, Matrix q, Matrix k, Matrix v, Matrix out) {
   const Index first = item.group(0) * queries, count = k.extent(0);

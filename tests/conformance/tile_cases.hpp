@@ -19,7 +19,7 @@ using kiln::Index;
 using kiln::Major;
 
 /// How a matrix lies in its array. Each takes another path of the loads and stores.
-enum class Strides : std::uint8_t { aligned, odd, transposed, spread };
+enum class Strides : std::uint8_t { aligned, even, odd, transposed, spread };
 
 /// Small whole numbers, whose products add up exactly in any order. Some elements lie between the matrix's.
 template <class T>
@@ -28,6 +28,7 @@ class Matrix {
   Matrix(Index rows, Index columns, Strides strides, unsigned seed) : shape_(rows, columns) {
     const auto padded = [](Index length) { return (length + 16) / 16 * 16; };
     strides_ = strides == Strides::aligned      ? kiln::Shape(padded(columns), 1)
+               : strides == Strides::even       ? kiln::Shape(padded(columns) + 4, 1)
                : strides == Strides::odd        ? kiln::Shape(columns | 1, 1)
                : strides == Strides::transposed ? kiln::Shape(1, padded(rows))
                                                 : kiln::Shape(2 * columns + 1, 2);
@@ -154,6 +155,7 @@ std::string products() {
   const Index terms = how.k * (how.stages + 1);
   return product<T, Sum, how>(how.m + 3, how.n, terms + 5, dense(how.left), dense(how.right), aligned) +
          product<T, Sum, how>(how.m - 1, how.n + 1, how.k - 1, odd, spread, transposed) +
+         product<T, Sum, how>(how.m - 2, how.n - 1, how.k + 1, even, even, even) +
          product<T, Sum, how>(3, 2, 1, transposed, odd, odd);
 }
 
@@ -172,7 +174,7 @@ std::string row_functions(Strides strides) {
     const auto highest = x.reduce_rows(kiln::maximum);
     auto y = 2 * (highest - x).template as<int>();
     y += 1;
-    y.reduce_rows().store(totals, 0, 0);
+    y.reduce_rows().store(kiln::View<float>(totals.data(), kiln::Shape(M)));
     y.store(out, top, left, [](int value, int row, int column) { return value + 100 * row + column; });
     y.for_each([&](int, int row, int column) { visits.data()[row * visits.strides()[0] + column] += 1; });
   };

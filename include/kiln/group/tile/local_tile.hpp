@@ -102,7 +102,7 @@ class LocalTileView {
     } else if constexpr (!std::is_same_v<std::remove_cv_t<U>, T>) {
       copy_elements(team, source);
     } else if (!source.has_aligned_rows(chunk)) {
-      copy_elements(team, source);
+      copy_words(team, source);
     } else if (source.is_whole()) {
       copy_chunks<true>(team, source);
     } else {
@@ -206,30 +206,44 @@ class LocalTileView {
     });
   }
 
-  /// Neighbouring items take the elements that are neighbours in the source.
+  /// Whether neighbouring items should go along rows, so that they take neighbours in the source.
+  template <class U>
+  static bool goes_along_rows(const Window<U, M, N>& source) {
+    return source.across.stride == 1 || source.down.stride != 1;
+  }
+
+  /// For rows that are not aligned to chunks. A word, or a larger element, can still travel by itself.
+  template <class U>
+  void copy_words(const Team& team, const Window<U, M, N>& source) const {
+    constexpr unsigned count = detail::most_of(4 / sizeof(T), 1);
+    if (count > 1 ? !source.has_aligned_rows(count) : !detail::can_travel<T>)
+      return copy_elements(team, source);
+    KILN_DETAIL_UNROLL(1)
+    for (unsigned n = team.index() * count; n < M * N; n += team.size() * count) {
+      const detail::TilePlace place = nth_place(n, goes_along_rows(source));
+      const Index inside = source.holds(place.row, place.column)
+                               ? detail::lesser(source.across.end() - place.column, count)
+                               : 0;
+      detail::start_copy<count, T>(address(place, {}), source.address(place.row, place.column),
+                                   static_cast<unsigned>(inside));
+    }
+  }
+
+  /// All loads of a batch start before the first store waits for one.
   template <class U>
   void copy_elements(const Team& team, const Window<U, M, N>& source) const {
-    constexpr bool travels = std::is_same_v<std::remove_cv_t<U>, T> && detail::can_travel<T>;
-    constexpr unsigned batch = travels ? 1 : 4;
-    const bool along_rows = source.across.stride == 1 || source.down.stride != 1;
+    constexpr unsigned batch = 8;
     KILN_DETAIL_UNROLL(1)
     for (unsigned first = team.index(); first < M * N; first += batch * team.size()) {
-      if constexpr (travels) {
-        const detail::TilePlace place = nth_place(first, along_rows);
-        detail::start_copy<1, T>(address(place, {}), source.address(place.row, place.column),
-                                 source.holds(place.row, place.column) ? 1 : 0);
-      } else {
-        // All loads start before the first store waits for one.
-        detail::Slots<T, batch> held;
-        detail::each_slot(batch, [&](unsigned n) {
-          held.values[n] =
-              element_of(source, nth_place(detail::least_of(first + n * team.size(), M * N - 1), along_rows));
-        });
-        detail::each_slot(batch, [&](unsigned n) {
-          const unsigned number = first + n * team.size();
-          if (number < M * N) *address(nth_place(number, along_rows), {}) = held.values[n];
-        });
-      }
+      // Past the end, an item copies its first element again.
+      const auto place = [&](unsigned n) {
+        const unsigned number = first + n * team.size();
+        return nth_place(M * N % (batch * team.size()) == 0 || number < M * N ? number : first,
+                         goes_along_rows(source));
+      };
+      detail::Slots<T, batch> held;
+      detail::each_slot(batch, [&](unsigned n) { held.values[n] = element_of(source, place(n)); });
+      detail::each_slot(batch, [&](unsigned n) { *address(place(n), {}) = held.values[n]; });
     }
   }
 

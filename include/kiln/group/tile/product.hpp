@@ -68,7 +68,6 @@ struct HeldFactor {
 
   /// The element in the item's row `i`, and any column.
   T in_row(unsigned i, unsigned column) const {
-    if (column >= columns) return zero<T>();
     const unsigned holder = share.column_field.lane_bits(column / share.run % share.lane_columns);
     return share.from_lane(slots[share.slot(i, slot_column(column))],
                            (share.lane & share.row_lanes) | holder);
@@ -271,10 +270,13 @@ class TileProduct {
         });
       });
     };
-    // Slots need constant terms. Memory does not, but a lane that runs ahead of its loads gains from them.
-    const unsigned unrolled = is_held<Left> || is_held<Right>            ? terms
-                              : ask_unit(MatrixQuery::copies_ahead) != 0 ? least_of(terms & -terms, 16)
-                                                                         : depth;
+    // A tile stays in registers only if its terms are constants, but some drivers take minutes over long
+    // code. Memory needs no constants, though a lane that runs ahead of its loads gains from them.
+    const bool runs_ahead = ask_unit(MatrixQuery::copies_ahead) != 0;
+    const bool is_short = terms * share_.rows * share_.columns <= (runs_ahead ? 8192 : 512);
+    const unsigned unrolled = (is_held<Left> || is_held<Right>) && is_short ? terms
+                              : runs_ahead                                  ? least_of(terms & -terms, 16)
+                                                                            : depth;
     KILN_DETAIL_UNROLL(1)
     for (unsigned round = 0; round < terms / unrolled; ++round) {
       each_slot(unrolled / depth, [&](unsigned n) { add_terms(round * unrolled + n * depth); });

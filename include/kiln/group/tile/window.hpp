@@ -68,8 +68,9 @@ class Window {
   // Whether each `count` elements of a row can be moved at once.
   bool has_aligned_rows(unsigned count) const {
     const auto bytes = reinterpret_cast<std::uintptr_t>(data);
-    return (across.stride == 1) && (count == 1 || ((bytes % (count * sizeof(T)) == 0) &&
-                                                   ((across.start | down.stride) % count == 0)));
+    return (across.stride == 1) &&
+           (count * sizeof(T) <= alignof(T) ||
+            ((bytes % (count * sizeof(T)) == 0) && ((across.start | down.stride) % count == 0)));
   }
   // Calls `f(element)` if the element is inside both the window and the matrix.
   template <class F>
@@ -97,7 +98,8 @@ class Window {
 };
 
 /// The `M` by `N` elements from (`row`, `column`) on of a view with any strides, a `Local`, or a captured
-/// `Array`. Nothing outside the matrix is touched: it reads as zero, and is not written.
+/// `Array`. Nothing outside the matrix is touched: it reads as zero, and is not written. With one
+/// row or column, the window may lie in a view with one axis.
 template <int M, int N, class Matrix>
 auto window(const Matrix& matrix, Index row = 0, Index column = 0) {
   if constexpr (requires { matrix.view(); }) {
@@ -107,6 +109,11 @@ auto window(const Matrix& matrix, Index row = 0, Index column = 0) {
     return Window<typename Matrix::element_type, M, N>{matrix.data(),
                                                        {row, matrix.extent(0), matrix.strides()[0]},
                                                        {column, matrix.extent(1), matrix.strides()[1]}};
+  } else if constexpr (requires { requires Matrix::rank == 1 && (M == 1 || N == 1); }) {
+    const detail::WindowAxis along{N == 1 ? row : column, matrix.extent(0), matrix.strides()[0]};
+    const detail::WindowAxis other{N == 1 ? column : row, 1, 1};
+    return Window<typename Matrix::element_type, M, N>{matrix.data(), N == 1 ? along : other,
+                                                       N == 1 ? other : along};
   } else {
     static_assert(sizeof(Matrix) == 0, "kiln: a tile lies in a matrix: a view or a Local with two axes");
     return Window<float, M, N>{};

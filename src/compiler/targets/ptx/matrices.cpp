@@ -1,6 +1,7 @@
 // The layouts and the descriptors are those of the chapters on `mma` and `wgmma` in NVIDIA's "PTX ISA".
 #include "compiler/targets/ptx/matrices.hpp"
 
+#include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/StringExtras.h>
@@ -15,6 +16,7 @@
 #include "compiler/primitives.hpp"
 #include "compiler/rewrite.hpp"
 #include "compiler/targets/ptx/roundings.hpp"
+#include "compiler/uniformity.hpp"
 
 namespace kiln::compiler {
 namespace {
@@ -46,14 +48,28 @@ const Factors& factors_of(MatrixType type) {
   return *find_if(all_factors, [&](const Factors& each) { return each.type == type; });
 }
 
-MatrixUnit unit_of(StringRef architecture, unsigned number) {
+/// An item that fails leaves, and `wgmma` is an illegal instruction once a whole warp of its four has left.
+bool may_lose_items_before_joining(Function& kernel) {
+  Module& module = *kernel.getParent();
+  if (calls_to(module, Primitive::stop).empty()) return false;
+  fold_calls(module, Primitive::subgroup_width, warp_lanes);
+  run_passes(module, "function(instsimplify,simplifycfg,mergereturn)");
+  SmallPtrSet<BasicBlock*, 32> before;
+  for (CallInst* start : calls_to(module, Primitive::matrix_start))
+    before.insert_range(inverse_depth_first(start->getParent()));
+  const Uniformity uniformity(kernel);
+  return any_of(before, [&](BasicBlock* block) {
+    return uniformity.varies(*block->getTerminator()) &&
+           any_of(successors(block), [&](const BasicBlock* next) { return !uniformity.can_return(*next); });
+  });
+}
+
+MatrixUnit unit_of(unsigned number, bool may_join) {
   if (number < ampere) return {};
   MatrixUnit unit{
       .row_lanes = 0b11100, .run = 2, .block_rows = 16, .loads_blocks = true, .copies_ahead = true};
   for (const Factors& each : all_factors) {
-    unit[each.type] = {
-        .depth = each.depth,
-        .joins_subgroups = architecture == joining_architecture && each.type != MatrixType::float64};
+    unit[each.type] = {.depth = each.depth, .joins_subgroups = may_join && each.type != MatrixType::float64};
   }
   return unit;
 }
@@ -394,7 +410,8 @@ SmallVector<StringRef> architectures_for_tiles(Module& module) {
 void lower_tiles(const Kernel& kernel, StringRef architecture, unsigned number) {
   Module& module = *kernel.module;
   if (!uses_tiles(module)) return;
-  const MatrixUnit unit = unit_of(architecture, number);
+  const MatrixUnit unit =
+      unit_of(number, architecture == joining_architecture && !may_lose_items_before_joining(kernel.entry()));
   adopt_matrix_unit(module, unit, warp_lanes);
   if (number < ampere) return;
   await_loose_copies(module);
