@@ -221,8 +221,6 @@ void Activity::find_obstacle_in_write(Instruction& write) {
   if (is_active(write))
     obstruct(write, sources_of(write),
              "the result of an atomic addition is used, which depends on their order");
-  if (any_of(regions, [](const Region* region) { return region->escapes; }))
-    obstruct(write, own, "a number is stored in a variable whose address is itself kept in memory");
   if (all_of(regions, std::mem_fn(&Region::is_variable))) return;
   if (auto* copy = dyn_cast<MemTransferInst>(&write)) {
     obstruct(write, held_in(memory_.regions_of(copy->getRawSource()), !is_to_integers(write), true),

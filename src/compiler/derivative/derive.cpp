@@ -11,6 +11,7 @@
 #include "compiler/derivative/operands.hpp"
 #include "compiler/derivative/owners.hpp"
 #include "compiler/derivative/passes.hpp"
+#include "compiler/derivative/products.hpp"
 #include "compiler/derivative/reverse.hpp"
 #include "compiler/derivative/scopes.hpp"
 #include "compiler/derivative/shadows.hpp"
@@ -18,6 +19,7 @@
 #include "compiler/derivative/sums.hpp"
 #include "compiler/images.hpp"
 #include "compiler/optimize.hpp"
+#include "compiler/passes/divergence.hpp"
 #include "compiler/passes/recursion.hpp"
 #include "compiler/source_location.hpp"
 #include "compiler/targets/lowerings.hpp"
@@ -101,6 +103,11 @@ class Deriver {
 
   void add_tangent(const Audience& audience) {
     Kernel kernel = copy_for(audience);
+    // It runs in the kernel's place. The checks must not count the barrier that follows the clearing of
+    // shadows.
+    if (!audience.is_host && items_cooperate(*kernel.module)) {
+      if (Kernel checked = copy_of(kernel); check_divergence(checked.entry())) kernel = std::move(checked);
+    }
     add_tangents(kernel.entry(), subject_.operands, subject_.layout);
     Frame chosen = Frame::own;
     if (subject_.rank != 0) chosen = is_short(kernel.entry()) ? Frame::deep_tiles : Frame::tiles;
@@ -136,7 +143,11 @@ class Deriver {
     tidy_adjoint(kernel);
     lower_private_shadows(kernel.entry(), subject_.operands);
     if (!is_aliased) sum_in_loops(kernel.entry(), subject_.operands);
-    if (!is_aliased && subject_.rank == 0) sum_in_groups(kernel, audience.is_cpu);
+    if (!is_aliased && subject_.rank == 0 && !audience.is_cpu) {
+      run_passes(*kernel.module, "function(sroa<modify-cfg>)");
+      try_plain_products(kernel.entry());
+    }
+    if (!is_aliased && subject_.rank == 0) sum_in_groups(kernel, subject_.operands, audience.is_cpu);
     lower_shadows(kernel.entry(), is_aliased ? subject_.operands : result_.operands, subject_.layout);
     if (subject_.rank != 0) frame(kernel, Frame::shell, audience);
     kernel.preferred = subject_.rank == 0 && !is_aliased;
@@ -210,9 +221,6 @@ class Deriver {
       // The kernel's own image has the entry's debug information.
       StripDebugInfo(*kernel.module);
       images.lower(kernel, audience.targets.front(), /*dense=*/false);
-    } else if (which == Derived::tangent) {
-      clean_up(*kernel.module);
-      images.lower_checked(kernel, audience.targets);
     } else {
       images.lower_variants(kernel, audience.targets);
     }

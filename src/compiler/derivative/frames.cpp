@@ -132,14 +132,44 @@ void Framer::cpu_tiles(const Framing& framing) {
 void Framer::cpu_loops(const Framing& framing, const Position& first, const Position& count,
                        Position& position) {
   const std::size_t number = position.size();
-  const bool is_innermost = number + 1 == framing.rank;
+  if (number + 1 == framing.rank) return cpu_row(framing, first[number], count[number], position);
   const auto body = [&](Value* k) {
     position.push_back(emit_.CreateNSWAdd(first[number], k));
-    if (!is_innermost) return cpu_loops(framing, first, count, position);
-    emit_.call(Primitive::independent_iterations);
-    visit_alone(framing, {position, emit_.getTrue()});
+    cpu_loops(framing, first, count, position);
   };
-  emit_.count_to(count[number], body, /*may_unroll=*/is_innermost);
+  emit_.count_to(count[number], body, /*may_unroll=*/false);
+}
+
+// The easy stretch of a row becomes vectors with no masks. The few iterations round it run one by one.
+void Framer::cpu_row(const Framing& framing, Value* first, Value* count, Position position) {
+  const auto at = [&](Value* index) {
+    Position whole = position;
+    whole.push_back(index);
+    return whole;
+  };
+  Value* easy_first = first;
+  Value* easy_count = count;
+  if (framing.is_easy) {
+    const unsigned last = framing.rank - 1;
+    Value* row_end = emit_.CreateNSWAdd(first, count);
+    easy_first = emit_.greater(first, emit_.plus(axis(last, &Axis::inner_first), framing.margins[0]));
+    Value* easy_end = emit_.lesser(row_end, emit_.plus(axis(last, &Axis::inner_end), -framing.margins[1]));
+    Value* is_easy = framing.is_easy(at(easy_first), at(emit_.plus(easy_end, -1)));
+    easy_count = emit_.greater(emit_.CreateNSWSub(easy_end, easy_first), emit_.getInt64(0));
+    easy_count = emit_.CreateSelect(is_easy, easy_count, emit_.getInt64(0));
+  }
+  emit_.count_to(easy_count, [&](Value* k) {
+    emit_.call(Primitive::independent_iterations);
+    visit_alone(framing, {at(emit_.CreateNSWAdd(easy_first, k)), emit_.getTrue(), true});
+  });
+  if (!framing.is_easy) return;
+  const auto visit = [&](Value* k) {
+    Value* index = emit_.CreateNSWAdd(first, k);
+    index = emit_.CreateSelect(emit_.CreateICmpSLT(index, easy_first), index,
+                               emit_.CreateNSWAdd(index, easy_count));
+    visit_alone(framing, {at(index), emit_.getTrue()});
+  };
+  emit_.count_to(emit_.CreateNSWSub(count, easy_count), visit, /*may_unroll=*/false);
 }
 
 std::pair<Position, Value*> Framer::locate_run(const Framing& framing, Value* length) {

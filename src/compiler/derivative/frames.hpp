@@ -25,8 +25,10 @@ struct Framing {
   bool on_cpu;
   unsigned rank;
   llvm::function_ref<void(const Visit&)> visit;
-  /// For deep tiles: a test of the box between two positions, by which its iterations can be simpler.
+  /// For tiles: a test of the box between two positions, by which its iterations can be simpler.
   llvm::function_ref<llvm::Value*(const Position& first, const Position& last)> is_easy = {};
+  /// Along the last axis, that holds only so far from each end of the inner box.
+  std::array<std::int32_t, 2> margins = {};
   /// Follows one visit, or all those of an item that can overlap. Its stores then hold up no load of theirs.
   llvm::function_ref<void()> commit = {};
 };
@@ -54,6 +56,7 @@ class Framer {
  private:
   void cpu_tiles(const Framing& framing);
   void cpu_loops(const Framing& framing, const Position& first, const Position& count, Position& position);
+  void cpu_row(const Framing& framing, llvm::Value* first, llvm::Value* count, Position position);
   /// Where the item's run along the first axis starts, and whether it is inside the box along the others.
   std::pair<Position, llvm::Value*> locate_run(const Framing& framing, llvm::Value* length);
   void gpu_tiles(const Framing& framing);

@@ -112,7 +112,10 @@ class Sorter {
       assumptions_.not_negative.merge(evaluator.ranges);
       return true;
     }
-    if (open == nullptr || conditions.size() == most_conditions) return false;
+    const auto* computed = dyn_cast_or_null<Instruction>(open);
+    if (computed == nullptr || conditions.size() == most_conditions ||
+        !dominators_->dominates(computed, access.instruction))
+      return false;
     conditions.emplace_back(open, false);
     const bool are_regular = all_of(std::array{true, false}, [&](bool holds) {
       conditions.back().second = holds;
@@ -193,7 +196,7 @@ class Sorter {
     Function& entry = interior_.adjoint.entry();
     Memory memory(entry, subject_.operands);
     const Activity activity(entry, memory);
-    const LoopInfo loops((DominatorTree(entry)));
+    const LoopInfo loops(dominators_.emplace(entry));
     const PostDominatorTree joins(entry);
     std::vector<Access> accesses = find_accesses(memory, activity);
     if (!excuse_writes(accesses) || !stores_come_last(accesses, loops)) return false;
@@ -360,6 +363,7 @@ class Sorter {
   Derivatives& derivatives_;
   Interior interior_;
   Assumptions assumptions_;
+  std::optional<DominatorTree> dominators_;
   Sources irregular_ = 0, shared_ = 0;
 };
 

@@ -85,7 +85,8 @@ bool escapes(Value& variable, Function& function) {
           primitive_called(*user) == Primitive::dynamic_local) {
         pointers.insert(user);
       } else if (isa<PtrToIntInst>(user)) {
-        if (!instructions_of<IntToPtrInst>(function).empty()) return true;
+        if (any_of(user->users(), IsaPred<StoreInst>) || !instructions_of<IntToPtrInst>(function).empty())
+          return true;
       } else if (isa<StoreInst>(user) ? use.getOperandNo() == 0
                                       : isa<InsertValueInst, InsertElementInst>(user)) {
         return true;
@@ -155,9 +156,28 @@ bool Memory::all_are(const Regions& regions, Region::Kind kind) {
 }
 
 const Region& Memory::variable(Value& variable, Region::Kind kind) {
-  const auto [entry, is_new] = variables_.try_emplace(&variable, Region{.kind = kind, .variable = &variable});
-  if (is_new) entry->second.escapes = escapes(variable, function_);
-  return entry->second;
+  return variables_.try_emplace(&variable, Region{.kind = kind, .variable = &variable}).first->second;
+}
+
+void Memory::add_indirect(Value& root, Regions& regions) {
+  if (!escaping_) {
+    escaping_.emplace();
+    for (AllocaInst* each : instructions_of<AllocaInst>(function_)) {
+      if (escapes(*each, function_)) escaping_->push_back(&variable(*each, Region::Kind::private_variable));
+    }
+    for (GlobalObject& each : function_.getParent()->global_objects()) {
+      const bool is_local = isa<Function>(each)
+                                ? primitive_of(cast<Function>(each)) == Primitive::dynamic_local
+                                : is_local_memory(cast<GlobalVariable>(each));
+      if (is_kernel_ && is_local && escapes(each, function_))
+        escaping_->push_back(&variable(each, Region::Kind::local_variable));
+    }
+  }
+  Regions reached = isa<Argument, Constant>(root) ? Regions() : *escaping_;
+  reached.push_back(&indirect_);
+  for (const Region* region : reached) {
+    if (!is_contained(regions, region)) regions.push_back(region);
+  }
 }
 
 void Memory::add_root(Value& root, Regions& regions) {
@@ -167,13 +187,13 @@ void Memory::add_root(Value& root, Regions& regions) {
   const auto* global = dyn_cast<GlobalVariable>(&root);
   if (isa<AllocaInst>(root)) return add(variable(root, Region::Kind::private_variable));
   if (isa<ConstantPointerNull>(root) || (global != nullptr && global->isConstant())) return;
-  if (!is_kernel_) return add(indirect_);
+  if (!is_kernel_) return add_indirect(root, regions);
   if (isa<Argument>(root) || primitive_called(root) == Primitive::status) return;
   if (global != nullptr) return add(variable(root, Region::Kind::local_variable));
   if (primitive_called(root) == Primitive::dynamic_local)
     return add(variable(*cast<CallInst>(root).getCalledFunction(), Region::Kind::local_variable));
   const SmallVector<Offsets> all = offsets_of(root);
-  if (all.empty()) return add(indirect_);
+  if (all.empty()) return add_indirect(root, regions);
   for (const auto [offset, operand] : zip(offsets_, operands_)) {
     if (any_of(all, [&](const Offsets& offsets) { return offsets.contains(offset); })) add(operand);
   }

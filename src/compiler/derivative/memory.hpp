@@ -30,8 +30,6 @@ struct Region {
   unsigned number = 0;
   /// An alloca, a `Local`, or the primitive that gives the local memory which is sized at launch.
   llvm::Value* variable = nullptr;
-  /// Whether it is a variable that indirect pointers may lead to.
-  bool escapes = false;
 
   bool is_variable() const { return variable != nullptr; }
 };
@@ -58,6 +56,7 @@ class Memory {
 
  private:
   void add_root(llvm::Value& root, Regions& regions);
+  void add_indirect(llvm::Value& root, Regions& regions);
   const Region& variable(llvm::Value& variable, Region::Kind kind);
 
   llvm::Function& function_;
@@ -66,6 +65,8 @@ class Memory {
   std::deque<Region> operands_;
   Region indirect_{Region::Kind::indirect, detail::indirect_source};
   std::map<llvm::Value*, Region> variables_;
+  /// The variables whose addresses are kept in memory.
+  std::optional<Regions> escaping_;
 };
 
 /// Whether the address is surely among the kernel's arguments.

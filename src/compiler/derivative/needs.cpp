@@ -115,6 +115,9 @@ Needs::Needs(Function& kernel, Memory& memory, const Activity& activity, const L
   for (const auto& [write, regions] : writes_) {
     if (of(*write) == 0 || !must_undo(*write, regions)) continue;
     undone_.push_back(write);
+    if (Memory::any_is(regions, Region::Kind::indirect) && any_of(regions, std::mem_fn(&Region::is_variable)))
+      refuse(*write,
+             "the kernel overwrites what it has read, through a pointer that is itself kept in a variable");
     if (write->isAtomic())
       refuse(*write, "the kernel reads what this atomic operation has changed, which cannot be undone");
   }
@@ -194,12 +197,9 @@ void Needs::follow(Instruction& instruction, Sources sources) {
 }
 
 bool Needs::may_meet(const Regions& first, const Regions& second) const {
-  const auto leads_to = [](const Region& from, const Region& to) {
-    return from.kind == Region::Kind::indirect && to.escapes;
-  };
   return any_of(first, [&](const Region* a) {
     return any_of(second, [&](const Region* b) {
-      if (a->is_variable() || b->is_variable()) return a == b || leads_to(*a, *b) || leads_to(*b, *a);
+      if (a->is_variable() || b->is_variable()) return a == b;
       return aliasing_ == Aliasing::any || (aliasing_ == Aliasing::within_operands && a == b);
     });
   });

@@ -4,6 +4,7 @@
 #include <llvm/IR/Dominators.h>
 
 #include "compiler/derivative/frames.hpp"
+#include "compiler/derivative/products.hpp"
 #include "compiler/derivative/reverse.hpp"
 #include "compiler/derivative/shadows.hpp"
 #include "compiler/derivative/sums.hpp"
@@ -55,17 +56,18 @@ class FamilyPass {
     Framer framer(kernel, layout_);
     const auto visit = [&](const Visit& each) { this->visit(framer, each); };
     const auto commit = [&] { this->commit(framer); };
+    Shift lowest{}, highest{};
+    for (const Shift& shift : shifts_) {
+      std::ranges::transform(lowest, shift, lowest.begin(), std::ranges::min);
+      std::ranges::transform(highest, shift, highest.begin(), std::ranges::max);
+    }
     const auto is_easy = [&](const Position& first, const Position& last) {
-      Shift lowest{}, highest{};
-      for (const Shift& shift : shifts_) {
-        std::ranges::transform(lowest, shift, lowest.begin(), std::ranges::min);
-        std::ranges::transform(highest, shift, highest.begin(), std::ranges::max);
-      }
       return is_within(framer, first, last, lowest, highest, &Axis::inner_first, &Axis::inner_end);
     };
     Framing framing{
         .frame = frame, .on_cpu = target_.is_cpu, .rank = subject_.rank, .visit = visit, .commit = commit};
     if (gathers_) framing.is_easy = is_easy;
+    framing.margins = {highest[subject_.rank - 1], -lowest[subject_.rank - 1]};
     framer.finish(framing);
     lower_shadows(kernel.entry(), subject_.operands, layout_, /*all_exist=*/true);
     erase_marks(kernel.entry(), Mark::site);
@@ -265,6 +267,7 @@ std::optional<Pass> make_shared_pass(const Interior& interior, const Subject& su
   tidy_adjoint(kernel);
   sum_in_loops(kernel.entry(), subject.operands);
   run_passes(*kernel.module, "function(sroa<modify-cfg>)");
+  if (!target.is_cpu) try_plain_products(kernel.entry());
 
   // A loop of the CPU's own can sum what its iterations owe one element, but not what their inner loops do.
   const LoopInfo loops((DominatorTree(kernel.entry())));
@@ -287,7 +290,7 @@ std::optional<Pass> make_shared_pass(const Interior& interior, const Subject& su
   framer.finish({frame, target.is_cpu, subject.rank, visit});
   run_passes(*kernel.module, "function(sroa<modify-cfg>,early-cse,instsimplify,simplifycfg)");
   sum_in_loops(kernel.entry(), subject.operands);
-  if (needs_crowd) sum_in_groups(kernel, target.is_cpu);
+  if (needs_crowd) sum_in_groups(kernel, subject.operands, target.is_cpu);
   lower_shadows(kernel.entry(), subject.operands, subject.layout);
   return Pass{std::move(kernel), frame};
 }

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/passes/slots.hpp"
 
@@ -109,12 +110,21 @@ void Evaluator::suppose(Value* condition, std::optional<bool> holds) {
   forget();
 }
 
-Value* Evaluator::side_of(SelectInst& select) {
-  if (const auto* known = dyn_cast<ConstantInt>(select.getCondition()))
-    return select.getOperand(known->isOne() ? 1 : 2);
-  const auto found = supposed_.find(select.getCondition());
-  if (found != supposed_.end()) return select.getOperand(found->second ? 1 : 2);
-  if (open_ == nullptr) open_ = select.getCondition();
+Value* Evaluator::side_of(Instruction& choice) {
+  std::array<Value*, 3> parts{};
+  if (auto* phi = dyn_cast<PHINode>(&choice)) {
+    BasicBlock* yes = nullptr;
+    BasicBlock* no = nullptr;
+    const BranchInst* branch = GetIfCondition(phi->getParent(), yes, no);
+    if (branch == nullptr || branch->getParent() == phi->getParent()) return nullptr;
+    parts = {branch->getCondition(), phi->getIncomingValueForBlock(yes), phi->getIncomingValueForBlock(no)};
+  } else {
+    copy(choice.operand_values(), parts.begin());
+  }
+  if (const auto* known = dyn_cast<ConstantInt>(parts[0])) return parts[known->isOne() ? 1 : 2];
+  if (const auto found = supposed_.find(parts[0]); found != supposed_.end())
+    return parts[found->second ? 1 : 2];
+  if (open_ == nullptr) open_ = parts[0];
   return nullptr;
 }
 
@@ -164,8 +174,8 @@ std::optional<Polynomial> Evaluator::evaluate(Value* integer) {
   Value* a = nullptr;
   Value* b = nullptr;
   std::uint64_t n = 0;
-  if (auto* select = dyn_cast<SelectInst>(integer)) {
-    a = side_of(*select);
+  if (isa<SelectInst, PHINode>(integer)) {
+    a = side_of(*cast<Instruction>(integer));
     return a != nullptr ? std::optional(of(a)) : std::nullopt;
   }
   if (match(integer, m_AddLike(m_Value(a), m_Value(b)))) return of(a) + of(b);
@@ -195,9 +205,9 @@ std::optional<Polynomial> Evaluator::evaluate(Value* integer) {
 
 std::optional<Address> Evaluator::address_of(Value* pointer, Memory& memory) {
   Polynomial bytes;
-  while (pointer != nullptr && isa<GetElementPtrInst, SelectInst>(pointer)) {
-    if (auto* select = dyn_cast<SelectInst>(pointer)) {
-      pointer = side_of(*select);
+  while (pointer != nullptr && isa<GetElementPtrInst, SelectInst, PHINode>(pointer)) {
+    if (!isa<GetElementPtrInst>(pointer)) {
+      pointer = side_of(*cast<Instruction>(pointer));
       continue;
     }
     auto& step = *cast<GetElementPtrInst>(pointer);

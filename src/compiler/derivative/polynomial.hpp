@@ -57,9 +57,9 @@ class Evaluator {
   std::optional<Polynomial> exactly(llvm::Value* integer, bool is_signed);
   std::optional<Address> address_of(llvm::Value* pointer, Memory& memory);
 
-  /// Has selects on that condition read as one of their sides.
+  /// Has choices on that condition read as one of their sides.
   void suppose(llvm::Value* condition, std::optional<bool> holds);
-  /// The condition of a select that was met since the last call, and that nothing was supposed of.
+  /// The condition of a choice that was met since the last call, and that nothing was supposed of.
   llvm::Value* take_open_condition() { return std::exchange(open_, nullptr); }
   /// Call it when the code changes.
   void forget() { known_.clear(); }
@@ -72,7 +72,7 @@ class Evaluator {
  private:
   std::optional<Polynomial> evaluate(llvm::Value* integer);
   std::optional<Polynomial> within(const Polynomial& value, unsigned bits, bool is_signed);
-  llvm::Value* side_of(llvm::SelectInst& select);
+  llvm::Value* side_of(llvm::Instruction& choice);
 
   std::map<llvm::Value*, Polynomial> known_;
   llvm::DenseMap<llvm::Value*, unsigned> unknowns_;

@@ -15,7 +15,7 @@ void type_accesses(llvm::Function& function, llvm::function_ref<bool(const llvm:
 bool is_to_integers(const llvm::Instruction& access);
 
 /// Follows each number that is made from bits back to where those came from, and takes it from there.
-/// Requires code without vectors. The old ways remain as dead code.
+/// The old ways remain as dead code.
 void trace_reals(llvm::Function& function);
 
 }  // namespace kiln::compiler::derivative

@@ -155,13 +155,37 @@ class Reverser {
     return !after_trace_.contains(&from) && !before_trace_.contains(&to);
   }
 
+  /// What the reversal of a loop is computed from. That leaves out a sum which is needed only after the loop.
+  SmallSetVector<Value*, 32> used_to_reverse(const Loop& loop) const {
+    SmallSetVector<Value*, 32> used;
+    for (BasicBlock* block : loop.blocks()) {
+      for (Instruction& each : *block) {
+        if (needs_.of(each) != 0 && (each.isTerminator() || each.mayHaveSideEffects())) used.insert(&each);
+        if (log_.covers(each)) used.insert(log_.place_of(each));
+        if (!needs_.is_reversed(each)) continue;
+        for (const Term& term : needs_.terms_of(each))
+          used.insert_range(std::array{term.slope, term.condition});
+        for (Value* operand : each.operand_values()) {
+          if (!is_real(operand->getType())) used.insert(operand);
+        }
+      }
+    }
+    for (std::size_t next = 0; next < used.size(); ++next) {
+      const auto* each = dyn_cast_or_null<Instruction>(used[next]);
+      if (each != nullptr && loop.contains(each) && needs_.of(*each) != 0)
+        used.insert_range(each->operands());
+    }
+    return used;
+  }
+
   std::string plan(Loop& loop) {
     LoopPlan& plan = plans_[&loop];
     plan.iteration = emit_.variable(emit_.getInt64Ty());
     plan.height = emit_.variable(emit_.getInt32Ty());
     plan.phase = emit_.variable(emit_.getInt32Ty());
+    const SmallSetVector<Value*, 32> used = used_to_reverse(loop);
     for (PHINode& phi : loop.getHeader()->phis()) {
-      if (needs_.of(phi) != 0)
+      if (needs_.of(phi) != 0 && used.contains(&phi))
         (step_of(phi, loop) != nullptr ? plan.inductions : plan.carried).push_back(&phi);
     }
     for (BasicBlock* block : loop.blocks()) {

@@ -8,9 +8,10 @@
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "compiler/derivative/forward.hpp"
+#include "compiler/derivative/products.hpp"
 #include "compiler/derivative/reals.hpp"
 #include "compiler/derivative/shadows.hpp"
-#include "compiler/derivative/slopes.hpp"
+
 #include "compiler/optimize.hpp"
 #include "compiler/passes/exceptions.hpp"
 #include "compiler/passes/extract.hpp"

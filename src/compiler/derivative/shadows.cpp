@@ -86,6 +86,12 @@ class Lowerer {
   Sources ownable = 0;
 
  private:
+  /// Where a shadow may be.
+  struct Place {
+    Regions regions;
+    Value *shadow, *exists;
+  };
+
   /// Null for a root that has no shadow, or whose shadow must be looked up.
   Value* shadow_of(Emitter& emit, Value& root) {
     if (auto* variable = dyn_cast<AllocaInst>(&root); variable != nullptr && variable->isStaticAlloca()) {
@@ -147,21 +153,47 @@ class Lowerer {
       shadow = emit.CreateSelect(exists, shadow, found);
       exists = emit.CreateOr(exists, emit.CreateIsNotNull(found));
     }
+    // Each has a branch of its own, since on some targets no pointer can lead to two kinds of memory.
+    SmallVector<Place, 1> places = {{regions, shadow, exists}};
+    for (const Region* region : regions) {
+      if (region->is_variable() && Memory::any_is(regions, Region::Kind::indirect))
+        places.push_back(place_in(emit, *region, mark.getArgOperand(0), exists));
+    }
     Value* enabled = mark.getArgOperand(mark.arg_size() - 1);
     if (mark.hasFnAttr(unless_shadowed)) {
-      emit.refuse(emit.CreateAnd(enabled, emit.CreateNot(exists)),
+      for (const Place& place : places) enabled = emit.CreateAnd(enabled, emit.CreateNot(place.exists));
+      emit.refuse(enabled,
                   "a number that has a derivative is stored through a pointer from memory, to where no "
                   "derivative is kept; pass that array as an argument");
       return replace(mark, nullptr);
     }
-    if (enabled != emit.getTrue()) exists = emit.CreateAnd(exists, enabled);
-    if (mark_of(mark) == Mark::get) {
-      AllocaInst* result = emit.variable(ConstantFP::getZero(mark.getType()));
-      emit.when(exists, [&] { emit.set(result, emit.CreateLoad(mark.getType(), shadow)); });
-      return replace(mark, emit.get(result));
+    AllocaInst* result =
+        mark_of(mark) == Mark::get ? emit.variable(ConstantFP::getZero(mark.getType())) : nullptr;
+    for (const Place& place : places) {
+      emit.when(enabled == emit.getTrue() ? place.exists : emit.CreateAnd(place.exists, enabled), [&] {
+        if (result != nullptr) return emit.set(result, emit.CreateLoad(mark.getType(), place.shadow));
+        write(emit, *mark_of(mark), place.regions, place.shadow, mark.getArgOperand(1));
+      });
     }
-    emit.when(exists, [&] { write(emit, *mark_of(mark), regions, shadow, mark.getArgOperand(1)); });
-    mark.eraseFromParent();
+    replace(mark, result != nullptr ? emit.get(result) : nullptr);
+  }
+
+  /// For an address from memory, which may lead to the variable unless it `is_elsewhere`.
+  Place place_in(Emitter& emit, const Region& region, Value* address, Value* is_elsewhere) {
+    Value* start = region.variable;
+    Value* bytes = nullptr;
+    if (const auto* variable = dyn_cast<AllocaInst>(start)) {
+      bytes =
+          emit.getInt64(variable->getAllocationSize(function_.getDataLayout()).value_or(TypeSize::getZero()));
+    } else if (const auto* global = dyn_cast<GlobalVariable>(start)) {
+      bytes = emit.getInt64(global->getValueType()->getArrayNumElements());
+    } else {
+      start = emit.call(Primitive::dynamic_local);
+      bytes = dynamic_local_bytes(emit, *layout_);
+    }
+    Value* past = emit.CreatePtrDiff(emit.getInt8Ty(), address, start);
+    Value* is_inside = emit.CreateAnd(emit.CreateICmpULT(past, bytes), emit.CreateNot(is_elsewhere));
+    return {{&region}, emit.CreatePtrAdd(shadows_.of(start), past), is_inside};
   }
 
   void write(Emitter& emit, Mark mark, const Regions& regions, Value* shadow, Value* operand) const {

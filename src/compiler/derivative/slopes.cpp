@@ -236,9 +236,6 @@ Term make_term(Emitter& emit, Instruction& operation, unsigned along) {
   return {operand, match(slope, m_FPOne()) ? nullptr : slope};
 }
 
-/// Whether a product with it can be neither zero times infinity, nor zero times NaN.
-bool is_harmless(Value* factor) { return match(factor, m_FiniteNonZero()); }
-
 }  // namespace
 
 bool has_slopes(const Instruction& operation) {
@@ -294,30 +291,6 @@ Value* scaled(Emitter& emit, Value* derivative, Value* slope, Value* condition, 
   if (condition != nullptr)
     derivative = emit.CreateSelect(condition, derivative, nothing(derivative->getType()));
   return emit.CreateFPCast(derivative, type);
-}
-
-void lower_products(Function& function, bool guarded) {
-  for (CallInst* product : marks_in(function, Mark::product)) {
-    Value* a = product->getArgOperand(0);
-    Value* b = product->getArgOperand(1);
-    auto* sum = product->hasOneUse() ? dyn_cast<BinaryOperator>(product->user_back()) : nullptr;
-    // A sum that may be reordered is that of a loop, which the vectorizer must still recognize.
-    const bool fuses = sum != nullptr && sum->getOpcode() == Instruction::FAdd && !sum->hasAllowReassoc() &&
-                       sum->getParent() == product->getParent();
-    Instruction& whole = fuses ? *sum : static_cast<Instruction&>(*product);
-    Emitter emit(whole);
-    Value* rest =
-        fuses ? sum->getOperand(sum->getOperand(0) == product ? 1 : 0) : ConstantFP::getZero(a->getType());
-    Value* result =
-        fuses ? emit.CreateIntrinsic(a->getType(), Intrinsic::fmuladd, {a, b, rest}) : emit.CreateFMul(a, b);
-    if (guarded && !is_harmless(a) && !is_harmless(b)) {
-      Value* zero = ConstantFP::getZero(a->getType());
-      Value* first_counts = emit.CreateFCmpUNE(a, zero);
-      result = emit.CreateSelect(emit.CreateAnd(first_counts, emit.CreateFCmpUNE(b, zero)), result, rest);
-    }
-    replace(whole, result);
-    if (fuses) product->eraseFromParent();
-  }
 }
 
 }  // namespace kiln::compiler::derivative

@@ -28,7 +28,4 @@ Terms make_terms(llvm::Instruction& operation, llvm::function_ref<bool(const llv
 llvm::Value* scaled(Emitter& emit, llvm::Value* derivative, llvm::Value* slope, llvm::Value* condition,
                     llvm::Type* type);
 
-/// Replaces each `Mark::product`. Unless `guarded`, zero times infinity is NaN after all.
-void lower_products(llvm::Function& function, bool guarded = true);
-
 }  // namespace kiln::compiler::derivative

@@ -2,7 +2,29 @@
 
 namespace kiln::compiler::derivative {
 
+namespace {
+
 using namespace llvm;
+
+/// Adds up the lanes that are multiples of `distance` apart. With `lanes`, only so many are there.
+Value* add_distant_lanes(Emitter& emit, Value* number, unsigned distance, Value* lanes) {
+  constexpr unsigned widest = 64;
+  Value* lane = emit.lane();
+  Value* width = emit.call(Primitive::subgroup_width);
+  AllocaInst* sum = emit.variable(number);
+  for (; distance < widest; distance *= 2) {
+    emit.when(emit.CreateICmpULT(emit.getInt32(distance), width), [&] {
+      Value* other = emit.CreateXor(lane, distance);
+      Value* term = emit.mark(Mark::shuffle, number->getType(), {emit.get(sum), other});
+      if (lanes != nullptr)
+        term = emit.CreateSelect(emit.CreateICmpULT(other, lanes), term, nothing(number->getType()));
+      emit.set(sum, emit.CreateFAdd(emit.get(sum), term));
+    });
+  }
+  return emit.get(sum);
+}
+
+}  // namespace
 
 // Each round serves all lanes that are one distance from their sources. A shift takes one round, and an
 // exchange between pairs takes two.
@@ -35,26 +57,32 @@ Value* return_to_lanes(Emitter& emit, Value* number, Value* source) {
 }
 
 Value* sum_of_lanes(Emitter& emit, Value* number, bool is_whole) {
-  constexpr unsigned widest = 64;
-  Value* lane = emit.lane();
-  Value* width = emit.call(Primitive::subgroup_width);
-  Value* lanes = width;
+  Value* lanes = nullptr;
   if (!is_whole) {
-    Value* present =
+    lanes =
         emit.CreateUnaryIntrinsic(Intrinsic::ctpop, emit.call(Primitive::subgroup_ballot, emit.getTrue()));
-    lanes = emit.CreateTrunc(present, lane->getType());
+    lanes = emit.CreateTrunc(lanes, emit.getInt32Ty());
   }
-  AllocaInst* sum = emit.variable(number);
-  for (unsigned distance = 1; distance < widest; distance *= 2) {
-    emit.when(emit.CreateICmpULT(emit.getInt32(distance), width), [&] {
-      Value* other = emit.CreateXor(lane, distance);
-      Value* term = emit.mark(Mark::shuffle, number->getType(), {emit.get(sum), other});
-      if (!is_whole)
-        term = emit.CreateSelect(emit.CreateICmpULT(other, lanes), term, nothing(number->getType()));
-      emit.set(sum, emit.CreateFAdd(emit.get(sum), term));
-    });
+  return add_distant_lanes(emit, number, 1, lanes);
+}
+
+// In each round a lane keeps half of its numbers, and hands the others to the lane that keeps those.
+Value* sums_of_lanes(Emitter& emit, ArrayRef<Value*> numbers) {
+  SmallVector<Value*> own(numbers);
+  own.resize(PowerOf2Ceil(own.size()), nothing(numbers.front()->getType()));
+  Value* lane = emit.lane();
+  unsigned distance = 1;
+  for (; own.size() > 1; distance *= 2) {
+    Value* is_odd = emit.CreateIsNotNull(emit.CreateAnd(lane, distance));
+    for (std::size_t k = 0; k < own.size(); k += 2) {
+      Value* kept = emit.CreateSelect(is_odd, own[k + 1], own[k]);
+      Value* given = emit.CreateSelect(is_odd, own[k], own[k + 1]);
+      own[k / 2] = emit.CreateFAdd(
+          kept, emit.mark(Mark::shuffle, given->getType(), {given, emit.CreateXor(lane, distance)}));
+    }
+    own.resize(own.size() / 2);
   }
-  return emit.get(sum);
+  return add_distant_lanes(emit, own.front(), distance, nullptr);
 }
 
 }  // namespace kiln::compiler::derivative

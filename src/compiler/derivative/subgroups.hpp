@@ -13,4 +13,8 @@ llvm::Value* return_to_lanes(Emitter& emit, llvm::Value* number, llvm::Value* so
 /// missing.
 llvm::Value* sum_of_lanes(Emitter& emit, llvm::Value* number, bool is_whole);
 
+/// Lane `k` of a whole subgroup gets the sum of `numbers[k]`. It takes about as many shuffles as one sum
+/// does.
+llvm::Value* sums_of_lanes(Emitter& emit, llvm::ArrayRef<llvm::Value*> numbers);
+
 }  // namespace kiln::compiler::derivative

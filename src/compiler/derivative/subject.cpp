@@ -63,13 +63,13 @@ bool unroll_loops(Function& kernel) {
   Optimizer optimizer(*kernel.getParent());
   bool found = false;
   for (Loop* loop : optimizer.analyze<LoopAnalysis>(kernel).getLoopsInPreorder()) {
-    if (hasUnrollTransformation(loop) == TM_SuppressedByUser ||
-        !is_worth_unrolling(*loop, optimizer.analyze<ScalarEvolutionAnalysis>(kernel)))
-      continue;
+    if (!is_worth_unrolling(*loop, optimizer.analyze<ScalarEvolutionAnalysis>(kernel))) continue;
     // It would then speak of the loop round this one.
     for (CallInst* hint : calls_to(*kernel.getParent(), Primitive::independent_iterations)) {
       if (loop->contains(hint)) hint->eraseFromParent();
     }
+    // Below -O2, clang forbids the unrolling of every loop.
+    loop->setLoopID(nullptr);
     addStringMetadataToLoop(loop, "llvm.loop.unroll.enable", 1);
     found = true;
   }
@@ -82,6 +82,8 @@ bool unroll_loops(Function& kernel) {
 }
 
 void make_scalar(Kernel& kernel) {
+  // Numbers in a vector of bytes could not be followed once that is taken apart.
+  trace_reals(kernel.entry());
   run_passes(*kernel.module, "function(sroa<modify-cfg>,scalarizer<load-store>)");
   trace_reals(kernel.entry());
 }

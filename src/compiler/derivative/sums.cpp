@@ -76,33 +76,98 @@ class Recomputer {
   SmallPtrSet<Value*, 16> possible_;
 };
 
-/// Whether the loop does nothing with these shadows but add to them.
+/// Whether the instruction takes or clears an adjoint in one of the regions.
+bool takes_from(Instruction& instruction, const Regions& regions, Memory& memory) {
+  if (!is_shadow_mark(instruction) || mark_of(instruction) == Mark::add) return false;
+  const Regions others = memory.regions_of(instruction.getOperand(0));
+  return Memory::any_is(others, Region::Kind::indirect) || Memory::any_is(regions, Region::Kind::indirect) ||
+         any_of(others, [&](const Region* other) { return is_contained(regions, other); });
+}
+
 bool only_adds(const Loop& loop, const Regions& regions, Memory& memory) {
   return all_of(loop.blocks(), [&](BasicBlock* block) {
-    return none_of(*block, [&](Instruction& each) {
-      if (!is_shadow_mark(each) || mark_of(each) == Mark::add) return false;
-      const Regions others = memory.regions_of(each.getOperand(0));
-      return Memory::any_is(others, Region::Kind::indirect) ||
-             any_of(others, [&](const Region* other) { return is_contained(regions, other); });
-    });
+    return none_of(*block, [&](Instruction& each) { return takes_from(each, regions, memory); });
   });
 }
 
-void add_for_group(Emitter& emit, Value* address, Value* own, bool on_cpu, bool is_whole) {
-  Type* type = own->getType();
-  Value* total = nullptr;
-  if (on_cpu) {
+/// The same between the barriers round an addition. Otherwise the element may be one item's own for that
+/// time, and no other may add to it.
+bool only_adds_in_phase(CallInst& add, Memory& memory) {
+  const Regions regions = memory.regions_of(add.getArgOperand(0));
+  return all_of(std::array{true, false}, [&](bool forward) {
+    SmallSetVector<Instruction*, 16> starts;
+    starts.insert(&add);
+    for (std::size_t next = 0; next < starts.size(); ++next) {
+      Instruction* each = starts[next];
+      BasicBlock* block = each->getParent();
+      for (; each != nullptr && primitive_called(*each) != Primitive::barrier;
+           each = forward ? each->getNextNode() : each->getPrevNode()) {
+        if (takes_from(*each, regions, memory)) return false;
+      }
+      if (each != nullptr) continue;
+      if (forward) {
+        for (BasicBlock* later : successors(block)) starts.insert(&later->front());
+      } else {
+        for (BasicBlock* earlier : predecessors(block)) starts.insert(&earlier->back());
+      }
+    }
+    return true;
+  });
+}
+
+/// What each item owes one address.
+struct Debt {
+  Value* address;
+  AllocaInst* own;
+};
+
+void settle_on_cpu(Emitter& emit, ArrayRef<Debt> debts) {
+  SmallVector<Value*> totals;
+  for (const Debt& debt : debts) {
+    Type* type = debt.own->getAllocatedType();
     Type* bits = emit.getIntNTy(type->getPrimitiveSizeInBits());
     const auto kind = type->isFloatTy() ? detail::FoldType::float32 : detail::FoldType::float64;
-    total =
-        emit.call(Primitive::group_fold, {emit.CreateZExt(emit.CreateBitCast(own, bits), emit.getInt64Ty()),
-                                          emit.getInt32(static_cast<int>(detail::FoldOp::plus)),
-                                          emit.getInt32(static_cast<int>(kind))});
-    total = emit.CreateBitCast(emit.CreateTrunc(total, bits), type);
-  } else {
-    total = sum_of_lanes(emit, own, is_whole);
+    Value* total = emit.call(
+        Primitive::group_fold,
+        {emit.CreateZExt(emit.CreateBitCast(emit.get(debt.own), bits), emit.getInt64Ty()),
+         emit.getInt32(static_cast<int>(detail::FoldOp::plus)), emit.getInt32(static_cast<int>(kind))});
+    totals.push_back(emit.CreateBitCast(emit.CreateTrunc(total, bits), type));
   }
-  emit.change_shadow(Mark::add, address, total, emit.CreateIsNull(on_cpu ? emit.local_index() : emit.lane()));
+  emit.when(emit.CreateIsNull(emit.local_index()), [&] {
+    for (const auto [debt, total] : zip(debts, totals)) emit.change_shadow(Mark::add, debt.address, total);
+  });
+}
+
+void settle_on_gpu(Emitter& emit, ArrayRef<Debt> debts, bool is_whole, Memory& memory) {
+  constexpr std::size_t most_together = 4;
+  while (!debts.empty()) {
+    const auto is_alike = [&](const Debt& each) {
+      return each.own->getAllocatedType() == debts.front().own->getAllocatedType() &&
+             memory.regions_of(each.address) == memory.regions_of(debts.front().address);
+    };
+    const ArrayRef<Debt> some = debts.take_front(most_together).take_while(is_alike);
+    debts = debts.drop_front(some.size());
+    SmallVector<Value*> numbers;
+    for (const Debt& debt : some) numbers.push_back(emit.get(debt.own));
+    Value* lane = emit.lane();
+    const auto one_by_one = [&] {
+      for (const auto [debt, number] : zip(some, numbers)) {
+        Value* total = sum_of_lanes(emit, number, is_whole);
+        emit.change_shadow(Mark::add, debt.address, total, emit.CreateIsNull(lane));
+      }
+    };
+    const auto together = [&] {
+      Value* address = some.front().address;
+      for (unsigned k = 1; k < some.size(); ++k)
+        address = emit.CreateSelect(emit.CreateICmpEQ(lane, emit.getInt32(k)), some[k].address, address);
+      Value* total = sums_of_lanes(emit, numbers);
+      emit.change_shadow(Mark::add, address, total, emit.CreateICmpULT(lane, emit.getInt32(some.size())));
+    };
+    Value* is_wide = is_whole && some.size() > 1 ? emit.CreateICmpUGE(emit.call(Primitive::subgroup_width),
+                                                                      emit.getInt32(most_together))
+                                                 : emit.getFalse();
+    emit.when(is_wide, together, one_by_one);
+  }
 }
 
 }  // namespace
@@ -143,20 +208,21 @@ void sum_in_loops(Function& kernel, ArrayRef<detail::OperandFacts> operands) {
   }
 }
 
-void sum_in_groups(Kernel& kernel, bool on_cpu) {
+void sum_in_groups(Kernel& kernel, ArrayRef<detail::OperandFacts> operands, bool on_cpu) {
   Function& entry = kernel.entry();
   if (kernel.group_size == std::array<std::uint32_t, 3>{1, 1, 1} || marks_in(entry, Mark::add).empty())
     return;
   run_passes(*kernel.module, "function(sroa<modify-cfg>,simplifycfg,mergereturn)");
   const Uniformity uniformity(entry);
+  Memory memory(entry, operands);
   const DominatorTree dominators(entry);
   const LoopInfo loops(dominators);
   // Blocks are split only once all is known.
-  SmallVector<std::pair<Instruction*, Value*>> sums;
+  MapVector<Instruction*, SmallVector<Debt>> debts;
   for (CallInst* add : marks_in(entry, Mark::add)) {
     // All items pass `before` and `after`, and some of them the addition in between.
     BasicBlock* before = add->getParent();
-    if (!uniformity.can_return(*before)) continue;
+    if (!uniformity.can_return(*before) || !only_adds_in_phase(*add, memory)) continue;
     while (uniformity.diverges(*before)) before = dominators.getNode(before)->getIDom()->getBlock();
     const bool is_direct = before == add->getParent();
     BasicBlock* after = is_direct ? before : uniformity.join_of(*before);
@@ -189,16 +255,17 @@ void sum_in_groups(Kernel& kernel, bool on_cpu) {
     Emitter emit(*start);
     address = recomputer.emit(emit, address);
     AllocaInst* sum = emit.variable(nothing(add->getArgOperand(1)->getType()));
-    emit.move_to(is_direct ? *add->getNextNode() : *after->getFirstInsertionPt());
-    emit.SetCurrentDebugLocation(add->getDebugLoc());
-    sums.emplace_back(cast<Instruction>(emit.get(sum)), address);
+    Instruction* place = is_direct ? add : &*after->getFirstInsertionPt();
+    while (!place->isTerminator() && !is_barrier(*place)) place = place->getNextNode();
+    debts[place].push_back({address, sum});
     add_to_variable(*add, sum);
   }
-  const bool is_whole = kernel.whole_groups && kernel.group_size[0] != 0 && kernel.group_size[0] % 64 == 0;
-  for (const auto& [own, address] : sums) {
-    Emitter emit(*own->getNextNode());
-    emit.SetCurrentDebugLocation(own->getDebugLoc());
-    add_for_group(emit, address, own, on_cpu, is_whole);
+  const bool is_whole = kernel.whole_groups &&
+                        kernel.group_size[0] * kernel.group_size[1] * kernel.group_size[2] != 0 &&
+                        kernel.group_size[0] * kernel.group_size[1] * kernel.group_size[2] % 64 == 0;
+  for (const auto& [place, all] : debts) {
+    Emitter emit(*place);
+    on_cpu ? settle_on_cpu(emit, all) : settle_on_gpu(emit, all, is_whole, memory);
   }
 }
 

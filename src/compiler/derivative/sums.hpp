@@ -11,7 +11,7 @@ void sum_in_loops(llvm::Function& kernel, llvm::ArrayRef<detail::OperandFacts> o
 
 /// Leaves each `Mark::add` whose address is the same in the whole group to one item: of the group on the CPU,
 /// and of each subgroup elsewhere.
-void sum_in_groups(Kernel& kernel, bool on_cpu);
+void sum_in_groups(Kernel& kernel, llvm::ArrayRef<detail::OperandFacts> operands, bool on_cpu);
 
 /// Whether the address is made only of what is the same for all items that differ in their last index.
 bool is_common_to_row(llvm::Value& address, unsigned rank);

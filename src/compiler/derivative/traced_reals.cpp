@@ -1,6 +1,7 @@
 // The second half of reals.hpp. Values are followed in words of 32 bits, which is what a shuffle moves.
 #include <map>
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 
@@ -231,9 +232,26 @@ bool split_store(StoreInst& store, Tracer& tracer) {
   return true;
 }
 
+/// A member of a struct that is built in registers, as a complex number is for a call; null if it is not.
+Value* member_of(Value* whole, ArrayRef<unsigned> indices, Type* type) {
+  if (Value* known = FindInsertedValue(whole, indices)) return known;
+  auto* phi = dyn_cast<PHINode>(whole);
+  if (phi == nullptr ||
+      any_of(phi->incoming_values(), [&](Value* each) { return !FindInsertedValue(each, indices); }))
+    return nullptr;
+  PHINode* made = PHINode::Create(type, phi->getNumIncomingValues(), "", phi->getIterator());
+  for (const auto [each, from] : zip(phi->incoming_values(), phi->blocks()))
+    made->addIncoming(FindInsertedValue(each, indices), from);
+  return made;
+}
+
 }  // namespace
 
 void trace_reals(Function& function) {
+  for (ExtractValueInst* part : instructions_of<ExtractValueInst>(function)) {
+    if (Value* member = member_of(part->getAggregateOperand(), part->getIndices(), part->getType()))
+      replace(*part, member);
+  }
   Tracer tracer;
   SmallVector<std::pair<Instruction*, Value*>> found;
   SmallVector<StoreInst*> split;

@@ -21,9 +21,14 @@ struct Pointee {
   std::int64_t offset = 0;
 };
 
-Pointee pointee_of(Value* address, const DataLayout& layout) {
+/// What some variables hold whose own types say nothing: the parts that SROA has cut out of structs.
+using Contents = DenseMap<const Value*, Pointee>;
+
+Pointee pointee_of(Value* address, const DataLayout& layout, const Contents& contents) {
   std::int64_t offset = 0;
   for (;;) {
+    if (const Pointee known = contents.lookup(address); known.type != nullptr)
+      return {known.type, known.offset + offset};
     if (auto* variable = dyn_cast<AllocaInst>(address)) return {variable->getAllocatedType(), offset};
     auto* step = dyn_cast<GEPOperator>(address);
     if (step == nullptr) {
@@ -112,20 +117,47 @@ bool holds_integers(Value* address, const Pointee& pointee, ArrayRef<Field> fiel
          primitive_called(*object) == Primitive::dynamic_local;
 }
 
+/// A variable that a struct's numbers are copied to, or from, holds those numbers.
+Contents find_contents(ArrayRef<Instruction*> accesses) {
+  Contents contents;
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (Instruction* each : accesses) {
+      const auto* length = isa<MemTransferInst>(each) ? dyn_cast<ConstantInt>(each->getOperand(2)) : nullptr;
+      if (length == nullptr || length->getZExtValue() > most_split_bytes) continue;
+      const DataLayout& layout = each->getDataLayout();
+      const auto has_reals = [&](const Pointee& pointee) {
+        return has_real(fields_of(pointee, length->getZExtValue(), layout));
+      };
+      for (const unsigned side : {0, 1}) {
+        std::int64_t offset = 0;
+        const Value* variable = GetPointerBaseWithConstantOffset(each->getOperand(side), offset, layout);
+        const Pointee other = pointee_of(each->getOperand(1 - side), layout, contents);
+        if (isa<AllocaInst>(variable) && !cast<AllocaInst>(variable)->getAllocatedType()->isStructTy() &&
+            !has_reals(pointee_of(each->getOperand(side), layout, contents)) && has_reals(other))
+          changed |= contents.try_emplace(variable, Pointee{other.type, other.offset - offset}).second;
+      }
+    }
+  }
+  return contents;
+}
+
 class Splitter {
  public:
-  explicit Splitter(Instruction& access) : access_(access), layout_(access.getDataLayout()), emit_(access) {}
+  Splitter(Instruction& access, const Contents& contents)
+      : access_(access), contents_(contents), layout_(access.getDataLayout()), emit_(access) {}
 
   void split_word() {
-    Type* type = access_.getAccessType();
+    Type* given = access_.getAccessType();
     Value* address = address_of(access_);
-    if (!type->isIntegerTy()) return;
-    const Pointee pointee = pointee_of(address, layout_);
+    if (!given->isIntOrIntVectorTy()) return;
+    Type* type = emit_.getIntNTy(given->getPrimitiveSizeInBits());
+    const Pointee pointee = pointee_of(address, layout_, contents_);
     const SmallVector<Field> fields = fields_of(pointee, layout_.getTypeStoreSize(type), layout_);
     note(access_, holds_integers(address, pointee, fields));
     if (!has_real(fields) || access_.isAtomic() || access_.isVolatile()) return;
     const Align alignment = getLoadStoreAlignment(&access_);
-    Value* whole = isa<StoreInst>(access_) ? access_.getOperand(0) : Constant::getNullValue(type);
+    Value* whole = isa<StoreInst>(access_) ? emit_.CreateBitCast(access_.getOperand(0), type)
+                                           : Constant::getNullValue(type);
     for (const Field& field : fields) {
       Type* bits = emit_.getIntNTy(layout_.getTypeStoreSizeInBits(field.type));
       if (isa<StoreInst>(access_)) {
@@ -136,7 +168,7 @@ class Splitter {
         whole = emit_.CreateOr(emit_.CreateShl(emit_.CreateZExt(part, type), 8 * field.offset), whole);
       }
     }
-    replace(access_, whole);
+    replace(access_, emit_.CreateBitCast(whole, given));
   }
 
   void split_block() {
@@ -149,7 +181,7 @@ class Splitter {
       return;
     for (const unsigned side : {0, 1}) {
       if (side == 1 && copy == nullptr) return;
-      const Pointee pointee = pointee_of(block.getOperand(side), layout_);
+      const Pointee pointee = pointee_of(block.getOperand(side), layout_, contents_);
       if (pointee.type == nullptr || !pointee.type->isSized()) continue;
       const std::uint64_t bytes = is_short ? length->getZExtValue() : layout_.getTypeAllocSize(pointee.type);
       const SmallVector<Field> fields = fields_of(pointee, bytes, layout_);
@@ -218,6 +250,7 @@ class Splitter {
   }
 
   Instruction& access_;
+  const Contents& contents_;
   const DataLayout& layout_;
   Emitter emit_;
 };
@@ -228,15 +261,30 @@ void type_accesses(Function& function, function_ref<bool(const Instruction&)> wa
   SmallVector<Instruction*> accesses = instructions_of(function);
   erase_if(accesses,
            [&](Instruction* each) { return address_of(*each) == nullptr || (wanted && !wanted(*each)); });
+  const Contents contents = find_contents(accesses);
   for (Instruction* access : accesses) {
     if (isa<MemIntrinsic>(access)) {
-      Splitter(*access).split_block();
+      Splitter(*access, contents).split_block();
     } else {
-      Splitter(*access).split_word();
+      Splitter(*access, contents).split_word();
     }
   }
 }
 
-bool is_to_integers(const Instruction& access) { return access.hasMetadata(integers_name); }
+bool is_to_integers(const Instruction& access) {
+  if (access.hasMetadata(integers_name)) return true;
+  // Passes make accesses without the note, but a variable keeps its type.
+  const Value* address = getLoadStorePointerOperand(&access);
+  const DataLayout& layout = access.getDataLayout();
+  std::int64_t offset = 0;
+  const auto* variable = address != nullptr
+                             ? dyn_cast<AllocaInst>(GetPointerBaseWithConstantOffset(address, offset, layout))
+                             : nullptr;
+  return variable != nullptr && access.getAccessType()->isIntegerTy() &&
+         variable->getAllocatedType()->isStructTy() &&
+         all_of(fields_of({variable->getAllocatedType(), offset},
+                          layout.getTypeStoreSize(access.getAccessType()), layout),
+                std::mem_fn(&Field::is_integer));
+}
 
 }  // namespace kiln::compiler::derivative

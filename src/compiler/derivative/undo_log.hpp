@@ -20,6 +20,8 @@ class UndoLog {
 
   bool empty() const { return writes_.empty(); }
   bool covers(const llvm::Instruction& write) const { return writes_.contains(&write); }
+  /// The value that it has added to the kernel for a write.
+  llvm::Value* place_of(const llvm::Instruction& write) const { return writes_.find(&write)->second.place; }
   bool can_overflow() const { return can_overflow_; }
   bool has_phases() const { return has_phases_; }
   /// Whether a write that it covers is to a variable which lives for one iteration of the loop.

@@ -104,12 +104,32 @@ void FrozenLaunch::freeze_block(const void* closure) {
   bytes = static_cast<const std::byte*>(made.data());
   block.assign(bytes, bytes + data->block.bytes);
   const std::span pieces(data->pieces, data->piece_count);
-  if (std::ranges::any_of(pieces, [](const HostPiece& piece) { return has(piece, PieceTrait::table); })) {
+  if (queue.device().state().backend.target == detail::Target::check) {
+    copy_tables(*data);
+  } else if (std::ranges::any_of(pieces,
+                                 [](const HostPiece& piece) { return has(piece, PieceTrait::table); })) {
     tables_ = made.send(runtime::timeline_of(queue), /*is_recorded=*/true);
     // The first word is the block's own address if that has gone to the device too.
     std::copy(bytes + sizeof(void*), bytes + block.size(), block.begin() + sizeof(void*));
   }
   if (!pieces.empty() && block[data->block.all_copied] == std::byte{0}) copy_assumed_pieces(*data);
+}
+
+// `check` knows the tables only of a kernel that has pieces, and would take any others for the host's memory.
+void FrozenLaunch::copy_tables(const detail::HostData& data) {
+  for (std::size_t k = 0; k < data.piece_count; ++k) {
+    const HostPiece& piece = data.pieces[k];
+    if (!has(piece, PieceTrait::table) || runtime::is_in_place(data, block.data(), k)) continue;
+    const std::size_t skew = static_cast<std::size_t>(piece.distance) % sizeof(void*);
+    std::vector<std::byte> bytes(piece.bytes);
+    runtime::read_host_memory(bytes.data(), runtime::pointer_at(block.data(), piece.pointer) + piece.distance,
+                              bytes.size());
+    const detail::Buffer& copy =
+        checked_tables_.emplace_back(detail::Buffer::allocate(queue.device(), skew + bytes.size()));
+    detail::copy_to_device(queue, copy, skew, bytes.data(), bytes.size());
+    const auto address = reinterpret_cast<std::uintptr_t>(copy.data()) + skew;
+    std::memcpy(&block[piece.copy], &address, sizeof address);
+  }
 }
 
 // Derived kernels read these from the block even where they are in a device's memory, as an object from

@@ -68,12 +68,14 @@ class FrozenLaunch {
  private:
   void read_range(const void* closure);
   void freeze_block(const void* closure);
+  void copy_tables(const detail::HostData& data);
   void copy_assumed_pieces(const detail::HostData& data);
   bool is_followed(const detail::OperandFacts& facts, const FrozenOperand& slot) const;
   void find_operands();
   void describe_operands();
 
   runtime::Block::Attachment tables_;
+  std::vector<detail::Buffer> checked_tables_;
   std::vector<runtime::Area> copied_;
 };
 
