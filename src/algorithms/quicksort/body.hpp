@@ -1,8 +1,10 @@
 // Defines VectorQuicksort for the instruction set that the including file has chosen.
 #pragma once
 
+#include <type_traits>
+
 #include "algorithms/highway.hpp"
-#include "algorithms/quicksort/quicksort.hpp"
+#include "algorithms/quicksort/widths.hpp"
 
 #define VQSORT_ONLY_STATIC 1
 #include <hwy/contrib/sort/traits-inl.h>
@@ -13,7 +15,7 @@ namespace kiln::detail {
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <class Order, class Lane>
-HWY_ATTR static void sort_lanes(Lane* lanes, Index count) {
+HWY_ATTR static void sort_lanes(Lane* lanes, std::ptrdiff_t count) {
   const hn::SortTag<Lane> vector;
   // Highway asserts that it needs less than half of this.
   HWY_ALIGN Lane room[4096 / sizeof(Lane)];
@@ -22,7 +24,7 @@ HWY_ATTR static void sort_lanes(Lane* lanes, Index count) {
 
 template <int bytes>
 template <class Record>
-void VectorQuicksort<bytes>::sort(Record* records, Index count) {
+void VectorQuicksort<bytes>::sort(Record* records, std::ptrdiff_t count) {
   static_assert(HWY_LANES(std::uint8_t) == bytes);
   if constexpr (std::is_same_v<Record, WideRecord>) {
     sort_lanes<hn::detail::Traits128<hn::detail::OrderAscending128>>(&records->low, 2 * count);
@@ -31,9 +33,9 @@ void VectorQuicksort<bytes>::sort(Record* records, Index count) {
   }
 }
 
-template void VectorQuicksort<HWY_LANES(std::uint8_t)>::sort(std::uint16_t*, Index);
-template void VectorQuicksort<HWY_LANES(std::uint8_t)>::sort(std::uint32_t*, Index);
-template void VectorQuicksort<HWY_LANES(std::uint8_t)>::sort(std::uint64_t*, Index);
-template void VectorQuicksort<HWY_LANES(std::uint8_t)>::sort(WideRecord*, Index);
+template void VectorQuicksort<HWY_LANES(std::uint8_t)>::sort(std::uint16_t*, std::ptrdiff_t);
+template void VectorQuicksort<HWY_LANES(std::uint8_t)>::sort(std::uint32_t*, std::ptrdiff_t);
+template void VectorQuicksort<HWY_LANES(std::uint8_t)>::sort(std::uint64_t*, std::ptrdiff_t);
+template void VectorQuicksort<HWY_LANES(std::uint8_t)>::sort(WideRecord*, std::ptrdiff_t);
 
 }  // namespace kiln::detail

@@ -2,28 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 
+#include "algorithms/quicksort/widths.hpp"
 #include "algorithms/wide_vectors.hpp"
 #include "kiln/detail/abi/records.hpp"
 
 namespace kiln::detail {
-
-/// An unsigned record of 128 bits, laid out as Highway's.
-struct alignas(16) WideRecord {
-  std::uint64_t low, high;
-
-  friend bool operator<(const WideRecord& a, const WideRecord& b) {
-    return a.high != b.high ? a.high < b.high : a.low < b.low;
-  }
-};
-
-/// Each width is compiled in a file of its own, for records of 2, 4, 8 and 16 bytes.
-template <int bytes>
-struct VectorQuicksort {
-  template <class Record>
-  static void sort(Record* records, Index count);
-};
 
 template <class Record>
 void quicksort(Record* records, Index count) {
