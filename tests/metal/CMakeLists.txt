@@ -77,4 +77,6 @@ foreach(name argument pointer)
     VERBATIM)
   target_sources(conformance-apple-host PRIVATE ${name}.o)
 endforeach()
-add_stand_in_test(conformance.metal-stand-in.apple-host 15 conformance-apple-host ${KILN_QUICK_TESTS})
+# One test passes a std::tuple, whose members libc++ and this machine's library keep in opposite orders.
+add_stand_in_test(conformance.metal-stand-in.apple-host 15 conformance-apple-host --gtest_brief=1
+                  "--gtest_filter=-*/Large*:*.AdaptsArraysInsideOtherTypes*")

@@ -198,8 +198,11 @@ class Finisher {
     }
     TargetOptions options;
     options.FunctionSections = options.DataSections = options.UseInitArray = 1;
+    // Kernels come as assembly, which on a Mac may use all that its oldest processor has.
+    const Triple& triple = object_.getTargetTriple();
+    const StringRef processor = triple.isMacOSX() && triple.isAArch64() ? "apple-m1" : "";
     const std::unique_ptr<TargetMachine> machine(
-        target->createTargetMachine(object_.getTargetTriple(), "", "", options, Reloc::PIC_));
+        target->createTargetMachine(triple, processor, "", options, Reloc::PIC_));
     object_.setDataLayout(machine->createDataLayout());
     object_.setPICLevel(PICLevel::BigPIC);
     if (!sanitizer_passes_.empty()) run_passes(object_, sanitizer_passes_, machine.get());

@@ -8,7 +8,6 @@
 #include <optional>
 #include <string>
 
-#include <boost/container_hash/hash.hpp>
 #include <boost/intrusive/list.hpp>
 
 #include "kiln/runtime/mutex.hpp"
@@ -76,7 +75,7 @@ std::size_t checksum_of(const WatchState& watch) {
         timeline_of(queue).drain();
       }
       const auto piece = std::string_view(window).substr(address - window_start, end - address);
-      boost::hash_combine(checksum, std::hash<std::string_view>{}(piece));
+      checksum = checksum * 0x9e3779b9'7f4a7c15 + std::hash<std::string_view>{}(piece);
       address += piece.size();
     }
   });
