@@ -41,6 +41,7 @@ foreach(component IN LISTS components)
   add_subdirectory("${folder}")
 endforeach()
 include(cmake/PrecompiledHeaders.cmake)
+include(cmake/QuickLibrary.cmake)
 add_subdirectory(tools)
 
 if(NOT KILN_TEST_TARGETS AND APPLE)

@@ -13,7 +13,7 @@ build:
     - cmake -S . -B conda-build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O2
       -DCMAKE_C_COMPILER=$PREFIX/bin/clang-22 -DCMAKE_CXX_COMPILER=$PREFIX/bin/clang++-22
       -DCMAKE_PREFIX_PATH=$PREFIX -DCMAKE_INSTALL_PREFIX=$PREFIX "-DCMAKE_IGNORE_PREFIX_PATH=/usr;/usr/local;/"
-      -DKILN_BUILD_TESTS=OFF -DKILN_BUILD_EXAMPLES=OFF -DKILN_BUILD_BENCHMARKS=OFF
+      -DKILN_BUILD_TESTS=OFF -DKILN_BUILD_EXAMPLES=OFF -DKILN_BUILD_BENCHMARKS=OFF ${{ env.get("CMAKE_FLAGS", default="") }}
     - cmake --build conda-build --parallel $CPU_COUNT --target kiln_installable
     - cmake --install conda-build --strip
 

@@ -12,16 +12,23 @@ install_host() {
 
 build() { cmake --build "$build" --parallel "$jobs" --target "$@"; }
 
+# A folder that does not compile as one file is compiled file by file, where any real error then shows.
+part_clashing_folders() {
+  local folders known
+  known=$(sed -n 's/^KILN_FOLDERS_APART:STRING=//p' "$build/CMakeCache.txt")
+  folders=$(build kiln -- -k 0 2>&1 | sed -n 's/^FAILED: .*unity_\(.*\)_cxx.cxx.o.*/\1/p' | paste -sd';') || true
+  [[ -z $folders ]] || cmake "$build" --log-level=WARNING "-DKILN_FOLDERS_APART=$known;$folders"
+}
+
 # install_beside PLATFORM TARGETS: sets `sysroot`, `toolchain` and `build`.
 install_beside() {
-  local optimization=-O2
-  [[ -z $quick ]] || optimization=-O0
   sysroot=$checkout/build/sysroots/$1 toolchain=$checkout/cmake/toolchains/$1.cmake build=$work/$1${quick:+-quick}
   scripts/install-sysroot "$1"
   install_host
   cmake -S . -B "$build" -G Ninja --log-level=WARNING "-DCMAKE_TOOLCHAIN_FILE=$toolchain" "-DKILN_HOST=$host" \
-    -DCMAKE_BUILD_TYPE=Release "-DCMAKE_CXX_FLAGS_RELEASE=$optimization" -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
-    "-DKILN_TEST_TARGETS=$2" -DKILN_BUILD_BENCHMARKS=OFF
+    -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O2 -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
+    "-DKILN_TEST_TARGETS=$2" -DKILN_BUILD_BENCHMARKS=OFF "-DKILN_QUICK_LIBRARY=$quick"
+  [[ -z $quick ]] || part_clashing_folders
   build kiln_installable
   cmake --install "$build" --prefix "$prefix" >/dev/null
 }

@@ -1,0 +1,21 @@
+# A libkiln that compiles several times faster, for checks of other platforms: unoptimized, and a folder at a time.
+option(KILN_QUICK_LIBRARY "Build libkiln unoptimized, with each folder as one file" OFF)
+set(KILN_FOLDERS_APART "" CACHE STRING "Folders whose files' private names clash, as in runtime_queue")
+if(NOT KILN_QUICK_LIBRARY)
+  return()
+endif()
+
+target_compile_options(kiln PRIVATE -O0)
+set_target_properties(kiln PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+get_target_property(sources kiln SOURCES)
+list(FILTER sources INCLUDE REGEX "\\.cpp$")
+foreach(source IN LISTS sources)
+  get_filename_component(folder "${source}" DIRECTORY)
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}/src" "${folder}")
+  string(MAKE_C_IDENTIFIER "${folder}" group)
+  # These would reach the files that follow.
+  file(STRINGS "${source}" leaks REGEX "^(#define|using namespace) ")
+  if(NOT leaks AND NOT group IN_LIST KILN_FOLDERS_APART)
+    set_source_files_properties("${source}" TARGET_DIRECTORY kiln PROPERTIES UNITY_GROUP ${group})
+  endif()
+endforeach()
