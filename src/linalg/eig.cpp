@@ -1,6 +1,4 @@
 // Eigenvalues of general matrices, which are complex.
-#include <algorithm>
-
 #include "linalg/operation.hpp"
 
 namespace kiln::detail::linalg {
@@ -37,10 +35,7 @@ void find_by_teams(Operation& operation, const Batch& a, const Batch& exponents,
                            exponents.first<int>(),
                            failed.first<int>(),
                            static_cast<int>(order)};
-  // A team that waits at barriers must be a whole group, of 64 items or more.
-  Index items = order <= 8 ? 1 : std::clamp<Index>(order + basis_rows, 64, 256);
-  while (items > 64 && !operation.fits(operation.kernels().schur, {items, 0}))
-    items = std::max<Index>(items / 2, 64);
+  const Index items = order <= 8 ? 1 : operation.queue().device().capabilities().subgroup_width;
   operation.launch(operation.kernels().schur, arguments.teams, a.count, 1, {items, 0});
   operation.report(failed, Fault::no_convergence);
 }

@@ -277,7 +277,7 @@ Operation::LibraryResult Operation::call_library(Routine routine, const Batch& a
   SolverCall call{routine,     library_type(*this), a.count,           describe(a),
                   describe(b), describe(c),         describe(numbers), failed.first<int>()};
   call.workspace_bytes = runtime::solver_workspace(queue(), call);
-  call.workspace = allocate(1, 1, static_cast<Index>(call.workspace_bytes), 1).data;
+  call.workspace = allocate(1, 1, std::max<Index>(static_cast<Index>(call.workspace_bytes), 1), 1).data;
   return {runtime::call_solver_library(queue(), call, call_.submission.footprint()), failed};
 }
 

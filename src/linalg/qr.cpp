@@ -24,7 +24,7 @@ TeamNeeds lay_out(const Operation& operation, ReflectionArguments& arguments, In
   arguments.leading = static_cast<int>((operation.is_serial() ? rows : items / across * depth) + 16 / bytes);
   space.reserve((arguments.action == Reflecting::factor ? 1 : width) * arguments.leading, bytes);
   arguments.strip_at = space.reserve(operation.is_serial() ? rows * strip : 0, bytes);
-  arguments.sums_at = space.reserve(2 * std::max(items, across), bytes);
+  arguments.sums_at = space.reserve(std::max(items, across), bytes);
   arguments.heads_at = space.reserve(across, bytes);
   arguments.reflections_at = space.reserve(3 * width, bytes);
   return {items, space.bytes()};

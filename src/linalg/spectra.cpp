@@ -162,12 +162,11 @@ struct SquareSvd {
   bool by_library(Operation& operation) const {
     if (!operation.prefers_library(Routine::singular_values, a.count, order, order)) return false;
     const auto square = [&] { return operation.allocate_column_major(a.count, order, order); };
-    const Batch work = square(), left = u.empty() ? Batch{} : square(),
-                right = u.empty() ? Batch{} : square();
+    const Batch work = square(), left = square(), right = square();
     const Batch values = operation.allocate(a.count, order, 1, operation.real_bytes());
     operation.copy(a, work, how);
-    const auto [outcome, failed] =
-        operation.call_library(Routine::singular_values, work, values, left, right);
+    const auto [outcome, failed] = operation.call_library(
+        u.empty() ? Routine::singular_values : Routine::singular_vectors, work, values, left, right);
     if (outcome == runtime::Outcome::declined) return false;
     operation.report(failed, Fault::no_convergence);
     order_values(operation, values, exponents, s, true);

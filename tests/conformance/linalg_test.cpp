@@ -1,4 +1,4 @@
-// Dense solvers. tests/linalg has more types and larger sizes.
+// Dense solvers of floats. tests/linalg has the other types, and larger sizes.
 #include "linalg_cases.hpp"
 
 namespace conformance::linalg {
@@ -40,16 +40,6 @@ TEST_P(Linalg, FactorsSmallMatricesOfEveryShape) {
   }
 }
 
-TEST_P(Linalg, FactorsComplexMatrices) {
-  Cases<std::complex<double>> cases;
-  cases.solve(6, 2);
-  cases.cholesky(6, 2);
-  cases.eigh(5, any, Triangle::upper);
-  cases.eig(9, {Spectrum::even});
-  cases.svd(4, 6);
-  cases.qr_solve(4, 6, 1);
-}
-
 TEST_P(Linalg, FactorsMatricesInBlocks) {
   Cases<float> cases;
   const std::vector one{Spectrum::ill_conditioned};
@@ -63,7 +53,6 @@ TEST_P(Linalg, AgreesWithLapack) {
   void* const library = dlopen("libopenblas.so.0", RTLD_NOW);
   if (library == nullptr) GTEST_SKIP() << "there is no LAPACK to compare with";
   Cases<float>().compare_with_lapack(library, 11);
-  Cases<std::complex<double>>().compare_with_lapack(library, 7);
 }
 
 TEST_P(Linalg, BroadcastsBatchesOfViews) {

@@ -29,8 +29,10 @@ enum class Routine : std::uint8_t {
   /// `syevd`, of the lower triangle. The `numbers` are the values.
   eigenvalues,
   eigenvectors,
-  /// `gesdd` of a square matrix. If there is a `b`, it gets `u`, and `c` gets the adjoint of `v`.
+  /// `gesdd` of a square matrix. `b` gets `u`, and `c` the adjoint of `v`; for values alone they are working
+  /// memory.
   singular_values,
+  singular_vectors,
   /// `geev` of a complex matrix. The `numbers` are the values. If there is a `b`, it gets the right vectors.
   general_eigenvalues,
 };

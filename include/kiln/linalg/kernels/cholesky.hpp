@@ -55,8 +55,7 @@ struct Cholesky : CholeskyArguments {
     Slab<T>* const slabs = team.template local<Slab<T>>(slabs_at);
     const int owners = team.size() / sharing, share = team.lane() / owners;
     const int own = team.lane() % owners < rows ? team.lane() % owners : -1;
-    KILN_DETAIL_UNROLL(1)
-    for (int first = 0; first < rows; first += width) {
+    linalg::repeat(rows, width, [&](int first) {
       const int count = smaller(width, rows - first);
       const auto element = [&](int p) -> T& { return block(own, first + p); };
       Slab<T> row{}, multipliers{};
@@ -71,7 +70,7 @@ struct Cholesky : CholeskyArguments {
       if (own >= first && share == 0) row.scatter(count, element);
       if (own >= first + width)
         multipliers.eliminate(&block(own, 0), slabs, first + width + 2 * share, own + 1, 2 * sharing);
-    }
+    });
     team.barrier();
   }
 

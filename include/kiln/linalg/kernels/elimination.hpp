@@ -56,9 +56,10 @@ struct Elimination : EliminationArguments {
                          leading};
 
     Matrix<const T> left = a.at<const T>(team.matrix());
+    team.each(candidates != nullptr ? block.rows : 0,
+              [&](int i) { names[i] = candidates[team.matrix() * rows + begin + i]; });
+    team.barrier();
     if (candidates != nullptr) {
-      team.each(block.rows, [&](int i) { names[i] = candidates[team.matrix() * rows + begin + i]; });
-      team.barrier();
       team.load(block, [&](int i, int j) { return left(names[i], j); });
     } else {
       left.data = &left(begin, 0);
@@ -73,7 +74,7 @@ struct Elimination : EliminationArguments {
       eliminate_in_turn(team, block, order);
     } else {
       const int own_step = eliminate_together(team, block, order);
-      if (sides > 0) substitute_together(team, block, order, own_step);
+      substitute_together(team, block, order, own_step);
     }
 
     const Matrix<T> out = result.at<T>(team.matrix());
@@ -184,31 +185,29 @@ struct Elimination : EliminationArguments {
     const int total = columns + sides;
     int own_step = has_row ? steps : -1;
 
-    KILN_DETAIL_UNROLL(1)
-    for (int first = 0; first < steps; first += width) {
+    linalg::repeat(steps, width, [&](int first) {
       const int count = smaller(width, steps - first), end = first + count;
       // The columns that are left move down, so that the step's own is always the first, in a register.
       Slab<T> rest{};
       if (own_step == steps) rest = Slab<T>::gather(count, [&](int p) { return row[first + p]; });
-      KILN_DETAIL_UNROLL(1)
-      for (int k = first; k < end; ++k) {
+      linalg::repeat(count, 1, [&](int within) {
+        const int k = first + within;
         const Choice choice =
             choose_pivot(team, rest, own_step == steps ? linalg::strength_of(rest.values[0]) : 0, k);
         if (choice.is_own) own_step = k;
-        if (own_step != steps) continue;
+        if (own_step != steps) return;
         const Slab<T> pivot = *choice.pivot;
         const T multiplier = row[k] = linalg::over_pivot(rest.values[0], pivot.values[0]);
         unroll<width - 1>([&](int p) {
           rest.values[p] = linalg::minus_product(rest.values[p + 1], multiplier, pivot.values[p + 1]);
         });
-      }
+      });
       if (own_step >= first && own_step < end) {
         rest.scatter(end - own_step, [&](int p) -> T& { return row[own_step + p]; });
         order[own_step] = team.lane();
         if (rest.values[0] == T{}) team.mark(failed);
       }
       team.barrier();
-      if (end == total) break;
       team.each(total - end, [&](int j) {
         slabs[end + j] = Slab<T>::substitute(
             count, [&](int p) -> T& { return block(order[first + p], end + j); },
@@ -216,9 +215,9 @@ struct Elimination : EliminationArguments {
             [](int /*p*/, const T& x) { return x; });
       });
       team.barrier();
-      if (own_step == steps)
+      if (own_step == steps && end < total)
         Slab<T>::gather(width, [&](int p) { return row[first + p]; }).eliminate(row, slabs, end, total);
-    }
+    });
     if (own_step == steps)
       order[place_after(steps, team.lane(), [&](int k) { return order[k]; })] = team.lane();
     if (sides > 0 && has_row) team.template local<Pivot<T>>(pivots_at)[own_step] = Pivot<T>(row[own_step]);
@@ -231,8 +230,8 @@ struct Elimination : EliminationArguments {
     constexpr int width = Slab<T>::width;
     Slab<T>* const slabs = team.template local<Slab<T>>(slabs_at);
     const Pivot<T>* const diagonal = team.template local<Pivot<T>>(pivots_at);
-    KILN_DETAIL_UNROLL(1)
-    for (int last = steps - 1; last >= 0; last -= width) {
+    linalg::repeat(sides > 0 ? steps : 0, width, [&](int done) {
+      const int last = steps - 1 - done;
       team.each(sides, [&](int j) {
         slabs[columns + j] = Slab<T>::substitute(
             smaller(width, last + 1), [&](int p) -> T& { return block(order[last - p], columns + j); },
@@ -240,14 +239,14 @@ struct Elimination : EliminationArguments {
             [&](int p, const T& rest) { return diagonal[last - p].divide(rest); });
       });
       team.barrier();
-      if (own_step >= 0 && own_step <= last - width) {
+      if (sides > 0 && own_step >= 0 && own_step <= last - width) {
         T* const row = &block(team.lane(), 0);
         Slab<T>::gather(width, [&](int p) {
           return row[last - p];
         }).eliminate(row, slabs, columns, columns + sides);
       }
       team.barrier();
-    }
+    });
   }
 };
 

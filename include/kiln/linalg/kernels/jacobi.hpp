@@ -3,7 +3,7 @@
 // rotations are then applied to the whole rows at once.
 #pragma once
 
-#include "kiln/group/reduce.hpp"
+#include "kiln/kernel/local.hpp"
 #include "kiln/kernel/math.hpp"
 #include "kiln/linalg/kernels/team.hpp"
 
@@ -45,6 +45,30 @@ struct alignas(16) Turn {
   Match rows;
 };
 
+/// Lets all the teams of a group agree on whether to go on. Unlike `group_any`, it has no barrier under a
+/// condition.
+template <bool serial>
+class Votes {
+ public:
+  Votes(const JobTeam<serial>& team, int& slot) : team_(team), slot_(slot) {
+    if (team.item().local(0) == 0) slot = 0;
+  }
+
+  bool any(bool condition) {
+    if constexpr (serial) return condition;
+    team_.barrier();
+    ++ballot_;
+    if (condition) kiln::atomic_store(slot_, ballot_, Order::relaxed, Scope::group);
+    team_.barrier();
+    return slot_ == ballot_;
+  }
+
+ private:
+  const JobTeam<serial>& team_;
+  int& slot_;
+  int ballot_ = 0;
+};
+
 template <class T, bool serial>
 struct Jacobi : JacobiArguments {
   using R = Real<T>;
@@ -53,8 +77,11 @@ struct Jacobi : JacobiArguments {
   static constexpr R epsilon = std::numeric_limits<R>::epsilon();
 
   void operator()() const {
+    if constexpr (!serial) limit_registers<sizeof(T) == 4 ? 80 : sizeof(T) == 8 ? 96 : 128>();
     const Crew team(teams);
-    if (sweep > 0 && !any(team, kiln::atomic_load(sweeps[team.matrix()]) >= sweep)) return;
+    const Local<int> slot(team.item());
+    Votes<serial> votes(team, *slot.data());
+    if (!votes.any(sweep == 0 || kiln::atomic_load(sweeps[team.matrix()]) >= sweep)) return;
     const auto part = static_cast<int>(team.part());
     const Pair pair{x.at<T>(team.matrix()), Match::among(blocks, round, part / shares), block_rows, rows,
                     part % shares};
@@ -62,9 +89,10 @@ struct Jacobi : JacobiArguments {
     const Block<T> small{team.template local<T>(0), order(), order(), order() + 1};
     const Block<T> change{team.template local<T>(change_at), order(), order(), order() + 1};
 
-    bool found_work = false;
+    bool found_work = false, goes_on = false;
+    int pass = 0;
     KILN_DETAIL_UNROLL(1)
-    for (int pass = 0; pass < passes; ++pass) {
+    do {
       team.each(order(), order(), [&](int i, int j) {
         const bool reads = !team.is_spare() && !multiplies;
         change(i, j) =
@@ -73,17 +101,16 @@ struct Jacobi : JacobiArguments {
                       : is_hermitian          ? pair.hermitian_part(i, j)
                                               : total(number, i, j);
       });
-      if (multiplies) add_products(team, pair, small);
-      team.barrier();
-      if (diagonalizes) found_work = diagonalize(team, small, change);
+      add_products(team, pair, small);
+      found_work = diagonalize(team, votes, small, change);
       team.store(diagonalizes || multiplies ? order() : 0, order(), [&](int i, int j) {
         if (!diagonalizes) products.at<T>(team.job())(i, j) = small(i, j);
         if (diagonalizes && rotations) rotations.at<T>(number)(i, j) = change(i, j);
         if (is_hermitian && pair.has(i) && pair.has(j)) pair.whole(pair.row(i), pair.row(j)) = small(i, j);
       });
-      if (passes > 1 && !any(team, found_work)) break;
-      if (rotates) rotate_rows(team, pair, change);
-    }
+      goes_on = votes.any(found_work);
+      rotate_rows(team, pair, change, rotates && (goes_on || passes == 1));
+    } while (goes_on && ++pass < passes);
     if (found_work) team.mark(sweeps, sweep + 1);
   }
 
@@ -108,14 +135,6 @@ struct Jacobi : JacobiArguments {
   };
 
   int order() const { return 2 * block_rows; }
-
-  static bool any(const Crew& team, bool condition) {
-    if constexpr (serial) {
-      return condition;
-    } else {
-      return kiln::group_any(team.item(), condition);
-    }
-  }
 
   T total(Index pair, int i, int j) const {
     T sum{};
@@ -150,71 +169,78 @@ struct Jacobi : JacobiArguments {
     team.barrier();
   }
 
+  /// Calls `f(first, count)` with each of the job's strips of some columns, of which some may be empty.
+  template <class F>
+  void each_strip(const Pair& pair, int begin, int end, const F& f) const {
+    linalg::repeat(end - begin, shares * strip, [&](int done) {
+      const int first = begin + done + pair.share * strip;
+      f(first, first < end ? smaller(strip, end - first) : 0);
+    });
+  }
+
   void add_products(const Crew& team, const Pair& pair, const Block<T>& small) const {
     T* const room = team.template local<T>(strip_at);
-    KILN_DETAIL_UNROLL(1)
-    for (int first = pair.share * strip; first < rows; first += shares * strip) {
-      const Block<T> adjoint{room, smaller(strip, rows - first), order(), order() + 1};
-      team.load(Block<T>{room, order(), adjoint.rows, 1, adjoint.row_stride}, [&](int i, int j) {
+    each_strip(pair, 0, multiplies ? rows : 0, [&](int first, int count) {
+      const Block<T> adjoint{room, count, count > 0 ? order() : 0, order() + 1};
+      team.load(Block<T>{room, order(), count, 1, adjoint.row_stride}, [&](int i, int j) {
         return pair.has(i) ? linalg::conjugated(pair.whole(pair.row(i), first + j)) : T{};
       });
       multiply(
           team, [&](int i, int k) { return linalg::conjugated(adjoint(k, i)); }, adjoint,
           [&](int i, int j, const T& sum) { small(i, j) += sum; });
-    }
+    });
   }
 
   /// A Hermitian matrix's own block has been stored already, and more exactly.
-  void rotate_rows(const Crew& team, const Pair& pair, const Block<T>& change) const {
+  void rotate_rows(const Crew& team, const Pair& pair, const Block<T>& change, bool is_wanted) const {
     const auto is_left = [&](int i, int column) {
       return pair.has(i) && !(is_hermitian && pair.holds(column));
     };
-    KILN_DETAIL_UNROLL(1)
-    for (int first = is_hermitian && blocks == 2 ? rows : pair.share * strip; first < columns;
-         first += shares * strip) {
-      const Block<T> part{team.template local<T>(strip_at), order(), smaller(strip, columns - first), strip};
-      team.load(part, [&](int i, int j) {
-        return is_left(i, first + j) ? pair.whole(pair.row(i), first + j) : T{};
-      });
-      multiply(team, change, part, [&](int i, int j, const T& sum) {
-        if (is_left(i, first + j) && !team.is_spare()) pair.whole(pair.row(i), first + j) = part(i, j) + sum;
-      });
-    }
+    each_strip(pair, is_hermitian && blocks == 2 ? rows : 0, is_wanted ? columns : 0,
+               [&](int first, int count) {
+                 const Block<T> part{team.template local<T>(strip_at), order(), count, strip};
+                 team.load(part, [&](int i, int j) {
+                   return is_left(i, first + j) ? pair.whole(pair.row(i), first + j) : T{};
+                 });
+                 multiply(team, change, part, [&](int i, int j, const T& sum) {
+                   if (is_left(i, first + j) && !team.is_spare())
+                     pair.whole(pair.row(i), first + j) = part(i, j) + sum;
+                 });
+               });
   }
 
   /// Whether this item found work that calls for another look. For a pair of many that is any in one sweep,
   /// in which rows of one block meet each other only in the first round. A whole matrix is swept until none
   /// is left.
-  bool diagonalize(const Crew& team, const Block<T>& small, const Block<T>& change) const {
+  bool diagonalize(const Crew& team, Votes<serial>& votes, const Block<T>& small,
+                   const Block<T>& change) const {
     Turn<T>* const turns = team.template local<Turn<T>>(turns_at);
-    const bool is_whole = blocks == 2;
-    bool found_work = false;
+    const bool is_whole = blocks == 2, keeps_change = !is_whole || !is_hermitian || columns > rows;
+    bool found_work = false, goes_on = false;
+    int inner = 0;
     KILN_DETAIL_UNROLL(1)
-    for (int inner = 0; inner < inner_sweeps; ++inner) {
-      if (is_whole) {
-        bool has_work = false;
-        team.each(order(), order(),
-                  [&](int i, int j) { has_work |= i < j && examine(small, {i, j}).is_work; });
-        // The products of rows are only as good as rounding allows, so they are found anew after any
-        // rotation.
-        if (is_hermitian || inner == 0) found_work = has_work;
-        if (!any(team, has_work)) break;
-      }
-      KILN_DETAIL_UNROLL(1)
-      for (int step = 0; step < (round == 0 ? order() - 1 : block_rows); ++step) {
-        team.each(block_rows, [&](int table) {
+    do {
+      bool has_work = false;
+      team.each(is_whole ? order() : 0, order(),
+                [&](int i, int j) { has_work |= i < j && examine(small, {i, j}).is_work; });
+      // The products of rows are only as good as rounding allows, so they are found anew after any rotation.
+      if (is_hermitian || inner == 0) found_work = has_work;
+      goes_on = votes.any(is_whole ? has_work : diagonalizes);
+      const int tables = goes_on ? block_rows : 0;
+      linalg::repeat(round == 0 ? 2 * tables - 1 : tables, 1, [&](int step) {
+        team.each(tables, [&](int table) {
           const Match match =
-              round == 0 ? Match::among(order(), step, table) : Match::between(block_rows, step, table);
+              round == 0 ? Match::among(order(), step, table) : Match::between(tables, step, table);
           const Plane plane = examine(small, match);
           found_work |= plane.is_work && !is_whole;
           turns[table] = plane.is_cleared ? clear(small, match, plane) : Turn<T>{T{}, 0, match};
         });
         team.barrier();
-        turn_others(team, turns, small);
-        if (!is_whole || !is_hermitian || columns > rows) accumulate(team, turns, change);
+        if (goes_on) turn_others(team, turns, small);
+        if (goes_on && keeps_change) accumulate(team, turns, change);
         team.barrier();
-      }
-    }
+      });
+    } while (goes_on && ++inner < inner_sweeps);
     return found_work;
   }
 

@@ -103,17 +103,16 @@ struct Reflection : ReflectionArguments {
     const int across = 1 << across_bits, down = team.size() >> across_bits;
     const int column = team.lane() & (across - 1), piece = team.lane() >> across_bits, top = piece * depth;
     const int held = column < job.count && !team.is_spare() ? job.height - top : 0;
+    T* const sums = team.template local<T>(sums_at);
     T* const heads = team.template local<T>(heads_at);
     Piece own;
     unroll<depth>([&](int n) { own.values[n] = n < held ? job.element(top + n, column) : T{}; });
     if (!factors) {
       team.load(Block<T>{team.template local<T>(0), down * depth, width, 1, leading},
                 [&](int i, int k) { return job.vector(i, k); });
-      team.barrier();
     }
 
-    KILN_DETAIL_UNROLL(1)
-    for (int step = 0; step < width; ++step) {
+    linalg::repeat(width, 1, [&](int step) {
       const int k = column_of_step(step);
       Piece& shared =
           *reinterpret_cast<Piece*>(team.template local<T>(0) + (factors ? 0 : k * leading) + top);
@@ -121,7 +120,9 @@ struct Reflection : ReflectionArguments {
       if (factors) {
         unroll<depth>([&](int n) { vector.values[n] = top + n > k ? own.values[n] : T{}; });
         if (column == k) shared = vector;
-        team.barrier();
+      }
+      team.barrier();
+      if (factors) {
         T head{};
         unroll<depth>([&](int n) { head = top + n == k ? own.values[n] : head; });
         if (piece == k / depth) heads[column] = head;
@@ -132,8 +133,6 @@ struct Reflection : ReflectionArguments {
         halves[n % 2] =
             linalg::plus_product(halves[n % 2], linalg::conjugated(vector.values[n]), own.values[n]);
       });
-      // Two sets in turn, since applying passes only one barrier in a step.
-      T* const sums = team.template local<T>(sums_at) + (step & 1) * team.size();
       sums[team.lane()] = halves[0] + halves[1];
       team.barrier();
       const auto total = [&](int j) {
@@ -156,7 +155,7 @@ struct Reflection : ReflectionArguments {
       }
       unroll<depth>(
           [&](int n) { own.values[n] = linalg::minus_product(own.values[n], vector.values[n], multiple); });
-    }
+    });
 
     team.barrier();
     unroll<depth>([&](int n) {

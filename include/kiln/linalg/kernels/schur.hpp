@@ -42,9 +42,9 @@ struct Schur : SchurArguments {
   }
 
   struct Job {
-    /// A team of one item shares its group with others, whose matrices take other numbers of steps.
+    /// A team is one item or one subgroup, so its matrix may take more steps than others of the group.
     void wait() const {
-      if (team.size() > 1) team.barrier();
+      if (team.size() > 1) team.item().subgroup().barrier();
     }
 
     /// Calls `f(matrix, i, is_h)` for the first rows of `h`, and for those of the basis if it is wanted.

@@ -60,8 +60,7 @@ struct Substitution : SubstitutionArguments {
     };
     Slab<T> next = fetch(0);
     if (own >= 0) pivots[own] = pivot_of(team, lower, own);
-    KILN_DETAIL_UNROLL(1)
-    for (int first = 0; first < rows; first += width) {
+    linalg::repeat(rows, width, [&](int first) {
       const Slab<T> multipliers =
           Slab<T>::gather(width, [&](int p) { return linalg::conjugated(next.values[p], conjugate); });
       if (own >= first && own < first + width) corner[own - first] = multipliers;
@@ -75,7 +74,7 @@ struct Substitution : SubstitutionArguments {
       });
       team.barrier();
       if (own >= first + width) multipliers.eliminate(&block(own, 0), slabs, 0, block.columns);
-    }
+    });
   }
 };
 

@@ -147,6 +147,18 @@ class JobTeam {
   unsigned char* local_;
 };
 
+/// Calls `f(k)` for `k` from 0 in steps of `step` while it is below `end`, but at least once. Loops with
+/// barriers take this form, and no barrier is under a condition, because some OpenCL compilers copy all the
+/// code that follows a barrier that may be skipped.
+template <class F>
+void repeat(int end, int step, const F& f) {
+  int k = 0;
+  KILN_DETAIL_UNROLL(1)
+  do {
+    f(k);
+  } while ((k += step) < end);
+}
+
 /// `row[j] -= factor * other[j]` in the CPU bodies. The two rows do not overlap.
 template <class T>
 void subtract_row(T* row, T factor, const T* other, Index count) {

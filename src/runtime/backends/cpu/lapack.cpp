@@ -73,7 +73,7 @@ class Lapack final : public SolverLibrary {
     queue.synchronize();
     const std::scoped_lock lock(blas_mutex());
     const auto order = static_cast<std::size_t>(call.a.rows);
-    const bool is_svd = call.routine == Routine::singular_values;
+    const bool is_svd = call.routine == Routine::singular_values || call.routine == Routine::singular_vectors;
     // `gesdd` and `geev` cannot be asked about their lesser arrays.
     Scratch scratch{
         Work(call.element_bytes()),
@@ -136,10 +136,12 @@ class Lapack final : public SolverLibrary {
       case Routine::general_eigenvalues:
         return call_fortran(routines.geev, "N", b != nullptr ? "V" : "N", n, a, leading, numbers, c, n, b, n,
                             work.data(), work.size(), reals.data(), info);
-      case Routine::singular_values: {
+      case Routine::singular_values:
+      case Routine::singular_vectors: {
         const auto run = [&](auto... real_work) {
-          call_fortran(routines.gesdd, b != nullptr ? "S" : "N", n, n, a, leading, numbers, b, n, c, n,
-                       work.data(), work.size(), real_work..., scratch.integers.data(), info);
+          call_fortran(routines.gesdd, call.routine == Routine::singular_vectors ? "S" : "N", n, n, a,
+                       leading, numbers, b, n, c, n, work.data(), work.size(), real_work...,
+                       scratch.integers.data(), info);
         };
         return call.is_complex() ? run(reals.data()) : run();
       }

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "runtime/backends/streams/device.hpp"
@@ -21,15 +22,20 @@ using Function = void (*)();
 enum : int { lower = 0, left = 0, plain = 0, transposed = 1, adjoint = 2 };
 constexpr int data_types[] = {0, 1, 4, 5};
 
+struct Symbol {
+  Function address = nullptr;
+  std::string name;
+};
+
 /// A routine, and the function that says how much working memory it needs.
 struct Entry {
-  Function size = nullptr, run = nullptr;
+  Symbol size, run;
 };
 
 template <class... Argument>
-void call_checked(Function function, Argument... arguments) {
-  if (const int status = reinterpret_cast<int (*)(Argument...)>(function)(arguments...); status != 0)
-    fail("cuSOLVER could not factor a matrix (status ", status, "); set KILN_NO_BLAS=1");
+void call_checked(const Symbol& symbol, Argument... arguments) {
+  if (const int status = reinterpret_cast<int (*)(Argument...)>(symbol.address)(arguments...); status != 0)
+    fail(symbol.name, " has failed (status ", status, "); set KILN_NO_BLAS=1");
 }
 
 class Cusolver final : public SolverLibrary {
@@ -38,11 +44,15 @@ class Cusolver final : public SolverLibrary {
     const SharedLibrary library{"libcusolver.so.12", "libcusolver.so.11"};
     library.bind(create_, "cusolverDnCreate");
     library.bind(create_parameters_, "cusolverDnCreateParams");
-    library.bind(set_stream_, "cusolverDnSetStream");
+    const auto find = [&](const std::string& name) {
+      Symbol symbol{nullptr, "cusolverDn" + name};
+      library.bind(symbol.address, symbol.name.c_str());
+      return symbol;
+    };
+    set_stream_ = find("SetStream");
     library.bind(get_property_, "cusolverGetProperty");
     const auto bind = [&](Entry& entry, const std::string& name) {
-      library.bind(entry.size, concat("cusolverDn", name, "_bufferSize").c_str());
-      library.bind(entry.run, concat("cusolverDn", name).c_str());
+      entry = {find(name + "_bufferSize"), find(name)};
     };
     for (std::size_t type = 0; type < getrf_.size(); ++type) {
       const std::string letter(1, "SDCZ"[type]);
@@ -96,9 +106,9 @@ class Cusolver final : public SolverLibrary {
     for (Index matrix = 0; matrix < (is_batched(call) ? 1 : call.count) && !is_declined; ++matrix)
       is_declined = Step{session, call, matrix, true}.take(*this).declines;
     session.last_call = queue.record(false);
-    return is_declined                                ? Outcome::declined
-           : call.routine == Routine::singular_values ? Outcome::done_with_v
-                                                      : Outcome::done;
+    return is_declined                                 ? Outcome::declined
+           : call.routine == Routine::singular_vectors ? Outcome::done_with_v
+                                                       : Outcome::done;
   }
 
  private:
@@ -150,15 +160,16 @@ class Cusolver final : public SolverLibrary {
           break;
         }
         case Routine::general_eigenvalues:
-          declines = library.geev_.run == nullptr;
+          declines = library.geev_.run.address == nullptr;
           if (declines) break;
           generic(library.geev_, Ending::nothing, 0, b != nullptr ? 1 : 0, Wide{n}, element, a, Wide{leading},
                   element, numbers, element, call.c.data, Wide{n}, element, b, Wide{n}, element);
           break;
         case Routine::singular_values:
-          generic(library.gesvdp_, Ending::perturbation, b != nullptr ? 1 : 0, 1, Wide{n}, Wide{n}, element,
-                  a, Wide{leading}, real, numbers, element, b, Wide{n}, element, call.c.at(matrix), Wide{n},
-                  element);
+        case Routine::singular_vectors:
+          generic(library.gesvdp_, Ending::perturbation, call.routine == Routine::singular_vectors ? 1 : 0, 1,
+                  Wide{n}, Wide{n}, element, a, Wide{leading}, real, numbers, element, b, Wide{n}, element,
+                  call.c.at(matrix), Wide{n}, element);
           break;
       }
       return *this;
@@ -223,14 +234,14 @@ class Cusolver final : public SolverLibrary {
 
   bool is_batched(const SolverCall& call) const {
     return (call.routine == Routine::eigenvalues || call.routine == Routine::eigenvectors) &&
-           call.count > 1 && batched_syev_.run != nullptr &&
+           call.count > 1 && batched_syev_.run.address != nullptr &&
            call.count * call.a.rows * call.a.rows <= INT32_MAX;
   }
 
   int (*create_)(Handle* handle) = nullptr;
   int (*create_parameters_)(Handle* parameters) = nullptr;
   int (*get_property_)(int property, int* value) = nullptr;
-  Function set_stream_ = nullptr;
+  Symbol set_stream_;
   std::array<Entry, 4> getrf_, orgqr_, ormqr_;
   Entry potrf_, geqrf_, syevd_, batched_syev_, gesvdp_, geev_;
   std::mutex mutex_;

@@ -58,11 +58,11 @@ template <class T>
 void sweep_large() {
   Cases<T> cases;
   cases.solve(530, 3, {Spectrum::ill_conditioned});
-  cases.lu(600, 270, {Spectrum::deficient});
-  cases.cholesky(270, 3, {Spectrum::ill_conditioned});
-  cases.qr(300, 260, {Spectrum::huge});
-  cases.qr_solve(260, 300, 2);
-  cases.eig(140, {Spectrum::even});
+  cases.lu(600, 390, {Spectrum::deficient});
+  cases.cholesky(390, 3, {Spectrum::ill_conditioned});
+  cases.qr(400, 390, {Spectrum::huge});
+  cases.qr_solve(390, 400, 2);
+  cases.eig(160, {Spectrum::even});
   for (const Spectrum spectrum : {Spectrum::ill_conditioned, Spectrum::repeated, Spectrum::deficient}) {
     cases.eigh(260, {spectrum});
     cases.svd(260, spectrum == Spectrum::repeated ? 290 : 260, {spectrum});
@@ -70,7 +70,7 @@ void sweep_large() {
   record_worst(cases);
 }
 
-/// Sizes at which a vendor's library does the work.
+/// At this size a vendor's library takes a single matrix.
 template <class T>
 void fail_large() {
   constexpr Index order = 600;
@@ -80,9 +80,12 @@ void fail_large() {
   EXPECT_TRUE(fails_with({"matrix 1 of the batch is singular"}, [&] { return kiln::inv(a); }));
   EXPECT_TRUE(fails_with({"matrix 1 of the batch is not positive"}, [&] { return kiln::cholesky(a); }));
   EXPECT_TRUE(holds(kiln::det(a), {T(1), T(0)}));
-  batch[1](order - 2, order - 2) = 1;
+  const auto last = a.slice(kiln::Slice{1, 2});
+  EXPECT_TRUE(fails_with({"matrix 0 of the batch is singular"}, [&] { return kiln::inv(last); }));
+  EXPECT_TRUE(fails_with({"matrix 0 of the batch is not positive"}, [&] { return kiln::cholesky(last); }));
+  EXPECT_TRUE(holds(kiln::det(last), {T(0)}));
   batch[0](order - 1, 3) = std::nan("");
-  const auto bad = Cases<T>::upload(batch);
+  const auto bad = Cases<T>::upload({batch[0]});
   EXPECT_TRUE(fails_with({"matrix 0 of the batch is not positive"}, [&] { return kiln::cholesky(bad); }));
   EXPECT_TRUE(fails_with({"matrix 0 of the batch holds a NaN"}, [&] { return kiln::eigh(bad); }));
   EXPECT_TRUE(fails_with({"matrix 0 of the batch holds a NaN"}, [&] { return kiln::svd(bad); }));
