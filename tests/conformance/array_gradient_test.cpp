@@ -23,6 +23,7 @@ TEST_P(ArrayGradients, FollowBroadcastOverlappingAndOverwrittenOperands) {
 }
 
 TEST_P(ArrayGradients, FollowGathers) {
+  if (capabilities().atomics64 != kiln::Support::native) GTEST_SKIP() << "no atomics on doubles";
   const auto at = kiln::to_device<Index>({3, 0, 3, 1});
   KILN_EXPECT_DERIVATIVES({ return flat(kiln::gather(matrix(x), at, Axis{1})); });
 }

@@ -125,7 +125,7 @@ class FormulaStep {
     }
     const Operand result = derivative(pass, held, result_);
     streams.back() = sums_ ? held.dense(result, shape_) : result;
-    rule_.launch(operation_, shape_, streams, false, 0);
+    rule_.launch(operation_, shape_, streams, {false, kept_, active_, 0});
     if (sums_)
       accumulate(operation_, *rule_.movers[operands_.size()], result, streams.back(), /*replaces=*/true);
   }
@@ -145,7 +145,7 @@ class FormulaStep {
         shares[k] = derivative(pass, held, operands_[k]);
       }
     }
-    rule_.launch(operation_, shape_, streams, true, replaced);
+    rule_.launch(operation_, shape_, streams, {true, kept_, active_, replaced});
     for (std::size_t k = 0; k < operands_.size(); ++k) {
       if (!has(contended_, k)) continue;
       const bool replaces = pass.replace(operands_[k].port);
@@ -263,28 +263,31 @@ void lay_out_streams(Submission& submission, std::span<const Index> shape, std::
                      bool transposed, void** data, std::span<Index> extents, Index* strides) {
   const std::size_t count = streams.size(), result = count - 1;
   for (std::size_t k = 0; k < count; ++k) {
-    data[k] = streams[k].data;
     if (!is_array_operand(streams[k])) continue;
     use_operands(submission, streams.subspan(k, 1));
     if (k >= result / 2 && transposed == (k != result)) use_destination(submission, streams[k]);
   }
 
-  // A null stream takes the stride that lets the kernel's dense variant run.
+  // A stream that is not there shadows a derivative that is written. Vector code touches it under an empty
+  // mask, which on some processors is a hundred times slower at an address that is not mapped.
+  std::size_t written = transposed ? result / 2 : result;
+  while (!is_array_operand(streams[written])) ++written;
+  const auto stream = [&](std::size_t k) -> const Operand& {
+    return streams[is_array_operand(streams[k]) || !streams[k].shape.empty() ? k : written];
+  };
+  for (std::size_t k = 0; k < count; ++k) data[k] = stream(k).data;
+
   std::ranges::fill(extents, 1);
   std::fill_n(strides, count * extents.size(), 1);
   std::size_t level = extents.size();
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     if (shape[axis] == 1) continue;
-    const auto is_used = [&](std::size_t k) { return data[k] != nullptr || !streams[k].shape.empty(); };
     bool merges = level < extents.size();
     for (std::size_t k = 0; merges && k < count; ++k)
-      merges =
-          !is_used(k) || stride_in(streams[k], shape, axis) == strides[level * count + k] * extents[level];
+      merges = stride_in(stream(k), shape, axis) == strides[level * count + k] * extents[level];
     if (!merges) {
       --level;
-      for (std::size_t k = 0; k < count; ++k) {
-        if (is_used(k)) strides[level * count + k] = stride_in(streams[k], shape, axis);
-      }
+      for (std::size_t k = 0; k < count; ++k) strides[level * count + k] = stride_in(stream(k), shape, axis);
     }
     extents[level] *= shape[axis];
   }

@@ -70,12 +70,12 @@ void differentiate_as(const char* operation, const E& source, std::span<const In
   }();
   const auto launch = [formula = detail::formula_of(source)](const char* name, std::span<const Index> whole,
                                                              std::span<const Operand> streams,
-                                                             bool transposed, OperandSet replaced) {
+                                                             const ChainPlan& plan) {
     constexpr int rank = Rank > 0 ? Rank : 1;
-    ChainRule<Formula, Y, sums, std::make_index_sequence<rank>> body{formula, transposed, replaced};
+    ChainRule<Formula, Y, sums, std::make_index_sequence<rank>> body{formula, plan};
     Submission submission(name, nullptr);
     Shape<rank> extents;
-    lay_out_streams(submission, whole, streams, transposed, body.data, extents, body.strides[0].of);
+    lay_out_streams(submission, whole, streams, plan.transposed, body.data, extents, body.strides[0].of);
     detail::loop_over(std::move(submission), extents, body);
   };
   detail::differentiate_formula(operation, {Linear::varying, &Linear::needs, movers.data(), launch}, shape,

@@ -34,7 +34,7 @@ struct ErasedChainRule {
   const Movers* const* movers;
   /// Queues a `ChainRule`.
   std::function<void(const char* operation, std::span<const Index> shape, std::span<const Operand> streams,
-                     bool transposed, OperandSet replaced)>
+                     const ChainPlan& plan)>
       launch;
 };
 

@@ -11,23 +11,37 @@ namespace kiln::detail {
 /// A bit for each operand of a formula.
 using OperandSet = std::uint64_t;
 
-/// Where one element's values and derivatives are. Of `count` operands, `k` has its value in stream `k` and
-/// its derivative in stream `count + k`. A stream that is not needed is null.
-template <int count>
-struct Streams {
-  void* const* data;
-  const Index* offsets;
+/// What one launch of a `ChainRule` does.
+struct ChainPlan {
+  bool transposed;
+  /// The operands whose values it reads, and those whose derivatives it reads or adds to.
+  OperandSet valued, active;
   /// The derivatives that are to be assigned, and not added to.
   OperandSet replaced;
+};
+
+/// Where one element's values and derivatives are. Of `count` operands, `k` has its value in stream `k` and
+/// its derivative in stream `count + k`.
+template <int count>
+struct Streams : ChainPlan {
+  void* const* data;
+  const Index* offsets;
 
   template <class T>
-  T read(int stream) const {
-    return data[stream] != nullptr ? static_cast<const T*>(data[stream])[offsets[stream]] : T{};
+  T value(int operand) const {
+    return (valued >> operand & 1) != 0 ? static_cast<const T*>(data[operand])[offsets[operand]] : T{};
+  }
+
+  template <class T>
+  T tangent(int operand) const {
+    return (active >> operand & 1) != 0
+               ? static_cast<const T*>(data[count + operand])[offsets[count + operand]]
+               : T{};
   }
 
   template <class T>
   void add(int operand, const Computed<T>& share) const {
-    if (data[count + operand] == nullptr) return;
+    if ((active >> operand & 1) == 0) return;
     T& derivative = static_cast<T*>(data[count + operand])[offsets[count + operand]];
     derivative = static_cast<T>((replaced >> operand & 1) != 0 ? share : share + Computed<T>(derivative));
   }
@@ -107,12 +121,9 @@ struct Linearization<Load<T>, at> {
   static constexpr bool is_known = Number<T>;
   static constexpr OperandSet varying = OperandSet{Continuous<T>} << at;
   static constexpr OperandSet needs(OperandSet /*active*/, bool value) { return OperandSet{value} << at; }
-  static T take(Load<T> /*formula*/, const auto& streams) { return streams.template read<T>(at); }
+  static T take(Load<T> /*formula*/, const auto& streams) { return streams.template value<T>(at); }
 
-  template <int count>
-  static Computed<T> push(const Streams<count>& streams) {
-    return streams.template read<T>(count + at);
-  }
+  static Computed<T> push(const auto& streams) { return streams.template tangent<T>(at); }
   static void pull(const Computed<T>& change, const auto& streams) { streams.template add<T>(at, change); }
 };
 
@@ -219,8 +230,7 @@ struct ChainRule<Formula, Y, sums, std::index_sequence<axis...>> {
   static constexpr int operands = Formula::operands, result = 2 * operands, rank = sizeof...(axis);
 
   Formula formula;
-  bool transposed;
-  OperandSet replaced;
+  ChainPlan plan;
   void* data[result + 1] = {};
   Offsets<result + 1> strides[rank] = {};
 
@@ -231,13 +241,13 @@ struct ChainRule<Formula, Y, sums, std::index_sequence<axis...>> {
         last.of[k] = usually_one(last.of[k]);
     });
     ((offsets = offsets.advanced(i, axis == rank - 1 ? last : strides[axis])), ...);
-    const Streams<operands> streams{data, offsets.of, replaced};
+    const Streams<operands> streams{plan, data, offsets.of};
 
     Linearization<Formula> linear;
     using Value = Computed<decltype(linear.take(formula, streams))>;
     linear.take(formula, streams);
     Y& change = static_cast<Y*>(data[result])[offsets.of[result]];
-    if (transposed) {
+    if (plan.transposed) {
       linear.pull(detail::change_as<Value>(change), streams);
     } else {
       change = detail::change_as<Y>(linear.push(streams));
