@@ -71,6 +71,8 @@ void run_pipeline(const Item<Rank>& item, Index steps, bool lingers, const Fetch
     used = used + 1 == stages ? 0 : used + 1;
     filled = filled + 1 == stages ? 0 : filled + 1;
   }
+  // With no steps, nothing has yet waited for what was fetched before the pipeline.
+  kiln_copy_wait(0);
 }
 
 }  // namespace detail
