@@ -12,6 +12,7 @@
 #include "kiln/kernel/arguments.hpp"
 #include "kiln/kernel/divisor.hpp"
 #include "kiln/kernel/item.hpp"
+#include "kiln/kernel/maybe_empty.hpp"
 #include "kiln/kernel/range.hpp"
 #include "kiln/runtime/launch.hpp"
 
@@ -63,15 +64,10 @@ void launch_groups(const PendingLaunch& launch, std::span<RangeAxis> axes, std::
 
 #pragma GCC visibility pop
 
-/// In place of an empty std::array, which with libc++ is as large as an element.
-struct NoSharedAxes {
-  operator std::span<SharedAxis>() const { return {}; }
-};
-
 template <int Rank, Fixed fixed>
 struct Layout {
   std::array<RangeAxis, Rank> axes;
-  std::conditional_t<(Rank > 3), std::array<SharedAxis, (Rank > 3 ? Rank - 2 : 1)>, NoSharedAxes> shared{};
+  MaybeEmpty<SharedAxis, (Rank > 3 ? Rank - 2 : 0)> shared{};
 
   static constexpr bool whole_groups = [] {
     bool divides = fixed.has_extents && fixed.has_group;
@@ -103,7 +99,7 @@ struct Layout {
       constexpr int axis = Rank - 1 - dimension;
       ItemAxis& place = places[axis] = common_place<axis>();
       if constexpr (Rank > 3 && dimension >= 2) {
-        const SharedAxis& along = std::get<axis>(shared);
+        const SharedAxis& along = shared[axis];
         place.group = along.first_group + (axis == 0 ? group_z : along.groups.take(group_z));
         place.local = axis == 0 ? local_z : along.group_size.take(local_z);
         place.skipped = place.group * place.group_size;

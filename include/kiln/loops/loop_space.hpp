@@ -8,6 +8,7 @@
 
 #include "kiln/kernel/divisor.hpp"
 #include "kiln/kernel/library.hpp"
+#include "kiln/kernel/maybe_empty.hpp"
 #include "kiln/kernel/range.hpp"
 #include "kiln/kernel/unroll.hpp"
 
@@ -52,7 +53,7 @@ struct TilePlan {
 template <int Rank, bool stepped>
 struct Tiling {
   std::array<RangeAxis, Rank> axes;
-  std::array<TileDivisors, Rank - 1> divisors{};
+  MaybeEmpty<TileDivisors, Rank - 1> divisors{};
   TilePlan plan{};
 
   /// One item's share of a tile, which is empty past the edge. In one dimension it is a group's size apart,
