@@ -13,8 +13,7 @@ stage_mpich() {
   environment mpich mpich
   install_host
   cmake -S examples -B "$build" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 -DKILN_TARGETS=cpu \
-    "-DKiln_DIR=$prefix/lib/cmake/Kiln" "-DMPI_CXX_HEADER_DIR=$mpi/include" -DMPI_CXX_LIB_NAMES=mpi \
-    "-DMPI_mpi_LIBRARY=$mpi/lib/libmpi.so"
+    "-DKiln_DIR=$prefix/lib/cmake/Kiln" "-DMPI_CXX_COMPILER=$mpi/bin/mpicxx"
   build example_heat example_mpi_heat example_mpi_conjugate_gradient
   "$prefix/bin/kiln-c++" --kiln-targets=cpu -Wall -Wextra -Werror -Itests -Itests/conformance -isystem "$mpi/include" \
     tests/mpi/*_test.cpp "$mpi/lib/libmpi.so" "-Wl,-rpath,$mpi/lib" -lgmock -lgtest -o "$build/bin/mpi_test"
