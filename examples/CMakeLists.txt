@@ -14,6 +14,7 @@ set(test_arguments_of_heat 12 5)
 set(test_arguments_of_inversion 12 2)
 set(test_arguments_of_particles 500 3)
 set(test_arguments_of_stream 5000 2)
+set(test_arguments_of_turbulence 24 4)
 set(test_arguments_of_conjugate_gradient 8)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)

@@ -26,12 +26,13 @@ constexpr Tuning nvidia{
              .histogram_groups_per_unit = 4},
     .bins =
         {.group_items = 512, .local_bytes = 48 << 10, .resident_groups = 4, .copies = 32, .hashed_copies = 4},
-    .fft = {.tile_bytes = 16 << 10,
+    .fft = {.tile_bytes = 8 << 10,
             .row_tile_bytes = 128 << 10,
-            .column_tile_bytes = 64 << 10,
+            .column_tile_bytes = 128 << 10,
+            .lone_line_bytes = 32 << 10,
             .column_bytes = 128,
             .min_column_bytes = 32,
-            .min_split_bytes = 64},
+            .min_split_bytes = 128},
 };
 
 /// AMD, Apple and Intel. Not measured: it is the row above, with tiles so small that several fit in a compute

@@ -78,6 +78,8 @@ struct FftTuning {
   Index tile_bytes;
   Index row_tile_bytes;
   Index column_tile_bytes;
+  /// A few lines that are longer than this are split, so that they fill the device.
+  Index lone_line_bytes;
   /// How wide a tile of columns should be, and the least that it may be: before they are split, and after.
   Index column_bytes;
   Index min_column_bytes;

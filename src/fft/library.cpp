@@ -3,6 +3,7 @@
 
 #include "algorithms/layout.hpp"
 #include "fft/cache.hpp"
+#include "fft/gpu/tile.hpp"
 #include "fft/step.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/device/driver_call.hpp"
@@ -64,22 +65,25 @@ std::optional<LibraryFft> describe_for_library(const Transform& transform, const
   for (int axis = 0; axis < std::ssize(source.shape); ++axis) {
     if (axis < first || axis > last) (axis < first ? outer : inner) *= source.shape[axis];
   }
-  if (outer > 1 && inner > 1) return {};
+  // Real numbers that interleave stay with Kiln, which is sure to leave them as they are.
+  if (inner > 1 && (outer > 1 || is_real)) return {};
   LibraryFft described{result.element_bytes == 16, is_real, transform.count, {}, outer * inner, inner > 1};
   std::copy_n(&source.shape[first], transform.count, described.lengths);
   return described;
 }
 
-/// Measured on an H100 and an H200.
+/// As measured on an H200. A result that `is_scaled` takes the library another pass.
 bool is_faster(const LibraryFft& transform, bool is_scaled) {
-  const std::span lengths(transform.lengths, transform.rank);
-  Index largest_prime = 1;
-  for (const Index length : lengths) largest_prime = std::max(largest_prime, prime_factors(length).back());
-  // The library has butterflies for primes that Kiln convolves. Past those, Kiln's convolutions take fewer
-  // passes.
-  if (largest_prime > 13 && largest_prime <= 127) return true;
-  // Its result would take another pass to scale.
-  return !is_scaled;
+  return std::any_of(transform.lengths, transform.lengths + transform.rank, [&](Index length) {
+    const Index prime = prime_factors(length).back();
+    // Kiln convolves in fewer passes, which tells once the library has no quick butterfly and the line is
+    // long.
+    if (prime > largest_gpu_prime)
+      return transform.is_double || transform.is_real || prime < 61 || length < 4096;
+    if (!is_scaled) return true;
+    const std::vector<Index> radices = radices_of(length);
+    return radices.size() >= 4 && radices.front() < 8;
+  });
 }
 
 }  // namespace

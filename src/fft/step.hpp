@@ -33,10 +33,8 @@ const Operand& leading_operand(const Input& input);
 
 template <class T>
 void run_on_cpu(const Submission& submission, const Step& step);
-/// The passes go through their tiles forwards and back in turn, so each starts with what the last has left in
-/// the cache. `goes_back` says how the next does.
 template <class T>
-void run_on_gpu(const Submission& submission, const Step& step, const Kernels& kernels, bool& goes_back);
+void run_on_gpu(const Submission& submission, const Step& step, const Kernels& kernels);
 /// Multiplies a dense array of complex numbers.
 template <class T>
 void scale_on_gpu(const Submission& submission, const Operand& array, double scale, const Kernels& kernels);

@@ -97,7 +97,6 @@ void run_steps(const Submission& submission, const Transform& transform, Input i
   }
 
   Operand filled;
-  bool goes_back = false;
   for (int done = 0; done <= last; ++done) {
     const int k = ends_with_last ? done : last - done, axis = transform.axes[k];
     const LineTransform line = line_of(transform, k);
@@ -111,8 +110,8 @@ void run_steps(const Submission& submission, const Transform& transform, Input i
     if (wants_cpu_body(submission.queue())) {
       real_bytes == 4 ? run_on_cpu<float>(submission, step) : run_on_cpu<double>(submission, step);
     } else {
-      real_bytes == 4 ? run_on_gpu<float>(submission, step, kernels, goes_back)
-                      : run_on_gpu<double>(submission, step, kernels, goes_back);
+      real_bytes == 4 ? run_on_gpu<float>(submission, step, kernels)
+                      : run_on_gpu<double>(submission, step, kernels);
     }
     before[axis] = after[axis];
     filled = with_shape(target, {before, rank});

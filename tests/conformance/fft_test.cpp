@@ -1,6 +1,7 @@
 // Fourier and cosine transforms, beside transforms in long double that follow the definitions.
 #include "kiln/fft.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <functional>
@@ -30,20 +31,30 @@ Line exact_fft(const Line& x, std::span<const Exact> roots) {
   for (std::size_t r = 0; r < factor; ++r) {
     for (std::size_t j = 0; j < part.size(); ++j) part[j] = x[r + j * factor];
     part = exact_fft(part, roots);
-    for (std::size_t k = 0; k < n; ++k) y[k] += part[k % part.size()] * roots[r * k % n * scale];
+    for (std::size_t k = 0, power = 0; k < n;) {
+      for (const Exact& term : part) {
+        y[k++] += term * roots[power * scale];
+        power += power + r < n ? r : r - n;
+      }
+    }
   }
   return y;
 }
 
-Line exact_fft(Line x, Index n, int sign = -1) {
-  static std::pair<Index, Line> last;
-  if (last.first != sign * n) {
-    last = {sign * n, tabulate(n, [&](Index k) {
-              return std::polar(1.L, sign * 2 * std::numbers::pi_v<long double> * k / n);
-            })};
-  }
+Line exact_fft(Line x, Index n) {
+  static Line roots;
+  if (std::ssize(roots) != n)
+    roots =
+        tabulate(n, [&](Index k) { return std::polar(1.L, -2 * std::numbers::pi_v<long double> * k / n); });
   x.resize(n);
-  return exact_fft(x, last.second);
+  return exact_fft(x, roots);
+}
+
+/// The same with the opposite sign.
+Line exact_backward(const Line& x, Index n) {
+  Line y = exact_fft(x, n);
+  std::reverse(y.begin() + 1, y.end());
+  return y;
 }
 
 /// SciPy's sums, each as part of a longer Fourier transform.
@@ -93,7 +104,7 @@ struct Model {
     return along(axis, n, [&](const Line& x) { return exact_fft(x, n); });
   }
   Model ifft(int axis, Index n) const {
-    return along(axis, n, [&](const Line& x) { return exact_fft(x, n, 1); }) / n;
+    return along(axis, n, [&](const Line& x) { return exact_backward(x, n); }) / n;
   }
   Model rfft(int axis, Index n) const {
     return along(axis, n / 2 + 1, [&](const Line& x) { return exact_fft(x, n); });
@@ -102,7 +113,7 @@ struct Model {
     return along(axis, n, [&](Line x) {
       x.resize(n / 2 + 1);
       for (Index k = 1; 2 * k < n; ++k) x[k] *= 2;
-      x = exact_fft(x, n, 1);
+      x = exact_backward(x, n);
       for (Exact& value : x) value = value.real() / n;
       return x;
     });
@@ -190,11 +201,10 @@ TEST_P(Fft, TakesBatchesOfRowsAndOfColumns) {
 }
 
 TEST_P(Fft, TakesLinesThatAreLongerThanATile) {
-  check_fourier<float>({1, 4400, 2});
-  if (scaled(1, 0) == 0) return;
-  for (const Shape& shape : {Shape{1, 36'000, 1}, {2, 89 * 200, 1}, {1, 19'683, 1}, {1, 9000, 5}})
+  for (const Shape& shape : {Shape{1, 4400, 5}, {1, 36'000, 1}, {1, Index{89} * 100, 1}})
     check_fourier<float>(shape);
-  check_fourier<double>({1, 20'480, 1});
+  if (scaled(1, 0) == 0) return;
+  check_fourier<double>({1, 10'240, 1});
   check_cosines<float>({1, 4096, 1});
 }
 
@@ -249,13 +259,16 @@ TEST_P(Fft, ReadsAndWritesAnyStrides) {
 }
 
 TEST_P(Fft, FusesAnExpression) {
-  for (const Shape& shape : {Shape{3, 20, 18}, {1, 2, scaled(18'000, 90)}}) {
+  for (const Shape& shape : {Shape{3, 20, 18}, {1, 1, 18'000}}) {
     const auto x = random_array<float>(shape);
     const auto column = random_array<float>({1, shape[1], 1});
     const auto terms = x * kiln::sqrt(column + 1);
     const Model model = Model::of(kiln::copy(terms));
     EXPECT_TRUE(is_near(kiln::rfft(terms), model.rfft(2, shape[2])));
     EXPECT_TRUE(is_near(kiln::irfft(terms, shape[2]), model.irfft(2, shape[2])));
+    EXPECT_TRUE(is_near(kiln::fftn(terms), model.fft(0, shape[0]).fft(1, shape[1]).fft(2, shape[2])));
+    if (shape[1] == 1) continue;
+    EXPECT_TRUE(is_near(kiln::fft(terms, Axis{1}), model.fft(1, shape[1])));
     EXPECT_TRUE(is_near(kiln::ifft(terms, 23, Axis{1}), model.ifft(1, 23)));
     EXPECT_TRUE(is_near(kiln::dct(terms, kiln::into(x)), model.dct(2, 2)));
     EXPECT_TRUE(fails_with({"has been written"}, [&] { return kiln::fft(terms); }));

@@ -173,7 +173,7 @@ CpuPlan<T>::CpuPlan(const char* operation, const LineTransform& line, Index line
           ? 1
           : std::min(1.0, static_cast<double>(divide_up(lines, lanes)) / static_cast<double>(threads));
   const double in_tiles = lane_use(lines, lanes) * sharing *
-                          (tile_bytes <= 32 << 10    ? 1.3
+                          (tile_bytes <= 256 << 10   ? 1.2
                            : tile_bytes <= 512 << 10 ? 0.9
                            : tile_bytes <= 16 << 20  ? 0.5
                                                      : 0.2);

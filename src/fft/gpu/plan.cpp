@@ -14,7 +14,8 @@
 namespace kiln::detail::fourier {
 namespace {
 
-constexpr Index largest_prime = 13;
+/// Enough for one subgroup.
+constexpr Index fewest_tile_elements = subgroup_items * max_radix;
 
 /// The sizes that suit a device, in elements.
 class Sizes {
@@ -29,7 +30,7 @@ class Sizes {
 
   bool fits_one_pass(Index length, Index across, Index lines) const {
     // A few long lines leave most of the device idle, so they are better taken apart.
-    if (lines * 4 < units_ && length > 2 * elements(tuning_.tile_bytes)) return false;
+    if (lines * 4 < units_ && length > elements(tuning_.lone_line_bytes)) return false;
     if (across == 1) return length <= elements(tuning_.row_tile_bytes);
     return length * std::min(across, elements(tuning_.min_column_bytes)) <=
            elements(tuning_.column_tile_bytes);
@@ -59,21 +60,39 @@ class Sizes {
   void choose_lines(TileRequest& request, Index lines) const {
     const Index across = std::max(request.in.across, request.out.across);
     const Index fitting = std::max<Index>(elements(tuning_.column_tile_bytes) / request.length, 1);
-    // Lines that lie side by side come in whole runs.
+    // Lines that lie side by side come in whole runs. Half the widest is better than a tile that fills a
+    // compute unit.
     Index run = std::min(across, elements(tuning_.column_bytes));
     const Index shortest_run = std::min(run, elements(tuning_.min_column_bytes));
     while (run > fitting || (run > shortest_run && lines < run * units_)) run = std::max(run / 2, Index{1});
+    if (2 * run > fitting && run * element_bytes_ >= tuning_.column_bytes) run /= 2;
     // With small radices, a tile has fewer elements for as many items.
     const Index wanted =
         elements(tuning_.tile_bytes) * std::max<Index>(radices_of(request.length).front(), 8) / max_radix;
-    const Index enough = std::max(lines / (2 * units_), divide_up(64 * max_radix / 2, request.length));
+    const Index enough = std::max(lines / (2 * units_), divide_up(fewest_tile_elements, request.length));
     request.lines = std::max<Index>(std::min(wanted / request.length, enough) / run, 1) * run;
+    // A few more lines may leave fewer lanes idle.
+    const Index fewest = request.lines,
+                most = std::min({3 * fewest, 3 * elements(tuning_.tile_bytes) / request.length, fitting});
+    for (Index more = fewest + run; more <= std::min(most, enough); more += run) {
+      if (cost_of_line(request.length, more) < cost_of_line(request.length, request.lines))
+        request.lines = more;
+    }
     request.max_items = max_items_;
     request.element_bytes = element_bytes_;
     request.local_bytes = std::min<Index>(local_bytes_, UINT16_MAX * element_bytes_);
   }
 
  private:
+  /// In a tile of so many: the items that its stages occupy, and a little more for larger tiles, which
+  /// overlap less.
+  static double cost_of_line(Index length, Index lines) {
+    Index subgroups = 0;
+    for (const Index radix : radices_of(length))
+      subgroups += divide_up(lines * length / radix, subgroup_items);
+    return static_cast<double>(subgroups) * std::pow(lines, -0.85);
+  }
+
   Index elements(Index bytes) const {
     return std::max<Index>(std::min(bytes, local_bytes_) / element_bytes_, 1);
   }
@@ -143,7 +162,7 @@ Index gathered_pieces(Reading reading, Index length, bool is_whole) {
 template <class T>
 GpuPlan<T>::GpuPlan(const char* operation, const Queue& queue, const LineTransform& line,
                     const GpuLayout& layout) {
-  const Recipe<T> recipe(operation, line, largest_prime);
+  const Recipe<T> recipe(operation, line, largest_gpu_prime);
   static_cast<RecipeOutline&>(*this) = recipe;
   const Sizes sizes(queue.device(), sizeof(Phasor<T>), layout.max_items);
   finished_pieces = finishing == Finishing::folded ? length / 2 + 1

@@ -19,6 +19,13 @@ constexpr std::size_t max_axes = max_rank + 8;
 constexpr Index many_lines = 1 << 19;
 constexpr Index max_launch_lines = INT32_MAX;
 
+/// A pass that reads this one's result takes its tiles in the opposite order, and so starts with what is
+/// still in the cache.
+constinit thread_local struct {
+  const void* result = nullptr;
+  bool goes_back = false;
+} last_pass;
+
 /// An array of a step, in units that a kernel reads or writes.
 struct Lined {
   void* data;
@@ -94,11 +101,10 @@ Index count_across(const Space& space, int operand, Index along) {
 template <class T>
 class Launcher {
  public:
-  Launcher(const Submission& submission, const Step& step, const Kernels& kernels, bool& goes_back)
+  Launcher(const Submission& submission, const Step& step, const Kernels& kernels)
       : submission_(submission),
         step_(step),
         kernels_(kernels),
-        goes_back_(goes_back),
         rank_(step.input.shape.size()),
         lead_(first_source_operand +
               static_cast<int>(&leading_operand(step.input) - step.input.operands.data())),
@@ -299,14 +305,16 @@ class Launcher {
                                submission_.operation()};
     const LineNestToFill nest = fused != nullptr ? *fused->lines : plain.lines.to_fill();
     Index origin[max_operands] = {};
+    const void* const read = number == 0 ? leading_operand(step_.input).data : from[0].data;
+    last_pass = {to.data, read == last_pass.result && !last_pass.goes_back};
     launch_lines(launch, pass, tile, space, space.rank() - 1, lines.count(), nest, origin);
-    goes_back_ = !goes_back_;
   }
 
   /// Launches the levels up to `outer`, from `origin` on, in as many parts as keep a line's number in 31
   /// bits.
-  void launch_lines(const PendingLaunch& launch, Pass<T>& pass, const TilePlan& tile, const Space& space,
-                    int outer, int operands, const LineNestToFill& nest, const Index* origin) const {
+  static void launch_lines(const PendingLaunch& launch, Pass<T>& pass, const TilePlan& tile,
+                           const Space& space, int outer, int operands, const LineNestToFill& nest,
+                           const Index* origin) {
     Index inner = 1;
     for (int level = 0; level < outer; ++level) {
       inner *= space.extent(level);
@@ -326,9 +334,8 @@ class Launcher {
       std::copy_n(start, operands, nest.origin);
       for (int k = 0; k < operands; ++k) nest.outer_strides[k] = space.stride(outer, k);
       const Index tiles = divide_up(nest.count, tile.lines);
-      const bool back = goes_back_;
-      pass.first_tile = back ? static_cast<std::uint32_t>(tiles - 1) : 0;
-      pass.tile_step = back ? UINT32_MAX : 1;
+      pass.first_tile = last_pass.goes_back ? static_cast<std::uint32_t>(tiles - 1) : 0;
+      pass.tile_step = last_pass.goes_back ? UINT32_MAX : 1;
       start_groups(launch, tiles, tile.items, tile.local_bytes);
     }
   }
@@ -358,7 +365,6 @@ class Launcher {
   const Submission& submission_;
   const Step& step_;
   const Kernels& kernels_;
-  bool& goes_back_;
   std::size_t rank_;
   int lead_;
   Lined result_;
@@ -371,8 +377,8 @@ class Launcher {
 }  // namespace
 
 template <class T>
-void run_on_gpu(const Submission& submission, const Step& step, const Kernels& kernels, bool& goes_back) {
-  Launcher<T>(submission, step, kernels, goes_back).run();
+void run_on_gpu(const Submission& submission, const Step& step, const Kernels& kernels) {
+  Launcher<T>(submission, step, kernels).run();
 }
 
 template <class T>
@@ -390,7 +396,7 @@ void scale_on_gpu(const Submission& submission, const Operand& array, double sca
 
 template void scale_on_gpu<float>(const Submission&, const Operand&, double, const Kernels&);
 template void scale_on_gpu<double>(const Submission&, const Operand&, double, const Kernels&);
-template void run_on_gpu<float>(const Submission&, const Step&, const Kernels&, bool&);
-template void run_on_gpu<double>(const Submission&, const Step&, const Kernels&, bool&);
+template void run_on_gpu<float>(const Submission&, const Step&, const Kernels&);
+template void run_on_gpu<double>(const Submission&, const Step&, const Kernels&);
 
 }  // namespace kiln::detail::fourier

@@ -14,7 +14,6 @@ namespace {
 constexpr Index bank_row_bytes = 128;
 /// Fewer neighbouring bytes than this waste part of an access to global memory.
 constexpr Index shortest_run_bytes = 32;
-constexpr Index subgroup_items = 32, resident_groups = 3;
 constexpr Task idle_task(0, no_line, 0, 0);
 
 /// Where an element lies, before the gaps are chosen.
@@ -111,12 +110,10 @@ class Planner {
     // The kernel's largest group takes all registers of a compute unit, which a few groups should share.
     const Index fitting =
         static_cast<Index>(request_.local_bytes / request_.element_bytes) / (lines_ * request_.length);
-    const Index most = std::max<Index>(request_.max_items / std::min<Index>(fitting, resident_groups), 1);
-    items_ = std::min(
-        divide_up(tasks, divide_up(tasks, std::max(most / subgroup_items * subgroup_items, subgroup_items)) *
-                             subgroup_items) *
-            subgroup_items,
-        request_.max_items);
+    // Tiles that took all of its local memory would leave no cache for the tables.
+    const Index share = request_.max_items / (fitting > 4 ? 3 : std::min<Index>(fitting, 2));
+    const Index most = std::max(share / subgroup_items * subgroup_items, subgroup_items);
+    items_ = std::min({divide_up(tasks, subgroup_items) * subgroup_items, most, request_.max_items});
     list_phases();
     const Gaps gaps = choose_gaps();
 

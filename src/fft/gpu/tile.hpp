@@ -8,6 +8,10 @@
 
 namespace kiln::detail::fourier {
 
+inline constexpr Index largest_gpu_prime = 13;
+/// Groups are a multiple of this.
+inline constexpr Index subgroup_items = 32;
+
 /// How a pass meets global memory, in reading or in writing.
 struct Access {
   /// How many lines lie side by side, nearer than a line's own elements do; at most `wide`.
