@@ -15,6 +15,7 @@
 #include "algorithms/wide_vectors.hpp"
 #include "kiln/detail/algorithms/sort/plan.hpp"
 #include "runtime/queue/host_work.hpp"
+#include "runtime/queue/observer.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -131,6 +132,8 @@ void on_threads(const Submission& submission, Index count, const auto& task) {
     Erased erased;
     void operator()(Index k) const { erased.second(erased.first, k); }
   };
+  // A gradient has seen the whole sort, and would take this launch to reach every array.
+  const runtime::Unobserved unobserved;
   run_tasks(submission, count, Call{erased});
 }
 

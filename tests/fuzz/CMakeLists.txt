@@ -28,7 +28,7 @@ add_test(NAME fuzz.kept-unoptimized COMMAND ${fuzz} ${kept} "--flags=-O0${chips}
 set(gradients ${python} "${CMAKE_CURRENT_SOURCE_DIR}/gradients.py" --quiet --shrink 0 --build "${PROJECT_BINARY_DIR}")
 add_test(NAME fuzz.gradients COMMAND ${gradients} --seed 9 --count 3 --device check --device cpu)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  add_test(NAME fuzz.gradients-metal COMMAND ${gradients} --seed 6 --count 3 --float --device metal)
+  add_test(NAME fuzz.gradients-metal COMMAND ${gradients} --seed 5 --count 3 --float --device metal)
 endif()
 add_test(NAME fuzz.shrinker COMMAND ${python} "${CMAKE_CURRENT_SOURCE_DIR}/shrink_test.py")
 

@@ -72,7 +72,7 @@ Array<T> flattened(const Submission& submission, const E& source) {
   return detail::dense<T>(submission.operation(), submission.queue(), source).reshape(source.size());
 }
 
-template <class E, class I, class Out, int Rank>
+template <ArrayLike E, class I, class Out, int Rank>
   requires(!std::integral<ValueOf<E>> && !std::integral<Out>)
 bool apply_rule(RuleOf<Operation::gather> /*rule*/, const Submission& submission, const E& source,
                 const I& indices, const Lines& lines, const Array<Out, Rank>& target) {
@@ -110,7 +110,7 @@ bool apply_rule(RuleOf<Operation::take_along_axis> /*rule*/, const Submission& s
   return true;
 }
 
-template <class E, class Keep, class T>
+template <ArrayLike E, ArrayLike Keep, class T>
   requires(MayVary<E> || !reads_integers<FormulaOf<Keep>>)
 bool apply_rule(RuleOf<Operation::filter> /*rule*/, const Submission& submission, const E& source,
                 const Keep& keep, Array<T>* result) {

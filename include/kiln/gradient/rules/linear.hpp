@@ -88,7 +88,8 @@ inline constexpr bool may_capture<Call<F, Sequence, Parts...>> =
 
 /// Whether the type of an array or an expression lets it depend on the arguments of a gradient.
 template <class E>
-concept MayVary = !std::integral<ValueOf<E>> && (!reads_integers<FormulaOf<E>> || may_capture<FormulaOf<E>>);
+concept MayVary = ArrayLike<E> && !std::integral<ValueOf<E>> &&
+                  (!reads_integers<FormulaOf<E>> || may_capture<FormulaOf<E>>);
 
 /// Whether any of these arrays and expressions may depend on them.
 template <class... E>
