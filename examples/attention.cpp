@@ -64,7 +64,8 @@ int main(int argc, char** argv) try {
   std::vector<half> q, k, v(count * features);
   std::minstd_rand engine(1);
   const auto random = [&] { return std::uniform_real_distribution<float>()(engine); };
-  for (Index n = 0; n < side * side; ++n) add_place(q, float(n / side) / side, float(n % side) / side);
+  for (Index y = 0; y < side; ++y)
+    for (Index x = 0; x < side; ++x) add_place(q, float(y) / side, float(x) / side);
   for (Index n = 0; n < count; ++n) add_place(k, random(), random());
   std::ranges::generate(v, random);
 

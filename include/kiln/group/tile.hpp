@@ -263,12 +263,15 @@ class Tile {
     return result;
   }
 
-  /// Element-wise arithmetic in place, with a number or a tile.
+  /// Adds a number, or a tile element by element.
   Tile& operator+=(const auto& other) { return update(other, detail::Plus{}); }
+  /// Subtracts one.
   Tile& operator-=(const auto& other) {
     return update(other, [](const auto& a, const auto& b) { return a - b; });
   }
+  /// Multiplies by one. This is no product of matrices.
   Tile& operator*=(const auto& other) { return update(other, detail::Multiplies{}); }
+  /// Divides by one.
   Tile& operator/=(const auto& other) {
     return update(other, [](const auto& a, const auto& b) { return a / b; });
   }
