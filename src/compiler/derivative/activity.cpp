@@ -32,6 +32,17 @@ bool is_opaque_call(const Instruction& instruction) {
          !primitive_called(instruction) && instruction.mayReadOrWriteMemory() && !has_slopes(instruction);
 }
 
+/// A cast can make C++ take an operand's numbers for integers. Elsewhere its word is taken.
+bool is_to_integers(const Instruction& access, const Region& region) {
+  if (derivative::is_to_integers(access)) return true;
+  const MDNode* tag = access.getMetadata(LLVMContext::MD_tbaa);
+  const auto* type =
+      tag != nullptr && region.kind != Region::Kind::operand ? dyn_cast<MDNode>(tag->getOperand(1)) : nullptr;
+  const auto* name = type != nullptr ? dyn_cast<MDString>(type->getOperand(0)) : nullptr;
+  return name != nullptr && isa<LoadInst, StoreInst>(access) && access.getAccessType()->isIntegerTy() &&
+         is_contained({"bool", "int", "long", "long long"}, name->getString());
+}
+
 std::string describe_operation(const Instruction& instruction) {
   const auto* call = dyn_cast<CallBase>(&instruction);
   if (call == nullptr) return std::string("the operation '") + instruction.getOpcodeName() + "'";
@@ -98,12 +109,13 @@ bool Activity::is_own(const Value& value, Mark mark) const {
   return scope_ != nullptr && mark_of(value) == mark && cast<User>(value).getOperand(0) == scope_->begin;
 }
 
-Sources Activity::held_in(const Regions& regions, bool as_reals, bool as_bits) const {
+Sources Activity::held_in(const Regions& regions, const Instruction& read) const {
+  const bool is_number = isa<LoadInst>(read) && is_real(read.getType());
   Sources sources = 0;
   for (const Region* region : regions) {
     if (scope_ != nullptr && !region->is_variable()) continue;
-    if (as_reals) sources |= region->bit | stored_.lookup(region);
-    if (as_bits && region->is_variable()) sources |= bits_.lookup(region);
+    if (!is_to_integers(read, *region)) sources |= region->bit | stored_.lookup(region);
+    if (region->is_variable()) sources |= bits_.lookup(region) | (is_number ? 0 : integers_.lookup(region));
   }
   return sources;
 }
@@ -114,7 +126,7 @@ Sources Activity::sources_from_operands(Instruction& instruction, bool only_bits
     if (const Sources own = sources_of(*operand); own != 0) {
       if (depends_on(operand) && !(only_bits && is_real(operand->getType()))) sources |= own;
     } else if (operand->getType()->isPointerTy() && !isa<Function>(operand) && is_opaque_call(instruction)) {
-      sources |= held_in(memory_.regions_of(operand), true, true);
+      sources |= held_in(memory_.regions_of(operand), instruction);
     }
   }
   return sources;
@@ -125,9 +137,8 @@ bool Activity::propagate(Instruction& instruction) {
   const bool changed = is_write(instruction) && propagate_write(instruction);
   if (instruction.getType()->isVoidTy() || instruction.getType()->isPointerTy()) return changed;
   Value* address = address_of(instruction);
-  const Sources sources = address != nullptr
-                              ? held_in(memory_.regions_of(address), !is_to_integers(instruction), true)
-                              : sources_from_operands(instruction, false);
+  const Sources sources = address != nullptr ? held_in(memory_.regions_of(address), instruction)
+                                             : sources_from_operands(instruction, false);
   return raise(sources_, &instruction, sources) || changed;
 }
 
@@ -136,11 +147,13 @@ bool Activity::propagate_write(Instruction& write) {
   auto* copy = dyn_cast<MemTransferInst>(&write);
   if (value == nullptr && copy == nullptr) return false;
   const Sources sources =
-      copy != nullptr ? held_in(memory_.regions_of(copy->getRawSource()), !is_to_integers(write), true)
-                      : sources_of(*value);
+      copy != nullptr ? held_in(memory_.regions_of(copy->getRawSource()), write) : sources_of(*value);
   bool changed = false;
   for (const Region* region : memory_.regions_of(address_of(write)))
-    changed |= raise(value != nullptr && is_real(value->getType()) ? stored_ : bits_, region, sources);
+    changed |= raise(value != nullptr && is_real(value->getType()) ? stored_
+                     : is_to_integers(write, *region)              ? integers_
+                                                                   : bits_,
+                     region, sources);
   return changed;
 }
 
@@ -195,8 +208,8 @@ void Activity::find_obstacle(Instruction& instruction) {
   }
   if (!is_active(instruction) || is_own(instruction, Mark::seed)) return;
   if (auto* load = dyn_cast<LoadInst>(&instruction)) {
-    obstruct(instruction, held_in(memory_.regions_of(load->getPointerOperand()), false, true),
-             through_bits + remedy);
+    for (const Region* region : memory_.regions_of(load->getPointerOperand()))
+      obstruct(instruction, region->is_variable() ? bits_.lookup(region) : 0, through_bits + remedy);
   } else if (const Sources bits = sources_from_operands(instruction, true); bits != 0) {
     obstruct(instruction, bits, through_bits + remedy);
   } else if (!isa<PHINode>(instruction) && mark_of(instruction) != Mark::shuffle &&
@@ -213,7 +226,7 @@ void Activity::find_obstacle_in_write(Instruction& write) {
   const Sources own = value != nullptr ? sources_of(*value) : 0;
   if (write.isAtomic() && !accumulates(write)) {
     if (!regions.empty()) {
-      obstruct(write, own | held_in(regions, !is_to_integers(write), false),
+      obstruct(write, own | held_in(regions, write),
                "an atomic operation other than an addition acts on a floating-point number");
     }
     return;
@@ -223,7 +236,7 @@ void Activity::find_obstacle_in_write(Instruction& write) {
              "the result of an atomic addition is used, which depends on their order");
   if (all_of(regions, std::mem_fn(&Region::is_variable))) return;
   if (auto* copy = dyn_cast<MemTransferInst>(&write)) {
-    obstruct(write, held_in(memory_.regions_of(copy->getRawSource()), !is_to_integers(write), true),
+    obstruct(write, held_in(memory_.regions_of(copy->getRawSource()), write),
              "numbers are copied as bytes of no known type; copy them one by one");
   } else if (value != nullptr && !is_real(value->getType())) {
     obstruct(write, own, through_bits + remedy);

@@ -34,7 +34,9 @@ class Activity {
   /// Whether an access to that address must keep a shadow up to date.
   bool has_shadow(llvm::Value* address) const;
   /// The sources of what is stored there.
-  Sources stored_in(const Region& region) const { return stored_.lookup(&region) | bits_.lookup(&region); }
+  Sources stored_in(const Region& region) const {
+    return stored_.lookup(&region) | bits_.lookup(&region) | integers_.lookup(&region);
+  }
 
   const Obstacle* obstacle_at(const llvm::Instruction& instruction) const;
   /// Those of all obstacles.
@@ -44,7 +46,8 @@ class Activity {
   static bool accumulates(const llvm::Instruction& instruction);
 
  private:
-  Sources held_in(const Regions& regions, bool as_reals, bool as_bits) const;
+  /// What a read of those regions depends on.
+  Sources held_in(const Regions& regions, const llvm::Instruction& read) const;
   Sources sources_from_operands(llvm::Instruction& instruction, bool only_bits) const;
   bool propagate(llvm::Instruction& instruction);
   bool propagate_write(llvm::Instruction& write);
@@ -59,8 +62,8 @@ class Activity {
   const Scope* scope_;
   llvm::SmallVector<llvm::Instruction*, 0> instructions_;
   llvm::DenseMap<const llvm::Value*, Sources> sources_;
-  /// Of the real numbers that are stored in each region, and of the bits.
-  llvm::DenseMap<const Region*, Sources> stored_, bits_;
+  /// Of what is stored in each region: real numbers, bits that may be read as such, and integers.
+  llvm::DenseMap<const Region*, Sources> stored_, bits_, integers_;
   llvm::DenseSet<const llvm::Value*> useful_;
   llvm::DenseSet<const Region*> useful_variables_;
   llvm::MapVector<const llvm::Instruction*, Obstacle> obstacles_;

@@ -34,6 +34,8 @@ using detail::Frame;
 constexpr std::array<StringLiteral, detail::derived_count> names = {
     "subject", "tangent", "adjoint", "aliased", "gather", "shared", "scatter"};
 
+constexpr std::uint32_t registers_for_any_group = 64;
+
 /// Targets that get the same code.
 struct Audience {
   SmallVector<Target> targets;
@@ -52,6 +54,11 @@ SmallVector<Audience, 3> audiences_of(std::uint32_t targets) {
   }
   if (!gpus.targets.empty()) audiences.push_back(gpus);
   return audiences;
+}
+
+/// PoCL copies all that follows each barrier under a condition, so its compile time doubles with each.
+bool has_many_barriers(const Kernel& kernel) {
+  return calls_to(*kernel.module, Primitive::barrier).size() > 4;
 }
 
 class Deriver {
@@ -89,6 +96,9 @@ class Deriver {
   Kernel copy_for(const Audience& audience) const {
     Kernel kernel = copy_of(subject_.kernel);
     size_stacks(*kernel.module, kernel.options, audience.is_host);
+    // A derivative that keeps the kernel's groups must fit the largest of them.
+    if (subject_.rank == 0 && kernel.group_size[0] == 0 && detail::registers_in(kernel.options) == 0)
+      kernel.options |= detail::register_budget(registers_for_any_group);
     if (audience.is_host) fold_calls(*kernel.module, Primitive::exact_groups, 1);
     if (audience.is_cpu) fold_calls(*kernel.module, Primitive::subgroup_width, 1);
     if (subject_.rank == 0) clean_up(*kernel.module);
@@ -222,7 +232,16 @@ class Deriver {
       StripDebugInfo(*kernel.module);
       images.lower(kernel, audience.targets.front(), /*dense=*/false);
     } else {
-      images.lower_variants(kernel, audience.targets);
+      SmallVector<Target> targets = audience.targets;
+      if (which != Derived::tangent && is_contained(targets, Target::opencl) && has_many_barriers(kernel)) {
+        Kernel merged = copy_of(kernel);
+
+        run_passes(*merged.module, "function(sroa<modify-cfg>,simplifycfg,mergereturn)");
+        merge_barriers(merged.entry());
+        images.lower_variants(merged, Target::opencl);
+        erase(targets, Target::opencl);
+      }
+      images.lower_variants(kernel, targets);
     }
   }
 

@@ -267,6 +267,7 @@ std::optional<Pass> make_shared_pass(const Interior& interior, const Subject& su
   tidy_adjoint(kernel);
   sum_in_loops(kernel.entry(), subject.operands);
   run_passes(*kernel.module, "function(sroa<modify-cfg>)");
+  if (!kernel.has(KernelOption::strict_math)) share_reciprocals(kernel.entry());
   if (!target.is_cpu) try_plain_products(kernel.entry());
 
   // A loop of the CPU's own can sum what its iterations owe one element, but not what their inner loops do.

@@ -44,6 +44,11 @@ void lower(Instruction& product, bool is_guarded) {
 void try_plainly(BasicBlock& block) {
   constexpr std::ptrdiff_t fewest_products = 6;
   if (count_if(block, needs_guard) < fewest_products) return;
+  // The last bit of a slope matters little, and an exact reciprocal takes a GPU ten times as long.
+  for (Instruction& each : block) {
+    if (each.getType()->isFloatTy() && match(&each, m_FDiv(m_FPOne(), m_Value())))
+      each.setHasApproxFunc(true);
+  }
   // The products, what is computed from them, and the additions to shadows, which must wait for the outcome.
   SmallSetVector<Instruction*, 32> slice;
   SmallVector<Instruction*> adds;
@@ -95,6 +100,22 @@ void try_plainly(BasicBlock& block) {
 
 void lower_products(Function& function) {
   for (CallInst* product : marks_in(function, Mark::product)) lower(*product, needs_guard(*product));
+}
+
+void share_reciprocals(Function& function) {
+  for (BinaryOperator* reciprocal : instructions_of<BinaryOperator>(function)) {
+    Value* divisor = nullptr;
+    if (!match(reciprocal, m_FDiv(m_FPOne(), m_Value(divisor))) || isa<Constant>(divisor)) continue;
+    for (User* user : to_vector(divisor->users())) {
+      auto* quotient = cast<Instruction>(user);
+      Value* dividend = nullptr;
+      if (quotient->getParent() != reciprocal->getParent() ||
+          !match(quotient, m_FDiv(m_Value(dividend), m_Specific(divisor))) || match(dividend, m_FPOne()))
+        continue;
+      if (quotient->comesBefore(reciprocal)) reciprocal->moveBefore(quotient->getIterator());
+      quotient->replaceAllUsesWith(Emitter(*quotient).CreateFMul(dividend, reciprocal));
+    }
+  }
 }
 
 void try_plain_products(Function& function) {

@@ -178,6 +178,12 @@ bool items_cooperate(Module& module) {
   return is_called(Primitive::barrier) || any_of(subgroup_operations, is_called);
 }
 
+void merge_barriers(Function& kernel) {
+  const SmallVector<ReturnInst*> returns = instructions_of<ReturnInst>(kernel);
+  if (returns.size() == 1)
+    check_groups(*kernel.getEntryBlock().getFirstNonPHIOrDbgOrAlloca(), *returns.front(), {});
+}
+
 bool check_divergence(Function& kernel) {
   const SmallVector<ReturnInst*> returns = instructions_of<ReturnInst>(kernel);
   if (returns.size() != 1) return false;

@@ -15,4 +15,7 @@ bool items_cooperate(llvm::Module& module);
 /// Returns whether it added any check. If not, the kernel is of no further use.
 bool check_divergence(llvm::Function& kernel);
 
+/// Leads all barriers and the one return through a single block, as those checks do. No item may be spare.
+void merge_barriers(llvm::Function& kernel);
+
 }  // namespace kiln::compiler
