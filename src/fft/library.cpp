@@ -76,10 +76,10 @@ std::optional<LibraryFft> describe_for_library(const Transform& transform, const
 bool is_faster(const LibraryFft& transform, bool is_scaled) {
   return std::any_of(transform.lengths, transform.lengths + transform.rank, [&](Index length) {
     const Index prime = prime_factors(length).back();
-    // Kiln convolves in fewer passes, which tells once the library has no quick butterfly and the line is
-    // long.
+    // Kiln's convolutions beat the library's slowest butterflies, and take fewer passes over long lines.
+    const bool is_short_prime = length == prime && length <= 127;
     if (prime > largest_gpu_prime)
-      return transform.is_double || transform.is_real || prime < 61 || length < 4096;
+      return transform.is_double || transform.is_real || prime < 61 || !(is_short_prime || length >= 4096);
     if (!is_scaled) return true;
     const std::vector<Index> radices = radices_of(length);
     return radices.size() >= 4 && radices.front() < 8;
