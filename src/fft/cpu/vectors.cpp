@@ -22,12 +22,17 @@ template <auto loop, class... A>
 }
 #endif
 
+/// g++ keeps the size of a template argument only if it comes from another class, and from a `typedef`.
+template <class T, int bytes>
+struct VectorOf {
+  typedef T type [[gnu::vector_size(bytes)]];  // NOLINT(modernize-use-using)
+};
+
 // Everything here takes vectors by reference, since it is compiled before it is known to have them.
 template <class T, int bytes>
 struct Loops {
   static constexpr int lanes = bytes / sizeof(T);
-  // NOLINTNEXTLINE(modernize-use-using): g++ would drop the size
-  typedef T Vector [[gnu::vector_size(bytes)]];
+  using Vector = typename VectorOf<T, bytes>::type;
   using Value = Phasor<T>;
   using Values = Phasor<Vector>;
   using Lanes = std::make_integer_sequence<int, lanes>;
