@@ -111,7 +111,8 @@ class Planner {
     const Index fitting =
         static_cast<Index>(request_.local_bytes / request_.element_bytes) / (lines_ * request_.length);
     // Tiles that took all of its local memory would leave no cache for the tables.
-    const Index share = request_.max_items / (fitting > 4 ? 3 : std::min<Index>(fitting, 2));
+    const Index share =
+        request_.max_items / (fitting > 4 && digits_.front().radix >= 8 ? 3 : std::min<Index>(fitting, 2));
     const Index most = std::max(share / subgroup_items * subgroup_items, subgroup_items);
     items_ = std::min({divide_up(tasks, subgroup_items) * subgroup_items, most, request_.max_items});
     list_phases();
