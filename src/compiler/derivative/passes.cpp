@@ -113,9 +113,19 @@ class FamilyPass {
         runs = is_within(framer, own, own, shift, shift, &Axis::inner_first, &Axis::inner_end);
         runs = emit.CreateOr(runs, emit.CreateIsNotNull(index(subject_.rank)));
       }
-      emit.when(runs, [&] {
-        for (CallInst* mark : framer.iterate(source)) take(*mark, shift);
-      });
+      const auto iterate = [&](Value* counts) {
+        for (CallInst* mark : framer.iterate(source)) take(*mark, shift, counts);
+      };
+      if (target_.is_cpu || !gathers_ || subject_.rank > 2) {
+        emit.when(runs, [&] { iterate(emit.getTrue()); });
+        continue;
+      }
+      // Under branches, items at the edge wait for the loads of each neighbour in turn, and a short launch
+      // waits for them. So they run an iteration of the interior, and drop the result. With three axes that
+      // is slower.
+      for (unsigned axis = 0; axis < subject_.rank; ++axis)
+        source[axis] = emit.CreateSelect(runs, source[axis], framer.axis(axis, &Axis::inner_first));
+      iterate(runs);
     }
     for (const auto& [number, total] : totals_) {
       Value* none = Constant::getNullValue(emit.getPtrTy());
@@ -127,7 +137,7 @@ class FamilyPass {
     tidy_adjoint(kernel);
   }
 
-  void take(CallInst& mark, const Shift& shift) {
+  void take(CallInst& mark, const Shift& shift, Value* counts) {
     if (mark_of(mark) == Mark::get) return;
     Emitter emit(mark);
     const std::optional<unsigned> site = site_of(mark);
@@ -137,6 +147,7 @@ class FamilyPass {
       const Total& total = totals_.at(choice.family);
       Value* is_chosen =
           emit.CreateICmpEQ(cast<User>(mark.getArgOperand(0))->getOperand(2), emit.getInt32(number));
+      if (!isa<Constant>(counts)) is_chosen = emit.CreateAnd(counts, is_chosen);
       AllocaInst* flag = mark_of(mark) == Mark::add ? total.is_added : total.is_stored;
       emit.set(flag, emit.CreateOr(emit.get(flag), is_chosen));
       if (mark_of(mark) != Mark::add) continue;
