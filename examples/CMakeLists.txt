@@ -16,6 +16,9 @@ set(test_arguments_of_particles 500 3)
 set(test_arguments_of_stream 5000 2)
 set(test_arguments_of_turbulence 24 4)
 set(test_arguments_of_conjugate_gradient 8)
+# A driver that compiles kernels at run time would take most of a minute over the derivatives.
+set(test_devices_of_inversion ${KILN_TEST_DEVICES})
+list(FILTER test_devices_of_inversion INCLUDE REGEX "^(cpu|check|cuda|hip)$")
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
@@ -24,8 +27,10 @@ foreach(source IN LISTS sources)
   target_link_libraries(example_${name} PRIVATE Kiln::kiln)
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}
                         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/examples")
-  if(KILN_BUILD_TESTS)
-    kiln_add_device_tests(example.${name} COMMAND example_${name} ${test_arguments_of_${name}})
+  # Only the plugin differentiates kernels.
+  if(KILN_BUILD_TESTS AND (KILN_HAS_PLUGIN OR NOT name STREQUAL "inversion"))
+    kiln_add_device_tests(example.${name} COMMAND example_${name} ${test_arguments_of_${name}}
+                          DEVICES ${test_devices_of_${name}})
   endif()
 endforeach()
 

@@ -27,6 +27,12 @@ constexpr int shots = 6;
 /// In cells for each time step.
 constexpr double usual_speed = 0.5;
 
+/// The current device, unless it cannot add doubles atomically, as some adjoints do.
+inline kiln::Device able_device() {
+  const bool is_able = kiln::current_device().capabilities().atomics64 == kiln::Support::native;
+  return is_able ? kiln::current_device() : kiln::device("cpu");
+}
+
 /// A field with `value(y, x)` at coordinates from 0 to 1.
 inline Field tabulate(const kiln::Split<2>& split, const auto& value) {
   const Index side = split.shape()[0];

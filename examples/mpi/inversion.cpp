@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
     const std::string file = program::take_option(argc, argv, "--gradient=");
     const kiln::Index side = program::count_argument(argc, argv, 1, 80);
     const kiln::Index iterations = program::count_argument(argc, argv, 2, 50);
+    const kiln::DeviceScope scope(inversion::able_device());
     const bool speaks = kiln::mpi::rank() == 0;
     if (speaks)
       std::printf("Inversion on %d ranks, the first on %s\n", kiln::mpi::size(),

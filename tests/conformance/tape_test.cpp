@@ -106,6 +106,15 @@ KILN_DEVICE_SUITE(Tape);
 class KernelTape : public DeviceTest {
   void SetUp() override {
     if (!kiln::detail::has_plugin) GTEST_SKIP() << "the plugin differentiates kernels";
+    if (capabilities().atomics64 != kiln::Support::native) GTEST_SKIP() << "adjoints add doubles atomically";
+    // The tape is the same for every device, and a simulated one takes a minute to compile these kernels.
+    const bool is_imitated = device().is_gpu() ? scaled(0, 1) == 1 : !runs_host_code();
+    if (is_imitated) GTEST_SKIP() << "the device is a processor behind a GPU's driver";
+  }
+
+  bool runs_host_code() const {
+    const kiln::detail::Target target = kiln::detail::target_of(device());
+    return target == kiln::detail::Target::cpu || target == kiln::detail::Target::check;
   }
 };
 INSTANTIATE_TEST_SUITE_P(On, KernelTape, testing::ValuesIn(every_device()), name_of);
