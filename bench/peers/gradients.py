@@ -64,8 +64,15 @@ def time_waves(sizes: list[str]) -> None:
         places = np.arange(1, side - 1, dtype=np.float32)
         start = jnp.pad(jnp.outer(np.sin(np.float32(0.05) * places), np.sin(np.float32(0.07) * places)), 1)
         speed = jnp.asarray(np.random.default_rng(2).uniform(0.45, 0.55, (side, side)).astype(np.float32))
-        for form, recomputes, unroll in [("slices", False, 1), ("rolls", False, 1), ("slices", True, 1), ("slices", False, 2)]:
-            both = jax.jit(jax.value_and_grad(partial(energy, form=form, recomputes=recomputes, unroll=unroll)))
+        for form, recomputes, unroll in [
+            ("slices", False, 1),
+            ("rolls", False, 1),
+            ("slices", True, 1),
+            ("slices", False, 2),
+        ]:
+            both = jax.jit(
+                jax.value_and_grad(partial(energy, form=form, recomputes=recomputes, unroll=unroll))
+            )
             peer = f"jax-{form}{'-recomputed' if recomputes else ''}{'-unrolled' if unroll > 1 else ''}"
             microseconds = median_microseconds(partial(both, speed, start))
             print(f"{size},gradient/wave/gradient,{peer},{microseconds:.1f}", flush=True)
