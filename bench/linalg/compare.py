@@ -3,8 +3,8 @@
 
 Usage: compare.py PROGRAM [--size small|large] [--filter text,...]
 
-Each figure is the median time of a call and the wait for it. The vendor's routines overwrite their input; restoring
-it, and allocating their working memory, is not timed.
+Each figure is the median time of a call and the wait for it. The vendor's routines overwrite their
+input; restoring it, and allocating their working memory, is not timed.
 """
 
 import csv
@@ -64,7 +64,8 @@ class Vendor:
         pivots = torch.empty(count * n, dtype=torch.int32, device="cuda")
         info = torch.empty(count, dtype=torch.int32, device="cuda")
         each_a, each_b = (
-            x.data_ptr() + torch.arange(count, device="cuda") * x[0].numel() * x.element_size() for x in (a, b)
+            x.data_ptr() + torch.arange(count, device="cuda") * x[0].numel() * x.element_size()
+            for x in (a, b)
         )
         size = ctypes.c_int()
         steps: list[tuple[Any, ...]]

@@ -56,6 +56,7 @@ class PanelDriver {
  public:
   PanelDriver(Operation& operation, const Batch& a, const Batch& pivots)
       : operation_(operation), a_(a), pivots_(pivots) {
+    width_ = std::min(width_, pivots.rows);
     // A round of the tournament must leave at most about half of its rows.
     while (width_ > 1 && !fits(operation, 3 * width_, width_)) width_ /= 2;
     while (block_rows_ > 3 * width_ && !fits(operation, block_rows_, width_)) block_rows_ -= width_;
@@ -138,7 +139,7 @@ struct Factored {
 Factored factor(Operation& operation, const Batch& a, Factored home = {}) {
   if (home.pivots.buffer == nullptr) home.pivots = operation.integers(a.count, std::min(a.rows, a.columns));
   const bool has_home = home.factors.buffer != nullptr;
-  if (!a.empty() && operation.prefers_library(Routine::lu, a.count, a.rows, a.columns)) {
+  if (operation.prefers_library(Routine::lu, a.count, a.rows, a.columns)) {
     const Batch work = operation.allocate_column_major(a.count, a.rows, a.columns);
     operation.copy(a.transposed(), work.transposed());
     operation.call_library(Routine::lu, work, home.pivots);

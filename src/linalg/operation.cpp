@@ -261,7 +261,7 @@ void Operation::launch(KernelDescriptor* kernel, Teams& teams, Index matrices, I
 bool Operation::prefers_library(Routine routine, Index count, Index rows, Index columns) const {
   // The libraries count their working memory in 32 bits.
   constexpr Index most_elements = INT_MAX / 8;
-  return rows * columns <= most_elements && !is_recorded_ &&
+  return count * rows * columns != 0 && rows * columns <= most_elements && !is_recorded_ &&
          library_is_faster(queue().device(), routine, count, rows, columns) &&
          runtime::has_solver_library(queue());
 }

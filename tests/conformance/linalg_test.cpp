@@ -68,6 +68,14 @@ TEST_P(Linalg, BroadcastsBatchesOfViews) {
   EXPECT_TRUE(holds(stored, {0, 1, 9, 2, 0, 9, 4, 0, 9, 4, 8, 9}));
 }
 
+TEST_P(Linalg, TakesABatchOfNoMatrices) {
+  const Array<float, 3> a({0, 70, 70});
+  EXPECT_EQ(kiln::inv(a).shape(), a.shape());
+  EXPECT_EQ(kiln::qr(a).q.shape(), a.shape());
+  EXPECT_EQ(kiln::svd(a).u.shape(), a.shape());
+  EXPECT_EQ(kiln::det(a).shape(), Shape(0));
+}
+
 TEST_P(Linalg, SolvesTrianglesExactly) {
   const auto a = array_of(Shape(2, 2), {3, 7, 5, 49});
   EXPECT_TRUE(holds(kiln::solve_triangular(a, array_of(Shape(2), {3, 54}), Triangle::lower), {1, 1}));
