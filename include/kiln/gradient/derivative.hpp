@@ -96,6 +96,7 @@ Y partial_derivative(const F& f, const X& x, int along) {
   const int scope = kiln_scope_begin();
   const Y slope = detail::tangent_of<Y>(scope, f(detail::seeded(scope, x, along)));
   kiln_scope_end(scope);
+  if (const char* cause = kiln_scope_failure()) require(false, cause, Site{});
   return slope;
 }
 

@@ -158,6 +158,7 @@ class Deriver {
       try_plain_products(kernel.entry());
     }
     if (!is_aliased && subject_.rank == 0) sum_in_groups(kernel, subject_.operands, audience.is_cpu);
+    if (!audience.is_host) take_adjoints_first(kernel.entry());
     lower_shadows(kernel.entry(), is_aliased ? subject_.operands : result_.operands, subject_.layout);
     if (subject_.rank != 0) frame(kernel, Frame::shell, audience);
     kernel.preferred = subject_.rank == 0 && !is_aliased;

@@ -150,24 +150,33 @@ void inline_into_users(Module& host) {
   }
 }
 
-/// On the host a failure is an exception, which needs its text and a way out.
-void throw_failures(Function& function) {
-  bool may_throw = false;
-  for (CallInst* failure : instructions_of<CallInst>(function)) {
-    if (primitive_called(*failure) != Primitive::fail || !failure->hasFnAttr(cause_attribute)) continue;
-    IRBuilder<> builder(failure);
-    const StringRef cause = failure->getFnAttr(cause_attribute).getValueAsString();
-    failure->setArgOperand(0, builder.CreateGlobalString((place_of(*failure) + ": " + cause).str()));
-    failure->setAttributes({});
-    failure->getCalledFunction()->removeFnAttr(Attribute::NoUnwind);
-    may_throw = true;
-  }
-  if (may_throw) function.setUWTableKind(UWTableKind::Default);
+SmallVector<CallInst*> failure_queries(Function& function) {
+  SmallVector<CallInst*> calls = instructions_of<CallInst>(function);
+  erase_if(calls,
+           [](const CallInst* call) { return call->getCalledOperand()->getName() != "kiln_scope_failure"; });
+  return calls;
 }
 
-}  // namespace
+/// Has each refusal in the host's code leave its text for `kiln_scope_failure`.
+void note_failures(Function& function) {
+  Emitter emit(Emitter::start_of(function));
+  Value* none = Constant::getNullValue(emit.getPtrTy());
+  AllocaInst* failure = emit.variable(none);
+  for (CallInst* refusal : marks_in(function, Mark::refuse)) {
+    emit.move_to(*refusal);
+    const StringRef cause = refusal->getFnAttr(cause_attribute).getValueAsString();
+    emit.set(failure, emit.CreateGlobalString((place_of(*refusal) + ": " + cause).str()));
+    refusal->eraseFromParent();
+  }
+  for (CallInst* query : failure_queries(function)) {
+    emit.move_to(*query);
+    Value* cause = emit.get(failure);
+    emit.set(failure, none);
+    replace(*query, cause);
+  }
+}
 
-void expand_scopes(Function& function) {
+void differentiate_scopes(Function& function) {
   const SmallVector<Instruction*> inside = instructions_in_scopes(function);
   const DenseSet<const Instruction*> wanted(inside.begin(), inside.end());
   type_accesses(function, [&](const Instruction& each) { return wanted.contains(&each); });
@@ -183,6 +192,13 @@ void expand_scopes(Function& function) {
   }
   for (CallInst* begin : reverse(begins)) add_tangents(function, scope_of(*begin));
   run_on(function, tidy_passes + ",simplifycfg");
+}
+
+}  // namespace
+
+void expand_scopes(Function& function) {
+  for (CallInst* query : failure_queries(function)) replace(*query, Constant::getNullValue(query->getType()));
+  differentiate_scopes(function);
 }
 
 void finish_marks(Function& function) {
@@ -205,12 +221,14 @@ void expand_host_marks(Module& host) {
     removeUnreachableBlocks(*function);
     HostInliner(*function).run();
   }
-  for (Function* function : holders) expand_scopes(*function);
+  for (Function* function : holders) {
+    differentiate_scopes(*function);
+    note_failures(*function);
+  }
   for (Function& function : host) {
     if (none_of(instructions(function), [](const Instruction& each) { return mark_of(each).has_value(); }))
       continue;
     finish_marks(function);
-    throw_failures(function);
   }
   run_passes(host, "globaldce,strip-dead-prototypes");
 }

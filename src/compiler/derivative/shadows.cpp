@@ -285,6 +285,23 @@ Value* bytes_written(Emitter& emit, Instruction& write) {
   return emit.getInt64(write.getDataLayout().getTypeStoreSize(write.getAccessType()));
 }
 
+void take_adjoints_first(Function& kernel) {
+  for (BasicBlock& block : kernel) {
+    SmallSetVector<Instruction*, 32> waiting;
+    for (Instruction& each : block) {
+      const auto waits = [&](Value* operand) {
+        return mark_of(*operand) == Mark::get || waiting.contains(dyn_cast<Instruction>(operand));
+      };
+      const bool follows = !isa<PHINode>(each) && any_of(each.operand_values(), waits);
+      if (follows && is_real(each.getType()) && !each.mayReadOrWriteMemory()) {
+        waiting.insert(&each);
+      } else if (follows || each.isTerminator()) {
+        for (Instruction* late : waiting.takeVector()) late->moveBefore(each.getIterator());
+      }
+    }
+  }
+}
+
 void lower_private_shadows(Function& function, ArrayRef<detail::OperandFacts> operands, Instruction* start) {
   Memory memory = start != nullptr ? Memory(function) : Memory(function, operands);
   SmallVector<CallInst*> marks = shadow_marks(function);

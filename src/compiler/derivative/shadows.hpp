@@ -16,6 +16,10 @@ void require_shadow(Emitter& emit, Memory& memory, const Activity& activity, llv
 /// How many bytes a store, a `memset` or a copy writes.
 llvm::Value* bytes_written(Emitter& emit, llvm::Instruction& write);
 
+/// Moves arithmetic behind the marks that take adjoints, so that a GPU waits for all of their loads at once.
+/// It could not move those loads itself, past the stores between them.
+void take_adjoints_first(llvm::Function& kernel);
+
 /// Lowers the marks that reach only private variables. Their shadows become zero at `start`, or else at the
 /// start of the kernel. For a scope there are no `operands`, and all marks are lowered.
 void lower_private_shadows(llvm::Function& function, llvm::ArrayRef<detail::OperandFacts> operands,

@@ -17,6 +17,10 @@ float kiln_attachf(float y, float x, float slope) noexcept;
 int kiln_scope_begin() noexcept;
 void kiln_scope_end(int scope) noexcept;
 
+/// Why the host's last scope had no derivative, or null. The caller throws, since only the front end knows
+/// what catches that. In a kernel the scope fails by itself.
+const char* kiln_scope_failure() noexcept;
+
 /// `x`, whose derivative in the scope is `direction`.
 double kiln_seed(int scope, double x, double direction) noexcept;
 float kiln_seedf(int scope, float x, float direction) noexcept;
