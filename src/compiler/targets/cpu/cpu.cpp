@@ -48,9 +48,8 @@ constexpr StringRef scalar_passes =
     "loop-mssa(loop-rotate,licm,simple-loop-unswitch<nontrivial>),simplifycfg,"
     "loop(indvars,loop-deletion,loop-unroll-full),gvn,correlated-propagation,instcombine<no-verify-fixpoint>,"
     "dse,loop-mssa(licm),adce,simplifycfg<hoist-common-insts;sink-common-insts>,loop(loop-rotate))";
-/// For each instruction set.
-constexpr StringRef vector_passes =
-    "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg<no-keep-loops>)";
+/// For each instruction set, after the vectorizer.
+constexpr StringRef vector_passes = "function(instcombine<no-verify-fixpoint>,simplifycfg<no-keep-loops>)";
 /// After them, where the code is worth it.
 constexpr StringRef polishing_passes =
     "function(loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa<preserve-cfg>,early-cse<memssa>,slp-"
@@ -149,6 +148,19 @@ void make_group_function(const GroupVersion& version, const Kernel& kernel) {
     mark_parallel_accesses(function);
   }
   lower_atomics(function);
+}
+
+/// LLVM 22 merges a masked load into a `select` on the same mask, and so moves it past the stores between
+/// them. A `freeze` keeps the two apart and costs no instruction.
+void pin_masked_loads(Module& module) {
+  for (Function& function : module) {
+    if (function.getIntrinsicID() != Intrinsic::masked_load) continue;
+    for (User* user : function.users()) {
+      auto* load = cast<Instruction>(user);
+      auto* frozen = new FreezeInst(load, "", std::next(load->getIterator()));
+      load->replaceUsesWithIf(frozen, [&](const Use& use) { return use.getUser() != frozen; });
+    }
+  }
 }
 
 /// An item that stops returns for its whole group.
@@ -276,6 +288,8 @@ LoweredImage make_image(const Kernel& kernel, const Function& shared, const Inst
   if (kernel.preferred || (gain != VectorGain::none && !set.is_rare)) {
     prepare_to_vectorize(span, set);
     Optimizer optimizer(module, target_machine(module.getTargetTriple().str(), set.cpu, set.features));
+    optimizer.run(module, "function(loop-vectorize)");
+    pin_masked_loads(module);
     optimizer.run(module, vector_passes);
     if (kernel.preferred && !set.is_rare && !has_only_short_vector_loops(span))
       optimizer.run(module, polishing_passes);
