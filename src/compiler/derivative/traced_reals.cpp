@@ -66,6 +66,8 @@ std::optional<Word> source_of(Word word, int depth) {
     const APInt own = mask->extractBits(word_bits, index * word_bits);
     if (own.isZero()) return Word{};
     if (own.isAllOnes()) return from(a, index);
+    if (own.isMaxSignedValue() && index + 1 == each && match(a, m_BitCast(m_FAbs(m_Value()))))
+      return from(a, index);
   }
   if (match(value, m_Or(m_Value(a), m_Value(b))) || match(value, m_Xor(m_Value(a), m_Value(b)))) {
     // Hashes are long chains of such operations, which need not be searched to their ends.
@@ -117,6 +119,13 @@ class Tracer {
     if (whole != nullptr && words == words_of(whole, words.front().second, words.size())) {
       if (Value* real = part_of(words, type, place)) return real;
     }
+    // A change of sign leaves the low word of a double as it was.
+    Value* number = nullptr;
+    if (const auto [high, index] = words.back();
+        index == 1 && high != nullptr && high->getType() == type &&
+        match(high, m_CombineOr(m_FNeg(m_Value(number)), m_FAbs(m_Value(number)))) &&
+        resolve({number, 0}) == words.front())
+      return high;
     if (Value* real = in_step(words, type)) return real;
     Emitter emit(place);
     return emit.CreateBitCast(joined(emit, words), type);
