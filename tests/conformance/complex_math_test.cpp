@@ -69,6 +69,9 @@ TEST_P(ComplexMath, FloatAgreesWithTheHost) { expect_agreement<float>(); }
 TEST_P(ComplexMath, DoubleAgreesWithTheHost) { expect_agreement<double>(); }
 
 TEST_P(ComplexMath, OverflowsOnlyIfTheResultDoes) {
+#ifdef _LIBCPP_VERSION
+  GTEST_SKIP() << "libc++ has formulas of its own for these, which overflow on the host too";
+#endif
   using Complex = std::complex<float>;
   const std::vector<Complex> values = {{88.9F, 0.8F},    {-89.6F, 0.8F}, {0.8F, 89.6F}, {3e38F, 3e38F},
                                        {-3e38F, -2e38F}, {1e25F, -2},    {1, 1e-30F},   {1, 1}};

@@ -29,6 +29,7 @@ stage_conda-package() {
   local name channel=$work/channel used=$work/with-package tools=$work/shell-tools
   environment rattler-build rattler-build
   rm -rf "$channel" "$used" "$tools"
+  mkdir "$channel"
   CPU_COUNT=$jobs "$work/rattler-build/bin/rattler-build" build --recipe packaging/conda --channel conda-forge \
     --output-dir "$channel" --test skip --log-style plain --package-format conda:1
   environment with-package --channel "file://$channel" kiln
