@@ -2,7 +2,8 @@
 """Times Kiln's matrix products beside cuBLAS and PyTorch, or on the CPU beside NumPy's BLAS and PyTorch.
 
 Usage: compare.py PROGRAM cuda|cpu [PATTERN], where PROGRAM is kiln-bench-products, and PATTERN is a regular
-expression for the rows. A speed is the peer's time divided by Kiln's. A peer that is not installed is left out.
+expression for the rows. A speed is the peer's time divided by Kiln's. A peer that is not installed is
+left out. The own speed is against the BLAS, and the default speed against PyTorch.
 """
 
 import importlib
@@ -31,7 +32,14 @@ class Row(NamedTuple):
         return " ".join(map(str, self))
 
 
-TYPE_NAMES = {"f32": "float32", "tf32": "float32", "f64": "float64", "c64": "complex64", "f16": "float16", "bf16": "bfloat16"}
+TYPE_NAMES = {
+    "f32": "float32",
+    "tf32": "float32",
+    "f64": "float64",
+    "c64": "complex64",
+    "f16": "float16",
+    "bf16": "bfloat16",
+}
 
 
 def list_rows(on_gpu: bool) -> list[Row]:
@@ -52,7 +60,10 @@ def list_rows(on_gpu: bool) -> list[Row]:
             Row(kind, 1, 2 * side, 2 * side, 1),
             Row(kind, 1, 2 * side, 2 * side, 1, "TN"),
         ]
-    return rows + [Row(kind, 1, side, side, side) for kind in (("tf32", "f16", "c64", "i8") if on_gpu else ("bf16", "c64", "i8"))]
+    return rows + [
+        Row(kind, 1, side, side, side)
+        for kind in (("tf32", "f16", "c64", "i8") if on_gpu else ("bf16", "c64", "i8"))
+    ]
 
 
 def microseconds_of(call: Callable[[], object], wait: Callable[[], object]) -> float:
@@ -114,7 +125,9 @@ def main() -> None:
     # PyTorch takes seconds to import, so a GPU works meanwhile.
     torch = installed("torch") if device == "cpu" else None
     pipe = subprocess.PIPE
-    with subprocess.Popen([program], stdin=pipe, stdout=pipe, text=True, env=os.environ | {"KILN_DEVICE": device}) as kiln:
+    with subprocess.Popen(
+        [program], stdin=pipe, stdout=pipe, text=True, env=os.environ | {"KILN_DEVICE": device}
+    ) as kiln:
         assert kiln.stdin is not None
         assert kiln.stdout is not None
         kiln.stdin.write("".join(f"{row}\n" for row in rows))
@@ -123,11 +136,15 @@ def main() -> None:
         times = [[float(word) or math.nan for word in line.split()] for line in kiln.stdout]
     numpy = installed("numpy") if device == "cpu" else None
     # All of one peer's rows come together, since its threads spin for a while after each call.
-    blas = [time_numpy(numpy, row) if numpy else cublas for row, (_, _, cublas) in zip(rows, times, strict=False)]
-    print(f"{'type count m k n layout':32}{'own us':>10}{'default':>10}{'BLAS':>10}{'PyTorch':>10}  own/BLAS default/PyTorch")
+    blas = [
+        time_numpy(numpy, row) if numpy else cublas for row, (_, _, cublas) in zip(rows, times, strict=False)
+    ]
+    headings = ("own us", "default", "BLAS", "PyTorch", "own speed", "default speed")
+    print(f"{'type count m k n layout':32}", *(f"{each:>13}" for each in headings))
     for row, (own, default, _), library in zip(rows, times, blas, strict=False):
         peer = time_torch(torch, row, device) if torch else math.nan
-        print(f"{row!s:32}{own:10.1f}{default:10.1f}{library:10.1f}{peer:10.1f}{library / own:10.2f}{peer / default:10.2f}")
+        figures = (own, default, library, peer, library / own, peer / default)
+        print(f"{row!s:32}", *(f"{each:13.2f}" for each in figures))
     sys.exit(kiln.returncode)
 
 

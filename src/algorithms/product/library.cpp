@@ -28,10 +28,11 @@ bool is_faster_on_cpu(const Product& p) {
 /// floats until the device is full.
 bool is_faster_on_gpu(const Product& p) {
   const double in_one_call = p.work() * static_cast<double>(p.levels > 0 ? p.extents[0] : 1);
+  if (std::max(p.rows, p.columns) <= (p.type == FactorType::float32 ? 32 : 16)) return false;
   double least = least_work;
   if (p.levels > 1 || (p.type == FactorType::float32 && p.levels == 0)) least = long_work;
   if (p.levels <= 1 && std::min(p.rows, p.columns) <= 4) least = least_thin_work;
-  return p.type <= FactorType::brain_float16 && std::max(p.rows, p.columns) > 16 && in_one_call >= least;
+  return p.type <= FactorType::brain_float16 && in_one_call >= least;
 }
 
 bool is_faster(const Queue& queue, const Product& p) {
@@ -86,8 +87,8 @@ bool multiply_as_given(const Submission& submission, const ProductCall& call, co
                          .m = static_cast<int>(p.columns),
                          .n = static_cast<int>(p.rows),
                          .k = static_cast<int>(p.terms),
-                         .alpha = call.alpha,
-                         .beta = call.beta,
+                         .alpha = p.alpha.data(),
+                         .beta = p.beta.data(),
                          .a = *b,
                          .b = *a,
                          .c = *c,

@@ -33,9 +33,11 @@ class AnySum {
   Sum as() const {
     return from_bytes<Sum>(bytes_);
   }
+  const void* data() const { return bytes_; }
 
  private:
-  std::byte bytes_[16] = {};
+  /// A library reads a complex double as one aligned vector.
+  alignas(16) std::byte bytes_[16] = {};
 };
 
 std::size_t element_bytes(FactorType type);

@@ -50,13 +50,15 @@ struct Fusing<Call<F, std::index_sequence<k...>, Parts...>, Out> {
   }
 
   template <class At>
-  void fetch(Fetched& to, const Out* /*c*/, const At& first, const At& step, int count,
-             bool /*is_packed*/) const {
-    unroll<4>([&](int n) {
-      Formula::template fetch<0>(to.values[n], data, first.advanced(n < count ? n : 0, step).of);
-    });
+  void fetch([[maybe_unused]] Fetched& to, const Out* /*c*/, const At& first, const At& step,
+             [[maybe_unused]] int count, bool /*is_packed*/) const {
+    if constexpr (operands > 0) {
+      unroll<4>([&](int n) {
+        Formula::template fetch<0>(to.values[n], data, first.advanced(n < count ? n : 0, step).of);
+      });
+    }
   }
-  Out operator()(const auto& sum, const Fetched& fetched, int n) const {
+  Out operator()(const auto& sum, [[maybe_unused]] const Fetched& fetched, [[maybe_unused]] int n) const {
     return detail::convert<Out>(detail::own_copy(formula.function)(
         sum, detail::stored<k>(formula.parts).compute(detail::stored<k>(fetched.values[n]))...));
   }

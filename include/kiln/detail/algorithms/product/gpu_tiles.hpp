@@ -64,6 +64,7 @@ struct UnitProduct : Base {
   void operator()() const {
     // With no unit for the type the kernel is empty, which the host sees by its local memory.
     if (ask_unit(MatrixQuery::depth, matrix_type<T, Sum>(precision)) == 0) return;
+    if constexpr (shape.registers < 255) limit_registers<shape.registers>();
     const Item<1> item = current_item();
     const Share share = this->share_of(static_cast<std::uint32_t>(item.group(0)));
     if (!share.is_needed) return;
@@ -77,7 +78,7 @@ struct UnitProduct : Base {
           multiply<a_along_terms, b_along_terms>(item, share, reinterpret_cast<T*>(memory.data()), sums);
       }
     });
-    if constexpr (Base::is_scaled && shape.stores_directly) {
+    if constexpr (Base::is_scaled) {
       if (store_directly(share, sums)) return;
     }
     const StoredSums stored(reinterpret_cast<Sum*>(memory.data()), {});

@@ -112,7 +112,7 @@ inline constexpr int large_block_pitch = 128;
 /// What a `UnitProduct` is compiled for: a tile, the terms in each of its stages, and the holder of its sums.
 struct UnitShape {
   int rows, columns, depth, stages, items, across;
-  bool stores_directly = true;
+  std::uint32_t registers = 255;
 
   /// The stages, and then the sums in their place.
   constexpr std::size_t local_bytes(std::size_t element_bytes) const {
@@ -124,7 +124,7 @@ struct UnitShape {
 
 constexpr UnitShape small_unit(std::size_t element_bytes) {
   if (element_bytes == 8) return {32, 32, 16, 3, 32, 1};
-  return {64, 64, static_cast<int>(128 / element_bytes), 2, 128, 1};
+  return {64, 64, static_cast<int>(128 / element_bytes), 2, 128, 1, 80};
 }
 constexpr UnitShape large_unit(std::size_t element_bytes) {
   if (element_bytes == 8) return {64, 64, 16, 3, 128, 2};
