@@ -83,6 +83,11 @@ class Planner {
   }
 
   void start() {
+    // OpenCL on a processor compiles a kernel anew for each size of group, and PoCL takes many seconds over
+    // barriers in nested loops.
+    const Device device = submission_.queue().device();
+    if (device.backend() == "opencl" && !device.is_gpu() && kernels_.direct != nullptr && p_.terms <= INT_MAX)
+      return start_direct();
     if (p_.rows == 1 && p_.terms >= 64) return start_vector();
     const bool is_tiny = p_.rows * p_.columns <= 12 * 12 && p_.terms <= (p_.count() > 1 ? 32 : 16);
     if (is_tiny || p_.terms <= 4) return start_direct();
