@@ -116,8 +116,15 @@ struct GpuProduct {
   void write(Out* to, const Sum* sums, const Fetched& fetched, int count, bool is_packed) const {
     Slots<Out, 4> results;
     // The places past the edge repeat the first, so that a fused function sees no values that do not exist.
-    unroll<4>(
-        [&](int k) { results.values[k] = finish(k < count ? Sum{sums[k]} : Sum{sums[0]}, fetched, k); });
+    unroll<4>([&](int k) {
+      if constexpr (Complex<Sum>) {
+        const Sum own = sums[k], first = sums[0];
+        const auto real = k < count ? own.real() : first.real(), imag = k < count ? own.imag() : first.imag();
+        results.values[k] = finish(Sum(real, imag), fetched, k);
+      } else {
+        results.values[k] = finish(k < count ? Sum{sums[k]} : Sum{sums[0]}, fetched, k);
+      }
+    });
     if constexpr (Number<Out>) {
       if (is_packed && count == 4) return detail::store_quad(to, results.values);
     }

@@ -134,7 +134,9 @@ struct BlockProduct : Base {
     for (std::uint32_t tile = static_cast<std::uint32_t>(item.group(0)) + plan.groups;; tile += plan.groups) {
       // Large blocks leave no registers for fetching the next matrix while this one is delivered.
       const bool has_next = !is_large && tile < plan.tiles;
-      Sum sums[squares][16] = {};
+      Slots<Sum[16], squares> room;
+      Sum(*const sums)[16] = room.values;
+      unroll<squares * 16>([&](int n) { sums[n / 16][n % 16] = Sum{}; });
       int pair = 0, left = all;
       KILN_DETAIL_UNROLL(1)
       do {
@@ -206,11 +208,13 @@ struct BlockProduct : Base {
   void deliver_all(const typename Base::Share& share, const Sum (*sums)[16], int row, int column) const {
     KILN_DETAIL_UNROLL(1)
     for (int square = 0; square < squares; ++square) {
-      Sum chosen[16] = {};
+      Slots<Sum, 16> chosen;
+      unroll<16>([&](int n) { chosen.values[n] = Sum{}; });
       unroll<squares>([&](int each) {
-        if (each == square) unroll<16>([&](int n) { chosen[n] = sums[each][n]; });
+        if (each == square) unroll<16>([&](int n) { chosen.values[n] = sums[each][n]; });
       });
-      this->deliver(share, row_of(row, square / shape.wide), column_of(column, square % shape.wide), chosen);
+      this->deliver(share, row_of(row, square / shape.wide), column_of(column, square % shape.wide),
+                    chosen.values);
     }
   }
 };

@@ -18,16 +18,16 @@ template <class T>
 class Quad {
  public:
   void clear() {
-    unroll<parts>([&](int k) { parts_[k] = Part{}; });
+    unroll<parts>([&](int k) { parts_.values[k] = Part{}; });
   }
 
   void load_packed(const T* first) {
     const T* const from = as_aligned_quad(first);
     unroll<parts>([&](int k) {
       if constexpr (is_narrow) {
-        parts_[k] = static_cast<const PackWord*>(static_cast<const void*>(from))[k];
+        parts_.values[k] = static_cast<const PackWord*>(static_cast<const void*>(from))[k];
       } else {
-        parts_[k] = from[k];
+        parts_.values[k] = from[k];
       }
     });
   }
@@ -38,9 +38,9 @@ class Quad {
     unroll<4>([&](int k) {
       if (k >= count) return;
       if constexpr (is_narrow) {
-        parts_[k * sizeof(T) / 4] |= Part{bits_of(first[k * stride])} << k * sizeof(T) % 4 * 8;
+        parts_.values[k * sizeof(T) / 4] |= Part{bits_of(first[k * stride])} << k * sizeof(T) % 4 * 8;
       } else {
-        parts_[k] = first[k * stride];
+        parts_.values[k] = first[k * stride];
       }
     });
   }
@@ -52,9 +52,10 @@ class Quad {
 
   T operator[](int k) const {
     if constexpr (is_narrow) {
-      return from_bits<T>(static_cast<Word<sizeof(T)>>(parts_[k * sizeof(T) / 4] >> k * sizeof(T) % 4 * 8));
+      return from_bits<T>(
+          static_cast<Word<sizeof(T)>>(parts_.values[k * sizeof(T) / 4] >> k * sizeof(T) % 4 * 8));
     } else {
-      return parts_[k];
+      return parts_.values[k];
     }
   }
 
@@ -63,7 +64,8 @@ class Quad {
   static constexpr int parts = is_narrow ? sizeof(T) : 4;
   using Part = std::conditional_t<is_narrow, std::uint32_t, T>;
 
-  Part parts_[parts];
+  /// An array of complex numbers would be made by a loop, and so stay out of the registers.
+  Slots<Part, parts> parts_;
 };
 
 template <class T>
