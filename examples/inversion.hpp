@@ -37,8 +37,9 @@ inline kiln::Device able_device() {
 inline Field tabulate(const kiln::Split<2>& split, const auto& value) {
   const Index side = split.shape()[0];
   std::vector<double> values;
-  for (Index k = 0; k < side * side; ++k)
-    values.push_back(value((k / side + 0.5) / side, (k % side + 0.5) / side));
+  for (Index y = 0; y < side; ++y) {
+    for (Index x = 0; x < side; ++x) values.push_back(value((y + 0.5) / side, (x + 0.5) / side));
+  }
   const Field field(split);
   field.scatter(values);
   return field;

@@ -61,7 +61,7 @@ def time_waves(sizes: list[str]) -> None:
     """Prints each way of writing the problem; the fastest is the one to compare with."""
     for size in sizes:
         side = {"small": 512, "large": 2048}[size]
-        places = np.arange(1, side - 1, dtype=np.float32)
+        places: Field = np.arange(1, side - 1, dtype=np.float32)
         start = jnp.pad(jnp.outer(np.sin(np.float32(0.05) * places), np.sin(np.float32(0.07) * places)), 1)
         speed = jnp.asarray(np.random.default_rng(2).uniform(0.45, 0.55, (side, side)).astype(np.float32))
         for form, recomputes, unroll in [
