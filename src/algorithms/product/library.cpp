@@ -28,8 +28,7 @@ bool is_faster_on_cpu(const Product& p) {
 /// floats until the device is full.
 bool is_faster_on_gpu(const Product& p) {
   const double in_one_call = p.work() * static_cast<double>(p.levels > 0 ? p.extents[0] : 1);
-  if (std::max(p.rows, p.columns) <= (p.type == FactorType::float32 ? 32 : is_complex(p.type) ? 8 : 16))
-    return false;
+  if (std::max(p.rows, p.columns) <= (p.type == FactorType::float32 ? 32 : 16)) return false;
   double least = least_work;
   if (p.levels > 1 || (p.type == FactorType::float32 && p.levels == 0)) least = long_work;
   if (p.levels <= 1 && std::min(p.rows, p.columns) <= 4) least = least_thin_work;
