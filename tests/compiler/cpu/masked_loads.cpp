@@ -15,10 +15,10 @@ struct Drain {
     const Index i = kiln_group_id(0) * kiln_local_size(0) + kiln_local_id(0);
     double sum = sums[i];
     if (kiln_local_id(0) < count) {
-      sum += waiting[i];
+      sum = waiting[i];
       waiting[i] = 0;
     }
-    sums[i] = sum;
+    sums[i] = sum * sum;
   }
 };
 
