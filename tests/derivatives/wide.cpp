@@ -1,5 +1,6 @@
 // Each kind of code that a kernel may hold, and each way in which an adjoint reaches its shadow.
 #include <Eigen/Dense>
+#include <atomic>
 #include <complex>
 
 #include "kernel_gradient_cases.hpp"
@@ -220,6 +221,46 @@ TEST_P(Wide, AtomicAdditions) {
                  [=](Index i, Index j) { kiln::atomic_add(bins(0, j % 3), x(i, j) * c(i, j * j % 9)); });
     return bins;
   }));
+}
+
+TEST_P(Wide, AdditionsOfTheStandardLibrarysAtomics) {
+  const Function f = [](const Matrix& x, const Matrix& c) {
+    Matrix bins = filled({1, 3}, 0);
+    const auto narrow = kiln::to_device(std::vector{0.0F});
+    parallel_for(x.extent(1), [=](Index j) {
+      std::atomic_ref(bins(0, j % 2)).fetch_add(x(0, j) * c(0, j));
+      std::atomic_ref(bins(0, 1)).fetch_sub(x(0, j) * x(0, j), std::memory_order_relaxed);
+      std::atomic_ref(narrow(0)) += static_cast<float>(x(0, j));
+    });
+    parallel_for(1, [=](Index) { std::atomic_ref(bins(0, 2)) -= 8 * narrow(0); });
+    return bins;
+  };
+  EXPECT_EQ(gradient_of(f, {1, 2, 3}, {20, 30, 40}), (Numbers{10, 18, 26}));
+  const auto [y, dy] = kiln::jvp(f, std::tuple{matrix({1, 2, 3}, {1, 3}), matrix({20, 30, 40}, {1, 3})},
+                                 std::tuple{filled({1, 3}, 1), filled({1, 3}, 0)});
+  EXPECT_EQ(kiln::to_host(y), (Numbers{140, 46, -48}));
+  EXPECT_EQ(kiln::to_host(dy), (Numbers{60, 18, -24}));
+}
+
+TEST_P(Wide, AnAtomicMaximumTakesOnlyConstants) {
+  const Matrix peak = filled({1, 1}, 0);
+  const Function f = [=](Matrix x, const Matrix& c) {
+    parallel_for(x.extent(1), [=](Index j) {
+      kiln::atomic_max(peak(0, 0), kiln::constant(x(0, j)));
+      x(0, j) *= c(0, j);
+    });
+    return x;
+  };
+  EXPECT_EQ(gradient_of(f, {1, 3, 2}, {4, 5, 6}), (Numbers{4, 5, 6}));
+  EXPECT_EQ(kiln::to_host(peak), Numbers{3});
+  EXPECT_TRUE(has_right_derivatives({1, 9}, f));
+  const Function largest = [](const Matrix& x, const Matrix& /*c*/) {
+    Matrix y = filled({1, 1}, 0);
+    parallel_for(x.extent(1), [=](Index j) { kiln::atomic_max(y(0, 0), x(0, j)); });
+    return y;
+  };
+  EXPECT_TRUE(fails_with({"wide.cpp:", "kiln::constant", "atomic"},
+                         [&] { return gradient_of(largest, {1, 2}, {0, 0}); }));
 }
 
 TEST_P(Wide, LoopsThatAGroupShares) {

@@ -5,6 +5,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/derivative/reals.hpp"
+#include "compiler/derivative/retries.hpp"
 #include "compiler/derivative/slopes.hpp"
 #include "compiler/source_location.hpp"
 
@@ -170,7 +171,9 @@ void Activity::find_useful() {
       if (is_own(*each, Mark::tangent)) use(each->getOperand(1));
       if (is_write(*each) && any_of(memory_.regions_of(address_of(*each)),
                                     [&](const Region* region) { return matters(*region); })) {
-        if (const Value* value = written_by(*each)) use(value);
+        // A swap passes no derivative on: it is an obstacle to all that reach it.
+        if (const Value* value = written_by(*each); value != nullptr && !isa<AtomicCmpXchgInst>(each))
+          use(value);
         if (auto* copy = dyn_cast<MemTransferInst>(each)) read(copy->getRawSource());
       }
       if (!useful_.contains(each)) continue;
@@ -226,8 +229,13 @@ void Activity::find_obstacle_in_write(Instruction& write) {
   const Sources own = value != nullptr ? sources_of(*value) : 0;
   if (write.isAtomic() && !accumulates(write)) {
     if (!regions.empty()) {
-      obstruct(write, own | held_in(regions, write),
-               "an atomic operation other than an addition acts on a floating-point number");
+      // An adjoint cannot go through the tries of a swap again, so it meets the obstacle ahead of them.
+      auto* swap = dyn_cast<AtomicCmpXchgInst>(&write);
+      Instruction* guess = swap != nullptr && scope_ == nullptr ? first_guess_of(*swap) : nullptr;
+      obstruct(
+          guess != nullptr ? *guess : write, own | held_in(regions, write),
+          "an atomic operation replaces a floating-point number; use kiln::atomic_add or a reduction, or "
+          "pass the operand through kiln::constant");
     }
     return;
   }

@@ -11,6 +11,7 @@
 #include "compiler/derivative/iteration.hpp"
 #include "compiler/derivative/memory.hpp"
 #include "compiler/derivative/reals.hpp"
+#include "compiler/derivative/retries.hpp"
 #include "compiler/derivative/scopes.hpp"
 #include "compiler/matrix_unit.hpp"
 #include "compiler/optimize.hpp"
@@ -92,6 +93,7 @@ void normalize(Kernel& kernel) {
   constexpr int most_depth = 4;
   Module& module = *kernel.module;
   clean_up(module);
+  find_atomic_additions(kernel.entry());
   for (int depth = 0; depth < most_depth && unroll_loops(kernel.entry()); ++depth) {
     run_passes(module, "function(instsimplify,simplifycfg)");
     clean_up(module);
