@@ -31,26 +31,22 @@ add_executable(kiln-bench-wide EXCLUDE_FROM_ALL ${wide_rows})
 target_link_libraries(kiln-bench-wide PRIVATE bench_main)
 set_target_properties(kiln-bench-wide PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-# So are the matrix products, which products/compare.py runs.
+# The matrix products are built on request too. products/compare.py runs them.
 file(GLOB product_rows CONFIGURE_DEPENDS products/*.cpp)
 add_executable(kiln-bench-products EXCLUDE_FROM_ALL ${product_rows})
 target_link_libraries(kiln-bench-products PRIVATE bench_harness Kiln::kiln ${CMAKE_DL_LIBS})
-set_target_properties(kiln-bench-products PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # And the solvers, which linalg/compare.py runs.
 add_executable(kiln-bench-linalg EXCLUDE_FROM_ALL linalg/rows.cpp)
 target_link_libraries(kiln-bench-linalg PRIVATE bench_main)
-set_target_properties(kiln-bench-linalg PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # So are the transforms, which load their peers at run time.
 add_executable(kiln-bench-fft EXCLUDE_FROM_ALL fft/main.cpp)
 target_link_libraries(kiln-bench-fft PRIVATE Kiln::kiln ${CMAKE_DL_LIBS})
-set_target_properties(kiln-bench-fft PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # Gradients against plain runs, which docs/gradients.md reports.
 add_executable(kiln-bench-gradients EXCLUDE_FROM_ALL gradients/rows.cpp)
 target_link_libraries(kiln-bench-gradients PRIVATE bench_main)
-set_target_properties(kiln-bench-gradients PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 if(KILN_BUILD_TESTS)
   # Each row checks its result, so the small size is a test too. It takes too long for every run.

@@ -5,4 +5,3 @@ add_executable(kiln-derivatives-wide EXCLUDE_FROM_ALL wide.cpp other_file.cpp "$
 target_include_directories(kiln-derivatives-wide PRIVATE "${cases}")
 target_compile_definitions(kiln-derivatives-wide PRIVATE EIGEN_DONT_VECTORIZE)
 target_link_libraries(kiln-derivatives-wide PRIVATE Kiln::kiln GTest::gtest_main Eigen3::Eigen)
-set_target_properties(kiln-derivatives-wide PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -8,4 +8,3 @@ kiln_add_device_tests(linalg.complex COMMAND linalg_complex --gtest_brief=1 DEVI
 file(GLOB sources CONFIGURE_DEPENDS wide/*.cpp)
 add_executable(kiln-linalg-wide EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(kiln-linalg-wide PRIVATE conformance_harness ${CMAKE_DL_LIBS})
-set_target_properties(kiln-linalg-wide PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -1,4 +1,3 @@
-# It takes minutes to compile and to lint, so it is built on request.
+# It takes minutes to compile, so it is built on request.
 add_executable(kiln-wide-products EXCLUDE_FROM_ALL every_type_test.cpp)
 target_link_libraries(kiln-wide-products PRIVATE conformance_harness)
-set_target_properties(kiln-wide-products PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
