@@ -37,7 +37,7 @@ bool stretches_to(std::span<const Index> shape, std::span<const Index> target) {
 void check_factors(const char* operation, std::span<const Index> left, std::span<const Index> right) {
   if (left.back() == right.front()) return;
   refuse(operation, "the shapes " + describe(left) + " and " + describe(right) +
-                        " do not chain: the last extent of one must be the first of the other");
+                        " do not chain: one must have as many columns as the other has rows");
 }
 
 void check_same_shape(const char* operation, std::span<const Index> a, std::span<const Index> b) {

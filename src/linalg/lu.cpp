@@ -166,6 +166,8 @@ Factored factor(Operation& operation, const Batch& a, Factored home = {}) {
 Batch trace_pivots(Operation& operation, const Batch& pivots, Index rows) {
   const Batch sources = operation.integers(pivots.count, rows);
   if (sources.empty()) return sources;
+  // A bad pivot may end the launch early, and the copy that follows must still find rows that exist.
+  operation.clear(sources);
   const RowArguments arguments{pivots,
                                sources,
                                pivots.count * rows,

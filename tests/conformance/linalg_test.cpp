@@ -121,6 +121,19 @@ TEST_P(Linalg, NamesTheMatrixThatFails) {
   EXPECT_TRUE(std::isnan(kiln::qr(bad).r.get(1, 0, 0)));
 }
 
+TEST_P(Linalg, RefusesPivotsThatCountFromZero) {
+  const auto a = array_of(Shape(2, 2), {2, 1, 1, 2});
+  auto factors = kiln::lu_factor(a);
+  factors.pivots = kiln::to_device({0, 0});
+  // The solve reuses this memory, where a row that it failed to write would lie far out of range.
+  for (int round = 0; round < 2; ++round) {
+    std::vector<Array<int>> freed(8);
+    for (auto& array : freed) array = kiln::to_device({1 << 30, 1 << 30});
+    freed.clear();
+    EXPECT_TRUE(fails_with({"pivots count from 1"}, [&] { return kiln::lu_solve(factors, a); }));
+  }
+}
+
 TEST_P(Linalg, RefusesShapesThatDoNotFit) {
   const Array<float, 3> a({4, 2, 2}), b({3, 2, 3});
   EXPECT_TRUE(fails_with({"inv", "3 x 2 x 3", "square"}, [&] { return kiln::inv(b); }));
