@@ -107,6 +107,7 @@ class Call {
     for (std::size_t k = 0; seeds && k < results_.size(); ++k)
       check_matches("pullback", "an array of weights", region_of((*seeds)[k]), results_[k].region);
     const std::scoped_lock lock(mutex_);
+    const LaterWrites::Reversal reversal(recorder.later_writes);
     try {
       for (std::size_t k = 0; k < results_.size(); ++k) {
         if (ranks_.is_seeded(k)) seed(results_[k], seeds ? &(*seeds)[k] : nullptr);

@@ -71,6 +71,7 @@ class Tapes final : public runtime::Observer {
 
   void overwritten(const BufferElements& target) override {
     if (target.buffer.bytes() == 0) return;
+    LaterWrites::note_overwritten(Area(target.elements));
     const auto lock = lock_variables();
     for_each_recorder([&](Recorder& recorder) {
       if (recorder.step != nullptr) return;
@@ -80,6 +81,7 @@ class Tapes final : public runtime::Observer {
   }
 
   void written_unseen(Allocation& allocation) override {
+    LaterWrites::note_new_values(allocation);
     const auto lock = lock_variables();
     for (const VariablePointer& variable : variables_of(root_of(allocation))) {
       variable->present.before_write(variable->span);
@@ -88,12 +90,16 @@ class Tapes final : public runtime::Observer {
   }
 
   void allocated(Allocation& allocation) override {
+    LaterWrites::note_new_values(allocation);
     for_each_recorder([&](Recorder& recorder) {
       if (recorder.log.holds_work()) recorder.log.note_birth(*recorder.obtain(allocation));
     });
   }
 
-  void released(const Allocation& allocation) noexcept override { forget_variables(allocation); }
+  void released(const Allocation& allocation) noexcept override {
+    LaterWrites::forget(allocation);
+    forget_variables(allocation);
+  }
 
  private:
   static Recorder::Sequel admit(const Request& operation, const runtime::Uses& uses) {
@@ -101,6 +107,7 @@ class Tapes final : public runtime::Observer {
     Recorder::Sequel sequel;
     for_each_recorder(
         [&](Recorder& recorder) { recorder.admit(operation, uses, HostWorkScope::depth == 0, sequel); });
+    LaterWrites::admit(operation, uses);
     bool has_copied = false;
     for (const runtime::Use& use : uses.list) {
       for (const VariablePointer& variable : variables_of(root_of(*use.allocation))) {

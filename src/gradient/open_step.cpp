@@ -61,10 +61,7 @@ void OpenStep::taint(const VariablePointer& variable, const Area& area) {
 }
 
 void OpenStep::admit(const runtime::Request& operation, const runtime::Uses& uses) {
-  // Without the plugin every kernel may follow pointers, and those of Kiln's own steps are known not to.
-  const auto* launch = std::get_if<runtime::Request::Launch>(&operation.call);
-  const bool is_opaque = launch != nullptr && launch->kernel.compiled == nullptr;
-  const std::span reached = is_opaque ? operation.uses.list : uses.list;
+  const std::span reached = reached_by(operation, uses);
   bool is_tainted = false;
   for (const runtime::Use& use : reached) {
     const VariablePointer variable =

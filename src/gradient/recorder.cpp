@@ -16,14 +16,6 @@ using runtime::Uses;
 
 constinit thread_local Recorder* innermost = nullptr;
 
-/// What an operation sets wholly, to values that it has not read there; or null.
-const runtime::BufferElements* overwritten_by(const Request& operation) {
-  if (const auto* copy = std::get_if<Request::Copy>(&operation.call)) return &copy->to;
-  if (const auto* fill = std::get_if<Request::Fill>(&operation.call)) return &fill->to;
-  if (const auto* upload = std::get_if<Request::Upload>(&operation.call)) return &upload->to;
-  return nullptr;
-}
-
 bool goes_to_host(const Request& operation) {
   const auto is_result = [](const Use& use) { return use.allocation->is_scratch && use.may_write(); };
   return std::holds_alternative<Request::Download>(operation.call) ||
@@ -36,6 +28,18 @@ std::string origin_of(const Variable& variable) {
 }
 
 }  // namespace
+
+const runtime::BufferElements* overwritten_by(const Request& operation) {
+  if (const auto* copy = std::get_if<Request::Copy>(&operation.call)) return &copy->to;
+  if (const auto* fill = std::get_if<Request::Fill>(&operation.call)) return &fill->to;
+  if (const auto* upload = std::get_if<Request::Upload>(&operation.call)) return &upload->to;
+  return nullptr;
+}
+
+std::span<const Use> reached_by(const Request& operation, const Uses& uses) {
+  const auto* launch = std::get_if<Request::Launch>(&operation.call);
+  return launch != nullptr && launch->kernel.compiled == nullptr ? operation.uses.list : uses.list;
+}
 
 bool reads_old_values(const Request& operation, const Use& use) {
   const auto* launch = std::get_if<Request::Launch>(&operation.call);
@@ -245,15 +249,18 @@ void Recorder::refuse_read(const Request& operation, const Variable& variable) {
   const std::string subject = runtime::concat(launch != nullptr ? "it" : operation.name,
                                               " reads differentiated data", origin_of(variable));
   if (goes_to_host(operation)) {
-    refuse(subject, " and its result leaves the arrays that ", name,
-           " follows, which would cut the chain; keep the result in an Array, or pass the data through "
-           "kiln::constant");
+    refuse(
+        subject, " and its result leaves the arrays that ", name,
+        " follows, which would cut the chain; keep the result in an Array, as a kiln::Reducer does with the "
+        "total of a parallel_reduce, or pass the data through kiln::constant");
   }
   if (launch != nullptr && launch->kernel.compiled == nullptr)
     refuse(subject,
            " but was compiled without the Kiln plugin, and so has no derivative; build it with kiln-c++");
-  refuse(subject, " but has no derivative; ",
-         launch != nullptr ? "include <kiln/gradient.hpp> in its file, " : "",
+  constexpr const char* kernel_causes =
+      "either its file does not include <kiln/gradient.hpp>, or it is a parallel_reduce_into, of which only "
+      "sums are followed. If that cannot change, ";
+  refuse(subject, " but has no derivative; ", launch != nullptr ? kernel_causes : "",
          "give it a rule with kiln::with_rule, or pass the data through kiln::constant");
 }
 

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 
+#include "gradient/later_writes.hpp"
 #include "gradient/log.hpp"
 #include "runtime/queue/observer.hpp"
 #include "runtime/support.hpp"
@@ -79,6 +80,7 @@ class Recorder {
 
   const char* const name;
   const Arithmetic arithmetic;
+  LaterWrites later_writes{*this};
   Log log;
   OpenStep* step = nullptr;
 
@@ -97,6 +99,11 @@ class Recorder {
   std::vector<Queue> queues_;
 };
 
+/// What an operation sets wholly, to values that it has not read there; or null.
+const runtime::BufferElements* overwritten_by(const runtime::Request& operation);
+/// The list of `uses`, which has all that the operation may reach indirectly. Without the plugin every kernel
+/// would seem to follow pointers, so there it is only the operation's own.
+std::span<const runtime::Use> reached_by(const runtime::Request& operation, const runtime::Uses& uses);
 /// Whether a use reads what was there before. The kernels of array operations cannot always tell.
 bool reads_old_values(const runtime::Request& operation, const runtime::Use& use);
 

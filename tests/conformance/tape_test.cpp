@@ -208,6 +208,59 @@ TEST_P(Tape, ChecksAnOwnRule) {
   }));
 }
 
+TEST_P(Tape, RefusesARuleWhoseCapturedArrayHasChanged) {
+  const Vector k = values(2), work = values(3);
+  const auto scale = [=](const Vector& x) { return kiln::transfer(work, k), product(x, work); };
+  const auto scaled_by_k = kiln::with_rule(scale, [=](const Vector& dy, const Vector& /*y*/,
+                                                      const Vector& /*x*/) { return std::tuple{scale(dy)}; });
+  const auto twice = [&](const std::function<void()>& between) -> Function {
+    return [=](const Vector& u, const Vector& /*k*/) {
+      const Vector first = scaled_by_k(u);
+      between();
+      return scaled_by_k(first);
+    };
+  };
+  const Vector u = values(1), unused = values(1), ones = kiln::to_device(std::vector(count, 1.0));
+  const auto is_stale = [](const auto& call) { return fails_with({"captured", "as an argument"}, call); };
+
+  // Another library that is handed an array may only read it.
+  const auto hand_over = [&] { kiln::detail::hand_to_host("test", k.buffer(), k.elements()); };
+  const Function reads = twice(hand_over);
+  const auto [y, pullback] = kiln::vjp(reads, u, unused);
+  EXPECT_TRUE(is_near(std::get<0>(pullback(ones)), product(k, k)));
+  multiply(k, k, u);
+  EXPECT_TRUE(is_stale([&, &pullback = pullback] { return pullback(ones); }));
+
+  const Function refills = twice([&] { kiln::transfer(k, values(4)); });
+  EXPECT_TRUE(is_stale([&] { return kiln::grad(refills, u, unused); }));
+
+  // The remedy.
+  const Function passes = [&](Vector x, const Vector& /*k*/) {
+    for (int step = 1; step <= 3; ++step) {
+      kiln::transfer(k, std::vector(count, 1.0 * step));
+      x = ruled_product(x, k);
+    }
+    return x;
+  };
+  EXPECT_TRUE(holds_only(std::get<0>(kiln::grad(passes, u, unused)), 6));
+}
+
+TEST_P(Tape, CopiesTheResultsOfARuleThatShareMemory) {
+  using Pair = std::tuple<Vector, Vector>;
+  const auto fork = kiln::with_rule(
+      [](const Vector& x) { return Pair{x, x}; },
+      [](const Pair& dy, const Pair& /*y*/, const Vector& /*x*/) { return std::tuple{std::get<0>(dy)}; });
+  const Function f = [&](const Vector& u, const Vector& k) {
+    kiln::transfer(std::get<0>(fork(u)), k);
+    return u;
+  };
+  const Vector u = values(1), k = values(2);
+  EXPECT_TRUE(is_near(f(u, k), values(1)));
+  const auto [du, dk] = kiln::grad(f, u, k);
+  EXPECT_TRUE(holds_only(du, 1));
+  EXPECT_TRUE(holds_only(dk, 0));
+}
+
 TEST_P(Tape, TakesConstantsOutOfTheChain) {
   const Function f = [](const Vector& u, const Vector& k) {
     EXPECT_EQ(kiln::constant([&] { return u.get(0); }), kiln::constant(u).get(0));
@@ -245,7 +298,7 @@ TEST_P(Tape, KeepsFewStatesOfALongRun) {
 TEST_P(Tape, RefusesWhatWouldCutTheChain) {
   EXPECT_TRUE(is_refused({"kiln::constant"}, [](const Vector& u) { static_cast<void>(u.get(0)); }));
   EXPECT_TRUE(is_refused({"kiln::constant"}, [](const Vector& u) { kiln::to_host(copy_of(u).reversed(0)); }));
-  EXPECT_TRUE(is_refused({"kiln::constant"}, [](const Vector& u) {
+  EXPECT_TRUE(is_refused({"kiln::Reducer", "kiln::constant"}, [](const Vector& u) {
     static_cast<void>(kiln::parallel_reduce(count, [](Index i, auto u) { return u(i); }, u));
   }));
   EXPECT_TRUE(is_refused({"Graph::replay"},

@@ -21,7 +21,8 @@ template <ArrayLike E>
 }
 
 /// Calls `work()`, which may do anything with differentiated data, such as reduce it to the host or save it,
-/// with no copy. What it returns and what it writes are constants.
+/// with no copy. What it returns and what it writes are constants. But if a kernel of it writes over
+/// differentiated elements, nothing tells which of them it has set, so a later read of them is refused.
 template <std::invocable Work>
   requires(!ArrayLike<std::remove_cvref_t<Work>>)
 auto constant(Work&& work) {

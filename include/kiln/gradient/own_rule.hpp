@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kiln/gradient/arguments.hpp"
+#include "kiln/gradient/rule_call.hpp"
 
 namespace kiln {
 namespace detail {
@@ -69,13 +70,15 @@ struct WithRule {
   auto operator()(const Given&... given) const {
     using Arguments = std::tuple<Evaluated<Given>...>;
     const Arguments arguments{detail::computed(given)...};
-    const auto call = [&] { return detail::computed(std::apply(function, arguments)); };
+    const auto call = [&] {
+      return apart_from(arguments, detail::computed(std::apply(function, arguments)));
+    };
     using Result = decltype(call());
     if (!is_differentiating()) return call();
 
     Step step("a function of kiln::with_rule");
     const PortsOf<Arguments> inputs(step, arguments, false);
-    const Result result = apart_from(detail::list_arrays(arguments), call());
+    const Result result = call();
     const PortsOf<Result> outputs(step, result, true);
     Step::Derivative tangent;
     if constexpr (!std::is_null_pointer_v<Forward>) {
@@ -85,21 +88,29 @@ struct WithRule {
         outputs.receive(pass, std::apply(pushforward, all));
       };
     }
-    step.finish(tangent, [inputs, outputs, pullback = pullback](Pass& pass) {
+    step.finish(tangent, [inputs, outputs, pullback = pullback, moment = RuleCall()](Pass& pass) {
       const auto all = std::tuple_cat(std::make_tuple(outputs.derivatives(pass), outputs.values(pass)),
                                       inputs.values(pass));
-      inputs.receive(pass, Arguments(detail::computed(std::apply(pullback, all))));
+      moment.run_pullback(detail::list_arrays(all), [&] {
+        const Arguments adjoints(detail::computed(std::apply(pullback, all)));
+        inputs.receive(pass, adjoints);
+        return detail::list_arrays(adjoints);
+      });
     });
     return result;
   }
 
  private:
-  /// Were the result an argument, the rule would apply to the argument's later uses too.
-  template <class Result>
-  static Result apart_from(const std::vector<TapeArray>& arguments, Result result) {
+  /// Were the result an argument, the rule would apply to the argument's later uses too, and an array that is
+  /// returned twice would count double. A plain call copies as well, so that later writes have the same
+  /// effect in both.
+  template <class Arguments, class Result>
+  static Result apart_from(const Arguments& arguments, Result result) {
+    std::vector<TapeArray> taken = detail::list_arrays(arguments);
     detail::for_each_array(result, [&](auto& array) {
-      const auto is_same = [&](const TapeArray& argument) { return *argument.buffer == array.buffer(); };
-      if (std::ranges::any_of(arguments, is_same)) array = kiln::copy(array);
+      const auto is_same = [&](const TapeArray& other) { return *other.buffer == array.buffer(); };
+      if (std::ranges::any_of(taken, is_same)) array = kiln::copy(array);
+      taken.emplace_back(array);
     });
     return result;
   }
@@ -116,7 +127,9 @@ inline namespace KILN_DETAIL_MODE {
 ///     pushforward(std::tuple{dx...}, y, x...)  returns the tangent of y; without it, `jvp` is refused
 ///
 /// `f` may do anything with its arguments but write them, and is not differentiated. `pullback` is copied,
-/// and runs after its caller has returned, so let it capture by value.
+/// and runs after its caller has returned, so let it capture by value. It is refused if it reads a captured
+/// array that has been written since `f` ran. A result that shares memory with an argument, or with another
+/// result, is copied.
 template <class F, class Backward, class Forward = std::nullptr_t>
 [[nodiscard]] auto with_rule(F f, Backward pullback, Forward pushforward = nullptr) {
   return detail::WithRule<F, Backward, Forward>{std::move(f), std::move(pullback), std::move(pushforward)};
