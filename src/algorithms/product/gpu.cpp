@@ -350,7 +350,9 @@ class Planner {
         .across_bits = bits_for(across), .down_bits = bits_for(down), .slices = slices, .a = {}, .b = {}};
     const int held = shape.quads * 4 * way.items / std::max(way.tile_rows, way.tile_columns);
     blocks.depth = std::max(power_of_two(p_.terms, held), 4 * slices);
-    const std::size_t room = std::min<std::size_t>(limits_.local_bytes, 48 << 10);
+    // A driver may keep a little local memory for itself.
+    const std::size_t limit = limits_.local_bytes - 256;
+    const std::size_t room = std::min<std::size_t>(limit, 48 << 10);
     std::size_t pair_bytes = 0;
     for (;; blocks.depth /= 2) {
       if (blocks.depth < 4 * slices) return std::nullopt;
@@ -367,7 +369,7 @@ class Planner {
     const bool has_two = p_.terms > blocks.depth && 2 * pair_bytes <= room;
     blocks.second_pair = has_two ? static_cast<int>(pair_bytes / sum_bytes_) : 0;
     way.local_bytes = std::max(pair_bytes * (has_two ? 2 : 1), slices > 1 ? way.items * 16 * sum_bytes_ : 0);
-    if (way.local_bytes > limits_.local_bytes) return std::nullopt;
+    if (way.local_bytes > limit) return std::nullopt;
 
     const double cost = static_cast<double>(sum_bytes_) / 4 * (is_complex(p_.type) ? 1.25 : 1);
     way.unit_rate = (shape.is_large() ? 88 + way.items / 8 : 64) / cost;
