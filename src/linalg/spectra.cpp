@@ -16,6 +16,13 @@ namespace {
 /// Some ten are usual.
 constexpr int most_sweeps = 60;
 
+/// The greatest of a number for each matrix. It waits for them.
+int greatest(const Operation& operation, const Batch& marks) {
+  std::vector<int> all(static_cast<std::size_t>(marks.count));
+  copy_to_host(operation.queue(), all.data(), *marks.buffer, 0, all.size() * sizeof(int));
+  return std::ranges::max(all);
+}
+
 class JacobiDriver {
  public:
   /// `x` is square matrices, with any further columns to their right.
@@ -115,10 +122,7 @@ class JacobiDriver {
 
   /// It waits to see. A graph has all the sweeps instead, and those of a matrix that is done return at once.
   bool has_converged(int after) const {
-    if (operation_.is_recorded()) return false;
-    std::vector<int> sweeps(static_cast<std::size_t>(x_.count));
-    copy_to_host(operation_.queue(), sweeps.data(), *sweeps_.buffer, 0, sweeps.size() * sizeof(int));
-    return std::ranges::max(sweeps) < after;
+    return !operation_.is_recorded() && greatest(operation_, sweeps_) < after;
   }
 
   Operation& operation_;
@@ -155,6 +159,39 @@ Batch rotated_copy(Operation& operation, const Batch& a, const Copying& how, boo
   operation.copy(a, x.first_columns(order), how);
   operation.set_identity(x.corner(0, order));
   return x;
+}
+
+/// Whether the columns are orthonormal, but for rounding. It waits to see.
+bool are_orthonormal(Operation& operation, const Batch& vectors) {
+  const Batch errors = operation.allocate(vectors.count, vectors.rows, vectors.rows);
+  operation.set_identity(errors);
+  operation.subtract_product(vectors.transposed(), vectors, errors, {.conjugate_a = true});
+  // `measure` gives the exponent field of the greatest error. This is the field of the type's epsilon.
+  const int epsilon = operation.real_bytes() == 4 ? 127 - 23 : 1023 - 52;
+  return greatest(operation, operation.measure(errors, false)) <=
+         epsilon + std::ilogb(32 * std::sqrt(vectors.rows));
+}
+
+/// Returns false if Jacobi's method must do the work after all. For some matrices of low rank, such as a
+/// chequerboard of 0 and 1, a GPU's library gives up, or returns vectors that are far from orthogonal.
+bool eigenvalues_by_library(Operation& operation, const Batch& lower, Copying how, const Batch& sorted,
+                            const Operand* vectors) {
+  const Index order = lower.rows;
+  if (!operation.prefers_library(Routine::eigenvalues, lower.count, order, order)) return false;
+  const Batch work = operation.allocate_column_major(lower.count, order, order);
+  const Batch found = operation.allocate(lower.count, order, 1, operation.real_bytes());
+  how.conjugate = !how.conjugate;
+  operation.copy(lower, work.transposed(), how);
+  const Routine routine = vectors != nullptr ? Routine::eigenvectors : Routine::eigenvalues;
+  const Batch failed = operation.call_library(routine, work, found).marks;
+  if (!operation.queue().device().is_gpu()) {
+    operation.report(failed, Fault::no_convergence);
+  } else if ((vectors != nullptr && !are_orthonormal(operation, work)) || greatest(operation, failed) > 0) {
+    return false;
+  }
+  order_values(operation, found, how.exponents, sorted, false);
+  if (vectors != nullptr) operation.copy(work, operation.output(*vectors));
+  return true;
 }
 
 /// The decomposition of square matrices, which `how` makes of `a`. `u` and `v` may be empty.
@@ -218,20 +255,11 @@ void find_eigenvalues(const Call& call, const Operand& a, bool upper, const Oper
   const Index order = lower.rows;
   const Batch sorted = operation.output(values, order);
   const Batch exponents = operation.measure(lower, false, Part::lower);
-  Copying how{.part = Part::hermitian,
-              .conjugate = upper,
-              .scaling = Scaling::apply_or_clear,
-              .exponents = exponents};
-  if (operation.prefers_library(Routine::eigenvalues, lower.count, order, order)) {
-    const Batch work = operation.allocate_column_major(lower.count, order, order);
-    const Batch found = operation.allocate(lower.count, order, 1, operation.real_bytes());
-    how.conjugate = !how.conjugate;
-    operation.copy(lower, work.transposed(), how);
-    const Routine routine = vectors != nullptr ? Routine::eigenvectors : Routine::eigenvalues;
-    operation.report(operation.call_library(routine, work, found).marks, Fault::no_convergence);
-    order_values(operation, found, exponents, sorted, false);
-    if (vectors != nullptr) operation.copy(work, operation.output(*vectors));
-  } else {
+  const Copying how{.part = Part::hermitian,
+                    .conjugate = upper,
+                    .scaling = Scaling::apply_or_clear,
+                    .exponents = exponents};
+  if (!eigenvalues_by_library(operation, lower, how, sorted, vectors)) {
     const Batch x = rotated_copy(operation, lower, how, vectors != nullptr);
     JacobiDriver(operation, x, /*is_hermitian=*/true).run();
     const Batch sources =

@@ -104,6 +104,23 @@ TEST_P(Linalg, FindsRanksAndLeastSquares) {
   EXPECT_EQ(kiln::matrix_rank(graded, 0.1), 1);
 }
 
+TEST_P(Linalg, FindsTheEigenvectorsOfAChequerboard) {
+  constexpr Index order = 33;
+  std::vector<float> board(order * order);
+  for (std::size_t k = 0; k < board.size(); ++k) board[k] = static_cast<float>(k % 2);
+  const auto found = kiln::eigh(kiln::to_device(board).reshape(Shape(1, order, order)));
+  EXPECT_NEAR(found.values.get(0, order - 1), std::sqrt(16 * 17), 1e-4);
+  EXPECT_NEAR(found.values.get(0, order - 2), 0, 1e-4);
+  const std::vector<float> vectors = kiln::to_host(found.vectors);
+  for (Index i = 0; i < order; ++i) {
+    for (Index j = 0; j <= i; ++j) {
+      double product = 0;
+      for (Index k = 0; k < order; ++k) product += vectors[k * order + i] * vectors[k * order + j];
+      ASSERT_NEAR(product, i == j ? 1 : 0, 2e-5);
+    }
+  }
+}
+
 TEST_P(Linalg, NamesTheMatrixThatFails) {
   const auto a = array_of(Shape(3, 2, 2), {2, 1, 1, 2, 2, 1, 1, 2, 3, 3, 3, 3});
   EXPECT_TRUE(fails_with({"inv", "matrix 2 of the batch is singular"}, [&] { return kiln::inv(a); }));

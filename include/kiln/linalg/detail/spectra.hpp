@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kiln/linalg/detail/call.hpp"
+#include "kiln/linalg/detail/triangular.hpp"
 #include "kiln/linalg/kernels/jacobi.hpp"
 #include "kiln/linalg/kernels/reflection.hpp"
 #include "kiln/linalg/kernels/values.hpp"
@@ -23,6 +24,7 @@ Array<Real<T>, Rank - 1> eigenvalues(const char* operation, const Queue& queue, 
   auto values = linalg::for_each_matrix<Real<T>>(a, a.extent(-1));
   Solving call(operation, queue, a, a);
   linalg::add_jacobi(call);
+  call.kernels().subtract_product = subtract_product<T>;
   const Operand columns = vectors != nullptr ? Operand(*vectors) : Operand();
   find_eigenvalues(call, a, upper, values, vectors != nullptr ? &columns : nullptr);
   return values;
