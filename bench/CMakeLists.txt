@@ -31,12 +31,12 @@ add_executable(kiln-bench-wide EXCLUDE_FROM_ALL ${wide_rows})
 target_link_libraries(kiln-bench-wide PRIVATE bench_main)
 set_target_properties(kiln-bench-wide PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-# The matrix products are built on request too. products/compare.py runs them.
+# The matrix products are built on request too. products/compare_products.py runs them.
 file(GLOB product_rows CONFIGURE_DEPENDS products/*.cpp)
 add_executable(kiln-bench-products EXCLUDE_FROM_ALL ${product_rows})
 target_link_libraries(kiln-bench-products PRIVATE bench_harness Kiln::kiln ${CMAKE_DL_LIBS})
 
-# And the solvers, which linalg/compare.py runs.
+# And the solvers, which linalg/compare_solvers.py runs.
 add_executable(kiln-bench-linalg EXCLUDE_FROM_ALL linalg/rows.cpp)
 target_link_libraries(kiln-bench-linalg PRIVATE bench_main)
 

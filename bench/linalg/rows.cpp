@@ -1,5 +1,5 @@
-// The rows of kiln-bench-linalg, named linalg/FUNCTION/TYPE/COUNTxROWSxCOLUMNS. compare.py runs them beside
-// peers.
+// The rows of kiln-bench-linalg, named linalg/FUNCTION/TYPE/COUNTxROWSxCOLUMNS. compare_solvers.py runs them
+// beside peers.
 #include <kiln/linalg.hpp>
 #include <string>
 #include <vector>

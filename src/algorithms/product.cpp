@@ -6,6 +6,7 @@
 #include "kernel/describe.hpp"
 #include "kiln/kernel/library.hpp"
 #include "runtime/memory/area.hpp"
+#include "runtime/process/float_environment.hpp"
 #include "runtime/queue/host_work.hpp"
 
 namespace kiln::detail {
@@ -79,11 +80,13 @@ bool shares_elements(const Operand& a, const Operand& b) {
 }
 
 bool prefers_unfused(const Queue& queue, const ProductCall& call) {
+  const runtime::DefaultFloatEnvironment environment;
   return wants_cpu_body(queue) || repays_storing_sums(queue, Product(call));
 }
 
 bool multiply_without_kernels(const Submission& submission, const ProductCall& call,
                               KernelDescriptor& repacking) {
+  const runtime::DefaultFloatEnvironment environment;
   const Product product(call);
   if (offer_to_library(submission, call, product, repacking)) return true;
   if (!wants_cpu_body(submission.queue())) return false;

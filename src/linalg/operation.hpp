@@ -6,6 +6,7 @@
 #include "kiln/linalg/detail/drivers.hpp"
 #include "linalg/batch.hpp"
 #include "linalg/tuning.hpp"
+#include "runtime/process/float_environment.hpp"
 
 namespace kiln::detail::linalg {
 
@@ -117,6 +118,8 @@ class Operation {
  private:
   Batch dense(const Operand& array, Index rows, Index columns);
 
+  /// Plans take square roots, which must not raise the caller's flags.
+  runtime::DefaultFloatEnvironment environment_;
   const Call& call_;
   Index count_ = 1;
   bool is_serial_, is_recorded_;

@@ -15,6 +15,7 @@
 #include "kiln/detail/algorithms/launching.hpp"
 #include "kiln/detail/algorithms/product/plan.hpp"
 #include "kiln/runtime/scratch.hpp"
+#include "runtime/process/float_environment.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -466,6 +467,8 @@ class Planner {
 
 void start_gpu_product(const Submission& submission, const ProductCall& call, const ProductKernels& kernels,
                        const void* closure, ProductToFill to_fill) {
+  // The planner weighs costs in floating point.
+  const runtime::DefaultFloatEnvironment environment;
   Planner(submission, call, kernels, closure, to_fill).start();
 }
 

@@ -18,8 +18,8 @@ struct Extracted {
 /// All kernels share the module, so that the functions they share are simplified once.
 Extracted extract(llvm::Module& host, llvm::ArrayRef<llvm::Function*> entries);
 
-/// Gives the module of `declaration` a private copy of that function of the C library, as kernels have it. Null
-/// if they have none.
+/// Gives the module of `declaration` a private copy of that function of the C library, as kernels have it.
+/// Null if they have none.
 llvm::Function* copy_from_c_library(llvm::Function& declaration);
 
 }  // namespace kiln::compiler

@@ -26,6 +26,8 @@ void write_values(const Submission& submission, const Operand& to, const E& sour
     Require<std::is_constructible_v<T, const typename E::value_type&>,
             "kiln: the values do not convert to the type of the destination's elements">
         converts;
+    // Met here rather than in the kernel, an expression that is too long gives a shorter error.
+    static_assert(sizeof(Reader<FormulaOf<E>>) > 0);
     Operand operands[FormulaOf<E>::operands + 1];
     Operand* next = operands;
     detail::list_operands(source, next);

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Times Kiln's matrix products beside cuBLAS and PyTorch, or on the CPU beside NumPy's BLAS and PyTorch.
 
-Usage: compare.py PROGRAM cuda|cpu [PATTERN], where PROGRAM is kiln-bench-products, and PATTERN is a regular
-expression for the rows. A speed is the peer's time divided by Kiln's. A peer that is not installed is
-left out. The own speed is against the BLAS, and the default speed against PyTorch.
+Usage: compare_products.py PROGRAM cuda|cpu [PATTERN], where PROGRAM is kiln-bench-products, and PATTERN is
+a regular expression for the rows. A speed is the peer's time divided by Kiln's. A peer that is not
+installed is left out. The own speed is against the BLAS, and the default speed against PyTorch.
 """
 
 import importlib

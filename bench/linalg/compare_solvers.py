@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs kiln-bench-linalg with and without the vendor's libraries, beside cuBLAS, cuSOLVER and PyTorch.
 
-Usage: compare.py PROGRAM [--size small|large] [--filter text,...]
+Usage: compare_solvers.py PROGRAM [--size small|large] [--filter text,...]
 
 Each figure is the median time of a call and the wait for it. The vendor's routines overwrite their
 input; restoring it, and allocating their working memory, is not timed.
