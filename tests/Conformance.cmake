@@ -45,7 +45,12 @@ endforeach()
 kiln_add_device_tests(conformance COMMAND kiln-conformance ${KILN_QUICK_TESTS} EACH_INSTRUCTION_SET)
 
 if(KILN_HAS_PLUGIN AND KILN_GCC AND NOT APPLE)
-  kiln_add_gcc_program(kiln-conformance-gcc SOURCES ${harness} ${conformance_tests} INCLUDES ${includes}
+  # To spare time, some files that only vary the array library's arguments are left to the long run.
+  set(for_gcc ${conformance_tests})
+  if(NOT KILN_LARGE_TESTS)
+    list(FILTER for_gcc EXCLUDE REGEX "/(array_(algebra|numbers|option|shape)|analysis|search|sparse_forms|unoptimized_.*)_test.cpp$")
+  endif()
+  kiln_add_gcc_program(kiln-conformance-gcc SOURCES ${harness} ${for_gcc} INCLUDES ${includes}
                        SYSTEM_INCLUDES ${EIGEN3_INCLUDE_DIRS} PRECOMPILE ${precompiled} LIBRARIES ${libraries})
   kiln_add_device_tests(conformance.gcc COMMAND kiln-conformance-gcc ${KILN_QUICK_TESTS} DEVICES cpu check)
 endif()

@@ -100,7 +100,7 @@ bool apply_rule(RuleOf<Operation::sparse_product> /*rule*/, const Submission& su
   constexpr bool by_columns = Format == SparseFormat::csc;
   using Matrix = std::conditional_t<by_columns, CscMatrix<T, I>, CsrMatrix<T, I>>;
   // A pattern never changes, so the rules may hold it.
-  const SharedPattern<I> pattern = matrix.pattern();
+  const SharedPattern<I>& pattern = matrix.pattern();
   const auto multiply = [=](const Array<T>& out, const Array<T>& values, const Array<T>& vector) {
     detail::multiply_sparse({operation, nullptr}, T(1), Matrix(pattern, values), vector, T{}, out);
   };
