@@ -22,7 +22,7 @@ class Flow {
         dt_(dt),
         derivatives_({4, cells, cells / 2 + 1}),
         squares_(modes_shape()),
-        decay_(modes_shape()),
+        loss_(modes_shape()),
         vorticity_(modes_shape()) {
     const float spacing = 1.F / static_cast<float>(cells), peak = std::sqrt(static_cast<float>(cells)) / 2;
     const auto kx = kiln::rfftfreq<float>(cells, spacing), ky = kiln::fftfreq<float>(cells, spacing);
@@ -38,7 +38,7 @@ class Flow {
       derivatives_(2, i, j) = d_dx;
       derivatives_(3, i, j) = d_dy;
       squares_(i, j) = square;
-      decay_(i, j) = kept * std::exp(-viscosity * square * dt / 2);
+      loss_(i, j) = kept > 0 ? -std::expm1(-viscosity * square * dt / 2) : 1;
       vorticity_(i, j) = noise(i, j) * (kept * square * std::exp(-square / (peak * peak)));
     });
     vorticity_ *= static_cast<float>(1 / std::sqrt(2 * integral(-1)));
@@ -47,12 +47,16 @@ class Flow {
   /// One step of the classical Runge-Kutta method, with the viscous decay as an integrating factor.
   void step() {
     const Modes& w = vorticity_;
+    // A factor for what is left would be so near 1 that its rounding, the same at every step, changes the
+    // viscosity.
+    const auto decayed = [&](const auto& modes) {
+      return kiln::map([](Complex mode, float loss) { return mode - mode * loss; }, modes, loss_);
+    };
     const Modes a = advection(w);
-    const Modes b = advection((w - dt_ / 2 * a) * decay_);
-    const Modes c = advection(w * decay_ - dt_ / 2 * b);
-    const Modes d = advection((w * decay_ - dt_ * c) * decay_);
-    w.assign(
-        kiln::where(decay_ > 0, ((w - dt_ / 6 * a) * decay_ - dt_ / 3 * (b + c)) * decay_ - dt_ / 6 * d, 0));
+    const Modes b = advection(decayed(w - dt_ / 2 * a));
+    const Modes c = advection(decayed(w) - dt_ / 2 * b);
+    const Modes d = advection(decayed(decayed(w) - dt_ * c));
+    w.assign(kiln::where(loss_ < 1, decayed(decayed(w - dt_ / 6 * a) - dt_ / 3 * (b + c)) - dt_ / 6 * d, 0));
   }
 
   /// Half the mean square of the velocity for a `power` of -1, of the vorticity for 0, and of its gradient
@@ -83,8 +87,8 @@ class Flow {
   Index cells_;
   float dt_;
   kiln::Array<Complex, 3> derivatives_;
-  /// Of each mode's wave number; and what half a step leaves of it.
-  kiln::Array<float, 2> squares_, decay_;
+  /// Of each mode's wave number; and the share of it that viscosity takes in half a step.
+  kiln::Array<float, 2> squares_, loss_;
   Modes vorticity_;
 };
 
