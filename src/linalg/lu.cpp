@@ -139,7 +139,9 @@ struct Factored {
 Factored factor(Operation& operation, const Batch& a, Factored home = {}) {
   if (home.pivots.buffer == nullptr) home.pivots = operation.integers(a.count, std::min(a.rows, a.columns));
   const bool has_home = home.factors.buffer != nullptr;
-  if (operation.prefers_library(Routine::lu, a.count, a.rows, a.columns)) {
+  // A GPU's library can lose a NaN, and give factors that look sound.
+  if (operation.prefers_library(Routine::lu, a.count, a.rows, a.columns) &&
+      (!operation.queue().device().is_gpu() || operation.are_finite(a))) {
     const Batch work = operation.allocate_column_major(a.count, a.rows, a.columns);
     operation.copy(a.transposed(), work.transposed());
     operation.call_library(Routine::lu, work, home.pivots);

@@ -205,6 +205,12 @@ void Operation::subtract_product(const Batch& a, const Batch& b, const Batch& c,
                              Described(c).operand, update);
 }
 
+int Operation::greatest(const Batch& marks) const {
+  std::vector<int> all(static_cast<std::size_t>(marks.count));
+  copy_to_host(queue(), all.data(), *marks.buffer, 0, all.size() * sizeof(int));
+  return std::ranges::max(all);
+}
+
 void Operation::report(const Batch& marks, Fault fault, int least) const {
   ReportArguments arguments{marks.first<int>(), marks.count, {}, least, fault};
   if (marks.count == 0) return;
@@ -213,7 +219,7 @@ void Operation::report(const Batch& marks, Fault fault, int least) const {
 }
 
 void Operation::report_not_finite(const Batch& exponents, Fault fault) const {
-  report(exponents, fault, real_bytes() == 4 ? 0xff : 0x7ff);
+  report(exponents, fault, not_finite());
 }
 
 void Operation::launch(KernelDescriptor* kernel, const void* arguments, Index items) const {

@@ -89,6 +89,10 @@ class Operation {
   Batch measure(const Batch& matrices, bool by_column, Part part = Part::all);
   /// `c -= a * b`.
   void subtract_product(const Batch& a, const Batch& b, const Batch& c, Update update = {}) const;
+  /// The greatest of a mark for each matrix. It waits for them.
+  int greatest(const Batch& marks) const;
+  /// Whether no matrix holds a NaN or an infinity. It waits to see.
+  bool are_finite(const Batch& matrices) { return greatest(measure(matrices, false)) < not_finite(); }
   /// Fails for a matrix whose mark is `least` or more.
   void report(const Batch& marks, Fault fault, int least = 1) const;
   /// The same for one whose exponent is that of a NaN or an infinity.
@@ -116,6 +120,8 @@ class Operation {
                              const Batch& c = {});
 
  private:
+  /// The exponent field of NaNs and infinities.
+  int not_finite() const { return real_bytes() == 4 ? 0xff : 0x7ff; }
   Batch dense(const Operand& array, Index rows, Index columns);
 
   /// Plans take square roots, which must not raise the caller's flags.

@@ -16,13 +16,6 @@ namespace {
 /// Some ten are usual.
 constexpr int most_sweeps = 60;
 
-/// The greatest of a number for each matrix. It waits for them.
-int greatest(const Operation& operation, const Batch& marks) {
-  std::vector<int> all(static_cast<std::size_t>(marks.count));
-  copy_to_host(operation.queue(), all.data(), *marks.buffer, 0, all.size() * sizeof(int));
-  return std::ranges::max(all);
-}
-
 class JacobiDriver {
  public:
   /// `x` is square matrices, with any further columns to their right.
@@ -122,7 +115,7 @@ class JacobiDriver {
 
   /// It waits to see. A graph has all the sweeps instead, and those of a matrix that is done return at once.
   bool has_converged(int after) const {
-    return !operation_.is_recorded() && greatest(operation_, sweeps_) < after;
+    return !operation_.is_recorded() && operation_.greatest(sweeps_) < after;
   }
 
   Operation& operation_;
@@ -168,7 +161,7 @@ bool are_orthonormal(Operation& operation, const Batch& vectors) {
   operation.subtract_product(vectors.transposed(), vectors, errors, {.conjugate_a = true});
   // `measure` gives the exponent field of the greatest error. This is the field of the type's epsilon.
   const int epsilon = operation.real_bytes() == 4 ? 127 - 23 : 1023 - 52;
-  return greatest(operation, operation.measure(errors, false)) <=
+  return operation.greatest(operation.measure(errors, false)) <=
          epsilon + std::ilogb(32 * std::sqrt(vectors.rows));
 }
 
@@ -186,7 +179,7 @@ bool eigenvalues_by_library(Operation& operation, const Batch& lower, Copying ho
   const Batch failed = operation.call_library(routine, work, found).marks;
   if (!operation.queue().device().is_gpu()) {
     operation.report(failed, Fault::no_convergence);
-  } else if ((vectors != nullptr && !are_orthonormal(operation, work)) || greatest(operation, failed) > 0) {
+  } else if ((vectors != nullptr && !are_orthonormal(operation, work)) || operation.greatest(failed) > 0) {
     return false;
   }
   order_values(operation, found, how.exponents, sorted, false);
